@@ -1,0 +1,119 @@
+"""What MAAS says."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from maasflow.model.spec import Power
+from maasflow.model.status import Status
+
+#: The `agent_name` of our claims, and the first word of our comments.
+AGENT = "maasflow"
+
+
+@dataclass(frozen=True)
+class Site:
+    """Who we are to this MAAS, and the settings that change what is safe."""
+
+    user: str
+    is_admin: bool = True
+    erases_on_release: bool = False
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A machine's record, cut down to what decisions need."""
+
+    system_id: str
+    hostname: str
+    status: Status
+    status_name: str  # MAAS's own word, also for a status that we do not know
+    message: str = ""  # the text of a recent event; often stale
+    owner: str | None = None
+    locked: bool = False
+    in_vm_host: bool = False  # composed by a VM host: deleting it destroys the VM
+    macs: tuple[str, ...] = ()
+    architecture: str = ""
+    power_type: str = ""
+    zone: str = ""
+    pool: str = ""
+    domain: str = ""
+    tags: tuple[str, ...] = ()
+    description: str = ""
+    osystem: str = ""
+    distro_series: str = ""
+    hwe_kernel: str = ""
+    disks: tuple[str, ...] = ()  # physical disks; none before the first commissioning
+    boot_disk: str | None = None
+    composites: tuple[str, ...] = ()  # names of its bonds, bridges, VLAN interfaces, RAID sets and caches
+
+
+class Claim(Enum):
+    """Which tool holds a machine, by its `agent_name`."""
+
+    NONE = auto()
+    OURS = auto()
+    OTHER = auto()
+
+
+class Happening(Enum):
+    """The kinds of MAAS event that decisions rest on."""
+
+    STATUS_CHANGED = auto()
+    DEPLOYED = auto()  # a deployment succeeded
+    RELEASE_ASKED = auto()  # a user released the machine; marking it broken is not that
+    MARKED_BROKEN = auto()  # a user marked it broken
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """One of MAAS's events."""
+
+    id: int
+    system_id: str
+    kind: Happening
+    title: str = ""  # MAAS's event type, such as "Node changed status"
+    text: str = ""  # its description; for MARKED_BROKEN, the user's comment alone
+    before: Status | None = None  # for STATUS_CHANGED
+    after: Status | None = None
+    created: str = ""  # as MAAS wrote it, in its own time zone
+
+
+@dataclass(frozen=True)
+class FailedScript:
+    """A commissioning script, test or installation that did not pass."""
+
+    name: str
+    is_test: bool = False
+    last_lines: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What MAAS holds about a machine's latest try. A recipe erases it, so it is read first."""
+
+    scripts: tuple[FailedScript, ...] = ()
+    events: tuple[LogEntry, ...] = ()  # this try's, oldest first
+
+
+class Fact(Enum):
+    """Something that a machine's record lacks, and that costs a request of its own."""
+
+    LOG = auto()
+    CLAIM = auto()
+    EVIDENCE = auto()
+    POWER = auto()
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What MAAS last said about one machine of the pillar. A fact is None until it has been asked for."""
+
+    machine: Machine | None = None  # the one with its hostname or, failing that, the only one with its MAC
+    rivals: tuple[Machine, ...] = ()  # other machines that have its hostname or one of its MACs
+    log: tuple[LogEntry, ...] | None = None  # newest first, back to its last deployment or release
+    claim: Claim | None = None
+    evidence: Evidence | None = None
+    power: Power | None = None  # without credentials

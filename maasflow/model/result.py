@@ -1,0 +1,92 @@
+"""How a run ended."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+from maasflow.model.errors import MaasflowError
+from maasflow.model.text import counted
+
+
+class Outcome(str, Enum):
+    """How one machine's run ended."""
+
+    REACHED = "reached"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    BLOCKED = "blocked"  # a safety promise forbids going on
+    SKIPPED = "skipped"  # rollout control never started it
+    INTERRUPTED = "interrupted"
+    IGNORED = "ignored"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True)
+class MachineResult:
+    """One machine at the end of a run."""
+
+    outcome: Outcome
+    status: str | None = None  # MAAS's status name; None for a machine that it lacks
+    system_id: str | None = None
+    recoveries: list[str] = field(default_factory=list)
+    reason: str | None = None  # why it did not arrive, with what MAAS said
+    advice: str | None = None  # what to try
+    overridden_tests: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether nothing more was asked of this machine."""
+        return self.outcome in (Outcome.REACHED, Outcome.IGNORED)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A whole run."""
+
+    goal: str = ""  # such as "Ready or Deployed"
+    machines: Mapping[str, MachineResult] = field(default_factory=dict)
+    seconds: float = 0.0
+    requests: int = 0
+    error: str | None = None  # what ended the run early, if anything did
+    notes: tuple[str, ...] = ()  # what concerns the whole run, such as a tripped breaker
+
+    @property
+    def ok(self) -> bool:
+        """Whether every selected machine reached the goal."""
+        return self.error is None and all(machine.ok for machine in self.machines.values())
+
+
+class WaitFailed(MaasflowError):
+    """Some machine did not arrive. `result` says why, for each."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        missed = {name: machine for name, machine in result.machines.items() if not machine.ok}
+        lines = [f"{counted(len(missed), 'machine')} did not reach {result.goal}"]
+        lines += [result.error] if result.error else []
+        lines += [f"{name}: {machine.outcome}: {machine.reason}" for name, machine in missed.items()]
+        super().__init__("\n".join(lines))
+
+
+class MaasLost(WaitFailed):
+    """MAAS could be used at first, but not at the end."""
+
+    exit_code = 3
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or a signal ended the run. `result` says how far each machine had come."""
+
+    def __init__(self, signal: int = 2, result: Result | None = None) -> None:
+        super().__init__()
+        self.signal = signal
+        self.result = result
+
+    @property
+    def exit_code(self) -> int:
+        """What a shell reports for this signal."""
+        return 128 + self.signal

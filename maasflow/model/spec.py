@@ -1,0 +1,81 @@
+"""What the pillar asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+from maasflow.model.secret import Secret
+
+DEFAULT_READY = 1200.0
+DEFAULT_DEPLOYED = 7200.0
+
+
+@dataclass(frozen=True)
+class Power:
+    """How MAAS switches a machine on. Parameters carry MAAS's names; passwords and tokens are Secrets."""
+
+    type: str = "manual"
+    parameters: Mapping[str, str | Secret] = field(default_factory=dict)
+
+
+class Fio(str, Enum):
+    """Which disks the fio step overwrites."""
+
+    USED = "used"
+    ALL = "all"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """How far recipes may go, for the site or for one machine."""
+
+    fio: Fio = Fio.USED
+    never_override: tuple[str, ...] = ()
+    breaker: bool = True
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """The pillar's `timeout` section, in seconds. `ready` and `deployed` are None where it sets none."""
+
+    ready: float | None = None
+    deployed: float | None = None
+    attempts: int = 0
+    poll: float = 30.0
+    grace: float = 60.0
+
+
+@dataclass(frozen=True)
+class MachineSpec:
+    """One machine as the pillar describes it. None means that the pillar does not say."""
+
+    name: str  # its key in the pillar, and in every result
+    hostname: str  # the name without a domain
+    macs: tuple[str, ...] = ()  # every MAC, in lower-case colon form, the PXE ones first
+    pxe_macs: tuple[str, ...] = ()  # those that identify the box, and that it is created with
+    architecture: str = "amd64/generic"
+    power: Power | None = None
+    zone: str | None = None
+    pool: str | None = None
+    domain: str | None = None
+    tags: tuple[str, ...] = ()
+    description: str | None = None
+    distro_series: str | None = None
+    hwe_kernel: str | None = None
+    user_data: Secret | None = None
+    skip_bmc_config: bool = False
+    static_ips: tuple[str, ...] = ()
+    layout_disks: tuple[str, ...] = ()  # the physical disks that `disk_layout` names
+    recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """A validated pillar."""
+
+    machines: Mapping[str, MachineSpec] = field(default_factory=dict)
+    timeouts: Timeouts = Timeouts()
+    recovery: Recovery = Recovery()
