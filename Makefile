@@ -1,0 +1,68 @@
+# `make demo` and `make test` set up all they need, in a virtual environment inside this folder.
+# `make test PYTHON=python3.13` uses another Python, in an environment of its own.
+
+PYTHON ?= python3
+
+ifeq ($(PYTHON),python3)
+VENV ?= .venv
+else
+VENV ?= .venv-$(shell $(PYTHON) -c 'import platform; print(platform.python_version())' 2>/dev/null)
+endif
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo test lint format clean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo     deploy the example rack against the simulator"
+	@echo "make test     run the linters, then every test"
+	@echo "make lint     run the linters alone"
+	@echo "make format   reformat the code and sort its imports"
+	@echo "make clean    remove the virtual environment and the caches"
+
+demo: $(VENV)/.runtime
+	$(BIN)/maasflow deploy --simulate --pillar pillar --scenario scenario.yaml
+
+test: lint
+	$(BIN)/pytest --numprocesses logical
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.test
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+clean:
+	rm -rf "$(VENV)" build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+
+# Each stamp is written last, so a set-up that was cut short is done again.
+$(VENV)/.created:
+	@$(PYTHON) -c '' 2>/dev/null || { \
+	  echo "Cannot run $(PYTHON). Install Python 3.10 or later, or name one: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+	  exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || { \
+	  echo "maasflow needs Python 3.10 or later, and $(PYTHON) is $$($(PYTHON) -V 2>&1)." \
+	    "Name a newer one: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+	  exit 1; }
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { \
+	  echo "$(PYTHON) cannot create a virtual environment. On Debian or Ubuntu: sudo apt install" \
+	    "$$($(PYTHON) -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')" >&2; \
+	  exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) 'pip>=21.3'
+	@touch $@
+
+$(VENV)/.runtime: pyproject.toml $(VENV)/.created
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.test: pyproject.toml $(VENV)/.created
+	@echo "Installing the test tools and Salt. The first time, this takes a few minutes."
+	$(INSTALL) --editable '.[test]'
+	@touch $(VENV)/.runtime $@
