@@ -1,0 +1,1 @@
+"""Events and results, turned into text for people and JSON for scripts."""

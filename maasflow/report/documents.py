@@ -1,0 +1,94 @@
+"""The JSON documents that scripts depend on. Each field is picked by name, so that no secret can slip in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from maasflow.model.checked import Checked
+from maasflow.model.errors import Problem
+from maasflow.model.observed import Machine
+from maasflow.model.result import Result
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Power
+
+FORMAT = 1
+
+Document = dict[str, Any]
+
+
+def result_document(result: Result) -> Document:
+    """How a `deploy` or a `wait` ended."""
+    return {
+        "format": FORMAT,
+        "ok": result.ok,
+        "seconds": _seconds(result.seconds),
+        "requests": result.requests,
+        "error": result.error,
+        "goal": result.goal,
+        "notes": list(result.notes),
+        "machines": {
+            name: {
+                "outcome": machine.outcome.value,
+                "status": machine.status,
+                "system_id": machine.system_id,
+                "recoveries": list(machine.recoveries),
+                "reason": machine.reason,
+                "advice": machine.advice,
+                "overridden_tests": list(machine.overridden_tests),
+            }
+            for name, machine in result.machines.items()
+        },
+    }
+
+
+def status_document(machines: Mapping[str, Machine | None]) -> Document:
+    """What MAAS says of each machine."""
+    return {
+        "format": FORMAT,
+        "ok": True,
+        "machines": {
+            name: {"status": machine and machine.status_name, "system_id": machine and machine.system_id}
+            for name, machine in machines.items()
+        },
+    }
+
+
+def check_document(checked: Checked) -> Document:
+    """The pillar as it was understood, with the defaults filled in."""
+    timeouts = checked.fleet.timeouts
+    return {
+        "format": FORMAT,
+        "ok": checked.ok,
+        "error": "\n".join(map(str, checked.errors)) or None,
+        "errors": _problems(checked.errors),
+        "warnings": _problems(checked.warnings),
+        "timeout": {
+            "ready": _seconds(DEFAULT_READY if timeouts.ready is None else timeouts.ready),
+            "deployed": _seconds(DEFAULT_DEPLOYED if timeouts.deployed is None else timeouts.deployed),
+            "attempts": timeouts.attempts,
+        },
+        "machines": {
+            name: {
+                "macs": list(spec.macs),
+                "power_type": (spec.power or Power()).type,
+                "architecture": spec.architecture,
+                "distro_series": spec.distro_series,
+                "static_ips": list(spec.static_ips),
+            }
+            for name, spec in checked.fleet.machines.items()
+        },
+    }
+
+
+def failure_document(error: str, problems: Iterable[Problem] = ()) -> Document:
+    """A command that ended before it had a result."""
+    return {"format": FORMAT, "ok": False, "error": error, "errors": _problems(problems), "machines": {}}
+
+
+def _problems(problems: Iterable[Problem]) -> list[Document]:
+    return [{"file": each.file, "line": each.line, "key": each.key, "message": each.message} for each in problems]
+
+
+def _seconds(seconds: float) -> float:
+    rounded = round(seconds, 3)
+    return int(rounded) if rounded == int(rounded) else rounded

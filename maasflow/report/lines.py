@@ -1,0 +1,68 @@
+"""Lines for a terminal. Whatever goes into one comes out as plain text."""
+
+from __future__ import annotations
+
+import textwrap
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from maasflow.model.result import Outcome
+from maasflow.model.text import printable
+
+#: What stands for the status of a machine that MAAS lacks.
+ABSENT = "Not in MAAS"
+
+
+class Tone(Enum):
+    """What kind of news a line is. The value is its colour."""
+
+    PLAIN = ""
+    GOOD = "green"
+    WARNING = "yellow"
+    BAD = "red"
+
+
+@dataclass(frozen=True)
+class Line:
+    """A paragraph for people."""
+
+    text: str = ""
+    tone: Tone = Tone.PLAIN
+    indent: int = 0
+    wraps: bool = True  # false for a table's row, and for text that has a layout of its own
+
+    def rows(self, width: int | None = None) -> list[str]:
+        """The text, safe to print, and folded between words if a width is given."""
+        margin = " " * self.indent
+        rows = [margin + row for row in printable(self.text).split("\n")]
+        if width is None or not self.wraps:
+            return rows
+        wrapper = textwrap.TextWrapper(width, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)
+        return [part for row in rows for part in wrapper.wrap(row) or [""]]
+
+
+def one_line(text: str) -> str:
+    """Foreign text on a single line, so that it cannot pass for a line of ours."""
+    return " ".join(printable(text).split())
+
+
+def stamped(at: float, text: str, tone: Tone = Tone.PLAIN) -> Line:
+    """A line of the log, with the local time in front."""
+    return Line(f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))} {one_line(text)}", tone, wraps=False)
+
+
+def outcome_words(outcome: Outcome) -> str:
+    """`timed out` for `timed_out`."""
+    return outcome.value.replace("_", " ")
+
+
+def table(rows: Sequence[tuple[Sequence[str], Tone]]) -> list[Line]:
+    """Rows of cells, each column as wide as its widest cell."""
+    cleaned = [[one_line(cell) or "-" for cell in cells] for cells, _ in rows]
+    widths = [max(map(len, column)) for column in zip(*cleaned, strict=True)]
+    return [
+        Line("  ".join(map(str.ljust, cells, widths)).rstrip(), tone, wraps=False)
+        for cells, (_, tone) in zip(cleaned, rows, strict=True)
+    ]

@@ -1,0 +1,68 @@
+"""A run as one timestamped line for each change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from maasflow.model.events import Changed, Event, Notice, Recovering, Sent, Started
+from maasflow.model.result import Outcome
+from maasflow.model.text import counted
+from maasflow.report.lines import ABSENT, Line, Tone, outcome_words, stamped
+
+
+def tone_of(change: Changed) -> Tone:
+    """How a machine stands, as a colour."""
+    if change.outcome is Outcome.REACHED:
+        return Tone.GOOD
+    if change.outcome is None:
+        return Tone.WARNING if change.troubled else Tone.PLAIN
+    return Tone.PLAIN if change.outcome is Outcome.IGNORED else Tone.BAD
+
+
+def remark(change: Changed) -> str:
+    """What there is to say of a machine beyond its status."""
+    outcome = outcome_words(change.outcome) if change.outcome else ""
+    return ": ".join(part for part in (outcome, change.note) if part)
+
+
+def _standing(change: Changed) -> str:
+    said = remark(change)
+    return f"{change.machine}: {change.status or ABSENT}" + (f" ({said})" if said else "")
+
+
+def line_for(event: Event) -> Line | None:
+    """The event in words, if it is news."""
+    match event:
+        case Started():
+            budget = f"up to {counted(event.attempts, 'recovery attempt')} each" if event.attempts else "recovery off"
+            return stamped(event.at, f"Goal: {event.goal}, for {counted(len(event.machines), 'machine')}; {budget}")
+        case Changed():
+            return stamped(event.at, _standing(event), tone_of(event))
+        case Recovering():
+            text = f"{event.machine}: {event.found} -> {event.recipe}, attempt {event.attempt} of {event.attempts}"
+            return stamped(event.at, text + (f" ({event.why})" if event.why else ""), Tone.WARNING)
+        case Sent(error=None):
+            return stamped(event.at, f"{event.machine}: sent: {event.summary}")
+        case Sent():
+            return stamped(event.at, f"{event.machine}: not confirmed: {event.summary}: {event.error}", Tone.WARNING)
+        case Notice():
+            return stamped(event.at, event.text, Tone.WARNING)
+    return None
+
+
+class RunLog:
+    """A listener for pipes, files and CI."""
+
+    def __init__(self, write: Callable[[Line], None]) -> None:
+        self._write = write
+        self._said: dict[str, str] = {}
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Changed):
+            # A new deadline or attempt is a change too, but would give the same words again.
+            standing = _standing(event)
+            if self._said.get(event.machine) == standing:
+                return
+            self._said[event.machine] = standing
+        if line := line_for(event):
+            self._write(line)

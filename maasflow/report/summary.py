@@ -1,0 +1,75 @@
+"""The last word on a run. Machines with the same story are told together, and the verdict comes last."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from maasflow.model.result import Outcome, Result
+from maasflow.model.text import counted, duration
+from maasflow.report.lines import ABSENT, Line, Tone, one_line, outcome_words
+
+Story = TypeVar("Story", bound=Hashable)
+
+
+def summary(result: Result) -> list[Line]:
+    """Every recovery, every overridden test, and why each machine that did not arrive did not."""
+    sections = [
+        list(_recoveries(result)),
+        list(_overrides(result)),
+        *_misses(result),
+        [Line(note, Tone.WARNING) for note in result.notes],
+        list(_verdict(result)),
+    ]
+    return [line for section in sections if section for line in (Line(), *section)]
+
+
+def _names_by_story(stories: Iterable[tuple[str, Story]]) -> dict[Story, list[str]]:
+    groups: dict[Story, list[str]] = defaultdict(list)
+    for name, story in stories:
+        groups[story].append(name)
+    return groups
+
+
+def _listed(names: Iterable[str]) -> str:
+    return one_line(", ".join(names))
+
+
+def _recoveries(result: Result) -> Iterator[Line]:
+    stories = [(name, _listed(machine.recoveries)) for name, machine in result.machines.items() if machine.recoveries]
+    if stories:
+        yield Line(f"Recoveries, on {counted(len(stories), 'machine')}:")
+    for recipes, names in _names_by_story(stories).items():
+        yield Line(f"{_listed(names)}: {recipes}", indent=2)
+
+
+def _overrides(result: Result) -> Iterator[Line]:
+    stories = [(name, test) for name, machine in result.machines.items() for test in machine.overridden_tests]
+    if stories:
+        yield Line("Failed tests that were overridden; such a machine may have a bad disk:", Tone.WARNING)
+    for test, names in _names_by_story(stories).items():
+        yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
+
+
+def _misses(result: Result) -> Iterator[list[Line]]:
+    missed = {name: machine for name, machine in result.machines.items() if not machine.ok}
+    stories = ((name, (machine.outcome, machine.status, machine.advice)) for name, machine in missed.items())
+    for (outcome, status, advice), names in _names_by_story(stories).items():
+        heading = f"{counted(len(names), 'machine')} {outcome_words(outcome)} ({one_line(status or ABSENT)}):"
+        lines = [Line(heading, Tone.BAD)]
+        for reason, alike in _names_by_story((name, missed[name].reason) for name in names).items():
+            lines.append(Line(_listed(alike), indent=2))
+            lines += [Line(reason, indent=4)] if reason else []
+        yield [*lines, Line(f"Try: {advice}", indent=2)] if advice else lines
+
+
+def _verdict(result: Result) -> Iterator[Line]:
+    if result.error:
+        yield Line(result.error, Tone.BAD)
+    outcomes = Counter(machine.outcome for machine in result.machines.values())
+    reached = outcomes.pop(Outcome.REACHED, 0)
+    total = len(result.machines) - outcomes[Outcome.IGNORED]
+    rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
+    text = f"{reached} of {counted(total, 'machine')} reached {result.goal} in {duration(result.seconds)}"
+    yield Line(f"{text}; {rest}." if rest else f"{text}.", Tone.GOOD if result.ok else Tone.BAD)
