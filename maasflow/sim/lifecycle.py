@@ -1,0 +1,327 @@
+"""What MAAS does to a machine when a user asks, and what it refuses."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from maasflow.sim.boot import Boot, Order
+from maasflow.sim.config import kernels
+from maasflow.sim.inventory import forget_network
+from maasflow.sim.machine import Machine
+from maasflow.sim.network import assign_addresses, release_addresses
+from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
+from maasflow.sim.site import Site
+from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
+from maasflow.sim.wire import Refusal, invalid, not_one_of
+
+# For each status that can be aborted: the event of the request, and that of its effect.
+_ABORTS = {
+    Status.COMMISSIONING: ("User aborting node commissioning", "Aborted commissioning"),
+    Status.TESTING: ("User aborting node testing", "Aborted testing"),
+    Status.DEPLOYING: ("User aborting deployment", "Aborted deployment"),
+    Status.DISK_ERASING: ("User aborting disk erase", "Aborted disk erasing"),
+}
+
+
+def require_image(site: Site, purpose: str = "Ephemeral", image: str = "") -> None:
+    """Refuse as MAAS does when no rack controller can serve an image, which includes when none is connected."""
+    image = image or f"ubuntu/{site.config['commissioning_distro_series']}"
+    if site.faults.rack_is_away(site.now) or image not in site.images:
+        raise Refusal(400, f"{purpose} operating system {image.replace('/', ' ', 1)} is unavailable.")
+
+
+class Lifecycle:
+    """One user's request about one machine."""
+
+    def __init__(self, site: Site, machine: Machine, user: str, comment: str = "") -> None:
+        self.site, self.machine, self.user = site, machine, user
+        self.boot = Boot(site, machine)
+        self._move = partial(site.move, machine)
+        self._note = partial(site.note, machine)
+        self._asked = partial(site.note_request, machine, user=user, comment=comment)
+
+    def _power_refused(self, state: str) -> Refusal:
+        busy = "another action is already in progress for that node."
+        return Refusal(503, f"Unable to change power state to {state} for node {self.machine.hostname}: {busy}")
+
+    def _require_power_type(self) -> None:
+        if not self.machine.power_type:
+            raise Refusal(400, "Unconfigured power type. Please configure the power type and try again.")
+
+    def _attempt(self, stage: str) -> str:
+        entry = self.machine.box.attempt(stage)
+        if entry == "power-refused":
+            self.boot.revert(self.user, self.machine.previous_status)
+            raise self._power_refused("on")
+        return entry
+
+    def commission(self, order: Order) -> None:
+        """Start commissioning, which forgets network and storage unless told to skip them."""
+        machine = self.machine
+        if machine.status not in COMMISSIONABLE:
+            raise invalid("__all__", "Commission is not available because of the current state of the node.")
+        self._require_power_type()
+        require_image(self.site)
+        self._asked("User starting node commissioning")
+        self._note("Commissioning")
+        self.site.begin_results(machine, Kind.COMMISSIONING, COMMISSIONING)
+        self.boot.queue_tests(order)
+        if not order.skip_storage:
+            machine.storage.clear()
+        if not order.skip_networking:
+            forget_network(machine)
+        machine.owner = self.user
+        self._move(Status.COMMISSIONING)
+        self.boot.commission(self._attempt("commission"), order)
+
+    def test(self, order: Order) -> None:
+        """Start tests on their own."""
+        machine = self.machine
+        if machine.status in FAILURE_OF:
+            raise invalid("__all__", "Test is not available because of the current state of the node.")
+        if machine.status is Status.NEW and Kind.COMMISSIONING not in machine.current:
+            raise Refusal(
+                400,
+                "Unable to start machine testing; this node has never been commissioned. "
+                "Please use the 'Commission' action to commission & test this machine.",
+            )
+        if order.tests == ():
+            raise invalid("testing_scripts", "No testing scripts were selected.")
+        destructive = any("destructive" in TESTS.get(name, ()) for name in order.tests or ())
+        if destructive and Status.DEPLOYED in (machine.status, machine.previous_status):
+            raise Refusal(400, "Unable to run destructive test while deployed!")
+        require_image(self.site)
+        self._asked("User starting node testing")
+        self._note("Testing")
+        self.boot.queue_tests(order)
+        machine.owner = machine.owner or self.user
+        self._move(Status.TESTING)
+        self.boot.test()
+
+    def allocate(self, agent_name: str) -> None:
+        """Claim a Ready machine."""
+        self._asked("User acquiring node")
+        self.machine.owner, self.machine.agent_name = self.user, agent_name
+        self._move(Status.ALLOCATED)
+
+    def deploy(self, series: str, kernel: str, user_data: str | None, agent_name: str) -> None:
+        """Start a deployment, claiming the machine first if it is Ready."""
+        machine = self.machine
+        if machine.status not in (Status.READY, Status.ALLOCATED):
+            raise Refusal(409, f"Can't deploy a machine that is in the '{machine.status_name}' state")
+        if machine.status is Status.READY and machine.owner not in (None, self.user):
+            raise Refusal(409, "Can't allocate a machine belonging to another user.")
+        image, kernel = self._choose_image(series, kernel)
+        if machine.status is Status.ALLOCATED and machine.owner is None:
+            raise Refusal(409, "Can't start node: it hasn't been allocated.")
+        self._check_configuration()
+        require_image(self.site, "Deployment", image)
+        if machine.status is Status.READY:
+            self.allocate(agent_name)
+        machine.osystem, machine.distro_series = image.split("/", 1)
+        machine.hwe_kernel, machine.user_data = kernel, user_data
+        self._asked("User starting deployment")
+        self.site.begin_results(machine, Kind.INSTALLATION, (INSTALL_LOG,))
+        self._move(Status.DEPLOYING)
+        self._note("Deploying")
+        try:
+            assign_addresses(machine.interfaces)
+        except Refusal:
+            self.boot.revert(self.user, Status.ALLOCATED)
+            raise
+        self.boot.install(self._attempt("deploy"))
+
+    def _choose_image(self, series: str, kernel: str) -> tuple[str, str]:
+        site = self.site
+        series = series or site.config["default_distro_series"]
+        matches = [image for image in site.images if series in (image, image.split("/", 1)[1])]
+        if not matches:
+            raise invalid("distro_series", not_one_of(series, "distro_series", ["", *site.images]))
+        osystem, series = matches[-1].split("/", 1)
+        offered = kernels(series if osystem == "ubuntu" else site.config["commissioning_distro_series"])
+        if kernel and kernel not in offered:
+            raise invalid("hwe_kernel", f"{kernel} is not available for {matches[-1]} on {self.machine.architecture}.")
+        return matches[-1], kernel or self.machine.hwe_kernel or offered[0]
+
+    def _check_configuration(self) -> None:
+        machine = self.machine
+        if not any(link.subnet and link.mode != "link_up" for nic in machine.interfaces for link in nic.links):
+            raise invalid("network", "Node has no address family in common with the server")
+        if not machine.storage.devices:
+            raise invalid("storage", "Specify a storage device to be able to deploy this node.")
+        if "/" not in machine.storage.mount_points:
+            raise invalid("storage", "Mount the root '/' filesystem to be able to deploy this node.")
+
+    def release(self, erase: bool) -> None:
+        """Give a machine back, by way of Disk erasing if the request or the site says so."""
+        machine = self.machine
+        if machine.status in (Status.READY, Status.RELEASING):
+            return
+        if machine.status not in RELEASABLE:
+            raise Refusal(409, f"Machine cannot be released in its current state ('{machine.status_name}').")
+        if erase or self.site.config["enable_disk_erasing_on_release"]:
+            self._erase()
+        else:
+            self._asked("User releasing node")
+            self._power_off_and_release(machine.box.attempt("release") if self._needs_power_off() else "ok")
+
+    def _needs_power_off(self) -> bool:
+        return self.machine.power_state != "off" and self.machine.power_type != "manual"
+
+    def _power_off_and_release(self, entry: str) -> None:
+        machine, before = self.machine, self.machine.status
+        self._move(Status.RELEASING)
+        self._note("Releasing")
+        self.boot.settle_scripts(Verdict.ABORTED)
+        machine.agent_name = ""
+        self._forget_os()
+        if not self._needs_power_off():
+            self._finish_release()
+        elif entry == "power-refused":
+            self._move(before)
+            if before in FAILURE_OF:
+                self.boot.time_out()
+            raise self._power_refused("off")
+        elif entry == "hang":
+            self.boot.time_out()
+        else:
+            failure = partial(self.boot.fail, "Power off for the node failed: Could not contact node's BMC.")
+            self.site.after(self.boot.seconds.release, machine, failure if entry == "fail" else self._finish_release)
+
+    def _forget_os(self) -> None:
+        machine = self.machine
+        machine.osystem, machine.distro_series, machine.hwe_kernel = "", "", None
+        machine.current.pop(Kind.INSTALLATION, None)
+
+    def _finish_release(self) -> None:
+        machine = self.machine
+        machine.power_state = "off"
+        release_addresses(machine.interfaces)
+        commissioning = machine.current.get(Kind.COMMISSIONING)
+        passed = commissioning and all(result.verdict is Verdict.PASSED for result in commissioning.results)
+        self._move(Status.READY if passed else Status.NEW)
+        self._note("Released")
+        machine.annotations.clear()
+
+    def _erase(self) -> None:
+        machine = self.machine
+        require_image(self.site)
+        entry = machine.box.attempt("release")
+        if entry == "power-refused":
+            raise self._power_refused("on")
+        self._asked("User erasing disk")
+        machine.power_state = "on"
+        self._move(Status.DISK_ERASING)
+        if entry == "hang":
+            self.boot.time_out()
+        else:
+            failure = partial(self.boot.fail, "Failed to erase disks.")
+            self.site.after(self.boot.seconds.erase, machine, failure if entry == "fail" else self._finish_erasing)
+
+    def _finish_erasing(self) -> None:
+        self.machine.box.erasures += 1
+        self._note("Disks erased")
+        # MAAS releases the machine itself, so this event names no user.
+        self._note("User releasing node", level="DEBUG")
+        self._power_off_and_release("ok")
+
+    def abort(self) -> None:
+        """Stop the stage that is under way. The status changes only after the reply has been made."""
+        machine, status = self.machine, self.machine.status
+        if status not in _ABORTS:
+            where = f"node {machine.system_id} is in state {status.label}"
+            raise Refusal(409, f"Cannot abort in current state: {where}.")
+        if status is Status.DEPLOYING and machine.owner is None:
+            raise Refusal(500, "'NoneType' object has no attribute 'username'")
+        request, effect = _ABORTS[status]
+        self._asked(request)
+        self._note(effect)
+        if status is Status.COMMISSIONING:
+            machine.owner = None
+        self.site.after(0, machine, self._finish_abort)
+
+    def _finish_abort(self) -> None:
+        machine = self.machine
+        before_testing = Status.READY if machine.previous_status is Status.COMMISSIONING else machine.previous_status
+        back = {
+            Status.COMMISSIONING: Status.NEW,
+            Status.TESTING: before_testing,
+            Status.DEPLOYING: Status.ALLOCATED,
+            Status.DISK_ERASING: Status.FAILED_DISK_ERASING,
+        }[machine.status]
+        if machine.status is Status.DEPLOYING:
+            release_addresses(machine.interfaces)
+        self.boot.settle_scripts(Verdict.ABORTED)
+        machine.power_state = "off"
+        self._move(back)
+
+    def mark_broken(self) -> None:
+        """Release the caller's own machine, even a Deployed one, and set it aside."""
+        machine, before = self.machine, self.machine.status
+        if machine.owner != self.user:
+            raise Refusal(403)
+        self._asked("User marking node broken")
+        machine.owner = None
+        if before in RELEASABLE:
+            refused = self._needs_power_off() and machine.box.upcoming("release") == "power-refused"
+            self._power_off_and_release(machine.box.attempt("release") if refused else "ok")
+            machine.power_state = "off"
+        self._move(Status.BROKEN)
+        if before not in RESCUE and before not in (Status.TESTING, Status.BROKEN):
+            machine.previous_status = before
+
+    def mark_fixed(self) -> None:
+        """Bring a Broken machine back: to Deployed if that is where it came from."""
+        if self.machine.status is not Status.BROKEN:
+            raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
+        self._asked("User marking node fixed")
+        self._forget_os()
+        self._move(Status.DEPLOYED if self.machine.previous_status is Status.DEPLOYED else Status.READY)
+
+    def override_failed_testing(self) -> None:
+        """Accept a machine in spite of its tests."""
+        if self.machine.status is not Status.FAILED_TESTING:
+            raise Refusal(409, "Unable to override node status. Node is not in 'Failed testing' status.")
+        self._asked("User overrode 'Failed testing' status")
+        self._move(Status.DEPLOYED if self.machine.osystem else Status.READY)
+
+    def lock(self) -> None:
+        """Protect a deployed machine from every write."""
+        if self.machine.locked:
+            raise Refusal(409, "Machine is already locked")
+        if self.machine.status not in (Status.DEPLOYED, Status.DEPLOYING):
+            raise Refusal(409, "Can't lock, node is not deployed or deploying")
+        self.machine.locked = True
+
+    def unlock(self) -> None:
+        """Lift the lock."""
+        if not self.machine.locked:
+            raise Refusal(409, "Machine is not locked")
+        self.machine.locked = False
+
+    def rescue_mode(self) -> None:
+        """Boot a machine into an ephemeral system for a person to work in."""
+        machine = self.machine
+        if machine.status in FAILURE_OF or machine.status is Status.RESCUE_MODE:
+            raise Refusal(409, f"Invalid transition: {machine.status_name} -> Entering rescue mode.")
+        self._asked("User starting rescue mode")
+        machine.owner, machine.power_state = self.user, "on"
+        self._move(Status.ENTERING_RESCUE_MODE)
+        self._note("Entering rescue mode")
+        self.site.after(self.boot.seconds.commission, machine, partial(self._land, "Rescue mode", Status.RESCUE_MODE))
+
+    def exit_rescue_mode(self) -> None:
+        """Return a machine to the status that it had before the rescue."""
+        machine = self.machine
+        if machine.status not in RESCUE:
+            raise Refusal(409, f"Invalid transition: {machine.status_name} -> Exiting rescue mode.")
+        self._asked("User stopping rescue mode")
+        self._move(Status.EXITING_RESCUE_MODE)
+        back = partial(self._land, "Exited rescue mode", machine.previous_status)
+        self.site.after(self.boot.seconds.release, machine, back)
+
+    def _land(self, event: str, status: Status) -> None:
+        self._note(event)
+        self._move(status)
+        if status not in (Status.DEPLOYED, Status.RESCUE_MODE):
+            self.machine.owner, self.machine.power_state = None, "off"

@@ -1,0 +1,119 @@
+"""A machine as MAAS holds it, and the box behind it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from maasflow.sim.network import Interface
+from maasflow.sim.scenario import Hardware
+from maasflow.sim.scripts import Kind, ResultSet
+from maasflow.sim.status import Status
+from maasflow.sim.storage import Storage
+
+
+@dataclass(eq=False)
+class Box:
+    """The hardware, which outlives MAAS's record of it.
+
+    `tries` counts by stage, `wiped` names each disk that a test overwrote, `deployments` counts those that
+    succeeded, and `erasures` the releases that erased the disks.
+    """
+
+    name: str
+    hardware: Hardware
+    macs: list[str] = field(default_factory=list)
+    tries: Counter[str] = field(default_factory=Counter)
+    wiped: list[str] = field(default_factory=list)
+    deployments: int = 0
+    erasures: int = 0
+
+    def upcoming(self, stage: str) -> str:
+        """What the next try at a stage will do."""
+        entries: tuple[str, ...] = getattr(self.hardware, stage)
+        return entries[min(self.tries[stage], len(entries) - 1)]
+
+    def attempt(self, stage: str) -> str:
+        """Make a try at a stage, and say what it does."""
+        entry = self.upcoming(stage)
+        self.tries[stage] += 1
+        return entry
+
+    def nics(self) -> dict[str, str]:
+        """The name and MAC of each NIC, as commissioning finds them."""
+        nics = self.hardware.nics
+        spare = iter(self.macs[1:])
+        derived = (f"{first:02x}{self.macs[0][2:]}" for first in range(2, 256, 4))
+        free = (mac for mac in derived if mac not in self.macs)
+        if isinstance(nics, dict):
+            unnamed = iter([mac for mac in self.macs if mac not in nics.values()])
+            return {name: mac or next(unnamed, None) or next(free) for name, mac in nics.items()}
+        others = range(1, max(nics or 0, len(self.macs)))
+        return {"eth0": self.macs[0]} | {f"eth{n}": next(spare, None) or next(free) for n in others}
+
+
+@dataclass(eq=False, slots=True)
+class Event:
+    """One line of a machine's history."""
+
+    id: int
+    machine: Machine = field(repr=False)
+    level: str
+    type: str
+    description: str
+    username: str
+    created: float
+    visible_from: float
+    missed_by_cursors: bool
+
+
+@dataclass(eq=False)
+class Machine:
+    """MAAS's record of a machine. Change its hostname, MACs, status and power settings through the Site."""
+
+    number: int
+    system_id: str
+    hostname: str
+    box: Box = field(repr=False)
+    architecture: str = "amd64/generic"
+    status: Status = Status.NEW
+    previous_status: Status = Status.NEW
+    status_message: str | None = None
+    owner: str | None = None
+    agent_name: str = ""
+    locked: bool = False
+    zone: str = "default"
+    pool: str = "default"
+    domain: str = "maas"
+    tags: list[str] = field(default_factory=list)
+    description: str = ""
+    annotations: dict[str, str] = field(default_factory=dict)
+    pod: str = ""
+    osystem: str = ""
+    distro_series: str = ""
+    hwe_kernel: str | None = None
+    min_hwe_kernel: str = ""
+    user_data: str | None = field(default=None, repr=False)
+    power_type: str = ""
+    power_parameters: dict[str, Any] = field(default_factory=dict, repr=False)
+    power_state: str = "unknown"
+    probed: bool = False
+    interfaces: list[Interface] = field(default_factory=list, repr=False)
+    boot_interface: Interface | None = field(default=None, repr=False)
+    storage: Storage = field(default_factory=Storage, repr=False)
+    events: list[Event] = field(default_factory=list, repr=False)
+    results: list[ResultSet] = field(default_factory=list, repr=False)
+    current: dict[Kind, ResultSet] = field(default_factory=dict, repr=False)
+    # Rises with each change of status, which cancels whatever was due under the old one.
+    epoch: int = 0
+
+    @property
+    def status_name(self) -> str:
+        """The status in words."""
+        return self.status.label
+
+    @property
+    def macs(self) -> list[str]:
+        """The MAC of each physical interface."""
+        return [interface.mac for interface in self.interfaces if interface.type == "physical"]

@@ -1,0 +1,247 @@
+"""Fabrics, VLANs and subnets, a machine's interfaces, and the records of them all."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from ipaddress import ip_network
+
+from maasflow.sim.wire import API, Record, Refusal
+
+RACK = "rack01"
+DEFAULT_SUBNET = "192.0.2.0/24"
+
+
+@dataclass(eq=False)
+class Fabric:
+    """A set of switches."""
+
+    id: int
+    name: str
+
+
+@dataclass(eq=False)
+class Vlan:
+    """A VLAN on a fabric."""
+
+    id: int
+    fabric: Fabric
+    vid: int = 0
+    name: str = "untagged"
+    mtu: int = 1500
+    dhcp_on: bool = False
+    primary_rack: str | None = None
+    space: str = "undefined"
+
+
+@dataclass(eq=False)
+class Subnet:
+    """A subnet, and the addresses in use on it. An `endless` one, when full, serves machines without an address."""
+
+    id: int
+    cidr: str
+    name: str
+    vlan: Vlan
+    gateway_ip: str | None = None
+    dns_servers: list[str] = field(default_factory=list)
+    description: str = ""
+    endless: bool = False
+    used: set[str] = field(default_factory=set)
+    _next: int = 1
+    _returned: list[str] = field(default_factory=list)
+
+    def take_address(self) -> str | None:
+        """A free address, now in use, or None if there is none."""
+        network = ip_network(self.cidr)
+        while self._returned or self._next < network.num_addresses - 1:
+            if self._returned:
+                address = heapq.heappop(self._returned)
+            else:
+                address, self._next = str(network[self._next]), self._next + 1
+            if address not in self.used and address != self.gateway_ip:
+                self.used.add(address)
+                return address
+        return None
+
+    def give_back(self, address: str) -> None:
+        """Make an address free again."""
+        self.used.discard(address)
+        heapq.heappush(self._returned, address)
+
+
+@dataclass(eq=False)
+class Link:
+    """An interface's place on a subnet: auto, dhcp, static or link_up."""
+
+    id: int
+    mode: str
+    subnet: Subnet | None = None
+    ip_address: str | None = None
+
+    def free(self) -> None:
+        """Give up the address, if there is one."""
+        if self.subnet and self.ip_address:
+            self.subnet.give_back(self.ip_address)
+        self.ip_address = None
+
+
+@dataclass(eq=False)
+class Interface:
+    """A physical NIC, or a bond, bridge or VLAN interface on top of others."""
+
+    id: int
+    name: str
+    mac: str
+    type: str = "physical"
+    vlan: Vlan | None = None
+    links: list[Link] = field(default_factory=list)
+    parents: list[Interface] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    params: Record = field(default_factory=dict)
+    enabled: bool = True
+    probed: bool = False
+
+    def unlink(self) -> None:
+        """Drop every link, and the addresses with them."""
+        for link in self.links:
+            link.free()
+        self.links = []
+
+
+class Network:
+    """The site's fabrics, VLANs and subnets, by id. Machines boot from the first subnet."""
+
+    def __init__(self, cidrs: Iterable[str], next_id: Callable[[str], int]) -> None:
+        self._next_id = next_id
+        self.fabrics: dict[int, Fabric] = {}
+        self.vlans: dict[int, Vlan] = {}
+        self.subnets: dict[int, Subnet] = {}
+        vlan = self.add_fabric()
+        vlan.dhcp_on, vlan.primary_rack = True, RACK
+        given = [self.add_subnet(cidr, vlan) for cidr in cidrs]
+        self.boot_subnet = given[0] if given else self.add_subnet(DEFAULT_SUBNET, vlan)
+        self.boot_subnet.endless = not given
+        for subnet in self.subnets.values():
+            subnet.gateway_ip = subnet.take_address()
+        self.rack_address = self.boot_subnet.take_address()
+
+    def add_fabric(self, name: str = "") -> Vlan:
+        """Add a fabric, and return its untagged VLAN."""
+        number = self._next_id("fabric") - 1
+        self.fabrics[number] = Fabric(number, name or f"fabric-{number}")
+        return self.add_vlan(self.fabrics[number], 0, "untagged")
+
+    def add_vlan(self, fabric: Fabric, vid: int, name: str) -> Vlan:
+        """Add a VLAN to a fabric."""
+        vlan = Vlan(5000 + self._next_id("vlan"), fabric, vid, name)
+        self.vlans[vlan.id] = vlan
+        return vlan
+
+    def add_subnet(self, cidr: str, vlan: Vlan) -> Subnet:
+        """Add a subnet to a VLAN."""
+        subnet = Subnet(self._next_id("subnet"), cidr, cidr, vlan)
+        self.subnets[subnet.id] = subnet
+        return subnet
+
+    def link(self, interface: Interface, mode: str, subnet: Subnet | None = None) -> Link:
+        """Give an interface one more link."""
+        interface.links.append(Link(self._next_id("link"), mode, subnet))
+        return interface.links[-1]
+
+
+def assign_addresses(interfaces: Iterable[Interface]) -> None:
+    """Give each auto link an address, as a deployment does."""
+    for interface in interfaces:
+        for link in interface.links:
+            if link.mode == "auto" and link.subnet and not link.ip_address:
+                link.ip_address = link.subnet.take_address()
+                if link.ip_address is None and not link.subnet.endless:
+                    raise Refusal(503, f"No more IPs available in subnet: {link.subnet.cidr}.")
+
+
+def release_addresses(interfaces: Iterable[Interface]) -> None:
+    """Take back the address of each auto link."""
+    for interface in interfaces:
+        for link in interface.links:
+            if link.mode == "auto":
+                link.free()
+
+
+def vlan_record(vlan: Vlan) -> Record:
+    """A VLAN as the API shows it."""
+    return {
+        "id": vlan.id,
+        "vid": vlan.vid,
+        "name": vlan.name,
+        "mtu": vlan.mtu,
+        "dhcp_on": vlan.dhcp_on,
+        "external_dhcp": None,
+        "relay_vlan": None,
+        "fabric": vlan.fabric.name,
+        "fabric_id": vlan.fabric.id,
+        "space": vlan.space,
+        "primary_rack": vlan.primary_rack,
+        "secondary_rack": None,
+        "resource_uri": f"{API}vlans/{vlan.id}/",
+    }
+
+
+def subnet_record(subnet: Subnet) -> Record:
+    """A subnet as the API shows it."""
+    return {
+        "id": subnet.id,
+        "name": subnet.name,
+        "description": subnet.description,
+        "vlan": vlan_record(subnet.vlan),
+        "cidr": subnet.cidr,
+        "rdns_mode": 2,
+        "gateway_ip": subnet.gateway_ip,
+        "dns_servers": subnet.dns_servers,
+        "allow_dns": True,
+        "allow_proxy": True,
+        "active_discovery": False,
+        "managed": True,
+        "disabled_boot_architectures": [],
+        "space": subnet.vlan.space,
+        "resource_uri": f"{API}subnets/{subnet.id}/",
+    }
+
+
+def _link_record(link: Link) -> Record:
+    record: Record = {"id": link.id, "mode": link.mode}
+    if link.ip_address:
+        record["ip_address"] = link.ip_address
+    if link.subnet:
+        record["subnet"] = subnet_record(link.subnet)
+    return record
+
+
+def interface_record(interface: Interface, siblings: Iterable[Interface], system_id: str) -> Record:
+    """An interface as the API shows it."""
+    probed = interface.probed
+    return {
+        "id": interface.id,
+        "system_id": system_id,
+        "name": interface.name,
+        "type": interface.type,
+        "mac_address": interface.mac,
+        "vlan": interface.vlan and vlan_record(interface.vlan),
+        "links": [_link_record(link) for link in interface.links],
+        "parents": [parent.name for parent in interface.parents],
+        "children": [other.name for other in siblings if interface in other.parents],
+        "tags": interface.tags,
+        "params": interface.params,
+        "enabled": interface.enabled,
+        "effective_mtu": interface.params.get("mtu") or (interface.vlan.mtu if interface.vlan else 1500),
+        "discovered": None,
+        "link_connected": True,
+        "link_speed": 10000 if probed else 0,
+        "interface_speed": 10000 if probed else 0,
+        "vendor": "Example Corporation" if probed else None,
+        "product": "Simulated Network Connection" if probed else None,
+        "firmware_version": "1.0, 0x80000001" if probed else None,
+        "sriov_max_vf": 0,
+        "numa_node": 0 if interface.type == "physical" else None,
+        "resource_uri": f"{API}nodes/{system_id}/interfaces/{interface.id}/",
+    }

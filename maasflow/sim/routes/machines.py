@@ -1,0 +1,175 @@
+"""Create, read, update and delete a machine."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from maasflow.sim.lifecycle import Lifecycle, require_image
+from maasflow.sim.machine import Machine
+from maasflow.sim.power import DRIVERS, power_problem, with_defaults
+from maasflow.sim.routes.operations import MACHINE, read_order
+from maasflow.sim.routing import Call, Routes
+from maasflow.sim.wire import Record, Refusal, Reply, bad_choice, conflict, not_one_of, parse_mac
+
+routes = Routes()
+_REQUIRED = "This field is required."
+_POWER_PREFIX = "power_parameters_"
+_CONFLICT_SECONDS = 15
+
+
+class _Form:
+    """The fields of a create or an update, checked in full before anything changes."""
+
+    def __init__(self, call: Call, machine: Machine | None) -> None:
+        self.call, self.site, self.machine = call, call.site, machine
+        self.errors: dict[str, list[str]] = {}
+        self.settings = {name: call.text(name) for name in ("description", "min_hwe_kernel") if name in call.fields}
+        self.power_type = call.text("power_type") or (machine.power_type if machine else "")
+        self._groups()
+        self.hostname = self._hostname()
+        self.power = self._power()
+        self._architecture()
+        self.macs = [] if machine else self._macs()
+        if self.errors:
+            raise Refusal(400, self.errors)
+
+    def _groups(self) -> None:
+        for kind in ("zone", "pool", "domain"):
+            name, groups = self.call.text(kind), self.site.groups[kind]
+            if name in groups:
+                self.settings[kind] = name
+            elif name and kind == "domain":
+                self.errors[kind] = [f"Unable to find domain {name}"]
+            elif name:
+                self.errors[kind] = [bad_choice("That choice")]
+
+    def _hostname(self) -> str:
+        hostname, dot, domain = self.call.text("hostname").partition(".")
+        if "_" in hostname:
+            self.errors["hostname"] = [f"Host label cannot contain underscore: '{hostname}'."]
+        elif hostname and not re.fullmatch(r"(?!-)[a-zA-Z0-9-]{1,63}(?<!-)", hostname):
+            self.errors["hostname"] = [f"Label contains disallowed characters: '{hostname}'."]
+        elif dot and domain not in self.site.groups["domain"]:
+            self.errors["hostname"] = ["Nonexistant domain."]
+        elif self.site.by_hostname.get(hostname, self.machine) is not self.machine:
+            self.errors["hostname"] = ["Node with this Hostname already exists."]
+        elif dot:
+            self.settings["domain"] = domain
+        return hostname
+
+    def _power(self) -> dict[str, Any]:
+        call, machine = self.call, self.machine
+        try:
+            given = dict(json.loads(call.text("power_parameters") or "{}"))
+        except (ValueError, TypeError):
+            raise Refusal(400, {"power_parameters": ["Failed to parse JSON power_parameters"]}) from None
+        for name, values in call.fields.lists():
+            if name.startswith(_POWER_PREFIX):
+                given[name.removeprefix(_POWER_PREFIX)] = values if name.endswith("_flags") else values[-1]
+        unchecked = given.pop("skip_check", "false") != "false"
+        kept = machine.power_parameters if machine and machine.power_type == self.power_type else None
+        if kept is not None and not given:
+            return kept
+        parameters = (kept or {}) | given
+        if not self.power_type:
+            self.errors["power_type"] = ["Unconfigured power type. Please configure the power type and try again."]
+        elif self.power_type not in DRIVERS:
+            self.errors["power_type"] = [bad_choice(self.power_type)]
+        if not unchecked and (problem := power_problem(self.power_type, parameters)):
+            self.errors["power_parameters"] = [problem]
+        return with_defaults(self.power_type, parameters)
+
+    def _architecture(self) -> None:
+        name, usable = self.call.text("architecture"), self.site.scenario.architectures
+        if name:
+            name = name if "/" in name else f"{name}/{self.call.text('subarchitecture') or 'generic'}"
+            if name not in usable:
+                self.errors["architecture"] = [not_one_of(name, "architecture", usable)]
+        elif self.machine:
+            return
+        elif self.power_type != "ipmi":
+            self.errors["architecture"] = [_REQUIRED]
+        self.settings["architecture"] = name
+
+    def _macs(self) -> list[str]:
+        macs, problems = [], []
+        for text in filter(None, self.call.fields.getlist("mac_addresses")):
+            mac = parse_mac(text)
+            if mac is None:
+                problems.append(f"'{text}' is not a valid MAC address.")
+            elif mac in self.site.by_mac:
+                problems.append(f"MAC address {mac} already in use on {self.site.by_mac[mac].hostname}.")
+            elif mac not in macs:
+                macs.append(mac)
+        if not macs and not problems and self.power_type != "ipmi":
+            problems.append(_REQUIRED)
+            self.errors["power_type"] = [f"Can't set power type to {self.power_type} without network interfaces"]
+        if problems:
+            self.errors["mac_addresses"] = problems
+        return macs
+
+    def clashes(self) -> bool:
+        """Whether the BMC belongs to another machine, which MAAS finds out only after many seconds of retries."""
+        unchanged = self.machine is not None and self.power is self.machine.power_parameters
+        taken = not unchanged and self.site.bmc_is_taken(self.power_type, self.power, but=self.machine)
+        self.call.cost += _CONFLICT_SECONDS if taken else 0
+        return taken
+
+    def save(self, machine: Machine) -> None:
+        """Write the fields to a machine."""
+        for name, value in self.settings.items():
+            setattr(machine, name, value)
+        self.site.rename(machine, self.hostname or machine.hostname)
+        self.site.set_power(machine, self.power_type, self.power)
+
+
+@routes.add("POST", "machines/", cost=1.0)
+def create(call: Call) -> Record | Reply:
+    """Add a machine, and for an admin commission it."""
+    form = _Form(call, None)
+    if form.clashes():
+        return conflict()
+    try:
+        order = read_order(call, None) if call.user.admin and call.flag("commission", default=True) else None
+    except Refusal:
+        # MAAS drops the errors of the commissioning form, and the machine stays New.
+        order = None
+    if order:
+        require_image(call.site)
+    machine = call.site.add_machine(form.hostname, form.macs)
+    form.save(machine)
+    if order:
+        Lifecycle(call.site, machine, call.user.name).commission(order)
+    return call.record(machine)
+
+
+@routes.add("GET", MACHINE, cost=0.1)
+def read(call: Call) -> Record:
+    """One machine."""
+    return call.record(call.machine())
+
+
+@routes.add("PUT", MACHINE, who="admin", cost=0.3)
+def update(call: Call) -> Record | Reply:
+    """Change the fields that are given, and keep the rest."""
+    machine = call.machine(edit=True)
+    form = _Form(call, machine)
+    if form.clashes():
+        return conflict()
+    form.save(machine)
+    return call.record(machine)
+
+
+@routes.add("DELETE", MACHINE, who="admin", cost=0.5)
+def delete(call: Call) -> Reply:
+    """Delete a machine in any status, whoever owns it."""
+    call.site.remove_machine(call.machine(edit=True))
+    return Reply(204)
+
+
+@routes.add("GET", MACHINE, "power_parameters", who="admin")
+def power_parameters(call: Call) -> Record:
+    """The power parameters, with the password in clear."""
+    return call.machine().power_parameters

@@ -1,0 +1,149 @@
+"""The operations that move a machine from status to status."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64decode
+from collections.abc import Callable
+
+from maasflow.sim.boot import Order
+from maasflow.sim.lifecycle import Lifecycle
+from maasflow.sim.machine import Machine
+from maasflow.sim.routes.listing import select
+from maasflow.sim.routing import Call, Routes
+from maasflow.sim.scripts import TESTS
+from maasflow.sim.wire import Record, Refusal, bad_choice, invalid
+
+routes = Routes()
+MACHINE = "machines/<system_id>/"
+_CONSTRAINTS = {"system_id": "id", "name": "hostname", "zone": "zone", "pool": "pool", "tags": "tags", "arch": "arch"}
+
+
+def _lifecycle(call: Call, machine: Machine | None = None) -> Lifecycle:
+    comment = call.text("comment") or call.text("error_description")
+    return Lifecycle(call.site, machine or call.machine(edit=True), call.user.name, comment)
+
+
+def _tests(call: Call) -> tuple[str, ...] | None:
+    words = [word.strip() for word in call.text("testing_scripts").split(",") if word.strip()]
+    tests: list[str] = []
+    for word in words:
+        named = [name for name, tags in TESTS.items() if word == name or word in tags]
+        if not named and word != "none":
+            raise invalid("testing_scripts", bad_choice(word))
+        tests += named
+    return tuple(dict.fromkeys(tests)) if words else None
+
+
+def _disks(machine: Machine, field: str, text: str) -> list[str]:
+    names = []
+    for word in text.split(","):
+        found = [
+            disk.name
+            for disk in machine.storage.disks
+            if word in (str(disk.id), disk.name, f"/dev/{disk.name}", disk.model, disk.serial, *disk.tags)
+        ]
+        if not found:
+            raise invalid(field, f"Unknown storage device for {machine.hostname}({machine.system_id})")
+        names += found
+    return names
+
+
+def read_order(call: Call, machine: Machine | None) -> Order:
+    """The tests, their disks and the skips that a request to commission or test asks for."""
+    tests, disks = _tests(call), {}
+    for test in tests or ():
+        field = f"{test}_storage" if f"{test}_storage" in call.fields else "storage"
+        if machine and call.text(field) not in ("", "all"):
+            disks[test] = _disks(machine, field, call.text(field))
+    return Order(tests, disks, call.flag("skip_networking"), call.flag("skip_storage"), call.flag("skip_bmc_config"))
+
+
+@routes.add("POST", MACHINE, "commission", who="admin", cost=0.8)
+def commission(call: Call) -> Record:
+    """Commission, then test."""
+    lifecycle = _lifecycle(call)
+    lifecycle.commission(read_order(call, lifecycle.machine))
+    return call.record(lifecycle.machine)
+
+
+@routes.add("POST", MACHINE, "test", who="admin", cost=0.5)
+def test(call: Call) -> Record:
+    """Test without commissioning."""
+    lifecycle = _lifecycle(call)
+    lifecycle.test(read_order(call, lifecycle.machine))
+    return call.record(lifecycle.machine)
+
+
+@routes.add("POST", "machines/", "allocate", cost=0.4)
+def allocate(call: Call) -> Record:
+    """Claim the first Ready machine that meets the constraints."""
+    filters = {name: call.fields.getlist(field) for field, name in _CONSTRAINTS.items() if call.text(field)}
+    ready = [machine for machine in select(call, filters | {"status": ["ready"]}) if not machine.locked]
+    if not ready:
+        which = f"with system ID {call.text('system_id')} " if call.text("system_id") else ""
+        raise Refusal(409, f"No machine {which}available.")
+    machine = ready[0]
+    if machine.owner not in (None, call.user.name):
+        raise Refusal(500)
+    if not call.flag("dry_run"):
+        _lifecycle(call, machine).allocate(call.text("agent_name"))
+    return call.record(machine) | {"constraints_by_type": {}}
+
+
+def _user_data(call: Call) -> str | None:
+    if "user_data" not in call.fields:
+        return None
+    try:
+        return b64decode(call.text("user_data"), validate=True).decode(errors="replace")
+    except ValueError:
+        # MAAS does not check the encoding.
+        return call.text("user_data")
+
+
+@routes.add("POST", MACHINE, "deploy", cost=1.0)
+def deploy(call: Call) -> Record:
+    """Install an operating system."""
+    lifecycle = _lifecycle(call)
+    lifecycle.deploy(call.text("distro_series"), call.text("hwe_kernel"), _user_data(call), call.text("agent_name"))
+    return call.record(lifecycle.machine)
+
+
+@routes.add("POST", MACHINE, "release", cost=0.4)
+def release(call: Call) -> Record:
+    """Give a machine back. `quick_erase` and `secure_erase` only say how to erase, not whether."""
+    lifecycle = _lifecycle(call)
+    lifecycle.release(erase=call.flag("erase"))
+    return call.record(lifecycle.machine)
+
+
+@routes.add("POST", MACHINE, "set_workload_annotations", cost=0.2)
+@routes.add("POST", MACHINE, "set_owner_data", cost=0.2)
+def annotate(call: Call) -> Record:
+    """Set the owner's notes; an empty value removes one."""
+    machine = call.machine(edit=True)
+    if machine.owner is None:
+        raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
+    notes = {key: call.text(key) for key in call.fields if key != "op"}
+    if not all(re.fullmatch(r"[\w.-]+", key) for key in notes):
+        raise Refusal(400, "Invalid character in key name")
+    machine.annotations = {key: value for key, value in (machine.annotations | notes).items() if value}
+    return call.record(machine)
+
+
+def _serve(operation: Callable[[Lifecycle], None], who: str = "user", *, despite_lock: bool = False) -> None:
+    @routes.add("POST", MACHINE, operation.__name__, who=who, cost=0.3)
+    def handle(call: Call) -> Record:
+        machine = call.machine(edit=not despite_lock)
+        operation(_lifecycle(call, machine))
+        return call.record(machine)
+
+
+_serve(Lifecycle.abort)
+_serve(Lifecycle.mark_broken)
+_serve(Lifecycle.mark_fixed, "admin")
+_serve(Lifecycle.override_failed_testing, "admin")
+_serve(Lifecycle.rescue_mode, "admin")
+_serve(Lifecycle.exit_rescue_mode, "admin")
+_serve(Lifecycle.lock, despite_lock=True)
+_serve(Lifecycle.unlock, despite_lock=True)

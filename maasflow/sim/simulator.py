@@ -1,0 +1,152 @@
+"""The simulator as tests and commands hold it: one site, its log, and the ways to reach it."""
+
+from __future__ import annotations
+
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from email.utils import formatdate
+from typing import Any
+
+from maasflow.sim.adapter import Adapter
+from maasflow.sim.exchange import Delivery, Exchange, masked
+from maasflow.sim.machine import Box, Machine
+from maasflow.sim.oauth import User, oauth_fields
+from maasflow.sim.request import Request, as_form, parse_body
+from maasflow.sim.routes import ROUTER
+from maasflow.sim.routing import ANONYMOUS, Call
+from maasflow.sim.scenario import Scenario, check
+from maasflow.sim.server import Server
+from maasflow.sim.site import Site
+from maasflow.sim.stock import stock
+from maasflow.sim.wire import API, HTML, Refusal, Reply
+
+
+class Simulator:
+    """A MAAS. Nothing runs in the background: each request or look first makes the changes that are due by `now()`."""
+
+    def __init__(
+        self,
+        scenario: Mapping[str, Any] | None = None,
+        *,
+        now: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], object] = time.sleep,
+    ) -> None:
+        self._now, self._sleep = now, sleep
+        self._lock = threading.RLock()
+        self.log: list[Exchange] = []
+        self.before_request: Callable[[Exchange], object] | None = None
+        self.site = Site(check(Scenario, scenario), now())
+        for hostname, held in self.site.scenario.machines.items():
+            stock(self.site, hostname, held)
+
+    @contextmanager
+    def _present(self) -> Iterator[Site]:
+        with self._lock:
+            self.site.catch_up(self._now())
+            yield self.site
+
+    @property
+    def api_key(self) -> str:
+        """The key of the user `admin`."""
+        return self.key_for("admin")
+
+    def key_for(self, user: str) -> str:
+        """Any user's key. One that the scenario does not list is made, and is no admin."""
+        with self._lock:
+            return self.site.users.named(user).key
+
+    @property
+    def writes(self) -> list[Exchange]:
+        """The part of the log that asked for a change."""
+        return [exchange for exchange in self.log if exchange.is_write]
+
+    def machine(self, hostname: str) -> Machine | None:
+        """The live state of a machine, or None if MAAS has none of that name."""
+        with self._present() as site:
+            return site.by_hostname.get(hostname)
+
+    def machines(self) -> list[Machine]:
+        """Every machine, oldest first."""
+        with self._present() as site:
+            return list(site.machines.values())
+
+    def box(self, hostname: str) -> Box:
+        """The hardware behind a hostname, whether or not MAAS holds a machine for it now."""
+        with self._present() as site:
+            return site.box(hostname)
+
+    def set_api(self, **faults: Any) -> None:
+        """Replace keys of the scenario's `api` section. Windows and `nth` count from now; None resets a key."""
+        with self._present() as site:
+            site.faults.change(faults, site.now)
+
+    def adapter(self) -> Adapter:
+        """A transport for `requests` that reaches the simulator without a socket."""
+        return Adapter(self._answer, self._sleep)
+
+    def serve(self, port: int = 0, *, ssl_context: ssl.SSLContext | None = None) -> Server:
+        """A server on loopback, to be used in a `with` block. Raises OSError if the port is taken."""
+        return Server(self._answer, self._sleep, port, ssl_context)
+
+    def call(self, user: str, method: str, path: str, op: str | None = None, **fields: Any) -> tuple[int, Any]:
+        """Make a request as a user, past the faults and the hook. Returns the status and the parsed body."""
+        form = as_form(fields)
+        request = Request.parse(method.upper(), path if path.startswith(API) else path.lstrip("/"), form)
+        if request.fields is not form:
+            request.fields.update(form)
+        request = replace(request, op=op or request.op)
+        with self._present() as site:
+            caller = site.users.named(user)
+            reply, exchange = self._handle(request, self._describe(request, caller), lambda: caller)
+            self.log.append(exchange)
+        return reply.status, reply.parsed()
+
+    def _describe(self, request: Request, user: User | None) -> Exchange:
+        parts = request.path.split("/")
+        system_id = parts[1] if len(parts) > 2 else request.fields.get("system_id", "")
+        machine = self.site.machines.get(system_id)
+        creating = request.method == "POST" and request.path == "machines/"
+        hostname = machine.hostname if machine else request.fields.get("hostname") if creating else None
+        name = user.name if user else None
+        return Exchange(self.site.now, name, request.method, request.path, request.op, hostname, masked(request.fields))
+
+    def _handle(
+        self, request: Request, exchange: Exchange, identify: Callable[[], User | None]
+    ) -> tuple[Reply, Exchange]:
+        rule, args = ROUTER.match(request.path)
+        call = Call(self.site, ANONYMOUS, args, request.fields, cost=0.005)
+        if request.path.startswith("/"):
+            reply = Reply(404, b"<html><body><h1>Not Found</h1></body></html>\n", HTML)
+        elif rule is None:
+            reply = Reply(404, f"Unknown API endpoint: {API}{request.path}.".encode())
+        else:
+            try:
+                call.user = identify() or ANONYMOUS
+                reply = ROUTER.run(rule, request.method, request.op, call)
+            except Refusal as refusal:
+                reply = refusal.reply
+        return reply, replace(exchange, status=reply.status, records=call.records, cost=call.cost)
+
+    def _answer(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Delivery:
+        request = Request.parse(method, target, parse_body(headers.get("content-type", ""), body))
+        oauth = oauth_fields(headers.get("authorization", ""))
+        if hook := self.before_request:
+            with self._present() as site:
+                coming = self._describe(request, site.users.claimed(oauth))
+            hook(coming)
+        with self._present() as site:
+            api, reply = site.faults.api, Reply(0)
+            # A client signs with the real time, whatever clock the simulator runs on.
+            wall = time.time() + api.clock_skew
+            exchange = self._describe(request, site.users.claimed(oauth))
+            fault, reaches_maas = site.faults.pick(exchange, len(target))
+            if reaches_maas:
+                reply, exchange = self._handle(request, exchange, lambda: site.users.verify(oauth, wall))
+            if fault and fault.isdigit():
+                reply = site.faults.error_page(int(fault))
+            self.log.append(replace(exchange, status=reply.status, fault=fault) if fault else exchange)
+        return Delivery(reply, api.latency + (exchange.cost if api.charge else 0), fault, formatdate(wall, usegmt=True))

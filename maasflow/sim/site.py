@@ -1,0 +1,239 @@
+"""Everything that one MAAS holds, indexed, with the changes that are due."""
+
+from __future__ import annotations
+
+import heapq
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from maasflow.sim.config import DEFAULTS
+from maasflow.sim.faults import Faults
+from maasflow.sim.machine import Box, Event, Machine
+from maasflow.sim.network import Interface, Network
+from maasflow.sim.oauth import Users
+from maasflow.sim.scenario import Hardware, Scenario, Section
+from maasflow.sim.scripts import Kind, Result, ResultSet
+from maasflow.sim.status import RESCUE, Status
+
+_ID_LETTERS = "34678abcdefghkmnpqrstwxy"
+
+
+@dataclass(eq=False)
+class Group:
+    """A zone, a pool, a domain or a tag."""
+
+    id: int
+    name: str
+    description: str = ""
+    definition: str = ""
+    kernel_opts: str = ""
+
+
+def _given(section: Section) -> dict[str, Any]:
+    return {key: getattr(section, key) for key in section.model_fields_set}
+
+
+def _bmc(power_type: str, parameters: dict[str, Any]) -> tuple[Any, Any] | None:
+    return (parameters.get("power_address"), parameters.get("power_user")) if power_type == "ipmi" else None
+
+
+class Site:
+    """The state of the simulated MAAS. `now` is the moment of the request or the change that is being handled."""
+
+    def __init__(self, scenario: Scenario, now: float) -> None:
+        self.scenario = scenario
+        self.now = now
+        self._wall_offset = time.time() - now
+        self._ids: Counter[str] = Counter()
+        self._due: list[tuple[float, int, Machine, int, Callable[[], None]]] = []
+        self.faults = Faults(scenario.api, now)
+        self.users = Users({name: account.admin for name, account in scenario.users.items()})
+        self.network = Network(scenario.subnets, self.next_id)
+        self.images = sorted({name if "/" in name else f"ubuntu/{name}" for name in scenario.images})
+        self.config = DEFAULTS.copy()
+        if self.ubuntu_series and "noble" not in self.ubuntu_series:
+            self.config |= dict.fromkeys(
+                ("default_distro_series", "commissioning_distro_series"), self.ubuntu_series[-1]
+            )
+        self.config |= scenario.config
+        self.groups: dict[str, dict[str, Group]] = {
+            "zone": {"default": Group(self.next_id("zone"), "default")},
+            "pool": {"default": Group(0, "default", "Default pool")},
+            "domain": {"maas": Group(0, "maas")},
+            "tag": {"virtual": Group(0, "virtual")},
+        }
+        for kind, names in (("zone", scenario.zones), ("pool", scenario.pools), ("domain", scenario.domains)):
+            for name in names:
+                self.group(kind, name)
+        self.machines: dict[str, Machine] = {}
+        self.by_hostname: dict[str, Machine] = {}
+        self.by_mac: dict[str, Machine] = {}
+        self.by_status: defaultdict[Status, set[Machine]] = defaultdict(set)
+        self.events: list[Event] = []
+        self._by_bmc: defaultdict[tuple[Any, Any] | None, set[Machine]] = defaultdict(set)
+        self._boxes: dict[str, Box] = {}
+        self._boxes_by_mac: dict[str, Box] = {}
+        self._rank = {pattern: rank for rank, pattern in enumerate(scenario.hardware)}
+        self._globs = [pattern for pattern in scenario.hardware if re.search(r"[*?\[]", pattern)]
+
+    @property
+    def wall(self) -> float:
+        """`now` as a date, for records."""
+        return self.now + self._wall_offset + self.faults.api.clock_skew
+
+    @property
+    def ubuntu_series(self) -> list[str]:
+        """The series of Ubuntu that have an image."""
+        return [image.removeprefix("ubuntu/") for image in self.images if image.startswith("ubuntu/")]
+
+    def next_id(self, kind: str) -> int:
+        """The next number for a kind of object, from 1."""
+        self._ids[kind] += 1
+        return self._ids[kind]
+
+    def group(self, kind: str, name: str) -> Group:
+        """The zone, pool, domain or tag of that name, made if need be."""
+        if name not in self.groups[kind]:
+            self.groups[kind][name] = Group(self.next_id(kind), name)
+        return self.groups[kind][name]
+
+    def after(self, seconds: float, machine: Machine, change: Callable[[], None]) -> None:
+        """Make a change later, unless the machine has changed status or gone by then."""
+        heapq.heappush(self._due, (self.now + seconds, self.next_id("change"), machine, machine.epoch, change))
+
+    def catch_up(self, now: float) -> None:
+        """Make every change that is due, each at its own moment."""
+        while self._due and self._due[0][0] <= now:
+            self.now, _, machine, epoch, change = heapq.heappop(self._due)
+            if machine.epoch == epoch:
+                change()
+        self.now = now
+
+    def _hardware(self, *names: str) -> Hardware:
+        patterns = {name for name in names if name in self._rank}
+        patterns |= {glob for glob in self._globs for name in names if fnmatchcase(name, glob)}
+        merged: dict[str, Any] = {}
+        seconds = self.scenario.seconds
+        for pattern in sorted(patterns, key=self._rank.__getitem__):
+            merged |= _given(self.scenario.hardware[pattern])
+            seconds = seconds.model_copy(update=_given(self.scenario.hardware[pattern].seconds))
+        return _PLAIN_HARDWARE.model_copy(update=merged | {"seconds": seconds})
+
+    def box(self, hostname: str) -> Box:
+        """The box that has, or last had, or will have this hostname."""
+        if hostname not in self._boxes:
+            self._boxes[hostname] = Box(hostname, self._hardware(hostname))
+        return self._boxes[hostname]
+
+    def _name_box(self, box: Box, hostname: str) -> None:
+        if box.name != hostname:
+            box.name, box.hardware = hostname, self._hardware(box.name, hostname)
+        self._boxes[hostname] = box
+
+    def _find_box(self, hostname: str, macs: list[str], number: int) -> Box:
+        box = next((self._boxes_by_mac[mac] for mac in macs if mac in self._boxes_by_mac), None)
+        if box is None:
+            box = self.box(hostname)
+            if box.name != hostname or (macs and box.macs):
+                box = Box(hostname, self._hardware(hostname))
+        box.macs = macs or box.macs or ["52:54:ff:" + number.to_bytes(3, "big").hex(":")]
+        self._boxes_by_mac |= dict.fromkeys(box.macs, box)
+        self._name_box(box, hostname)
+        return box
+
+    def add_machine(self, hostname: str, macs: list[str]) -> Machine:
+        """Add a New machine, with an interface for each MAC."""
+        number = self.next_id("machine")
+        # Multiplying by a prime spreads the ids, and never gives one twice.
+        scrambled = number * 118_114_309 % len(_ID_LETTERS) ** 6
+        system_id = "".join(_ID_LETTERS[scrambled // 24**place % 24] for place in range(6))
+        hostname = hostname or f"node-{system_id}"
+        machine = Machine(number, system_id, hostname, self._find_box(hostname, macs, number))
+        self.machines[system_id] = self.by_hostname[hostname] = machine
+        self.by_status[machine.status].add(machine)
+        for index, mac in enumerate(macs):
+            self.add_nic(machine, f"eth{index}", mac)
+        return machine
+
+    def add_nic(self, machine: Machine, name: str, mac: str) -> Interface:
+        """Give a machine a physical interface. It boots from its first."""
+        interface = Interface(self.next_id("interface"), name, mac)
+        machine.interfaces.append(interface)
+        machine.boot_interface = machine.boot_interface or interface
+        self.by_mac[mac] = machine
+        return interface
+
+    def remove_machine(self, machine: Machine) -> None:
+        """Delete a machine, and its events and results with it."""
+        machine.epoch += 1
+        del self.machines[machine.system_id], self.by_hostname[machine.hostname]
+        self.by_status[machine.status].discard(machine)
+        self._by_bmc[_bmc(machine.power_type, machine.power_parameters)].discard(machine)
+        for interface in machine.interfaces:
+            interface.unlink()
+            self.by_mac.pop(interface.mac, None)
+
+    def rename(self, machine: Machine, hostname: str) -> None:
+        """Give a machine another hostname. Its box takes on what the scenario says under that name."""
+        self.by_hostname[hostname] = self.by_hostname.pop(machine.hostname)
+        machine.hostname = hostname
+        self._name_box(machine.box, hostname)
+
+    def bmc_is_taken(self, power_type: str, parameters: dict[str, Any], but: Machine | None) -> bool:
+        """Whether another machine has this IPMI address and user."""
+        bmc = _bmc(power_type, parameters)
+        return bmc is not None and any(machine is not but for machine in self._by_bmc[bmc])
+
+    def set_power(self, machine: Machine, power_type: str, parameters: dict[str, Any]) -> None:
+        """Replace a machine's power settings."""
+        self._by_bmc[_bmc(machine.power_type, machine.power_parameters)].discard(machine)
+        machine.power_type, machine.power_parameters = power_type, parameters
+        self._by_bmc[_bmc(power_type, parameters)].add(machine)
+
+    def place(self, machine: Machine, status: Status) -> None:
+        """Put a machine in a status and leave no trace."""
+        self.by_status[machine.status].discard(machine)
+        self.by_status[status].add(machine)
+        machine.status = status
+        machine.epoch += 1
+
+    def move(self, machine: Machine, status: Status) -> None:
+        """Change a machine's status as MAAS does: with an event, and with no owner in New or Ready."""
+        old = machine.status
+        if status is old:
+            return
+        if old not in RESCUE and old is not Status.TESTING:
+            machine.previous_status = old
+        if status in (Status.NEW, Status.READY):
+            machine.owner = None
+        self.place(machine, status)
+        owner = f" (to {machine.owner})" if status is Status.ALLOCATED else ""
+        self.note(machine, "Node changed status", f"From '{old.label}' to '{status.label}'{owner}", "DEBUG")
+
+    def note(self, machine: Machine, kind: str, text: str = "", level: str = "INFO", user: str = "unknown") -> None:
+        """Add an event. One at INFO or above becomes the status message."""
+        delay, missed = self.faults.event_fate()
+        event = Event(len(self.events) + 1, machine, level, kind, text, user, self.wall, self.now + delay, missed)
+        self.events.append(event)
+        machine.events.append(event)
+        if level != "DEBUG":
+            machine.status_message = f"{kind} - {text}" if text else kind
+
+    def note_request(self, machine: Machine, kind: str, user: str, comment: str = "") -> None:
+        """Add the event that says who asked for something."""
+        self.note(machine, kind, f"({user}) - {comment}" if comment else f"({user})", "DEBUG", user)
+
+    def begin_results(self, machine: Machine, kind: Kind, scripts: tuple[str, ...]) -> ResultSet:
+        """Give a machine a new current set of results, all pending."""
+        results = [Result(self.next_id("result"), name) for name in scripts]
+        machine.current[kind] = ResultSet(self.next_id("results"), kind, self.wall, results)
+        machine.results.append(machine.current[kind])
+        return machine.current[kind]
+
+
+_PLAIN_HARDWARE = Hardware()
