@@ -1,0 +1,196 @@
+"""The typed calls that a run makes to MAAS."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from requests.adapters import BaseAdapter
+
+from maasflow.maas import events, evidence, writes
+from maasflow.maas.credentials import Credentials
+from maasflow.maas.records import parse_machine, parse_power
+from maasflow.maas.replies import NotFound
+from maasflow.maas.transport import Fields, Transport, encode, path
+from maasflow.model.actions import Action, Create
+from maasflow.model.errors import CallFailed, Refused
+from maasflow.model.observed import AGENT, Claim, Evidence, Happening, LogEntry, Machine, Site
+from maasflow.model.secret import Secret
+from maasflow.model.spec import Power
+from maasflow.model.status import Status
+
+_QUERY_BYTES = 3500  # proxies refuse URLs from 4 KB on
+_RECORDS = 200  # of 23 KB each
+_NOBODY = f"{AGENT}-no-such-agent"
+_NO_CLAIMS = "claims cannot be told apart, so a machine that another tool holds would look like ours"
+
+_SELECTORS: dict[str, Callable[[Machine], Iterable[str]]] = {
+    "hostname": lambda machine: [machine.hostname],
+    "mac_address": lambda machine: machine.macs,
+    "id": lambda machine: [machine.system_id],
+}
+
+
+class Maas:
+    """One MAAS, for any number of threads. After `site`, a call fails with Outage, Stumble, Refused or MaasUnusable."""
+
+    def __init__(self, transport: Transport, auth_tries: int) -> None:
+        self.transport = transport
+        self.url = transport.url
+        self._auth_tries = auth_tries
+        self._filters_by_status = True
+        self._filters_by_agent = False  # until it has been seen to
+
+    def __enter__(self) -> Maas:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Drop the connections. A call that another thread is waiting on ends at once, in an Outage."""
+        self.transport.close()
+
+    @property
+    def requests(self) -> int:
+        """HTTP requests sent so far, retries included."""
+        return self.transport.requests
+
+    def keep_secret(self, texts: Iterable[str | Secret]) -> None:
+        """Scrub these from everything that MAAS says from now on."""
+        self.transport.secrets.keep(texts)
+
+    def site(self) -> Site:
+        """Make first contact, and learn who we are and whether a release erases disks."""
+        user = self.transport.first_contact(path("users"), {"op": "whoami"}, self._auth_tries)
+        if not user.get("username"):
+            raise self.transport.unusable("the reply is not what MAAS would send")
+        try:
+            query = {"op": "get_config", "name": "enable_disk_erasing_on_release"}
+            erases = self.transport.get(path("maas"), object, query) is not False
+        except CallFailed:
+            erases = True
+        return Site(str(user["username"]), is_admin=bool(user.get("is_superuser")), erases_on_release=erases)
+
+    def find(
+        self,
+        *,
+        hostnames: Iterable[str] = (),
+        macs: Iterable[str] = (),
+        ids: Iterable[str] = (),
+        not_status: Status | None = None,
+    ) -> list[Machine]:
+        """The machines with any of these hostnames, or MACs, or ids. With none, there are none."""
+        given = {"hostname": list(hostnames), "mac_address": [mac.lower() for mac in macs], "id": list(ids)}
+        chosen = {field: dict.fromkeys(filter(None, values)) for field, values in given.items() if values}
+        if len(chosen) > 1:
+            raise ValueError("MAAS gives only machines that match every selector: ask for one at a time")
+        return list(
+            {
+                machine.system_id: machine
+                for field, wanted in chosen.items()
+                for chunk in _chunks(field, wanted)
+                for machine in self._list_except({field: chunk}, not_status)
+                if machine.status is not not_status and any(value in wanted for value in _SELECTORS[field](machine))
+            }.values()
+        )
+
+    def _list_except(self, query: Fields, status: Status | None) -> list[Machine]:
+        if status is None or status is Status.UNKNOWN or not self._filters_by_status:
+            return self._list(query)
+        try:
+            return self._list({**query, "not_status": status.name.lower()})
+        except Refused:
+            machines = self._list(query)
+            self._filters_by_status = False
+            return machines
+
+    def _list(self, query: Fields) -> list[Machine]:
+        records = self.transport.get(path("machines"), list, query)
+        return [parse_machine(record, self.transport.secrets) for record in records]
+
+    def read(self, system_id: str) -> Machine | None:
+        """One machine, or None if it has been deleted."""
+        try:
+            return parse_machine(self.transport.get(path("machines", system_id), dict), self.transport.secrets)
+        except NotFound:
+            return None
+
+    def read_claim(self, system_id: str) -> tuple[Machine | None, Claim]:
+        """One machine, and which tool holds it. No record has `agent_name`: it can only be filtered on."""
+        for agent, claim in ((AGENT, Claim.OURS), ("", Claim.NONE)):
+            if machine := self._held_by(system_id, agent):
+                # Only a machine that exists can show that the filter is ignored.
+                if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
+                    raise Refused(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
+                self._filters_by_agent = True
+                return machine, claim
+        machine = self.read(system_id)
+        return machine, Claim.OTHER if machine else Claim.NONE
+
+    def _held_by(self, system_id: str, agent: str) -> Machine | None:
+        try:
+            machines = self._list({"id": system_id, "agent_name": agent})
+        except Refused as refusal:
+            raise Refused(f"This MAAS refuses the agent_name filter ({refusal}): {_NO_CLAIMS}") from None
+        return next((machine for machine in machines if machine.system_id == system_id), None)
+
+    def log(self, system_id: str) -> tuple[LogEntry, ...]:
+        """A machine's events, newest first, back to and including its last deployment or release."""
+        entries = []
+        for entry in events.newest_first(self.transport, system_id):
+            entries.append(entry)
+            if entry.kind in (Happening.DEPLOYED, Happening.RELEASE_ASKED):
+                break
+        return tuple(entries)
+
+    def evidence(self, machine: Machine) -> Evidence:
+        """What MAAS holds about the machine's latest try."""
+        return evidence.gather(self.transport, machine)
+
+    def power(self, system_id: str) -> Power:
+        """A machine's power settings, without any credential."""
+        where = path("machines", system_id)
+        parameters = self.transport.get(where, dict, {"op": "power_parameters"})
+        machine = parse_machine(self.transport.get(where, dict), self.transport.secrets)
+        return parse_power(machine.power_type, parameters, self.transport.secrets)
+
+    def newest_event(self) -> int:
+        """The id of the site's latest event; 0 when there is none."""
+        return events.newest_id(self.transport)
+
+    def events_after(self, event_id: int) -> tuple[LogEntry, ...]:
+        """The whole site's events after this one, oldest first."""
+        return tuple(events.after(self.transport, event_id))
+
+    def perform(self, action: Action, system_id: str | None) -> Machine | None:
+        """Send a write, once. Gives the machine's record if the reply has it."""
+        if not system_id and not isinstance(action, Create):  # an allocate without one would take any machine
+            raise ValueError(f"{action.name} needs a machine's system id")
+        return writes.send(action, self.transport, system_id or "")
+
+
+def connect(
+    credentials: Credentials,
+    *,
+    auth_tries: int = 7,
+    sleep: Callable[[float], object] = time.sleep,
+    adapter: BaseAdapter | None = None,
+    trust_env: bool = True,
+) -> Maas:
+    """A client that has sent nothing yet. Every wait goes through `sleep`; an `adapter` stands in for the network."""
+    return Maas(Transport(credentials, sleep, adapter, trust_env), auth_tries)
+
+
+def _chunks(field: str, values: Iterable[str]) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    size = 0
+    for value in values:
+        cost = len(encode({field: value})) + 1
+        if chunk and (size + cost > _QUERY_BYTES or len(chunk) == _RECORDS):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(value)
+        size += cost
+    if chunk:
+        yield chunk

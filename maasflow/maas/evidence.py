@@ -1,0 +1,96 @@
+"""Why a machine's latest try failed. MAAS also keeps earlier tries, which are left out."""
+
+from __future__ import annotations
+
+import base64
+import itertools
+from collections.abc import Iterator
+
+from maasflow.maas import events
+from maasflow.maas.records import Record, records_in, text_in
+from maasflow.maas.replies import NotFound
+from maasflow.maas.secrecy import Secrets
+from maasflow.maas.transport import Fields, Transport, path
+from maasflow.model.errors import Refused
+from maasflow.model.observed import Evidence, FailedScript, LogEntry, Machine
+from maasflow.model.status import Status
+
+_EVENTS = 40
+_LINES = 20
+_CHARACTERS = 4000
+_SCRUBBED_BYTES = 1 << 16
+
+_RESULTS = {
+    Status.COMMISSIONING: "current-commissioning",
+    Status.FAILED_COMMISSIONING: "current-commissioning",
+    Status.TESTING: "current-testing",
+    Status.FAILED_TESTING: "current-testing",
+    Status.DEPLOYING: "current-installation",
+    Status.FAILED_DEPLOYMENT: "current-installation",
+}
+# The statuses that begin a try, each with the status from which it only goes on with one.
+_BEGINNINGS = {
+    Status.COMMISSIONING: None,
+    Status.TESTING: Status.COMMISSIONING,
+    Status.ALLOCATED: Status.DEPLOYING,
+    Status.DEPLOYING: None,
+    Status.RELEASING: Status.DISK_ERASING,
+    Status.DISK_ERASING: Status.RELEASING,
+}
+
+
+def gather(transport: Transport, machine: Machine) -> Evidence:
+    """The failed scripts and the events of the machine's latest try."""
+    latest = list(itertools.islice(_this_try(transport, machine.system_id), _EVENTS))
+    return Evidence(_failed_scripts(transport, machine), tuple(reversed(latest)))
+
+
+def _this_try(transport: Transport, system_id: str) -> Iterator[LogEntry]:
+    for entry in events.newest_first(transport, system_id):
+        yield entry
+        if entry.after in _BEGINNINGS and entry.before is not _BEGINNINGS[entry.after]:
+            return
+
+
+def _failed_scripts(transport: Transport, machine: Machine) -> tuple[FailedScript, ...]:
+    if machine.status not in _RESULTS:
+        return ()
+    which = _RESULTS[machine.status]
+    where = path("nodes", machine.system_id, "results", which)
+    failed = _failures(transport, where, {})
+    if not failed:
+        return ()
+    # Asked for in a second step, since the output of the scripts that passed runs to megabytes.
+    names = ",".join(dict.fromkeys(text_in(result, "name") for result in failed))
+    detailed = {
+        result.get("id"): result for result in _failures(transport, where, {"include_output": 1, "filters": names})
+    }
+    scripts = (
+        FailedScript(
+            text_in(result, "name"),
+            is_test=which == "current-testing",
+            last_lines=_last_lines(detailed.get(result.get("id"), result), transport.secrets),
+        )
+        for result in failed
+    )
+    return tuple(dict.fromkeys(scripts))
+
+
+def _failures(transport: Transport, where: str, query: Fields) -> list[Record]:
+    try:
+        results = records_in(transport.get(where, dict, query), "results")
+    except Refused as refusal:
+        if isinstance(refusal, NotFound) or "Unknown id" in str(refusal):  # the 400 for "there is none"
+            return []
+        raise
+    return [result for result in results if text_in(result, "status_name").startswith(("Failed", "Timed out"))]
+
+
+def _last_lines(result: Record, secrets: Secrets) -> str:
+    try:
+        output = base64.b64decode(text_in(result, "output") or text_in(result, "stderr") or text_in(result, "stdout"))
+    except ValueError:
+        return ""
+    # Scrubbed before the last cut, which could otherwise leave half of a secret.
+    text = secrets.scrub(output.rstrip()[-_SCRUBBED_BYTES:].decode(errors="replace"))
+    return "\n".join(text.splitlines()[-_LINES:])[-_CHARACTERS:]

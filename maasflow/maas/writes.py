@@ -1,0 +1,147 @@
+"""How each action is sent. Another file adds an action of its own with `@send.register`."""
+
+from __future__ import annotations
+
+import base64
+import re
+from contextlib import suppress
+from functools import singledispatch
+from typing import Any
+
+from maasflow.maas.records import parse_machine, url_passwords
+from maasflow.maas.replies import Conflict, NotFound
+from maasflow.maas.transport import Fields, Transport, path
+from maasflow.model import actions
+from maasflow.model.errors import Refused, Stumble
+from maasflow.model.observed import AGENT, Machine
+from maasflow.model.secret import Secret
+
+
+@singledispatch
+def send(action: actions.Action, transport: Transport, system_id: str) -> Machine | None:
+    """Send one action, and give the machine's record if the reply has it."""
+    raise TypeError(f"MAAS has no call for {type(action).__name__}")
+
+
+def operate(transport: Transport, system_id: str, op: str, form: Fields | None = None) -> Machine:
+    """Send one of a machine's operations."""
+    return parse_machine(transport.write("POST", path("machines", system_id), dict, form, op), transport.secrets)
+
+
+def _flag(on: bool) -> str | None:
+    return "1" if on else None
+
+
+def _settings_form(settings: actions.Settings, transport: Transport) -> dict[str, str | None]:
+    form = {name: getattr(settings, name) for name in ("hostname", "architecture", "zone", "pool", "domain")}
+    form["description"] = settings.description
+    if settings.power is not None:
+        form["power_type"] = settings.power.type
+        for name, value in settings.power.parameters.items():
+            transport.secrets.keep([value] if isinstance(value, Secret) else url_passwords(value))
+            form[f"power_parameters_{name}"] = value.text if isinstance(value, Secret) else value
+    return form
+
+
+@send.register
+def _create(action: actions.Create, transport: Transport, system_id: str) -> Machine:
+    form: Fields = {
+        "power_type": "manual",  # without one MAAS answers 500
+        **_settings_form(action.settings, transport),
+        "mac_addresses": action.macs,
+        "skip_bmc_config": _flag(action.skip_bmc_config),
+    }
+    try:
+        return parse_machine(transport.write("POST", path("machines"), dict, form), transport.secrets)
+    except Conflict as conflict:
+        raise Stumble(f"{conflict}: another machine probably has this BMC address") from None
+
+
+@send.register
+def _update(action: actions.Update, transport: Transport, system_id: str) -> Machine:
+    form = _settings_form(action.settings, transport)
+    return parse_machine(transport.write("PUT", path("machines", system_id), dict, form), transport.secrets)
+
+
+@send.register
+def _add_tag(action: actions.AddTag, transport: Transport, system_id: str) -> None:
+    if _ensure_tag(transport, action.tag).get("definition"):
+        return
+    reply = transport.write("POST", path("tags", action.tag), dict, {"add": system_id}, "update_nodes")
+    if reply.get("added") == 0:
+        raise NotFound(f"MAAS has no machine {system_id} to tag")
+
+
+def _ensure_tag(transport: Transport, name: str) -> dict[str, Any]:
+    with suppress(NotFound):
+        return transport.get(path("tags", name), dict)
+    try:
+        return transport.write("POST", path("tags"), dict, {"name": name})
+    except (Refused, Stumble):
+        with suppress(NotFound):  # another machine's worker may have made it just now
+            return transport.get(path("tags", name), dict)
+        raise
+
+
+@send.register
+def _delete(action: actions.Delete, transport: Transport, system_id: str) -> None:
+    with suppress(NotFound):
+        transport.write("DELETE", path("machines", system_id), object)
+
+
+def _commission_form(keep_settings: bool, skip_bmc_config: bool) -> Fields:
+    keep = _flag(keep_settings)
+    return {"skip_networking": keep, "skip_storage": keep, "skip_bmc_config": _flag(skip_bmc_config)}
+
+
+@send.register
+def _commission(action: actions.Commission, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "commission", _commission_form(action.keep_settings, action.skip_bmc_config))
+
+
+@send.register
+def _run_fio(action: actions.RunFio, transport: Transport, system_id: str) -> Machine:
+    # MAAS reads no disk, or the word "all", as every disk.
+    if not action.disks or any(disk.lower() == "all" or not re.fullmatch(r"[^,\s]+", disk) for disk in action.disks):
+        raise ValueError(f"fio needs each disk that it may overwrite by name, not {action.disks!r}")
+    form = {"testing_scripts": "fio", "fio_storage": ",".join(action.disks)}
+    return operate(transport, system_id, "commission", {**form, **_commission_form(True, action.skip_bmc_config)})
+
+
+@send.register
+def _allocate(action: actions.Allocate, transport: Transport, system_id: str) -> Machine:
+    reply = transport.write("POST", path("machines"), dict, {"system_id": system_id, "agent_name": AGENT}, "allocate")
+    machine = parse_machine(reply, transport.secrets)
+    if machine.system_id != system_id:
+        raise Refused(f"MAAS allocated {machine.hostname} instead of the machine that was asked for: release it")
+    return machine
+
+
+@send.register
+def _deploy(action: actions.Deploy, transport: Transport, system_id: str) -> Machine:
+    # MAAS ignores `osystem`: it finds "custom/name" and "centos/8" from `distro_series` alone.
+    form = {"distro_series": action.distro_series or None, "hwe_kernel": action.hwe_kernel or None, "agent_name": AGENT}
+    if action.user_data is not None:
+        transport.secrets.keep([action.user_data])
+        form["user_data"] = base64.b64encode(action.user_data.text.encode(errors="replace")).decode()
+    return operate(transport, system_id, "deploy", form)
+
+
+@send.register
+def _mark_broken(action: actions.MarkBroken, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "mark_broken", {"comment": action.comment})
+
+
+@send.register
+def _mark_fixed(action: actions.MarkFixed, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "mark_fixed")
+
+
+@send.register
+def _override_testing(action: actions.OverrideTesting, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "override_failed_testing")
+
+
+@send.register
+def _release(action: actions.Release, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "release")
