@@ -97,6 +97,11 @@ class Evidence:
     scripts: tuple[FailedScript, ...] = ()
     events: tuple[LogEntry, ...] = ()  # this try's, oldest first
 
+    @property
+    def failed_tests(self) -> tuple[str, ...]:
+        """The names of the tests that did not pass, each once."""
+        return tuple(dict.fromkeys(script.name for script in self.scripts if script.is_test))
+
 
 class Fact(Enum):
     """Something that a machine's record lacks, and that costs a request of its own."""

@@ -1,0 +1,29 @@
+"""The public Python functions. Each is imported when it is first used, so that `check` need not load an HTTP stack."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from maasflow.api.pillars import check as check
+    from maasflow.api.rollout import deploy as deploy
+    from maasflow.api.rollout import status as status
+    from maasflow.api.rollout import wait_for_machine_status as wait_for_machine_status
+    from maasflow.engine.clock import VirtualClock as VirtualClock
+
+_HOMES = {
+    "VirtualClock": "maasflow.engine.clock",
+    "check": "maasflow.api.pillars",
+    "deploy": "maasflow.api.rollout",
+    "status": "maasflow.api.rollout",
+    "wait_for_machine_status": "maasflow.api.rollout",
+}
+__all__ = sorted(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,100 @@
+"""The built-in recipes, which one answers a failure, and the write that each step stands for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from maasflow.decide import safety, settings
+from maasflow.decide.case import Case
+from maasflow.decide.reasons import failed
+from maasflow.model import actions
+from maasflow.model.decision import Act, Done
+from maasflow.model.observed import AGENT, Machine
+from maasflow.model.recipe import Recipe, Step
+from maasflow.model.result import Outcome
+from maasflow.model.status import Status
+
+_NOT_COMMISSIONED = frozenset({Status.NEW, Status.FAILED_COMMISSIONING})
+_NOT_DEPLOYED = frozenset({Status.ALLOCATED, Status.FAILED_DEPLOYMENT})
+_MARKS = (Step.MARK_BROKEN, Step.MARK_FIXED)
+
+#: The first that answers the status, and whose every step is safe, is taken.
+RECIPES = (
+    Recipe("recreate", _NOT_COMMISSIONED, (Step.DELETE, Step.CREATE)),
+    Recipe("recommission", _NOT_COMMISSIONED, (Step.COMMISSION,)),
+    Recipe("override-testing", frozenset({Status.FAILED_TESTING}), (Step.OVERRIDE_TESTING,)),
+    Recipe("redeploy-after-fio", _NOT_DEPLOYED, (*_MARKS, Step.FIO), after="redeploy"),
+    Recipe("redeploy", _NOT_DEPLOYED, _MARKS),
+)
+
+
+def without_owner(steps: tuple[Step, ...], machine: Machine) -> tuple[Step, ...]:
+    """The steps, with a release for the two marks if the machine has lost its owner: only an owner may mark it."""
+    if machine.owner is None and steps[:2] == _MARKS:
+        return (Step.RELEASE, *steps[2:])
+    return steps
+
+
+def recover(case: Case, machine: Machine) -> Act | Done:
+    """Start the recipe for this failure, or say why there is none."""
+    spent, budget = case.history.spent, case.policy.attempts
+    answers = [
+        replace(recipe, steps=without_owner(recipe.steps, machine))
+        for recipe in RECIPES
+        if machine.status in recipe.on and (recipe.after is None or recipe.after in spent)
+    ]
+    if not answers:
+        return failed(case, machine, f"no recipe answers {machine.status_name}")
+    if not case.may_recover:
+        return failed(case, machine, "recovery is off" if budget else "recovery is off (attempts is 0)")
+    if len(spent) >= budget:
+        return failed(case, machine, f"{len(spent)} of {budget} attempts spent")
+    return _first_safe(case, machine, answers)
+
+
+def finish_broken(case: Case, machine: Machine) -> Act | Done:
+    """Take up a recipe of which only our comment on the Broken machine is left."""
+    if not case.may_recover or len(case.history.spent) >= case.policy.attempts:
+        reason = "Broken: an earlier run stopped halfway through a recipe, and no attempt is left to finish it"
+        return Done(Outcome.FAILED, reason, "Run again with --attempts 1 or more, or mark it fixed in MAAS.")
+    words = (safety.broken_comment(case.observed.log or ()) or "").replace(",", " ").split()
+    named = [recipe for recipe in RECIPES if recipe.name in words and Step.MARK_BROKEN in recipe.steps]
+    rests = [
+        replace(recipe, steps=recipe.steps[recipe.steps.index(Step.MARK_BROKEN) + 1 :])
+        for recipe in (*named, next(recipe for recipe in RECIPES if recipe.steps == _MARKS))
+    ]
+    return _first_safe(case, machine, rests)
+
+
+def _first_safe(case: Case, machine: Machine, recipes: list[Recipe]) -> Act | Done:
+    objection = None
+    for recipe in recipes:
+        objection = next(filter(None, (safety.unsafe_step(step, case, machine) for step in recipe.steps)), None)
+        if objection is None:
+            return Act(_write(recipe.steps[0], recipe.name, case, machine), recipe.steps[0], recipe)
+    # A test that may not be overridden is the machine's own failure; any other objection is a promise of ours.
+    final_test = machine.status is Status.FAILED_TESTING and case.policy.site.is_admin
+    return failed(case, machine, f"not recovered: {objection}", Outcome.FAILED if final_test else Outcome.BLOCKED)
+
+
+def next_step(case: Case, machine: Machine) -> Act | Done:
+    """Go on with the recipe under way."""
+    step, name = case.history.todo[0], case.history.attempts[-1].recipe
+    if objection := safety.unsafe_step(step, case, machine):
+        return failed(case, machine, f"{name} stopped: {objection}", Outcome.BLOCKED)
+    return Act(_write(step, name, case, machine), step)
+
+
+def _write(step: Step, recipe: str, case: Case, machine: Machine) -> actions.Action:
+    spec = case.spec
+    writes: dict[Step, actions.Action] = {
+        Step.DELETE: actions.Delete(),
+        Step.CREATE: settings.creation(case),
+        Step.COMMISSION: settings.commissioning(spec, machine),
+        Step.FIO: actions.RunFio(True, spec.skip_bmc_config, safety.fio_disks(spec, machine)),
+        Step.OVERRIDE_TESTING: actions.OverrideTesting(),
+        Step.MARK_BROKEN: actions.MarkBroken(f"{AGENT}: {recipe}"),
+        Step.MARK_FIXED: actions.MarkFixed(),
+        Step.RELEASE: actions.Release(),
+    }
+    return writes[step]

@@ -1,0 +1,157 @@
+"""How a machine's history grows: with each look, each write, and each reply."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from maasflow.decide.recipes import without_owner
+from maasflow.model import actions
+from maasflow.model.decision import Act
+from maasflow.model.errors import CallFailed, Outage, Refused
+from maasflow.model.history import Attempt, History, Image, Keepsake, Pending, Stretch
+from maasflow.model.observed import Machine, Observation
+from maasflow.model.policy import Policy
+from maasflow.model.recipe import LEAVES
+from maasflow.model.status import BEFORE_READY, MOVING, Status
+
+#: How often MAAS may turn a write down for a passing reason before we take it at its word.
+MOST_STUMBLES = 3
+
+#: Writes that start a try. MAAS may take the machine through this status and back to where it was, unseen.
+_TRIES = {"commission": Status.COMMISSIONING, "fio": Status.COMMISSIONING, "deploy": Status.DEPLOYING}
+
+
+def seen(history: History, observed: Observation, policy: Policy, now: float) -> History:
+    """The history after a look at the machine."""
+    machine = observed.machine
+    status = machine.status if machine else None
+    if history.pending:
+        history = _settle(history, history.pending, observed)
+    if status is not history.timers.status:
+        history = replace(history, timers=replace(history.timers, status=status, since=now))
+    if history.todo and status not in history.expected and status not in MOVING:
+        history = replace(history, todo=())  # a step failed, or a person stepped in: decide afresh
+    if machine is None:
+        return history
+    if policy.drives and history.stretch is Stretch.TO_READY and status not in BEFORE_READY:
+        history = replace(history, stretch=Stretch.TO_DEPLOYED, timers=replace(history.timers, started=now))
+    if history.keepsake and not history.pending and _has_back(history, history.keepsake, machine):
+        history = replace(history, keepsake=None)
+    todo = without_owner(history.todo, machine)
+    if (todo, machine.system_id) != (history.todo, history.system_id):
+        history = replace(history, todo=todo, system_id=machine.system_id)
+    return history
+
+
+def _has_back(history: History, keepsake: Keepsake, machine: Machine) -> bool:
+    placed = bool({"create", "update"} & set(history.done)) or "delete" not in history.done
+    return placed and all(tag in machine.tags or actions.AddTag(tag).summary in history.done for tag in keepsake.tags)
+
+
+def _settle(history: History, pending: Pending, observed: Observation) -> History:
+    """Promise 6: tell from the machine whether an unconfirmed write took effect."""
+    machine = observed.machine
+    same_box = (machine.system_id if machine else None) == pending.system_id
+    moved = not same_box or (machine is not None and machine.status is not pending.status)
+    if not moved:
+        via = _TRIES.get(pending.action)
+        went_round = via and any(e.id > pending.newest_event and e.after is via for e in observed.log or ())
+        return _landed(history) if went_round and not pending.refused else history
+    if pending.action in ("create", "delete"):
+        # A refusal of a repeat means that the first one landed late.
+        took_effect = not same_box and (not pending.refused or pending.tries > 1)
+    else:
+        took_effect = same_box and not pending.refused
+    return _landed(history) if took_effect else replace(history, pending=None)
+
+
+def _landed(history: History) -> History:
+    return replace(confirmed(history), complaint=None if history.pending is None else _complaint(history.pending))
+
+
+def _complaint(pending: Pending) -> str | None:
+    return pending.error if pending.stumbles and pending.action in (*_TRIES, "create") else None
+
+
+def sending(history: History, act: Act, observed: Observation) -> History:
+    """The history just before a write goes out. If the process dies now, this is what the next one needs."""
+    machine, action, before = observed.machine, act.action, history.pending
+    if act.starts and machine:
+        history, before = _begin(history, act, machine), None
+    if machine and isinstance(action, actions.Delete):
+        history = replace(history, keepsake=_keepsake(machine, history.keepsake))
+    if isinstance(action, actions.OverrideTesting):
+        tests = (observed.evidence.failed_tests if observed.evidence else ()) or ("a test that MAAS did not name",)
+        history = replace(history, overridden_tests=tuple(dict.fromkeys((*history.overridden_tests, *tests))))
+    pending = Pending(
+        action.name,
+        action.summary,
+        act.step,
+        machine.system_id if machine else None,
+        machine.status if machine else None,
+        max((entry.id for entry in observed.log or ()), default=0),
+    )
+    if before and before.summary == pending.summary:
+        pending = replace(pending, tries=before.tries + 1, stumbles=before.stumbles)
+    return replace(history, pending=pending)
+
+
+def _begin(history: History, act: Act, machine: Machine) -> History:
+    assert act.starts is not None
+    image = history.image
+    if machine.distro_series and machine.status is not Status.BROKEN:
+        ubuntu = machine.osystem in ("", "ubuntu")
+        series = machine.distro_series if ubuntu else f"{machine.osystem}/{machine.distro_series}"
+        image = Image(series, machine.hwe_kernel or None if ubuntu else None)
+    return replace(
+        history,
+        attempts=(*history.attempts, Attempt(act.starts.name, history.stretch)),
+        todo=act.starts.steps,
+        expected=frozenset({machine.status}),
+        done=(),
+        complaint=None,
+        image=image,
+    )
+
+
+def _keepsake(machine: Machine, earlier: Keepsake | None) -> Keepsake:
+    tags = tuple(dict.fromkeys((*machine.tags, *(earlier.tags if earlier else ()))))
+    return Keepsake(machine.zone, machine.pool, machine.domain, machine.description, tags)
+
+
+def confirmed(history: History) -> History:
+    """The history once the pending write is known to have taken effect."""
+    pending = history.pending
+    assert pending is not None
+    history = replace(history, pending=None, done=(*history.done, pending.action, pending.summary))
+    if pending.step is not None and history.todo[:1] == (pending.step,):
+        history = replace(history, todo=history.todo[1:], expected=LEAVES[pending.step])
+    if pending.action == "delete":
+        history = replace(history, system_id=None)
+    # The grace time starts again with each write, even if the machine seems never to have left its status.
+    return replace(history, timers=replace(history.timers, status=Status.UNKNOWN))
+
+
+def unconfirmed(history: History, error: CallFailed, policy: Policy, now: float) -> History:
+    """The history after a write that MAAS refused, or whose reply never came."""
+    pending = history.pending
+    assert pending is not None
+    stumbles = pending.stumbles + (not isinstance(error, Outage | Refused))
+    pending = replace(pending, error=str(error), stumbles=stumbles, refused=isinstance(error, Refused))
+    if stumbles >= MOST_STUMBLES:
+        if pending.action in _TRIES:
+            # MAAS cannot power the machine on. That is a failed try like any other, for the recipes to answer.
+            return _landed(replace(history, pending=pending))
+        pending = replace(pending, refused=True)
+    pause = 0.0 if pending.refused else min(policy.poll, 2.0 ** min(pending.tries, 10))
+    return replace(history, pending=pending, timers=replace(history.timers, retry_at=now + pause))
+
+
+def queued(history: History, seconds: float) -> History:
+    """The history after a time in a queue, which does not count against the machine's timeout."""
+    return replace(history, timers=replace(history.timers, started=history.timers.started + seconds))
+
+
+def reconnected(history: History, now: float) -> History:
+    """The history after an outage. Nobody could move the machine meanwhile, so its grace time starts again."""
+    return replace(history, timers=replace(history.timers, since=now))

@@ -1,0 +1,156 @@
+"""The safety promises. Each function gives the reason why we must keep our hands off, or None."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from maasflow.decide.case import Case
+from maasflow.model.decision import Done
+from maasflow.model.observed import AGENT, Claim, Happening, LogEntry, Machine, Site
+from maasflow.model.recipe import Step
+from maasflow.model.result import Outcome
+from maasflow.model.spec import Fio, MachineSpec
+from maasflow.model.status import BEFORE_READY, RESCUE, Status
+
+
+def _blocked(reason: str, advice: str) -> Done:
+    return Done(Outcome.BLOCKED, reason, advice)
+
+
+def bystander(machine: Machine, site: Site) -> Done | None:
+    """Promise 1, as far as the record shows it: the machine is in use, or is somebody else's."""
+    status = machine.status_name
+    if machine.locked:
+        return _blocked(f"{status}, but locked", "Ask whoever locked it to unlock it.")
+    if machine.owner not in (None, site.user):
+        return _blocked(f"{status}, but owned by {machine.owner}", f"Ask {machine.owner} to release it.")
+    if machine.status is Status.DEPLOYED:
+        return _blocked("Deployed, so it may be in use", "Wait for 'Ready|Deployed', or release it if it is unused.")
+    if machine.status in RESCUE:
+        return _blocked(f"{status}: somebody is working on it", "Exit rescue mode when that work is done.")
+    if machine.status in (Status.TESTING, Status.FAILED_TESTING) and machine.osystem:
+        return _blocked(f"{status}, with an operating system on it", "Look at its tests in MAAS, and decide there.")
+    return None
+
+
+def foreign_claim(machine: Machine, claim: Claim | None) -> Done | None:
+    """Promise 1: another tool holds the machine on our account."""
+    if claim is Claim.OTHER:
+        reason = f"{machine.status_name}, but held by another tool (its agent_name is not ours)"
+        return _blocked(reason, "Let that tool (Terraform, Juju, ...) repair or release it.")
+    return None
+
+
+def broken_comment(log: Iterable[LogEntry]) -> str | None:
+    """The comment with which a Broken machine was marked this time; None if MAAS marked it itself."""
+    for entry in log:
+        if entry.kind is Happening.MARKED_BROKEN:
+            return entry.text
+        if entry.before is Status.BROKEN:
+            break  # anything older belongs to an earlier breakage
+    return None
+
+
+def broken_by_others(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
+    """Promise 1: a machine stays Broken unless the mark is our own."""
+    if machine.status is not Status.BROKEN:
+        return None
+    comment = broken_comment(log) or ""
+    if comment.startswith(f"{AGENT}:"):
+        return None
+    reason = "marked Broken, and not by maasflow" + (f": {comment}" if comment else "")
+    return _blocked(reason, "Mark it fixed in MAAS once it has been repaired.")
+
+
+def holds_data(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
+    """Promise 2: a server that was deployed, and never released, still has its data."""
+    for entry in log:
+        if entry.kind is Happening.RELEASE_ASKED:
+            break
+        if entry.kind is Happening.DEPLOYED or entry.after is Status.DEPLOYED:
+            reason = f"{machine.status_name}, but it was Deployed and has not been released since: it may hold data"
+            return _blocked(reason, "If the data can go, allocate and release it in MAAS.")
+    return None
+
+
+def is_named(machine: Machine, spec: MachineSpec) -> bool:
+    """Whether the machine has the hostname that the pillar gives."""
+    return machine.hostname.lower() == spec.hostname.lower()
+
+
+def wrong_box(case: Case) -> Done | None:
+    """Promise 4: the hostname and the MACs must all point to the same machine."""
+    spec, machine = case.spec, case.observed.machine
+    advice = "Correct the pillar, or delete the stale machine in MAAS."
+    ours = spec.pxe_macs or spec.macs
+    if machine and is_named(machine, spec) and ours and machine.macs and not set(ours) & set(machine.macs):
+        reason = f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(ours)} in the pillar"
+        holders = "".join(f"; {_shares(rival, spec)}" for rival in case.observed.rivals)
+        return _blocked(reason + holders, advice)
+    if case.observed.rivals:
+        return _blocked("; ".join(_shares(rival, spec) for rival in case.observed.rivals), advice)
+    return None
+
+
+def _shares(other: Machine, spec: MachineSpec) -> str:
+    shared = ", ".join(mac for mac in spec.macs if mac in other.macs) or "hostname"
+    owner = f", owned by {other.owner}" if other.owner else ""
+    return f"{spec.name}'s {shared} belongs to {other.hostname} ({other.system_id}, {other.status_name}{owner})"
+
+
+def not_for_adoption(case: Case, machine: Machine) -> Done | None:
+    """Promise 4: a machine with our MAC under another name is ours to rename only if nobody has a use for it."""
+    policy, name = case.policy, machine.hostname.lower()
+    spoken_for = name in policy.pillar_hostnames or any(fnmatchcase(name, glob.lower()) for glob in policy.ignored)
+    # MAAS makes whoever commissions a machine its owner until it is Ready.
+    idle = machine.status in BEFORE_READY or (machine.status is Status.READY and machine.owner is None)
+    same_box = set(case.spec.pxe_macs or case.spec.macs) & set(machine.macs)
+    renamed_under_us = bool({"create", "allocate"} & set(case.history.done))
+    if idle and same_box and not (spoken_for or renamed_under_us or bystander(machine, policy.site)):
+        return None
+    return _blocked(_shares(machine, case.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
+
+
+def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
+    """Promise 3: fio overwrites only the disks that the deployment would."""
+    if spec.recovery.fio is Fio.NONE:
+        return ()
+    used = {machine.boot_disk, *spec.layout_disks}
+    return tuple(disk for disk in machine.disks if disk in used or spec.recovery.fio is Fio.ALL)
+
+
+def unsafe_step(step: Step, case: Case, machine: Machine) -> str | None:
+    """Promises 3 and 7: why this step of a recipe may not be taken on this machine."""
+    site = case.policy.site
+    if step not in (Step.RELEASE, Step.MARK_BROKEN) and not site.is_admin:
+        return f"recipes need an administrator's API key, and {site.user} is not one"
+    # Releasing counts too: MAAS destroys a VM that was composed on demand when it is released.
+    if step in (Step.DELETE, Step.MARK_BROKEN, Step.RELEASE) and machine.in_vm_host:
+        return "it belongs to a VM host, and such a machine is never deleted, released or marked broken"
+    if step is Step.DELETE:
+        return _unsafe_to_delete(case.spec, machine)
+    if step is Step.RELEASE and site.erases_on_release:
+        return "only a release would free it, and this MAAS erases every disk on release"
+    if step is Step.FIO and not fio_disks(case.spec, machine):
+        return "fio has no disk that it may overwrite"
+    if step is Step.OVERRIDE_TESTING:
+        return _final_test(case)
+    return None
+
+
+def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
+    if not spec.pxe_macs or spec.power is None:
+        return "the pillar lacks the MAC or the power settings to create it again"
+    if machine.composites:
+        return f"only MAAS knows of its {', '.join(machine.composites)}"
+    return None
+
+
+def _final_test(case: Case) -> str | None:
+    never = case.spec.recovery.never_override
+    failed = case.observed.evidence.failed_tests if case.observed.evidence else ()
+    if never and not failed:
+        return "MAAS does not say which test failed, and recovery:never_override is set"
+    final = [test for test in failed if any(fnmatchcase(test, glob) for glob in never)]
+    return f"{', '.join(final)} is in recovery:never_override" if final else None

@@ -1,0 +1,89 @@
+"""The writes that give a machine's record what the pillar, and its own past, ask for."""
+
+from __future__ import annotations
+
+from maasflow.decide.case import Case
+from maasflow.decide.safety import is_named
+from maasflow.model import actions
+from maasflow.model.history import Keepsake
+from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec, Power
+from maasflow.model.status import Status
+
+
+def _wanted(case: Case) -> actions.Settings:
+    spec, kept = case.spec, case.history.keepsake or Keepsake()
+    return actions.Settings(
+        hostname=spec.hostname,
+        architecture=spec.architecture,
+        power=spec.power or Power(),
+        zone=spec.zone or kept.zone or None,
+        pool=spec.pool or kept.pool or None,
+        domain=spec.domain or kept.domain or None,
+        description=spec.description or kept.description or None,
+    )
+
+
+def creation(case: Case) -> actions.Create:
+    """The write that adds the machine."""
+    return actions.Create(_wanted(case), case.spec.pxe_macs or case.spec.macs, case.spec.skip_bmc_config)
+
+
+def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:
+    """The write that commissions in place. Settings can be kept only once a commissioning has found the hardware."""
+    return actions.Commission(bool(machine.disks or machine.composites), spec.skip_bmc_config)
+
+
+def update(case: Case, machine: Machine) -> actions.Update | None:
+    """The write that corrects the record, if it differs. The architecture is left to MAAS, which has seen the box."""
+    wanted = _wanted(case)
+
+    def differing(want: str | None, have: str) -> str | None:
+        return want if want != have else None
+
+    changes = actions.Settings(
+        hostname=None if is_named(machine, case.spec) else wanted.hostname,
+        architecture=None if machine.architecture else wanted.architecture,
+        power=case.spec.power if _power_differs(case, machine) else None,
+        zone=differing(wanted.zone, machine.zone),
+        pool=differing(wanted.pool, machine.pool),
+        domain=differing(wanted.domain, machine.domain),
+        description=differing(wanted.description, machine.description),
+    )
+    if changes == actions.Settings() or actions.Update.name in case.history.done:
+        return None
+    return actions.Update(changes)
+
+
+def needs_power_read(case: Case) -> bool:
+    """Whether the power settings must be read before `update` can compare them."""
+    ours = {actions.Create.name, actions.Update.name} & set(case.history.done)
+    return bool(case.spec.power and case.spec.power.parameters and case.observed.power is None and not ours)
+
+
+def _power_differs(case: Case, machine: Machine) -> bool:
+    wanted, held = case.spec.power, case.observed.power
+    if wanted is None or actions.Create.name in case.history.done:
+        return False
+    if wanted.type != machine.power_type:
+        return True
+    # Commissioning replaces the BMC credentials with MAAS's own, so they are not compared. Before that, a wrong
+    # password is a likely reason for a machine to be New, and the pillar may have been corrected since.
+    if machine.status is Status.NEW and wanted.parameters:
+        return True
+    theirs = held.parameters if held else {}
+    return any(key in theirs and theirs[key] != value for key, value in wanted.parameters.items())
+
+
+def missing_tag(case: Case, machine: Machine, tags: tuple[str, ...]) -> actions.AddTag | None:
+    """The write for the first of these tags that the machine lacks."""
+    writes = (actions.AddTag(tag) for tag in tags if tag not in machine.tags)
+    return next((write for write in writes if write.summary not in case.history.done), None)
+
+
+def deployment(case: Case) -> actions.Deploy:
+    """The write that installs the pillar's image or, where it names none, the one that the failed try was given."""
+    spec, before = case.spec, case.history.image
+    if spec.distro_series:
+        return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data)
+    return actions.Deploy(before.distro_series, spec.hwe_kernel or before.hwe_kernel, spec.user_data)

@@ -1,0 +1,77 @@
+"""One machine's place in a run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from maasflow.decide import decide, remember
+from maasflow.decide.case import Case
+from maasflow.model.decision import Decision, Done, Wait
+from maasflow.model.history import History
+from maasflow.model.observed import Machine, Observation
+from maasflow.model.policy import Policy
+from maasflow.model.result import MachineResult, Outcome
+from maasflow.model.spec import MachineSpec
+
+
+@dataclass(eq=False)
+class Track:
+    """The loop owns a track, and lends it to one worker for the length of a turn."""
+
+    spec: MachineSpec
+    policy: Policy
+    history: History
+    observed: Observation = field(default_factory=Observation)
+    decision: Decision = field(default_factory=Wait)
+    override: Wait | Done | None = None  # set by a turn that could not go on; it stands until the next read
+    queued_at: float | None = None  # since when it waits for something other than its own hardware
+    read_at: float = 0.0
+    failed_reads: int = 0
+
+    @property
+    def name(self) -> str:
+        """Its key in the pillar."""
+        return self.spec.name
+
+    @property
+    def machine(self) -> Machine | None:
+        """Its record, as last read."""
+        return self.observed.machine
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """How it has ended, if it has."""
+        return self.decision.outcome if isinstance(self.decision, Done) else None
+
+    def case(self, now: float) -> Case:
+        """All that is known of it."""
+        return Case(self.spec, self.observed, self.history, self.policy, now)
+
+    def see(self, observed: Observation, now: float) -> None:
+        """Take in what MAAS said."""
+        self.observed, self.override = observed, None
+        self.history = remember.seen(self.history, observed, self.policy, now)
+
+    def forget_facts(self) -> None:
+        """Drop the facts that safety rests on: they can change while the record stays the same."""
+        self.observed = replace(self.observed, log=None, claim=None)
+
+    def decide(self, now: float) -> Decision:
+        """What comes next. Time in a queue is first given back, where each machine has a clock of its own."""
+        if self.queued_at is not None and self.policy.drives:
+            self.history = remember.queued(self.history, now - self.queued_at)
+        self.queued_at = None
+        return self.override or decide(self.spec, self.observed, self.history, self.policy, now)
+
+    def result(self, unfinished: Done) -> MachineResult:
+        """How it ended; as `unfinished` says, if it had not."""
+        end = self.decision if isinstance(self.decision, Done) else unfinished
+        return MachineResult(
+            end.outcome,
+            self.machine.status_name if self.machine else None,
+            self.machine.system_id if self.machine else None,
+            [attempt.recipe for attempt in self.history.attempts],
+            end.reason,
+            end.advice,
+            list(self.history.overridden_tests),
+        )

@@ -1,0 +1,185 @@
+"""One machine's turn: ask, read again, write, and so on, until it has to wait."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from dataclasses import dataclass, replace
+
+from maasflow.decide import remember
+from maasflow.decide.reasons import maas_says
+from maasflow.engine.clock import Clock
+from maasflow.engine.locate import locate
+from maasflow.engine.track import Track
+from maasflow.maas import Maas
+from maasflow.model import actions
+from maasflow.model.decision import Act, Ask, Done, Wait
+from maasflow.model.errors import CallFailed, MaasflowError, Outage
+from maasflow.model.events import Listener, Recovering, Sent
+from maasflow.model.observed import Claim, Evidence, Fact, Machine, Observation
+from maasflow.model.result import Outcome
+
+log = logging.getLogger(__name__)
+
+#: After this many failures in a row to read why a machine failed, it is treated without knowing.
+_MOST_EVIDENCE_READS = 3
+
+
+@dataclass(frozen=True)
+class Means:
+    """What every turn of a run works with."""
+
+    maas: Maas
+    clock: Clock
+    tell: Listener
+    stop: threading.Event
+
+
+@dataclass(frozen=True)
+class Leave:
+    """What the loop allows a turn to do."""
+
+    write: bool = False
+    recipe: str | None = None  # the one recipe that it may start
+
+
+class Turn:
+    """Moves one machine as far as it can go without waiting, and without asking the loop for more leave."""
+
+    def __init__(self, track: Track, means: Means, leave: Leave) -> None:
+        self.track = track
+        self._means, self._maas, self._leave = means, means.maas, leave
+        self._fresh = False  # the very last request gave us the machine's record
+        self._wrote = False
+
+    def __call__(self) -> None:
+        """Take the turn. One machine's error is that machine's outcome, never the run's."""
+        track = self.track
+        try:
+            self._take()
+        except Outage as error:
+            track.failed_reads += 1
+            pause = min(track.policy.poll, 2.0 ** min(track.failed_reads, 10))
+            track.override = Wait(f"MAAS did not answer: {error}", self._now() + pause)
+        except CallFailed as error:
+            track.override = Done(Outcome.FAILED, f"MAAS would not say how it stands: {error}")
+        except MaasflowError:
+            raise
+        except Exception as error:
+            log.debug("%s: unexpected error", track.name, exc_info=True)
+            reason = f"a fault in maasflow ({type(error).__name__})"
+            track.override = Done(Outcome.FAILED, reason, "Run again with -v, and report what it shows.")
+
+    def _now(self) -> float:
+        return self._means.clock.now()
+
+    def _take(self) -> None:
+        if self._leave.write:
+            self.track.forget_facts()
+        while not self._means.stop.is_set():
+            decision = self.track.decide(self._now())
+            if isinstance(decision, Ask):
+                self._ask(decision.fact)
+            elif not isinstance(decision, Act) or not self._may(decision):
+                return
+            elif self._must_read_first(decision.action):
+                self._read()
+            else:
+                self._send(decision)
+
+    def _may(self, act: Act) -> bool:
+        return self._leave.write and (act.starts is None or act.starts.name == self._leave.recipe)
+
+    def _must_read_first(self, action: actions.Action) -> bool:
+        """Promises 5 and 6: a write rests on a read that nothing has come between."""
+        if self._fresh:
+            return False
+        if self.track.history.pending or action.destructive:
+            return True
+        # MAAS itself refuses these two when the machine has moved.
+        return not self._wrote and not isinstance(action, actions.Create | actions.Allocate)
+
+    def _ask(self, fact: Fact) -> None:
+        track, machine = self.track, self.track.machine
+        assert machine is not None
+        if fact is Fact.CLAIM:
+            self._take_in(*self._maas.read_claim(machine.system_id))
+            return
+        self._fresh = False
+        if fact is Fact.LOG:
+            observed = replace(track.observed, log=self._maas.log(machine.system_id))
+        elif fact is Fact.POWER:
+            observed = replace(track.observed, power=self._maas.power(machine.system_id))
+        else:
+            observed = replace(track.observed, evidence=self._evidence(machine))
+        track.see(observed, self._now())
+
+    def _evidence(self, machine: Machine) -> Evidence:
+        try:
+            return self._maas.evidence(machine)
+        except CallFailed as error:
+            if isinstance(error, Outage) and self.track.failed_reads < _MOST_EVIDENCE_READS:
+                raise
+            log.warning("%s: cannot read why it failed: %s", self.track.name, error)
+            return Evidence()
+
+    def _read(self) -> None:
+        machine = self.track.machine
+        if machine is None:
+            self._take_in(None)
+        elif machine.owner is None:
+            self._take_in(self._maas.read(machine.system_id))
+        else:
+            self._take_in(*self._maas.read_claim(machine.system_id))
+
+    def _take_in(self, record: Machine | None, claim: Claim | None = None) -> None:
+        """Keep the facts in hand only if the machine is where it was when they were read."""
+        track, before = self.track, self.track.machine
+        if record is None:
+            observed = locate(self._maas, [track.spec])[track.name]
+        elif before and (before.status, before.owner) == (record.status, record.owner):
+            observed = replace(track.observed, machine=record, claim=claim)
+        else:
+            observed = Observation(record, claim=claim)
+        self._see(observed, fresh=True)
+
+    def _see(self, observed: Observation, fresh: bool) -> None:
+        self._fresh = fresh
+        self.track.read_at = self._now()
+        self.track.see(observed, self.track.read_at)
+
+    def _send(self, act: Act) -> None:
+        track, action, machine = self.track, act.action, self.track.machine
+        why = maas_says(track.case(self._now()))
+        track.history = remember.sending(track.history, act, track.observed)
+        if act.starts and machine:
+            self._leave = replace(self._leave, recipe=None)
+            spent, budget = len(track.history.spent), track.policy.attempts
+            self._means.tell(
+                Recovering(self._now(), track.name, act.starts.name, spent, budget, machine.status_name, why)
+            )
+        self._wrote, self._fresh = True, False
+        try:
+            reply = self._maas.perform(action, machine.system_id if machine else None)
+        except CallFailed as error:
+            track.history = remember.unconfirmed(track.history, error, track.policy, self._now())
+            self._means.tell(Sent(self._now(), track.name, action.name, action.summary, str(error)))
+            track.forget_facts()
+            self._read()
+            return
+        track.history, track.failed_reads = remember.confirmed(track.history), 0
+        self._see(_after(action, track.observed, reply), fresh=reply is not None)
+        self._means.tell(Sent(self._now(), track.name, action.name, action.summary))
+
+
+def _after(action: actions.Action, observed: Observation, reply: Machine | None) -> Observation:
+    """What we know once MAAS has confirmed a write."""
+    if isinstance(action, actions.Delete):
+        return Observation()
+    if isinstance(action, actions.Create):
+        return Observation(reply, log=(), claim=Claim.NONE)
+    if isinstance(action, actions.Allocate):
+        return Observation(reply, log=observed.log, claim=Claim.OURS)
+    if reply is None or (observed.machine and reply.status is observed.machine.status):
+        return replace(observed, machine=reply or observed.machine)
+    return Observation(reply)

@@ -1,0 +1,46 @@
+"""The four answers to "what now?" for one machine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from maasflow.model.actions import Action
+from maasflow.model.observed import Fact
+from maasflow.model.recipe import Recipe, Step
+from maasflow.model.result import Outcome
+
+
+@dataclass(frozen=True)
+class Act:
+    """Send this write."""
+
+    action: Action
+    step: Step | None = None  # set when the write is a recipe's
+    starts: Recipe | None = None  # set when it spends an attempt
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Read one more fact, then decide again."""
+
+    fact: Fact
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Do nothing until MAAS reports a change, or until this time."""
+
+    why: str = ""
+    until: float | None = None
+
+
+@dataclass(frozen=True)
+class Done:
+    """Nothing more can or need be done, unless a person steps in."""
+
+    outcome: Outcome
+    reason: str | None = None
+    advice: str | None = field(default=None, compare=False)
+
+
+Decision = Act | Ask | Wait | Done

@@ -1,0 +1,92 @@
+"""What a run has already done to one machine. It holds no secret, so it can be stored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from maasflow.model.recipe import Step
+from maasflow.model.status import Status
+
+
+class Stretch(str, Enum):
+    """The two halves of `deploy`'s road, each with its own clock and budget. A wait stays in the first."""
+
+    TO_READY = "ready"
+    TO_DEPLOYED = "deployed"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A recipe that was started."""
+
+    recipe: str
+    stretch: Stretch = Stretch.TO_READY
+
+
+@dataclass(frozen=True)
+class Keepsake:
+    """What a deleted machine had, to be given back to it."""
+
+    zone: str = ""
+    pool: str = ""
+    domain: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Image:
+    """What a failed deployment was installing. MAAS forgets it when the machine is released."""
+
+    distro_series: str | None = None
+    hwe_kernel: str | None = None
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A write that MAAS has not confirmed. It may have taken effect."""
+
+    action: str
+    summary: str
+    step: Step | None = None  # set when it is a recipe's
+    system_id: str | None = None
+    status: Status | None = None  # the machine's, when it was sent
+    newest_event: int = 0  # the machine's, when it was sent
+    error: str | None = None
+    tries: int = 1
+    stumbles: int = 0  # the tries that MAAS itself turned down
+    refused: bool = False  # it will not be sent again
+
+
+@dataclass(frozen=True)
+class Timers:
+    """Times on this run's clock."""
+
+    status: Status | None = None
+    since: float = 0.0  # when the machine was first seen in that status
+    started: float = 0.0  # when its stretch began, plus the time that it spent queued
+    retry_at: float = 0.0  # when an unconfirmed write may be sent again
+
+
+@dataclass(frozen=True)
+class History:
+    """One machine's past in this run."""
+
+    stretch: Stretch = Stretch.TO_READY
+    system_id: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    todo: tuple[Step, ...] = ()  # what is left of the recipe under way
+    expected: frozenset[Status | None] = frozenset()  # the statuses in which its next step is due
+    done: tuple[str, ...] = ()  # names and summaries of the writes since the latest recipe began
+    pending: Pending | None = None
+    complaint: str | None = None  # why MAAS could not start the latest try
+    keepsake: Keepsake | None = None
+    image: Image = Image()
+    overridden_tests: tuple[str, ...] = ()
+    timers: Timers = Timers()
+
+    @property
+    def spent(self) -> tuple[str, ...]:
+        """The recipes started in the current stretch."""
+        return tuple(attempt.recipe for attempt in self.attempts if attempt.stretch is self.stretch)

@@ -1,0 +1,41 @@
+"""What a run is asked to do, and within which limits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from maasflow.model.history import History, Stretch
+from maasflow.model.observed import Site
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY
+from maasflow.model.status import Status
+
+_ADMIN = Site("admin")
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The settings of one run, after arguments, pillar and defaults have been weighed."""
+
+    goal: frozenset[Status] = frozenset({Status.READY})
+    drives: bool = False  # `deploy` moves every machine; `wait` moves only those that it has recovered
+    attempts: int = 0
+    timeout: float = DEFAULT_READY  # for a wait, and for the way to Ready
+    deploy_timeout: float = DEFAULT_DEPLOYED  # from Ready on
+    poll: float = 30.0
+    grace: float = 60.0
+    site: Site = _ADMIN
+    pillar_hostnames: frozenset[str] = frozenset()  # in lower case; selected or not, none of them is up for adoption
+    ignored: tuple[str, ...] = ()  # names and globs
+
+    @property
+    def goal_name(self) -> str:
+        """Such as "Ready or Deployed"."""
+        return " or ".join(status.value for status in Status if status in self.goal)
+
+    def allowance(self, history: History) -> float:
+        """The seconds that a machine has for the stretch that it is in."""
+        return self.deploy_timeout if history.stretch is Stretch.TO_DEPLOYED else self.timeout
+
+    def deadline(self, history: History) -> float:
+        """When that time is up."""
+        return history.timers.started + self.allowance(history)
