@@ -1,0 +1,9 @@
+"""Pillar files to a validated `Fleet`.
+
+The stages, each in its own file: `reading`, `template`, `compose`, `merge`, `validate` (against `sections`), `fleet`
+and `checks`. `loading` runs them in turn.
+"""
+
+from maasflow.pillar.loading import Source, load
+
+__all__ = ["Source", "load"]

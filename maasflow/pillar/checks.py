@@ -1,0 +1,95 @@
+"""What no single value shows: clashes between machines, and settings that defeat each other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet
+from maasflow.model.text import duration
+from maasflow.pillar.findings import Findings
+from maasflow.pillar.sections.machine import split_name
+from maasflow.pillar.sections.region import RegionSection
+from maasflow.pillar.tree import KeyPath, is_null
+
+Check = Callable[[RegionSection, Fleet, Findings], None]
+
+_MACHINES = ("maas", "region", "machines")
+_TIMEOUT = ("maas", "region", "timeout")
+
+
+def _each_once(what: str, uses: Iterable[tuple[str, str, KeyPath]], findings: Findings) -> None:
+    """Report each value that a second machine uses. A use is the value, the machine, and the path under it."""
+    first: dict[str, tuple[str, KeyPath]] = {}
+    for value, name, path in uses:
+        owner, owner_path = first.setdefault(value, (name, path))
+        if owner != name:
+            place = findings.place_of((*_MACHINES, owner, *owner_path))
+            other = f"{owner} ({place})" if place.file else owner
+            message = f"{name} has the same {what} as {other}: {value}. Each machine needs its own."
+            findings.error((*_MACHINES, name, *path), message)
+
+
+def _macs_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    uses = ((mac, name, path) for name, machine in region.machines.items() for mac, path in machine.macs().items())
+    _each_once("MAC address", uses, findings)
+
+
+def _hostnames_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    _each_once("hostname", ((spec.hostname.lower(), name, ()) for name, spec in fleet.machines.items()), findings)
+
+
+def _machines_can_be_found(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name, spec in fleet.machines.items():
+        path = (*_MACHINES, name)
+        domain = split_name(name)[1]
+        if not spec.hostname or name.split() != [name] or not name.isprintable():
+            findings.error(path, "A machine's key is its hostname: it cannot be empty, or hold a blank.")
+        elif domain and spec.domain and domain.lower() != spec.domain.lower():
+            findings.error((*path, "domain"), f"The machine's name puts it in {domain}. Keep one of the two domains.")
+        if not spec.macs and not findings.has_error(path):
+            message = "This machine has no MAC address, so MAAS must have it already, under this hostname."
+            findings.warn(path, f"{message} Set pxe_interface_mac to have it created.")
+
+
+def _power_has_a_type(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name, machine in region.machines.items():
+        typed = machine.power_type or machine.power_parameters.power_type
+        if fleet.machines[name].power and not typed and not findings.has_error((*_MACHINES, name)):
+            message = 'There is no power_type, so it is "manual" and MAAS cannot switch the machine on.'
+            findings.warn((*_MACHINES, name, "power_parameters"), f"{message} Set one, such as ipmi.")
+
+
+def _passwords_are_there(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name in region.machines:
+        for key in ("power_pass", "power_password"):
+            path = (*_MACHINES, name, "power_parameters", key)
+            if (node := findings.tree.find(path)) and is_null(node):
+                findings.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
+
+
+def _timeouts_leave_room_for_recovery(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    if not fleet.timeouts.attempts:
+        return
+    node_timeout = 60 * region.maas_config.node_timeout
+    # From 3.6, MAAS gives a deployment twice its node_timeout.
+    for key, given, default, patience in (
+        ("ready", fleet.timeouts.ready, DEFAULT_READY, node_timeout),
+        ("deployed", fleet.timeouts.deployed, DEFAULT_DEPLOYED, 2 * node_timeout),
+    ):
+        if (given or default) <= patience and not findings.has_error((*_TIMEOUT, key)):
+            findings.warn(
+                (*_TIMEOUT, key),
+                f"This timeout is {duration(given or default)}{'' if given else ' by default'}, but MAAS takes up to "
+                f"{duration(patience)} to declare that a machine which hangs has failed (node_timeout), so no recipe "
+                f"could fire for it. Set {duration(patience * (fleet.timeouts.attempts + 1))} to allow every attempt.",
+            )
+
+
+CHECKS: tuple[Check, ...] = (
+    _macs_differ,
+    _hostnames_differ,
+    _machines_can_be_found,
+    _power_has_a_type,
+    _passwords_are_there,
+    _timeouts_leave_room_for_recovery,
+)

@@ -1,0 +1,155 @@
+"""YAML or JSON text to located trees. It works from the parser's events, so that no scalar is ever converted."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from maasflow.pillar import limits
+from maasflow.pillar.reading import Text
+from maasflow.pillar.secrecy import without_quotations
+from maasflow.pillar.tree import Bare, Items, Node, Place, Repeat, Scalar, Table, Unreadable, is_null
+
+_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = frozenset({_CORE + "str", _CORE + "python/unicode", _CORE + "python/str"})
+_TAGS = _TEXT_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq")}
+_YAML_WORDS = frozenset({*":,]}-", "<block end>", "<scalar>", "<stream end>", "<document start>"})
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+_ESCAPE = re.compile(r"\\\\|(\\ud[89ab]..\\ud[c-f]..)", re.I)
+
+
+def is_json(text: Text) -> bool:
+    """Whether this is a JSON object. That is finished data: braces in its texts are not Jinja."""
+    if not re.match(r'\s*\{\s*"', text.content):
+        return False
+    try:
+        json.loads(text.content, object_pairs_hook=len, parse_int=len)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def compose_json(text: Text) -> Iterator[Node]:
+    """The tree of a JSON document. JSON is YAML, but for its tabs and its surrogate pairs."""
+    content = _ESCAPE.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text.content)
+    return compose(replace(text, content=content.replace("\t", " ")))
+
+
+def compose(text: Text) -> Iterator[Node]:
+    """The tree of each document that is not empty."""
+    if control := _CONTROL.search(text.content):
+        message = "This line holds a control character: remove it, or save the file as UTF-8 text."
+        raise Unreadable(message, text.place_at(control.start()))
+    try:
+        yield from _Composer(text).documents()
+    except yaml.MarkedYAMLError as fault:
+        raise _explain(fault, text) from None
+
+
+class _Composer:
+    def __init__(self, text: Text) -> None:
+        self._text = text
+        self._next = _PARSER(text.content).get_event
+        self._anchors: dict[str, tuple[Node, int, int]] = {}  # each with its count of values and its height
+        self._values = self._deepest = 0
+        self._line, self._place = -1, Place()
+
+    def documents(self) -> Iterator[Node]:
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.NodeEvent) and not is_null(root := self._node(event, 0)):
+                yield root
+
+    def _node(self, event: Any, depth: int) -> Node:
+        if event.start_mark.line != self._line:
+            self._line = event.start_mark.line
+            self._place = self._text.place(self._line + 1)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event.anchor, depth)
+        if event.tag is not None and event.tag not in _TAGS:
+            raise Unreadable('YAML reads a value that starts with "!" as a tag: put it in quotes.', self._place)
+        if event.anchor is None:
+            return self._content(event, depth)
+        values, deepest, self._deepest = self._values, self._deepest, depth
+        node = self._content(event, depth)
+        self._anchors[event.anchor] = (node, self._values - values, self._deepest - depth)
+        self._deepest = max(deepest, self._deepest)
+        return node
+
+    def _alias(self, anchor: str, depth: int) -> Node:
+        if anchor not in self._anchors:
+            message = (
+                'This alias has no finished anchor above it. If it is text that starts with "*", put it in quotes.'
+            )
+            raise Unreadable(message, self._place)
+        node, values, height = self._anchors[anchor]
+        self._count(values, depth + height)
+        return node
+
+    def _count(self, values: int, depth: int) -> None:
+        self._values += values
+        if self._values > limits.VALUES:
+            raise Unreadable(limits.TOO_MANY, self._place)
+        if depth > self._deepest:
+            self._deepest = depth
+            if depth > limits.DEPTH:
+                raise Unreadable(limits.TOO_DEEP, self._place)
+
+    def _content(self, event: Any, depth: int) -> Node:
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value
+            self._count(1 + len(value) // limits.CHARACTERS_PER_VALUE, depth)
+            if event.style or event.tag in _TEXT_TAGS:
+                return Scalar(self._place, value)
+            return Scalar(self._place, None if value in _NULLS else Bare(value))
+        self._count(1, depth)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self._table(depth + 1)
+        items = Items(self._place)
+        while not isinstance(event := self._next(), yaml.SequenceEndEvent):
+            items.items.append(self._node(event, depth + 1))
+        return items
+
+    def _table(self, depth: int) -> Table:
+        table = Table(self._place)
+        bases: list[Node] = []
+        repeats = []
+        while not isinstance(event := self._next(), yaml.MappingEndEvent):
+            key, place = self._node(event, depth), self._place
+            if not isinstance(key, Scalar):
+                raise Unreadable("A list or a mapping stands where a key should. If it is text, quote it.", place)
+            name = getattr(event, "value", "") if key.value is None else str(key.value)
+            value = self._node(self._next(), depth)
+            if name == "<<" and isinstance(key.value, Bare):
+                bases += value.items if isinstance(value, Items) else [value]
+                continue
+            if name in table.entries:
+                repeats.append(Repeat(name, table.places[name], place))
+            table.entries[name], table.places[name] = value, place
+        for base in bases:
+            if not isinstance(base, Table):
+                raise Unreadable('"<<" takes an alias of a mapping, or a list of those.', table.place)
+            repeats += base.repeats
+            for name in [name for name in base.entries if name not in table.entries]:
+                table.entries[name], table.places[name] = base.entries[name], base.places[name]
+        table.repeats = tuple(repeats)
+        return table
+
+
+def _explain(fault: yaml.MarkedYAMLError, text: Text) -> Unreadable:
+    """The parser's complaint without its excerpt, which could show a password."""
+    lines = text.content.rstrip("\n").split("\n")
+    line = min(fault.problem_mark.line + 1 if fault.problem_mark else 1, len(lines))
+    place = text.place(line)
+    if re.match(r" *\t", lines[line - 1]):
+        return Unreadable("This line is indented with a tab: YAML takes only spaces.", place)
+    said = without_quotations(" ".join(filter(None, (fault.problem, fault.context))), _YAML_WORDS)
+    if fault.context_mark and fault.context_mark.line + 1 < line:
+        said += f" that starts on line {text.place(fault.context_mark.line + 1).line}"
+    return Unreadable(f"YAML: {said}. Check the indentation, and put quotes around text with punctuation.", place)

@@ -1,0 +1,65 @@
+"""Gathers errors and warnings, and gives each its file, line and key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from maasflow.model.checked import Checked
+from maasflow.model.errors import Problem
+from maasflow.model.spec import Fleet
+from maasflow.model.text import printable
+from maasflow.pillar.tree import KeyPath, Place, Scalar, Table, Unreadable
+
+
+class Findings:
+    """The merged pillar, and what is wrong with it so far."""
+
+    def __init__(self) -> None:
+        self.tree = Table()
+        self.errors: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self._faulty: set[KeyPath] = set()
+
+    def error(self, path: KeyPath, message: str, place: Place | None = None) -> None:
+        """Note something that forbids acting on the pillar."""
+        self.errors.append(self._problem(path, message, place))
+        self._faulty.update(path[:length] for length in range(len(path) + 1))
+
+    def warn(self, path: KeyPath, message: str, place: Place | None = None) -> None:
+        """Note something that is probably a mistake."""
+        self.warnings.append(self._problem(path, message, place))
+
+    def has_error(self, path: KeyPath) -> bool:
+        """Whether there is an error at or under this key, which would make a further remark mere noise."""
+        return path in self._faulty
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Turn a source that cannot be read into an error, and go on."""
+        try:
+            yield
+        except Unreadable as fault:
+            self.error((), str(fault), fault.place)
+
+    def place_of(self, path: KeyPath) -> Place:
+        """Where a text was written; for anything else, where its key or the nearest key above it stands."""
+        found = Place()
+        for _, node, key_place in self.tree.trail(path):
+            found = node.place if isinstance(node, Scalar) and node.value else key_place
+        return found
+
+    def about(self, fleet: Fleet) -> Checked:
+        """The result, with the problems in the order of the files' lines."""
+        return Checked(fleet, _in_order(self.errors), _in_order(self.warnings))
+
+    def _problem(self, path: KeyPath, message: str, place: Place | None) -> Problem:
+        file, line = place or self.place_of(path)
+        # A single value may stand for a list of one, and then the person wrote no position.
+        if path and isinstance(path[-1], int) and self.tree.find(path) is None:
+            path = path[:-1]
+        return Problem(printable(message), file, line, printable(":".join(map(str, path))) or None)
+
+
+def _in_order(problems: list[Problem]) -> tuple[Problem, ...]:
+    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: (problem.file or "", problem.line or 0)))

@@ -1,0 +1,22 @@
+"""How large a pillar may be. Each limit is far above real use, and is there so that a mistake ends quickly."""
+
+#: Bytes in a file, and characters that a template renders or holds in one value.
+SIZE = 50_000_000
+#: Keys and values in a file, with its aliases written out.
+VALUES = 3_000_000
+#: A text counts as one more value for each of this many characters.
+CHARACTERS_PER_VALUE = 32
+#: Levels of nesting.
+DEPTH = 100
+#: Loop turns and calls in a template.
+TEMPLATE_STEPS = 2_000_000
+#: Processor seconds for a template.
+TEMPLATE_SECONDS = 10
+#: Bytes, roughly, in all the values that a template makes.
+TEMPLATE_MEMORY = 400_000_000
+#: Bits in a number that a template computes.
+NUMBER_BITS = 4096
+
+TOO_LARGE = f"This is more than {SIZE // 1_000_000} MB, the limit for a pillar file."
+TOO_DEEP = f"This is nested more than {DEPTH} levels deep, which is the limit."
+TOO_MANY = f"This holds more than {VALUES:,} values once its aliases are written out, which is the limit."

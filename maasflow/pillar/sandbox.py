@@ -1,0 +1,199 @@
+"""A Jinja environment that runs no command, ends soon whatever the template does, and knows which line is writing."""
+
+from __future__ import annotations
+
+import functools
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from typing import Any
+
+from jinja2 import DictLoader, StrictUndefined, Undefined, nodes
+from jinja2.compiler import CodeGenerator, Frame
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from maasflow.pillar import limits
+
+_ENDLESS = "Look for a loop or a macro that never ends."
+# These never write out what they are given, so its size does not matter.
+_GLANCING = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length"})
+_PADDING = frozenset({"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"})
+_WEAVING = frozenset({"join", "replace", "wordwrap"})
+_FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
+
+
+class Overrun(Exception):
+    """A template went past a limit. The text is ours, and holds nothing from the file."""
+
+
+class _Tracer(CodeGenerator):
+    """Compiles a template so that it reports to its sandbox."""
+
+    def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
+        for child in node.nodes:
+            # What goes into a buffer becomes a value, and is placed where that value is written.
+            if frame.buffer is None:
+                writer = (self.filename, child.lineno, isinstance(child, nodes.TemplateData))
+                self.writeline(f"environment.writer = {writer!r}", child)
+            super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
+
+    def visit_For(self, node: nodes.For, frame: Frame) -> None:
+        meter = nodes.EnvironmentAttribute("metered")
+        node.iter = nodes.Call(meter, [node.iter], [], None, None, lineno=node.lineno)
+        super().visit_For(node, frame)
+
+    def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:
+        self.write("environment.concat((")
+        for part in node.nodes:
+            self.visit(part, frame)
+            self.write(", ")
+        self.write("))")
+
+
+class Sandbox(SandboxedEnvironment):
+    """The environment for one file. It counts as it goes, since a signal would not reach a thread."""
+
+    code_generator_class = _Tracer
+    intercepted_binops = frozenset({"+", "*", "**", "%"})
+
+    def __init__(self) -> None:
+        super().__init__(
+            undefined=StrictUndefined,
+            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+            loader=DictLoader({}),
+            keep_trailing_newline=True,
+            optimized=False,
+            finalize=_writable,
+        )
+        #: The file and line that wrote the latest output, and whether that was the template's own text.
+        self.writer: tuple[str | None, int, bool] = (None, 1, False)
+        self._steps = self._memory = 0
+        self._started = time.thread_time()
+        self._look_at = 0.0
+        del self.globals["lipsum"]
+        self.filters = {name: self.bounded(name, function) for name, function in self.filters.items()}
+
+    def bounded(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The filter, held to the limits."""
+
+        @functools.wraps(function)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            if name in _GLANCING:
+                return function(*args, **kwargs)
+            args = tuple(map(self._settled, args))
+            _foresee(name, [*args, *kwargs.values()])
+            return self._made(function(*args, **kwargs))
+
+        return run
+
+    def metered(self, items: Iterable[Any]) -> Iterator[Any]:
+        """The items of a loop, each counted as a step."""
+        for item in items:
+            self._step()
+            yield item
+
+    def concat(self, parts: Iterable[Any]) -> str:  # type: ignore[override]
+        """Join the parts of a `~`, a macro or a block."""
+        texts = [str(_writable(part)) for part in parts]
+        _allow(sum(map(len, texts)))
+        return str(self._made("".join(texts)))
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Call a macro, a function or a method."""
+        self._step()
+        method = getattr(function, "__wrapped__", function)  # Jinja wraps str.format
+        owner = getattr(method, "__self__", None)
+        if isinstance(owner, str | bytes | int):
+            args = tuple(map(self._settled, args))
+            _foresee(method.__name__, [owner, *args, *kwargs.values()])
+        result = super().call(context, function, *args, **kwargs)
+        if isinstance(owner, list) and method.__name__ == "extend":
+            _allow(8 * len(owner))
+        return self._made(result)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        """Compute an operator whose result can be much larger than its operands."""
+        if isinstance(left, int) and isinstance(right, int):
+            bits = (left.bit_length() - 1) * right if operator == "**" else left.bit_length() + right.bit_length()
+            if bits > limits.NUMBER_BITS:
+                raise Overrun(f"The template computes a number of more than {limits.NUMBER_BITS} bits, the limit.")
+        elif operator == "*":
+            times, repeated = (left, right) if isinstance(left, int) else (right, left)
+            _allow(_footprint(repeated) * times if isinstance(times, int) else 0)
+        elif operator == "%":
+            _foresee("format", [left, *(right if isinstance(right, tuple) else [right])])
+        return self._made(super().call_binop(context, operator, left, right))
+
+    def _settled(self, value: Any) -> Any:
+        return list(self.metered(value)) if isinstance(value, Iterator) and not hasattr(value, "index0") else value
+
+    def _made(self, value: Any) -> Any:
+        size = _footprint(value)
+        _allow(size)
+        self._memory += size
+        if self._memory > limits.TEMPLATE_MEMORY:
+            raise Overrun(f"The template makes more than {limits.TEMPLATE_MEMORY // 10**6} MB of values. {_ENDLESS}")
+        self._watch_time()
+        return value
+
+    def _step(self) -> None:
+        self._steps += 1
+        if self._steps > limits.TEMPLATE_STEPS:
+            raise Overrun(f"The template takes more than {limits.TEMPLATE_STEPS:,} steps, the limit. {_ENDLESS}")
+        self._watch_time()
+
+    def _watch_time(self) -> None:
+        # Processor time is fair on a busy host, but costs a system call; the wall clock does not.
+        if (now := time.monotonic()) > self._look_at:
+            self._look_at = now + 0.1
+            if time.thread_time() - self._started > limits.TEMPLATE_SECONDS:
+                raise Overrun(f"The template runs for more than {limits.TEMPLATE_SECONDS} s, the limit. {_ENDLESS}")
+
+
+def _allow(size: int) -> None:
+    if size > limits.SIZE:
+        raise Overrun(f"The template makes a value of more than {limits.SIZE // 10**6} MB, the limit.")
+
+
+def _footprint(value: object) -> int:
+    if isinstance(value, str | bytes):
+        return len(value)
+    return 8 * len(value) if isinstance(value, list | tuple) else 0
+
+
+def _written_size(value: object) -> int:
+    """About how long the value is as text. A list that holds another many times over is small until it is written."""
+    size, waiting = 0, [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str | bytes):
+            size += len(item)
+        elif isinstance(item, list | tuple | set | Mapping | MappingView):
+            inner = [*item, *item.values()] if isinstance(item, Mapping) else [*item]  # type: ignore[misc]
+            size += limits.CHARACTERS_PER_VALUE * len(inner)
+            waiting += inner
+        elif isinstance(item, Undefined):
+            str(item)  # raises; inside a list it would be written as the word "Undefined"
+        _allow(size)
+    return size
+
+
+def _writable(value: Any) -> Any:
+    if not isinstance(value, str | int):
+        _written_size(value)
+    return value
+
+
+def _foresee(name: str, arguments: list[Any]) -> None:
+    """Refuse a filter or a method before it fills the memory."""
+    _written_size(arguments)
+    texts = [argument for argument in arguments if isinstance(argument, str)]
+    if name in _PADDING or name == "format":
+        lines = sum(text.count("\n") + text.count("\t") for text in texts) if name in _PADDING else 0
+        widths = [argument for argument in arguments if isinstance(argument, int) and name in _PADDING]
+        widths += [int(width) for text in texts[:1] if name == "format" for width in _FIELD_WIDTH.findall(text)]
+        _allow(sum(widths) * (lines + 1))
+    elif name in _WEAVING:
+        lengths = sorted(len(argument) for argument in arguments if isinstance(argument, str | list | tuple | range))
+        _allow(lengths[-1] * lengths[-2] if len(lengths) > 1 else 0)

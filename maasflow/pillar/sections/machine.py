@@ -1,0 +1,66 @@
+"""One entry of `maas:region:machines`."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from maasflow.pillar.sections.disks import DiskLayoutSection
+from maasflow.pillar.sections.interfaces import InterfaceSection, PxeInterfaceSection
+from maasflow.pillar.sections.power import PowerSection
+from maasflow.pillar.sections.recovery import RecoverySection
+from maasflow.pillar.sections.section import Section
+from maasflow.pillar.sections.user_data import UserData
+from maasflow.pillar.sections.values import Flag, Macs, Name, Names, Text
+from maasflow.pillar.tree import KeyPath
+
+
+class MachineSection(Section):
+    """A machine. Its key is its hostname, with or without a domain."""
+
+    pxe_interface_mac: Macs = Field((), description="The MAC that the machine boots from, or a list of them.")
+    interface: PxeInterfaceSection | None = Field(None, description="The NIC that boots, in the older form.")
+    interfaces: dict[str, InterfaceSection] = Field(default_factory=dict, description="Its NICs, under any names.")
+    architecture: Name = Field(None, description="MAAS's name for it; amd64/generic by default.")
+    power_type: Name = Field(None, description="The power driver, unless power_parameters names one.")
+    power_parameters: PowerSection = Field(
+        default_factory=PowerSection, description="How MAAS switches it on. Without any, it keeps what MAAS has."
+    )
+    skip_bmc_config: Flag = Field(False, description="Keep commissioning from rewriting the BMC's credentials.")
+    zone: Name = Field(None, description="Its availability zone.")
+    pool: Name = Field(None, description="Its resource pool.")
+    domain: Name = Field(None, description="Its DNS domain.")
+    tags: Names = Field((), description="Tags to put on it.")
+    description: Text = Field(None, description="A note that MAAS shows.")
+    distro_series: Name = Field(None, description="The image to deploy, such as noble or custom/rocky9.")
+    hwe_kernel: Name = Field(None, description="The kernel to deploy, such as hwe-24.04.")
+    user_data: UserData = Field(None, description="For cloud-init: text, or a mapping that becomes #cloud-config.")
+    disk_layout: DiskLayoutSection | None = Field(None, description="How its disks are used.")
+    recovery: RecoverySection | None = Field(None, description="Laid over the region's recovery, key by key.")
+
+    def pxe_macs(self) -> dict[str, KeyPath]:
+        """The MACs that it boots from, each with its path in this section."""
+        if self.interface and self.interface.mac:
+            return _located(self.interface.mac, "interface", "mac")
+        return _located(self.pxe_interface_mac, "pxe_interface_mac")
+
+    def macs(self) -> dict[str, KeyPath]:
+        """Every MAC, the PXE ones first, each with its first path in this section."""
+        macs = self.pxe_macs()
+        for name, nic in self.interfaces.items():
+            macs |= {mac: path for mac, path in _located(nic.mac, "interfaces", name, "mac").items() if mac not in macs}
+        return macs
+
+    def static_ips(self) -> tuple[str, ...]:
+        """The addresses that the pillar fixes."""
+        fixed = [nic.ip for nic in self.interfaces.values() if nic.mode == "static"]
+        return tuple(dict.fromkeys(filter(None, (self.interface.ip if self.interface else None, *fixed))))
+
+
+def split_name(name: str) -> tuple[str, str | None]:
+    """The hostname and the domain in a machine's key."""
+    hostname, _, domain = name.removesuffix(".").partition(".")
+    return hostname, domain or None
+
+
+def _located(macs: tuple[str, ...], *path: str) -> dict[str, KeyPath]:
+    return {mac: (*path, position) for position, mac in enumerate(macs)}

@@ -1,0 +1,72 @@
+"""A machine's `power_parameters`."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from maasflow.model.secret import Secret
+from maasflow.model.spec import Power
+from maasflow.pillar.secrecy import has_login, hints_at_secret
+from maasflow.pillar.sections.section import Section, Unknown
+from maasflow.pillar.sections.values import Name, as_text
+
+_NOVA = ("nova_id", "os_tenantname", "os_username", "os_password", "os_authurl")
+_OLD_SPELLINGS = {"power_password": "power_pass"} | {f"power_{name}": name for name in _NOVA}
+_CIPHERTEXT = re.compile(r"\s*(ENC\[|-----BEGIN PGP MESSAGE|\$ANSIBLE_VAULT;)")
+_CURLY_QUOTES = re.compile("[\u2018\u201c\u201e].*[\u2019\u201c\u201d]")
+
+
+def _parameter(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else as_text(value)
+    if _CIPHERTEXT.match(text):
+        raise ValueError("This is still encrypted, and would lock the BMC's account. Decrypt the pillar first.")
+    if _CURLY_QUOTES.fullmatch(text):
+        raise ValueError("This stands in curly quotes, which would be sent as part of it: use straight ones.")
+    return text
+
+
+def _password(value: object) -> str:
+    return _parameter(as_text(value))
+
+
+Parameter = Annotated[str, BeforeValidator(_parameter)]
+Password = Annotated[str, BeforeValidator(_password)]
+
+
+class PowerSection(Section):
+    """How MAAS switches the machine on. Any other parameter of the power type may stand here too."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Parameter]
+
+    unknown = Unknown.PASSED_ON
+    accepted = frozenset(
+        {*_NOVA, *_OLD_SPELLINGS, "blade_id", "certificate", "cipher_suite_id", "instance_name", "k_g", "key", "lpar"}
+        | {"mac_address", "node_id", "node_outlet", "outlet_id", "password", "port", "privilege_level", "project"}
+        | {"power_boot_type", "power_control", "power_driver", "power_hwaddress", "power_id", "power_port"}
+        | {"power_off_regex", "power_off_uri", "power_on_regex", "power_on_uri", "power_on_delay", "power_protocol"}
+        | {"power_query_uri", "power_token", "power_token_name", "power_token_secret", "power_uuid", "power_verify_ssl"}
+        | {"power_partition_name", "power_vm_name", "server_name", "system_id", "uuid", "workaround_flags"}
+    )
+
+    power_type: Name = Field(None, description="MAAS's name for the driver, such as ipmi, redfish or virsh.")
+    power_address: Parameter | None = Field(None, description="The address of the BMC.")
+    power_user: Parameter | None = Field(None, description="The BMC's user.")
+    power_pass: Password | None = Field(None, description="The BMC's password.", repr=False)
+    power_password: Password | None = Field(None, description="The old spelling of power_pass.", repr=False)
+
+    def spec(self, type_beside: str | None) -> Power | None:
+        """The settings under MAAS's names, or None if the pillar has none."""
+        given = {key: value for key, value in (vars(self) | (self.model_extra or {})).items() if value is not None}
+        power_type = given.pop("power_type", type_beside)
+        if not given and not power_type:
+            return None
+        for old in [key for key in given if key in _OLD_SPELLINGS]:
+            given.setdefault(_OLD_SPELLINGS[old], given.pop(old))
+        parameters: dict[str, str | Secret] = {
+            key: Secret(value) if hints_at_secret(key) or has_login(value) else value for key, value in given.items()
+        }
+        return Power(power_type.lower() if power_type else Power.type, parameters)

@@ -1,0 +1,47 @@
+"""What every section of the pillar has in common."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+
+class Unknown(Enum):
+    """What becomes of a key that a section does not know."""
+
+    WARNING = auto()
+    ERROR = auto()
+    IGNORED = auto()
+    PASSED_ON = auto()  # to MAAS, with a warning
+
+
+class Guess(ValueError):
+    """Raised by a parser that has a likely reading: it is used, with this warning."""
+
+    def __init__(self, message: str, value: str) -> None:
+        super().__init__(message)
+        self.value = value
+
+
+class Section(BaseModel):
+    """A mapping in the pillar. Null is the same as absent, and no field is required: a wrong one is left out."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    unknown: ClassVar[Unknown] = Unknown.WARNING
+    #: Keys that are known, but have no field.
+    accepted: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    def known_keys(cls) -> frozenset[str]:
+        """Every key that may stand here."""
+        return cls.accepted.union(cls.model_fields)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None}
+        return {} if data is None else data

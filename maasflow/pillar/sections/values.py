@@ -1,0 +1,118 @@
+"""The kinds of value that keys take. Each parser gets text as it was typed, and its error says how to write one."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from maasflow.model.errors import did_you_mean
+from maasflow.model.text import parse_count, parse_seconds
+from maasflow.pillar.sections.section import Guess
+from maasflow.pillar.tree import Bare
+
+_FLAGS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(("false", "no", "off", "n", "0"), False)
+_MAC_GROUPS = re.compile(r"[0-9a-f]{1,2}(?:[:. -][0-9a-f]{1,2}){5}")
+_MAC_RUNS = re.compile(r"[0-9a-f]{12}|[0-9a-f]{4}(?:[:. -][0-9a-f]{4}){2}|[0-9a-f]{6}[:-][0-9a-f]{6}")
+_MAC_SEPARATOR = re.compile("[:. -]")
+_UNSENDABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def as_text(value: object) -> str:
+    """The text exactly as typed. The error never shows it."""
+    if isinstance(value, bool):
+        raise ValueError("This was read as true or false before it came here: put it in quotes.")
+    if not isinstance(value, str):
+        found = "empty" if value is None else "a list" if isinstance(value, list) else "a mapping"
+        raise ValueError(f"This must be one value, but it is {found}. If it is text, put it in quotes.")
+    if _UNSENDABLE.search(value):
+        raise ValueError("This holds a character that is not text: type it again.")
+    return str(value)
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    """A parser for one of these words, in any letter case."""
+
+    def parse(value: object) -> str:
+        word = as_text(value).strip()
+        if word.lower() not in choices:
+            raise ValueError(f'"{word}" is not one of: {", ".join(choices)}.{did_you_mean(word[:100], choices)}')
+        return word.lower()
+
+    return parse
+
+
+def _name(value: object) -> str | None:
+    return as_text(value).strip() or None
+
+
+def _flag(value: object) -> bool:
+    word = str(value) if isinstance(value, bool) else as_text(value).strip()
+    if word.lower() not in _FLAGS:
+        raise ValueError(f'"{word}" is neither true nor false.')
+    return _FLAGS[word.lower()]
+
+
+def _seconds(value: object) -> float:
+    return parse_seconds(value if isinstance(value, bool) else as_text(value).strip())
+
+
+def _positive_seconds(value: object) -> float:
+    if seconds := _seconds(value):
+        return seconds
+    raise ValueError("This must be more than 0: write seconds (1200), or a number with a unit (20m, 2h).")
+
+
+def _count(value: object) -> int:
+    return parse_count(value if isinstance(value, bool) else as_text(value).strip())
+
+
+def _ip(value: object) -> str | None:
+    text = _name(value)
+    try:
+        return text and str(ipaddress.ip_address(text))
+    except ValueError:
+        raise ValueError(f'"{text}" is not an IP address: write one such as 192.0.2.10, with no prefix.') from None
+
+
+def _mac(value: object) -> str:
+    typed = as_text(value).strip()
+    text = typed.lower()
+    groups = _MAC_SEPARATOR.split(text)
+    if _MAC_GROUPS.fullmatch(text):
+        return ":".join(group.zfill(2) for group in groups)
+    if _MAC_RUNS.fullmatch(text):
+        return ":".join(re.findall("..", "".join(groups)))
+    # YAML 1.1, and so Salt, reads an unquoted 52:54:00:12:34:56 as a number in base 60.
+    if isinstance(value, Bare) and re.fullmatch("[1-9][0-9]{9,10}", text) and 10 <= int(text) // 60**5 <= 99:
+        first, rest = divmod(int(text), 60**5)
+        mac = ":".join(f"{group:02}" for group in (first, *(rest // 60**power % 60 for power in range(4, -1, -1))))
+        raise Guess(f"{text} is taken for {mac}, which YAML turns into that number. Put the MAC in quotes.", mac)
+    why = f"it has {len(groups)} groups, not 6" if 3 < len(groups) != 6 else "write six pairs of digits 0-9 and a-f"
+    raise ValueError(f'"{typed}" is not a MAC address: {why}.')
+
+
+def _one_or_many(value: object) -> object:
+    return value if isinstance(value, list) else [] if value == "" else [value]
+
+
+def _names(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else [value]
+    return tuple(name for item in items if item is not None for name in as_text(item).replace(",", " ").split())
+
+
+Text = Annotated[str | None, BeforeValidator(as_text)]
+#: Text without blanks around it; an empty one is the same as none.
+Name = Annotated[str | None, BeforeValidator(_name)]
+#: A list, or names with commas between them.
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Count = Annotated[int, BeforeValidator(_count)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+PositiveSeconds = Annotated[float, BeforeValidator(_positive_seconds)]
+Ip = Annotated[str | None, BeforeValidator(_ip)]
+#: One MAC or a list, each in lower-case colon form.
+Macs = Annotated[tuple[Annotated[str, BeforeValidator(_mac)], ...], BeforeValidator(_one_or_many)]

@@ -1,0 +1,135 @@
+"""Pillar data in which every key and value knows where it was written. Nodes are shared, so none is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from maasflow.model.errors import BadInput
+from maasflow.pillar import limits
+
+#: The keys and list positions that lead to a value.
+KeyPath = tuple[str | int, ...]
+
+
+class Place(NamedTuple):
+    """A line that a person wrote. Data that came from Python has neither file nor line."""
+
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in self if part)
+
+
+class Unreadable(BadInput):
+    """A source cannot be read any further."""
+
+    def __init__(self, message: str, place: Place) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class Bare(str):
+    """Text that stood without quotes, so that YAML might have read a number or a boolean in it."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class Scalar:
+    """Text as it was typed, or None. A boolean comes only from data that something else has parsed."""
+
+    place: Place
+    value: str | bool | None = field(repr=False)
+
+    def data(self) -> Any:
+        """The value without its place."""
+        return self.value
+
+
+@dataclass(slots=True)
+class Items:
+    """A list."""
+
+    place: Place
+    items: list[Node] = field(default_factory=list)
+
+    def data(self) -> Any:
+        """A new list, without places."""
+        return [item.data() for item in self.items]
+
+
+class Repeat(NamedTuple):
+    """A key that one mapping sets twice."""
+
+    key: str
+    first: Place
+    again: Place
+
+
+@dataclass(slots=True)
+class Table:
+    """A mapping. `places` says where each key stands."""
+
+    place: Place = field(default_factory=Place)
+    entries: dict[str, Node] = field(default_factory=dict)
+    places: dict[str, Place] = field(default_factory=dict)
+    repeats: tuple[Repeat, ...] = ()
+
+    def data(self) -> Any:
+        """A new dictionary, without places."""
+        return {key: node.data() for key, node in self.entries.items()}
+
+    def find(self, path: KeyPath) -> Node | None:
+        """The node at this path, if there is one."""
+        trail = [self, *(node for _, node, _ in self.trail(path))]
+        return trail[-1] if len(trail) > len(path) else None
+
+    def trail(self, path: KeyPath) -> Iterator[tuple[str | int, Node, Place]]:
+        """Each step of the path with its node and the place of its key, as far as the tree goes."""
+        node: Node = self
+        for step in path:
+            if isinstance(node, Table) and isinstance(step, str) and step in node.entries:
+                node, place = node.entries[step], node.places[step]
+            elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
+                node, place = node.items[step], node.items[step].place
+            else:
+                return
+            yield step, node, place
+
+
+Node = Scalar | Items | Table
+
+
+def is_null(node: Node) -> bool:
+    """Whether nothing was written here."""
+    return isinstance(node, Scalar) and node.value is None
+
+
+def from_data(data: Mapping[Any, Any]) -> Table:
+    """The tree of data that Python or Salt has already rendered."""
+    nowhere = Place()
+    count = 0
+
+    def table(value: Mapping[Any, Any], depth: int) -> Table:
+        entries = {str(key): node(item, depth + 1) for key, item in value.items()}
+        return Table(nowhere, entries, dict.fromkeys(entries, nowhere))
+
+    def node(value: object, depth: int) -> Node:
+        nonlocal count
+        count += 1
+        if depth > limits.DEPTH or count > limits.VALUES:
+            raise Unreadable(limits.TOO_DEEP if depth > limits.DEPTH else limits.TOO_MANY, nowhere)
+        if value is None or isinstance(value, str | bool):
+            return Scalar(nowhere, value)
+        if isinstance(value, Mapping):
+            return table(value, depth)
+        if isinstance(value, list | tuple | set | frozenset):
+            return Items(nowhere, [node(item, depth + 1) for item in value])
+        if isinstance(value, bytes):
+            return Scalar(nowhere, value.decode(errors="surrogateescape"))
+        return Scalar(nowhere, Bare(value) if isinstance(value, int | float) else str(value))
+
+    return table(data, 0)

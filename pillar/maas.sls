@@ -1,0 +1,48 @@
+# One rack of twelve hypervisors. Change the addresses to yours, then:
+#
+#   maasflow check               validates this file, offline
+#   maasflow deploy --simulate   rehearses it against the simulator
+#   maasflow deploy              does it, and installs over the machines' disks
+#
+# The file is a Jinja template of YAML, as in Salt.
+
+{%- set rack_size = 12 %}
+{%- set bmc_network = "198.51.100" %}
+
+maas:
+  region:
+    timeout:
+      # MAAS takes 30 minutes to fail a commissioning that hangs, and up to an hour
+      # for a deployment. These leave room for the first try and two recoveries.
+      ready: 2h
+      deployed: 4h
+      # Recoveries for each machine in each wait; 0 is off. A recovery can delete a
+      # machine's record in MAAS, and overwrite the disks that it is deployed on.
+      attempts: 2
+
+    recovery:
+      fio: used             # the disks that the fio step overwrites: used, all or none
+      never_override: []    # tests whose failure is final, such as smartctl-validate
+
+    machines:
+      {%- for slot in range(1, rack_size + 1) %}
+      kvm{{ "%02d" | format(slot) }}:
+        description: Rack 1, slot {{ slot }}
+        # Keep the quotes: Salt reads a MAC that has only digits as a number.
+        pxe_interface_mac: "52:54:00:00:00:{{ '%02x' | format(slot) }}"
+        architecture: amd64/generic
+        power_parameters:
+          power_type: ipmi
+          power_address: {{ bmc_network }}.{{ 10 + slot }}
+          power_user: maas
+          # Keep the real one out of version control: put it in a second file, which
+          # is merged over this one.
+          power_pass: "example-bmc-password"
+        # Without this, commissioning gives the BMC new credentials.
+        skip_bmc_config: true
+        distro_series: noble
+        # For cloud-init. A mapping becomes #cloud-config; text is sent as it is.
+        user_data:
+          timezone: Etc/UTC
+          packages: [qemu-kvm, libvirt-daemon-system]
+      {%- endfor %}

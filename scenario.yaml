@@ -1,0 +1,32 @@
+# What the simulated MAAS holds, and how its boxes behave, for
+# `maasflow deploy --simulate` and `maasflow sim --scenario scenario.yaml`.
+# Every key is optional.
+
+# How long each stage takes. `--simulate` runs on a fast clock; `maasflow sim` on the real one.
+seconds:
+  commission: 300
+  test: 120
+  deploy: 600
+  release: 20
+
+# What MAAS holds at the start.
+machines:
+  # Another team's database. It is not in the pillar, and gets no write.
+  db01: {mac: "52:54:00:00:01:01", status: Deployed, owner: dbteam, locked: true}
+
+# What each box does, by hostname or glob. A list has one entry for each try; the last repeats.
+hardware:
+  "*":
+    disks: {sda: 500G, sdb: 2T}
+  # Its BMC does not answer at first, so it falls back to New.
+  kvm02: {commission: [stay-new, ok]}
+  # Failed commissioning, once.
+  kvm03: {commission: [fail, ok]}
+  # Failed testing, every time.
+  kvm04: {test: [fail]}
+  # Its BMC does not answer the first deployment, so it falls back to Allocated.
+  kvm05: {deploy: [stay-allocated, ok]}
+  # Failed deployment, once.
+  kvm06: {deploy: [fail, ok]}
+  # An earlier install left its disks encrypted: every deployment fails until fio has run.
+  kvm07: {encrypted_disks: true}
