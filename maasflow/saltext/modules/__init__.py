@@ -1,0 +1,1 @@
+"""Execution modules, which Salt loads by file name."""
