@@ -93,6 +93,8 @@ def explain(error: BaseException) -> Silence:
         return Silence("that port does not speak TLS. Try http://, or MAAS's TLS port, 5443", lasting=True)
     if caused_by(requests.exceptions.InvalidURL, requests.exceptions.InvalidSchema):
         return Silence("the proxy in the environment cannot be used. Check HTTP_PROXY and HTTPS_PROXY", lasting=True)
+    if type(error) is OSError and "CA certificate bundle" in str(error):
+        return Silence("the CA file in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE does not exist", unsent=True, lasting=True)
 
     via = " (through the proxy in the environment)" if caused_by(requests.exceptions.ProxyError) else ""
     if caused_by(ConnectionRefusedError):

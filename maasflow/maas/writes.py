@@ -6,9 +6,8 @@ import base64
 import re
 from contextlib import suppress
 from functools import singledispatch
-from typing import Any
 
-from maasflow.maas.records import parse_machine, url_passwords
+from maasflow.maas.records import Record, parse_machine, url_passwords
 from maasflow.maas.replies import Conflict, NotFound
 from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model import actions
@@ -72,15 +71,18 @@ def _add_tag(action: actions.AddTag, transport: Transport, system_id: str) -> No
         raise NotFound(f"MAAS has no machine {system_id} to tag")
 
 
-def _ensure_tag(transport: Transport, name: str) -> dict[str, Any]:
-    with suppress(NotFound):
-        return transport.get(path("tags", name), dict)
+def _ensure_tag(transport: Transport, name: str) -> Record:
     try:
-        return transport.write("POST", path("tags"), dict, {"name": name})
+        return _find_tag(transport, name) or transport.write("POST", path("tags"), dict, {"name": name})
     except (Refused, Stumble):
-        with suppress(NotFound):  # another machine's worker may have made it just now
-            return transport.get(path("tags", name), dict)
+        if tag := _find_tag(transport, name):  # another machine's worker has made it just now
+            return tag
         raise
+
+
+def _find_tag(transport: Transport, name: str) -> Record | None:
+    tags = transport.get(path("tags"), list)
+    return next((tag for tag in tags if isinstance(tag, dict) and tag.get("name") == name), None)
 
 
 @send.register
