@@ -14,8 +14,9 @@ from maasflow.model.policy import Policy
 from maasflow.model.recipe import LEAVES
 from maasflow.model.status import BEFORE_READY, MOVING, Status
 
-#: How often MAAS may turn a write down for a passing reason before we take it at its word.
-MOST_STUMBLES = 3
+#: How often MAAS may turn a write down for a passing reason before we take it at its word. The pauses between add
+#: up to a minute, in which the power-off that follows `mark_broken` ends, and stops refusing the next power-on.
+MOST_STUMBLES = 5
 
 #: Writes that start a try. MAAS may take the machine through this status and back to where it was, unseen.
 _TRIES = {"commission": Status.COMMISSIONING, "fio": Status.COMMISSIONING, "deploy": Status.DEPLOYING}
@@ -56,7 +57,7 @@ def _settle(history: History, pending: Pending, observed: Observation) -> Histor
     if not moved:
         via = _TRIES.get(pending.action)
         went_round = via and any(e.id > pending.newest_event and e.after is via for e in observed.log or ())
-        return _landed(history) if went_round and not pending.refused else history
+        return _landed(history) if went_round and not pending.answered else history
     if pending.action in ("create", "delete"):
         # A refusal of a repeat means that the first one landed late.
         took_effect = not same_box and (not pending.refused or pending.tries > 1)
@@ -136,14 +137,15 @@ def unconfirmed(history: History, error: CallFailed, policy: Policy, now: float)
     """The history after a write that MAAS refused, or whose reply never came."""
     pending = history.pending
     assert pending is not None
-    stumbles = pending.stumbles + (not isinstance(error, Outage | Refused))
-    pending = replace(pending, error=str(error), stumbles=stumbles, refused=isinstance(error, Refused))
+    answered, refused = not isinstance(error, Outage), isinstance(error, Refused)
+    stumbles = pending.stumbles + (answered and not refused)
+    pending = replace(pending, error=str(error), stumbles=stumbles, answered=answered, refused=refused)
     if stumbles >= MOST_STUMBLES:
         if pending.action in _TRIES:
             # MAAS cannot power the machine on. That is a failed try like any other, for the recipes to answer.
             return _landed(replace(history, pending=pending))
         pending = replace(pending, refused=True)
-    pause = 0.0 if pending.refused else min(policy.poll, 2.0 ** min(pending.tries, 10))
+    pause = 0.0 if pending.refused else min(policy.poll, 2.0 ** min(pending.tries + 1, 10))
     return replace(history, pending=pending, timers=replace(history.timers, retry_at=now + pause))
 
 

@@ -56,6 +56,7 @@ class Pending:
     error: str | None = None
     tries: int = 1
     stumbles: int = 0  # the tries that MAAS itself turned down
+    answered: bool = False  # MAAS itself turned the latest try down, so we need not wonder whether it ran
     refused: bool = False  # it will not be sent again
 
 

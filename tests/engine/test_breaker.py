@@ -1,0 +1,51 @@
+from tests.lab import Lab, held, outcomes
+
+
+def failed_rack(size):
+    return {f"kvm{number:02}": held(number, "Failed commissioning") for number in range(1, size + 1)}
+
+
+def test_when_the_probe_fails_the_rest_are_not_deleted():
+    lab = Lab(8, machines=failed_rack(8), hardware={"*": {"commission": ["fail"]}})
+
+    result = lab.deploy()
+
+    assert set(outcomes(result).values()) == {"failed"}
+    assert [w.hostname for w in lab.sim.writes if w.method == "DELETE"] == ["kvm01", "kvm01"]
+    assert "and so did the probe, kvm01" in result.machines["kvm02"].reason
+    assert "8 of 8 machines failed at commissioning" in result.notes[0]
+
+
+def test_when_the_probe_arrives_the_rest_follow_and_their_wait_is_not_counted():
+    lab = Lab(8, hardware={"*": {"encrypted_disks": True}})
+
+    result = lab.deploy(timeout=2600)
+
+    assert result.ok
+    probe, *rest = [w.at for w in lab.sim.writes if w.op == "commission"]
+    assert len(rest) == 7
+    assert min(rest) >= probe + 300 + 120 + 600
+
+
+def test_four_failures_do_not_trip_it():
+    lab = Lab(4, machines=failed_rack(4), hardware={"*": {"commission": ["fail"]}})
+
+    assert lab.deploy(attempts=1).notes == ()
+    assert lab.writes().count("delete") == 4
+
+
+def test_half_of_the_machines_do_not_trip_it():
+    ready = {f"kvm{number:02}": held(number, "Ready") for number in range(6, 11)}
+    lab = Lab(10, machines=failed_rack(5) | ready, hardware={"*": {"commission": ["fail"]}})
+
+    lab.wait(attempts=1)
+
+    assert lab.writes().count("delete") == 5
+
+
+def test_it_can_be_turned_off():
+    lab = Lab(8, {"recovery": {"breaker": False}}, machines=failed_rack(8), hardware={"*": {"commission": ["fail"]}})
+
+    lab.deploy(attempts=1)
+
+    assert lab.writes().count("delete") == 8
