@@ -71,7 +71,7 @@ class _Composer:
             self._line = event.start_mark.line
             self._place = self._text.place(self._line + 1)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor, depth)
+            return self._alias(str(event.anchor), depth)
         if event.tag is not None and event.tag not in _TAGS:
             raise Unreadable('YAML reads a value that starts with "!" as a tag: put it in quotes.', self._place)
         if event.anchor is None:
@@ -149,6 +149,8 @@ def _explain(fault: yaml.MarkedYAMLError, text: Text) -> Unreadable:
     place = text.place(line)
     if re.match(r" *\t", lines[line - 1]):
         return Unreadable("This line is indented with a tab: YAML takes only spaces.", place)
+    if lines[line - 1].startswith("```"):
+        return Unreadable("This is a Markdown fence, copied with the text: remove it, and its twin.", place)
     said = without_quotations(" ".join(filter(None, (fault.problem, fault.context))), _YAML_WORDS)
     if fault.context_mark and fault.context_mark.line + 1 < line:
         said += f" that starts on line {text.place(fault.context_mark.line + 1).line}"

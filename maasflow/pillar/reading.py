@@ -22,7 +22,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_FALSE_INDENT = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]+[ \xa0]*[\\w-]+:", re.M)
+_FALSE_BLANK = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]+[ \xa0]*[\\w-]+:|^ *[\\w-]+:\xa0", re.M)
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ def read(path: str) -> Text:
     # Files joined with `cat` keep their marks, and DOS tools end a file with Ctrl-Z.
     content = content.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
     text = Text(file, content if content.endswith("\n") else content + "\n")
-    if not content.isascii() and (indent := _FALSE_INDENT.search(content)):
-        message = "This line is indented with no-break spaces, as text copied from a web page is: use plain spaces."
-        raise Unreadable(message, text.place_at(indent.start()))
+    if not content.isascii() and (blank := _FALSE_BLANK.search(content)):
+        message = "This line has no-break spaces around its key, as text from a web page does: use plain spaces."
+        raise Unreadable(message, text.place_at(blank.start()))
     return text
 
 

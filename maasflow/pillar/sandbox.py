@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from collections.abc import Callable, ItemsView, Iterable, Iterator, ValuesView
 from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, Undefined, nodes
@@ -20,6 +20,8 @@ _ENDLESS = "Look for a loop or a macro that never ends."
 _GLANCING = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length"})
 _PADDING = frozenset({"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"})
 _WEAVING = frozenset({"join", "replace", "wordwrap"})
+# Jinja adds these to every call.
+_SCOPES = ("_loop_vars", "_block_vars")
 _FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
 
 
@@ -32,13 +34,19 @@ class _Tracer(CodeGenerator):
 
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         for child in node.nodes:
-            # What goes into a buffer becomes a value, and is placed where that value is written.
-            if frame.buffer is None:
-                writer = (self.filename, child.lineno, isinstance(child, nodes.TemplateData))
-                self.writeline(f"environment.writer = {writer!r}", child)
+            self._announce(child, frame)
             super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
 
+    def visit_FilterBlock(self, node: nodes.FilterBlock, frame: Frame) -> None:
+        self._announce(node, frame)
+        super().visit_FilterBlock(node, frame)
+
+    def visit_CallBlock(self, node: nodes.CallBlock, frame: Frame) -> None:
+        self._announce(node, frame)
+        super().visit_CallBlock(node, frame)
+
     def visit_For(self, node: nodes.For, frame: Frame) -> None:
+        self._announce(node, frame)
         meter = nodes.EnvironmentAttribute("metered")
         node.iter = nodes.Call(meter, [node.iter], [], None, None, lineno=node.lineno)
         super().visit_For(node, frame)
@@ -49,6 +57,12 @@ class _Tracer(CodeGenerator):
             self.visit(part, frame)
             self.write(", ")
         self.write("))")
+
+    def _announce(self, node: nodes.Node, frame: Frame) -> None:
+        # What goes into a buffer becomes a value, and is placed where that value is written.
+        if frame.buffer is None:
+            writer = (self.filename, node.lineno, isinstance(node, nodes.TemplateData))
+            self.writeline(f"environment.writer = {writer!r}", node)
 
 
 class Sandbox(SandboxedEnvironment):
@@ -93,20 +107,20 @@ class Sandbox(SandboxedEnvironment):
             self._step()
             yield item
 
-    def concat(self, parts: Iterable[Any]) -> str:  # type: ignore[override]
+    def concat(self, parts: Iterable[Any]) -> str:
         """Join the parts of a `~`, a macro or a block."""
         texts = [str(_writable(part)) for part in parts]
         _allow(sum(map(len, texts)))
         return str(self._made("".join(texts)))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Call a macro, a function or a method."""
         self._step()
         method = getattr(function, "__wrapped__", function)  # Jinja wraps str.format
         owner = getattr(method, "__self__", None)
         if isinstance(owner, str | bytes | int):
             args = tuple(map(self._settled, args))
-            _foresee(method.__name__, [owner, *args, *kwargs.values()])
+            _foresee(method.__name__, [owner, *args, *(kwargs[key] for key in kwargs if key not in _SCOPES)])
         result = super().call(context, function, *args, **kwargs)
         if isinstance(owner, list) and method.__name__ == "extend":
             _allow(8 * len(owner))
@@ -162,32 +176,31 @@ def _footprint(value: object) -> int:
     return 8 * len(value) if isinstance(value, list | tuple) else 0
 
 
-def _written_size(value: object) -> int:
-    """About how long the value is as text. A list that holds another many times over is small until it is written."""
+def _weigh(value: object, *, undefined_is_fault: bool = False) -> None:
+    """Refuse a value that is too long as text. A list that holds another many times over is small until written."""
     size, waiting = 0, [value]
     while waiting:
         item = waiting.pop()
         if isinstance(item, str | bytes):
             size += len(item)
-        elif isinstance(item, list | tuple | set | Mapping | MappingView):
-            inner = [*item, *item.values()] if isinstance(item, Mapping) else [*item]  # type: ignore[misc]
+        elif isinstance(item, list | tuple | set | dict | ValuesView | ItemsView):
+            inner = [*item, *item.values()] if isinstance(item, dict) else [*item]
             size += limits.CHARACTERS_PER_VALUE * len(inner)
             waiting += inner
-        elif isinstance(item, Undefined):
+        elif undefined_is_fault and isinstance(item, Undefined):
             str(item)  # raises; inside a list it would be written as the word "Undefined"
         _allow(size)
-    return size
 
 
 def _writable(value: Any) -> Any:
     if not isinstance(value, str | int):
-        _written_size(value)
+        _weigh(value, undefined_is_fault=True)
     return value
 
 
 def _foresee(name: str, arguments: list[Any]) -> None:
     """Refuse a filter or a method before it fills the memory."""
-    _written_size(arguments)
+    _weigh(arguments)
     texts = [argument for argument in arguments if isinstance(argument, str)]
     if name in _PADDING or name == "format":
         lines = sum(text.count("\n") + text.count("\t") for text in texts) if name in _PADDING else 0

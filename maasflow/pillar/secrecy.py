@@ -22,6 +22,11 @@ def has_login(text: str) -> bool:
     return bool(_LOGIN_IN_URL.search(text))
 
 
+def runs_on(text: str) -> bool:
+    """Whether YAML seems to have folded the next line, a `key:value` that lacks its space, into this value."""
+    return bool(re.search(r"\s\w+:", text))
+
+
 def without_quotations(message: str, harmless: Container[str]) -> str:
     """A parser's message, with whatever it quotes from the file masked."""
     return _QUOTED.sub(lambda match: match[0] if match[0][1:-1] in harmless else MASK, message)
@@ -29,6 +34,7 @@ def without_quotations(message: str, harmless: Container[str]) -> str:
 
 def without_value(message: str, value: object) -> str:
     """A message about a value, with that value masked if a slip of indentation may have run a secret into it."""
-    if isinstance(value, str) and (hints_at_secret(value) or len(value) > 60 or re.search(r"\s\S+:", value)):
-        return message.replace(value.strip(), MASK)
+    text = value.strip() if isinstance(value, str) else ""
+    if hints_at_secret(text) or len(text) > 60 or runs_on(text):
+        return message.replace(text, MASK)
     return message

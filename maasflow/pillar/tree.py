@@ -92,9 +92,11 @@ class Table:
         node: Node = self
         for step in path:
             if isinstance(node, Table) and isinstance(step, str) and step in node.entries:
-                node, place = node.entries[step], node.places[step]
+                place = node.places[step]
+                node = node.entries[step]
             elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
-                node, place = node.items[step], node.items[step].place
+                node = node.items[step]
+                place = node.place
             else:
                 return
             yield step, node, place

@@ -15,9 +15,9 @@ class DiskSection(Section):
 
     accepted = frozenset({"level", "partition_schema", "volume"})
 
-    type: Name = Field(None, description="physical, raid or lvm.")
-    devices: Names = Field((), description="The whole devices that it is made of.")
-    partitions: Names = Field((), description="The partitions that it is made of, such as sda-part1.")
+    type: Name = Field(default=None, description="physical, raid or lvm.")
+    devices: Names = Field(default=(), description="The whole devices that it is made of.")
+    partitions: Names = Field(default=(), description="The partitions that it is made of, such as sda-part1.")
 
 
 class DiskLayoutSection(Section):
@@ -25,8 +25,8 @@ class DiskLayoutSection(Section):
 
     accepted = frozenset({"type", "root_size", "volume_group", "volume_name", "volume_size", "physical_device"})
 
-    root_device: Name = Field(None, description="The disk that holds the root file system.")
-    bootable_device: Name = Field(None, description="The disk that the machine boots from.")
+    root_device: Name = Field(default=None, description="The disk that holds the root file system.")
+    bootable_device: Name = Field(default=None, description="The disk that the machine boots from.")
     disk: dict[str, DiskSection] = Field(default_factory=dict, description="Disks, RAID sets and volume groups.")
 
     def physical_disks(self) -> tuple[str, ...]:

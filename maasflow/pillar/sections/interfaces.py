@@ -17,8 +17,8 @@ class PxeInterfaceSection(Section):
 
     accepted = frozenset({"subnet", "gateway", "mode"})
 
-    mac: Macs = Field((), description="The MAC that the machine boots from; it beats pxe_interface_mac.")
-    ip: Ip = Field(None, description="A static address for that NIC.")
+    mac: Macs = Field(default=(), description="The MAC that the machine boots from; it beats pxe_interface_mac.")
+    ip: Ip = Field(default=None, description="A static address for that NIC.")
 
 
 class InterfaceSection(Section):
@@ -26,6 +26,6 @@ class InterfaceSection(Section):
 
     accepted = frozenset({"subnet", "gateway", "name", "tags", "vlan", "type"})
 
-    mac: Macs = Field((), description="The NIC's MAC.")
-    mode: Mode = Field("auto", description="static, dhcp, auto, link_up or unconfigured.")
-    ip: Ip = Field(None, description="Its address, when the mode is static.")
+    mac: Macs = Field(default=(), description="The NIC's MAC.")
+    mode: Mode = Field(default="auto", description="static, dhcp, auto, link_up or unconfigured.")
+    ip: Ip = Field(default=None, description="Its address, when the mode is static.")

@@ -17,25 +17,28 @@ from maasflow.pillar.tree import KeyPath
 class MachineSection(Section):
     """A machine. Its key is its hostname, with or without a domain."""
 
-    pxe_interface_mac: Macs = Field((), description="The MAC that the machine boots from, or a list of them.")
-    interface: PxeInterfaceSection | None = Field(None, description="The NIC that boots, in the older form.")
+    pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
+    interface: PxeInterfaceSection | None = Field(default=None, description="The NIC that boots, in the older form.")
     interfaces: dict[str, InterfaceSection] = Field(default_factory=dict, description="Its NICs, under any names.")
-    architecture: Name = Field(None, description="MAAS's name for it; amd64/generic by default.")
-    power_type: Name = Field(None, description="The power driver, unless power_parameters names one.")
+    architecture: Name = Field(default=None, description="MAAS's name for it; amd64/generic by default.")
+    power_type: Name = Field(default=None, description="The power driver, unless power_parameters names one.")
     power_parameters: PowerSection = Field(
-        default_factory=PowerSection, description="How MAAS switches it on. Without any, it keeps what MAAS has."
+        default_factory=lambda: PowerSection.model_validate({}),
+        description="How MAAS switches it on. Without any, it keeps what MAAS has.",
     )
-    skip_bmc_config: Flag = Field(False, description="Keep commissioning from rewriting the BMC's credentials.")
-    zone: Name = Field(None, description="Its availability zone.")
-    pool: Name = Field(None, description="Its resource pool.")
-    domain: Name = Field(None, description="Its DNS domain.")
-    tags: Names = Field((), description="Tags to put on it.")
-    description: Text = Field(None, description="A note that MAAS shows.")
-    distro_series: Name = Field(None, description="The image to deploy, such as noble or custom/rocky9.")
-    hwe_kernel: Name = Field(None, description="The kernel to deploy, such as hwe-24.04.")
-    user_data: UserData = Field(None, description="For cloud-init: text, or a mapping that becomes #cloud-config.")
-    disk_layout: DiskLayoutSection | None = Field(None, description="How its disks are used.")
-    recovery: RecoverySection | None = Field(None, description="Laid over the region's recovery, key by key.")
+    skip_bmc_config: Flag = Field(default=False, description="Keep commissioning from rewriting the BMC's credentials.")
+    zone: Name = Field(default=None, description="Its availability zone.")
+    pool: Name = Field(default=None, description="Its resource pool.")
+    domain: Name = Field(default=None, description="Its DNS domain.")
+    tags: Names = Field(default=(), description="Tags to put on it.")
+    description: Text = Field(default=None, description="A note that MAAS shows.")
+    distro_series: Name = Field(default=None, description="The image to deploy, such as noble or custom/rocky9.")
+    hwe_kernel: Name = Field(default=None, description="The kernel to deploy, such as hwe-24.04.")
+    user_data: UserData = Field(
+        default=None, description="For cloud-init: text, or a mapping that becomes #cloud-config."
+    )
+    disk_layout: DiskLayoutSection | None = Field(default=None, description="How its disks are used.")
+    recovery: RecoverySection | None = Field(default=None, description="Laid over the region's recovery, key by key.")
 
     def pxe_macs(self) -> dict[str, KeyPath]:
         """The MACs that it boots from, each with its path in this section."""

@@ -52,11 +52,11 @@ class PowerSection(Section):
         | {"power_partition_name", "power_vm_name", "server_name", "system_id", "uuid", "workaround_flags"}
     )
 
-    power_type: Name = Field(None, description="MAAS's name for the driver, such as ipmi, redfish or virsh.")
-    power_address: Parameter | None = Field(None, description="The address of the BMC.")
-    power_user: Parameter | None = Field(None, description="The BMC's user.")
-    power_pass: Password | None = Field(None, description="The BMC's password.", repr=False)
-    power_password: Password | None = Field(None, description="The old spelling of power_pass.", repr=False)
+    power_type: Name = Field(default=None, description="MAAS's name for the driver, such as ipmi, redfish or virsh.")
+    power_address: Parameter | None = Field(default=None, description="The address of the BMC.")
+    power_user: Parameter | None = Field(default=None, description="The BMC's user.")
+    power_pass: Password | None = Field(default=None, description="The BMC's password.", repr=False)
+    power_password: Password | None = Field(default=None, description="The old spelling of power_pass.", repr=False)
 
     def spec(self, type_beside: str | None) -> Power | None:
         """The settings under MAAS's names, or None if the pillar has none."""

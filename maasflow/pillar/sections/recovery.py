@@ -18,10 +18,12 @@ class RecoverySection(Section):
     unknown = Unknown.ERROR
 
     fio: Annotated[Fio, BeforeValidator(one_of(*(fio.value for fio in Fio)))] = Field(
-        Recovery.fio, description="Which disks the fio step overwrites: used, all or none."
+        default=Recovery.fio, description="Which disks the fio step overwrites: used, all or none."
     )
-    never_override: Names = Field((), description="Tests whose failure is final, such as smartctl-validate.")
-    breaker: Flag = Field(Recovery.breaker, description="Hold back from deleting and fio when most machines fail.")
+    never_override: Names = Field(default=(), description="Tests whose failure is final, such as smartctl-validate.")
+    breaker: Flag = Field(
+        default=Recovery.breaker, description="Hold back from deleting and fio when most machines fail."
+    )
 
     def over(self, base: Recovery) -> Recovery:
         """The base, with the keys that this section sets."""

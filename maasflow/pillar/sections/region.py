@@ -28,7 +28,9 @@ class ConfigSection(Section):
 
     unknown = Unknown.IGNORED
 
-    node_timeout: Count = Field(30, description="Minutes after which MAAS fails a machine that makes no progress.")
+    node_timeout: Count = Field(
+        default=30, description="Minutes after which MAAS fails a machine that makes no progress."
+    )
 
 
 class RegionSection(Section):

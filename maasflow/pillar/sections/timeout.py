@@ -14,11 +14,17 @@ class TimeoutSection(Section):
 
     unknown = Unknown.ERROR
 
-    ready: PositiveSeconds | None = Field(None, description="Time for a machine to be Ready, recoveries included.")
-    deployed: PositiveSeconds | None = Field(None, description="Time for it to be Deployed, recoveries included.")
-    attempts: Count = Field(Timeouts.attempts, description="Recoveries for each machine in each wait; 0 is off.")
-    poll: PositiveSeconds = Field(Timeouts.poll, description="The longest gap between two looks at MAAS.")
-    grace: Seconds = Field(Timeouts.grace, description="How long New or Allocated must last to count as stuck.")
+    ready: PositiveSeconds | None = Field(
+        default=None, description="Time for a machine to be Ready, recoveries included."
+    )
+    deployed: PositiveSeconds | None = Field(
+        default=None, description="Time for it to be Deployed, recoveries included."
+    )
+    attempts: Count = Field(
+        default=Timeouts.attempts, description="Recoveries for each machine in each wait; 0 is off."
+    )
+    poll: PositiveSeconds = Field(default=Timeouts.poll, description="The longest gap between two looks at MAAS.")
+    grace: Seconds = Field(default=Timeouts.grace, description="How long New or Allocated must last to count as stuck.")
 
     def spec(self) -> Timeouts:
         """The frozen settings."""

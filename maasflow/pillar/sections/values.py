@@ -11,6 +11,7 @@ from pydantic import BeforeValidator
 
 from maasflow.model.errors import did_you_mean
 from maasflow.model.text import parse_count, parse_seconds
+from maasflow.pillar.secrecy import runs_on
 from maasflow.pillar.sections.section import Guess
 from maasflow.pillar.tree import Bare
 
@@ -46,7 +47,10 @@ def one_of(*choices: str) -> Callable[[object], str]:
 
 
 def _name(value: object) -> str | None:
-    return as_text(value).strip() or None
+    text = as_text(value).strip()
+    if runs_on(text):
+        raise ValueError("The next line runs on into this value: indent it less, with a space after its colon.")
+    return text or None
 
 
 def _flag(value: object) -> bool:

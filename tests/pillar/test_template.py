@@ -1,0 +1,134 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from maasflow.pillar import limits, load
+
+
+def test_an_error_in_a_loop_points_at_the_line_of_the_template(files):
+    checked = files("""\
+        {# two
+           lines #}
+        {% macro power() -%}
+        power_parameters:
+                power_type: [a]
+        {%- endmacro %}
+        {% set zone %}east
+        {%- endset %}
+        maas:
+          region:
+            machines:
+            {%- for n in range(9) %}
+              {%- if n == 2 %}{% break %}{% endif %}
+              kvm{{ n }}:
+                zone: {{ zone }}
+                pxe_interface_mac: "bad{{ n }}"
+                {{ "skip_bmc_config" }}: maybe
+              box{{ n }}: {{ '\\n' ~ ' ' * 8 ~ 'interface: 1' }}
+            {%- endfor %}
+              last:
+               {{ power() }}
+            timeout:
+              attempts: -1
+    """)
+
+    assert [error.line for error in checked.errors] == [16, 16, 17, 17, 18, 18, 21, 23]
+    assert checked.fleet.machines["kvm1"].zone == "east"
+
+
+def test_everyday_jinja_works_in_the_sandbox(machine):
+    checked = machine("""\
+        {% set tags = [] %}{% set ns = namespace(total=0) %}
+        {% for key, n in {"a": 1, "b": 2}.items() if n %}
+        {% do tags.append(key ~ loop.length) %}{% set ns.total = ns.total + n ** 2 %}
+        {% endfor %}
+        {% for n in [{}] | map(attribute="x") | select("defined") %}{{ n }}{% endfor %}
+        tags: {{ tags | map("upper") | list | tojson }}
+        zone: {{ "{:03d}-{}".format(ns.total, missing | default("x")) }}
+        pool: {% for n in [[1], 2] recursive %}{{ loop(n) if n is iterable else "%02d" % n }}{% endfor %}
+        description: {% filter upper %}{{ "-".join(tags | reverse).replace("-", "+") }}{% endfilter %}
+    """)
+
+    assert checked.errors == ()
+    spec = checked.fleet.machines["kvm01"]
+    assert (spec.tags, spec.zone, spec.pool, spec.description) == (("A2", "B2"), "005-x", "0102", "B2+A2")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("zone: {{ rack }}", "'rack' is undefined"),
+        ("tags: {{ [rack] }}", "'rack' is undefined"),
+        ("power_pass: '{{ bmc_password }}'", "'bmc_password' is undefined"),
+        ("zone: {{ 1 | nofilter }}", "nofilter"),
+        ("{% fro n in [] %}", "fro"),
+        ("zone: {{ 1 // 0 }}", "by zero"),
+        ("zone: {{ ''.__class__.__mro__ }}", "sandbox"),
+        ("{% include '1.sls' %}", "cannot include"),
+    ],
+)
+def test_a_fault_in_a_template_is_one_error_at_its_line(machine, line, words):
+    [error] = machine(f"pool: a\n{line}\ndomain: b\n").errors
+
+    assert (error.file, error.line) == ("1.sls", 6)
+    assert words in error.message
+
+
+def doubled(start, step):
+    return f"{{% set s = namespace(v={start}) %}}{{% for _ in range(99) %}}{{% set s.v = {step} %}}{{% endfor %}}"
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "steps"),
+        ("{% set l = [1] %}{% for a in l %}{% do l.append(1) %}{% endfor %}", "steps"),
+        ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "without end"),
+        ("{{ range(10 ** 12) | list }}", "Range too big"),
+        ("{{ 9 ** (9 ** 9) }}", "bits"),
+        ("{% for a in range(9999) %}" + "x" * 999 + "{% endfor %}", "writes more"),
+        ("{% set l = [] %}{% for a in range(999) %}{% do l.append('x' * 999999) %}{% endfor %}", "MB of values"),
+        *(
+            (f"{{{{ {value} }}}}", "a value of more")
+            for value in (
+                "'x' * 10 ** 11",
+                "'x' | center(100000000000)",
+                "'x'.ljust(10 ** 11)",
+                "'%99999999999d' % 1",
+                "'{:99999999999}'.format(1)",
+                "('x' * 999999).replace('x', 'y' * 999999)",
+                "range(99999) | join('x' * 999999)",
+            )
+        ),
+        (doubled("'x'", "s.v ~ s.v"), "a value of more"),
+        (doubled("[1]", "s.v + s.v"), "a value of more"),
+        (doubled("[1]", "[s.v, s.v]") + "{{ s.v }}", "a value of more"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "aliases"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(200)), "levels deep"),
+        ("a: " + "[" * 200, "levels deep"),
+        ("#" * 1_000_001, "MB"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_input_past_a_limit_is_refused_also_in_a_thread(files, monkeypatch, content, words):
+    monkeypatch.setattr(limits, "TEMPLATE_STEPS", 20_000)
+    monkeypatch.setattr(limits, "TEMPLATE_MEMORY", 20_000_000)
+    monkeypatch.setattr(limits, "SIZE", 1_000_000)
+
+    with ThreadPoolExecutor(1) as pool:
+        [error] = pool.submit(files, content).result().errors
+
+    assert words in error.message
+
+
+def test_a_template_that_has_used_its_time_is_stopped(files, monkeypatch):
+    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", -1)
+
+    assert "runs for more" in files("{% for a in [1] %}{% endfor %}").errors[0].message
+
+
+def test_data_that_holds_itself_is_refused():
+    data = {}
+    data["maas"] = data
+
+    assert "levels deep" in load([data]).errors[0].message
