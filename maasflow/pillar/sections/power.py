@@ -1,6 +1,6 @@
 """A machine's `power_parameters`."""
 
-from __future__ import annotations
+# Annotations are not postponed here: pydantic 2.7 cannot resolve a postponed __pydantic_extra__.
 
 import re
 from typing import Annotated
