@@ -168,7 +168,7 @@ class Transport:
         return outcome
 
     def _pause(self, call: _Call, fault: Fault, attempt: str, seconds: float) -> None:
-        log.info("%s failed (try %s): %s; trying again in %s", call, attempt, fault.text, duration(seconds))
+        log.warning("%s failed (try %s): %s; trying again in %s", call, attempt, fault.text, duration(seconds))
         self._sleep(seconds)
 
     def _try(self, call: _Call, timeout: tuple[float, float]) -> Any:
