@@ -70,5 +70,5 @@ class Minion:
             timeout=300,
         )
         assert done.stdout, done.stderr[-3000:]
-        assert "Traceback" not in done.stdout + done.stderr
+        assert "Traceback" not in done.stdout + done.stderr, (done.stdout + done.stderr)[-3000:]
         return Call(done.returncode, json.loads(done.stdout)["local"], done.stderr)
