@@ -11,7 +11,7 @@ from maasflow.sim.machine import Machine
 from maasflow.sim.network import release_addresses
 from maasflow.sim.scripts import COMMISSIONING, DEFAULT_TEST, INSTALL_LOG, Kind, Result, ResultSet, Verdict
 from maasflow.sim.site import Site
-from maasflow.sim.status import FAILURE_OF, Status
+from maasflow.sim.status import FAILURE_OF, READY_AFTER_TESTING, Status
 
 _BMC_ERRORS = {
     "bmc-unreachable": "Could not contact node's BMC: Connection timed out while performing power action.  "
@@ -19,10 +19,12 @@ _BMC_ERRORS = {
     "bmc-password": "Could not authenticate to node's BMC: Incorrect password.  Check BMC configuration and try again.",
 }
 _APT_ERROR = (
-    "E: Failed to fetch http://archive.example.com/ubuntu/dists/InRelease  Could not connect to archive.example.com:80\n"
+    "E: Failed to fetch http://archive.example.com/ubuntu/InRelease  Could not connect to archive.example.com:80\n"
     "E: Some index files failed to download."
 )
-_DISK_ERROR = "An error occured handling '{disk}': OSError - [Errno 5] Input/output error"
+_DISK_ERROR = "An error occured handling {disk}: OSError - [Errno 5] Input/output error"
+_CLOUD_INIT_ERROR = "'cloudinit' running modules for final"
+_INSTALL_FAILED = "Installation failed (refer to the installation log for more information)."
 # For each cause: the script that fails, and its output.
 _COMMISSIONING_ERRORS = {
     "fail": (COMMISSIONING[0], "E: Unable to locate package lldpd"),
@@ -37,7 +39,7 @@ _INSTALL_ERRORS = {
     "encrypted": (
         "configuring storage",
         "Current device storage tree:\n{disk}\n`-- {disk}3\n    `-- dm-0 (crypt, crypto_LUKS)\n"
-        "An error occured handling '{disk}': OSError - [Errno 16] Device or resource busy: '/dev/{disk}'",
+        "An error occured handling {disk}: OSError - [Errno 16] Device or resource busy: '/dev/{disk}'",
     ),
 }
 
@@ -102,14 +104,22 @@ class Boot:
         if entry in _BMC_ERRORS:
             self._after(moment, partial(self._bmc_fails, f"Power on for the node failed: {_BMC_ERRORS[entry]}"))
             return False
-        machine.power_state = "on"
+        self.switch("on")
         if entry != "no-pxe":
-            self._after(seconds * 0.2, partial(self.note, "PXE Request", purpose, "DEBUG"))
-            self._after(seconds * 0.2, partial(self.note, "Performing PXE boot"))
+            self._after(seconds * 0.2, partial(self._pxe_boot, purpose))
         if entry in ("no-pxe", "hang"):
             self.time_out()
             return False
         return True
+
+    def switch(self, state: str) -> None:
+        """Switch the power. The reply to the request still shows the old state."""
+        self._after(0, partial(setattr, self.machine, "power_state", state))
+
+    def _pxe_boot(self, purpose: str) -> None:
+        self.machine.boot_method = "uefi"
+        self.note("PXE Request", purpose, "DEBUG")
+        self.note("Performing PXE boot")
 
     def _bmc_fails(self, why: str) -> None:
         self.machine.power_state = "error"
@@ -140,10 +150,10 @@ class Boot:
     def _end_commissioning(self, entry: str, order: Order) -> None:
         machine = self.machine
         if entry == "cloud-init":
-            self.note("Node commissioning failure", "'cloudinit' running modules for final", "ERROR")
-            self.fail(
-                "Commissioning failed, cloud-init reported a failure (refer to the event log for more information)"
-            )
+            self.note("Node commissioning failure", _CLOUD_INIT_ERROR, "ERROR")
+            hint = "refer to the event log for more information"
+            self.fail(f"Commissioning failed, cloud-init reported a failure ({hint})", Verdict.ABORTED)
+            machine.owner = None
             return
         failing, output = _COMMISSIONING_ERRORS.get(entry, ("", ""))
         for result in machine.current[Kind.COMMISSIONING].results:
@@ -184,7 +194,7 @@ class Boot:
     def test(self) -> None:
         """Run the tests that are queued."""
         entry = self.box.attempt("test")
-        self.machine.power_state = "on"
+        self.switch("on")
         # The damage is done at the start: an abort does not undo it.
         for result in self.machine.current[Kind.TESTING].results:
             if result.disk and "destructive" in result.tags:
@@ -206,7 +216,7 @@ class Boot:
         previous = self.machine.previous_status
         if any(result.verdict is Verdict.FAILED for result in results):
             self._arrive(Status.FAILED_TESTING)
-        elif previous in (Status.COMMISSIONING, Status.BROKEN, Status.FAILED_TESTING, Status.READY):
+        elif previous in READY_AFTER_TESTING:
             self._arrive(Status.READY)
         elif previous is Status.FAILED_COMMISSIONING:
             self._arrive(Status.NEW)
@@ -233,23 +243,19 @@ class Boot:
         disk = machine.storage.boot_disk.name if machine.storage.boot_disk else "sda"
         if box.hardware.encrypted_disks and disk not in box.wiped and not box.erasures:
             entry = "encrypted"
+        if entry == "cloud-init":
+            self.note("Node installation failure", _CLOUD_INIT_ERROR, "ERROR")
+            self.fail(_INSTALL_FAILED)
+            return
         if entry in _INSTALL_ERRORS:
             step, error = _INSTALL_ERRORS[entry]
             self.note("Node installation failure", f"'curtin' {step}", "ERROR")
             self.note("Node installation failure", "'curtin' curtin command install", "ERROR")
             output = f"{error.format(disk=disk)}\ncurtin: Installation failed with exception"
             self._end_script(log, Verdict.FAILED, f"curtin: Installation started.\n{output}")
-            self.fail("Installation failed (refer to the installation log for more information).")
+            self.fail(_INSTALL_FAILED)
             return
         self._end_script(log, Verdict.PASSED, "curtin: Installation started.\ncurtin: Installation finished.")
-        if entry == "cloud-init":
-            # The image is on the disk, and its first boot never reports back.
-            self.note("Rebooting")
-            self.note(
-                "Node installation failure", "'cloudinit' searching for network data from DataSourceMAAS", "ERROR"
-            )
-            self.time_out()
-            return
         self.note("Image Deployed", f"deployed {machine.osystem}/{machine.distro_series}/{machine.architecture}")
         self.site.move(machine, Status.DEPLOYED)
         self.note("Deployed")

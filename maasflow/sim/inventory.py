@@ -1,22 +1,16 @@
-"""What commissioning does to a machine's network and storage: it forgets them, then finds the hardware."""
+"""What commissioning leaves in a machine's network and storage: the box's hardware, as MAAS sets it up by default."""
 
 from __future__ import annotations
 
 from maasflow.sim.machine import Machine
+from maasflow.sim.network import unlink_all
 from maasflow.sim.site import Site
 from maasflow.sim.storage import BlockDevice
 
 
-def forget_network(machine: Machine) -> None:
-    """Drop every link, and every interface that is not a NIC."""
-    for interface in machine.interfaces:
-        interface.unlink()
-    machine.interfaces = [interface for interface in machine.interfaces if interface.type == "physical"]
-
-
 def probe(site: Site, machine: Machine, *, network: bool = True, storage: bool = True) -> None:
     """Record the box's hardware, with MAAS's default configuration on it."""
-    machine.probed = True
+    machine.probed, machine.boot_method = True, "uefi"
     machine.architecture = machine.architecture or "amd64/generic"
     if network:
         _find_nics(site, machine)
@@ -25,7 +19,8 @@ def probe(site: Site, machine: Machine, *, network: bool = True, storage: bool =
 
 
 def _find_nics(site: Site, machine: Machine) -> None:
-    forget_network(machine)
+    unlink_all(machine.interfaces)
+    machine.interfaces = [interface for interface in machine.interfaces if interface.type == "physical"]
     known = {interface.mac: interface for interface in machine.interfaces}
     subnet = site.network.boot_subnet
     for name, mac in machine.box.nics().items():

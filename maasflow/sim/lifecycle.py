@@ -5,14 +5,13 @@ from __future__ import annotations
 from functools import partial
 
 from maasflow.sim.boot import Boot, Order
-from maasflow.sim.config import kernels
-from maasflow.sim.inventory import forget_network
 from maasflow.sim.machine import Machine
-from maasflow.sim.network import assign_addresses, release_addresses
+from maasflow.sim.network import assign_addresses, release_addresses, unlink_all
+from maasflow.sim.preflight import check_configuration, choose_image, require_image
 from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
-from maasflow.sim.wire import Refusal, invalid, not_one_of
+from maasflow.sim.wire import Refusal, invalid
 
 # For each status that can be aborted: the event of the request, and that of its effect.
 _ABORTS = {
@@ -21,13 +20,6 @@ _ABORTS = {
     Status.DEPLOYING: ("User aborting deployment", "Aborted deployment"),
     Status.DISK_ERASING: ("User aborting disk erase", "Aborted disk erasing"),
 }
-
-
-def require_image(site: Site, purpose: str = "Ephemeral", image: str = "") -> None:
-    """Refuse as MAAS does when no rack controller can serve an image, which includes when none is connected."""
-    image = image or f"ubuntu/{site.config['commissioning_distro_series']}"
-    if site.faults.rack_is_away(site.now) or image not in site.images:
-        raise Refusal(400, f"{purpose} operating system {image.replace('/', ' ', 1)} is unavailable.")
 
 
 class Lifecycle:
@@ -69,7 +61,7 @@ class Lifecycle:
         if not order.skip_storage:
             machine.storage.clear()
         if not order.skip_networking:
-            forget_network(machine)
+            unlink_all(machine.interfaces)
         machine.owner = self.user
         self._move(Status.COMMISSIONING)
         self.boot.commission(self._attempt("commission"), order)
@@ -111,10 +103,10 @@ class Lifecycle:
             raise Refusal(409, f"Can't deploy a machine that is in the '{machine.status_name}' state")
         if machine.status is Status.READY and machine.owner not in (None, self.user):
             raise Refusal(409, "Can't allocate a machine belonging to another user.")
-        image, kernel = self._choose_image(series, kernel)
+        image, kernel = choose_image(self.site, machine, series, kernel)
         if machine.status is Status.ALLOCATED and machine.owner is None:
             raise Refusal(409, "Can't start node: it hasn't been allocated.")
-        self._check_configuration()
+        check_configuration(machine)
         require_image(self.site, "Deployment", image)
         if machine.status is Status.READY:
             self.allocate(agent_name)
@@ -130,27 +122,6 @@ class Lifecycle:
             self.boot.revert(self.user, Status.ALLOCATED)
             raise
         self.boot.install(self._attempt("deploy"))
-
-    def _choose_image(self, series: str, kernel: str) -> tuple[str, str]:
-        site = self.site
-        series = series or site.config["default_distro_series"]
-        matches = [image for image in site.images if series in (image, image.split("/", 1)[1])]
-        if not matches:
-            raise invalid("distro_series", not_one_of(series, "distro_series", ["", *site.images]))
-        osystem, series = matches[-1].split("/", 1)
-        offered = kernels(series if osystem == "ubuntu" else site.config["commissioning_distro_series"])
-        if kernel and kernel not in offered:
-            raise invalid("hwe_kernel", f"{kernel} is not available for {matches[-1]} on {self.machine.architecture}.")
-        return matches[-1], kernel or self.machine.hwe_kernel or offered[0]
-
-    def _check_configuration(self) -> None:
-        machine = self.machine
-        if not any(link.subnet and link.mode != "link_up" for nic in machine.interfaces for link in nic.links):
-            raise invalid("network", "Node has no address family in common with the server")
-        if not machine.storage.devices:
-            raise invalid("storage", "Specify a storage device to be able to deploy this node.")
-        if "/" not in machine.storage.mount_points:
-            raise invalid("storage", "Mount the root '/' filesystem to be able to deploy this node.")
 
     def release(self, erase: bool) -> None:
         """Give a machine back, by way of Disk erasing if the request or the site says so."""
@@ -265,8 +236,9 @@ class Lifecycle:
         if before in RELEASABLE:
             refused = self._needs_power_off() and machine.box.upcoming("release") == "power-refused"
             self._power_off_and_release(machine.box.attempt("release") if refused else "ok")
-            machine.power_state = "off"
         self._move(Status.BROKEN)
+        if before in RELEASABLE:
+            self.boot.switch("off")
         if before not in RESCUE and before not in (Status.TESTING, Status.BROKEN):
             machine.previous_status = before
 
@@ -291,12 +263,14 @@ class Lifecycle:
             raise Refusal(409, "Machine is already locked")
         if self.machine.status not in (Status.DEPLOYED, Status.DEPLOYING):
             raise Refusal(409, "Can't lock, node is not deployed or deploying")
+        self._asked("User locking node")
         self.machine.locked = True
 
     def unlock(self) -> None:
         """Lift the lock."""
         if not self.machine.locked:
             raise Refusal(409, "Machine is not locked")
+        self._asked("User unlocking node")
         self.machine.locked = False
 
     def rescue_mode(self) -> None:

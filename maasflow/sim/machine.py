@@ -98,6 +98,7 @@ class Machine:
     power_type: str = ""
     power_parameters: dict[str, Any] = field(default_factory=dict, repr=False)
     power_state: str = "unknown"
+    boot_method: str | None = None
     probed: bool = False
     interfaces: list[Interface] = field(default_factory=list, repr=False)
     boot_interface: Interface | None = field(default=None, repr=False)

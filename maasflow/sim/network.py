@@ -150,6 +150,12 @@ class Network:
         return interface.links[-1]
 
 
+def unlink_all(interfaces: Iterable[Interface]) -> None:
+    """Drop every link of every interface."""
+    for interface in interfaces:
+        interface.unlink()
+
+
 def assign_addresses(interfaces: Iterable[Interface]) -> None:
     """Give each auto link an address, as a deployment does."""
     for interface in interfaces:

@@ -35,7 +35,6 @@ _CONSTANT: Record = {
     "node_type": 0,
     "node_type_name": "Machine",
     "parent": None,
-    "status_action": "",
     "swap_size": None,
     "sync_interval": None,
 }
@@ -48,7 +47,7 @@ def group_record(kind: str, group: Group) -> Record:
         return {"name": group.name, **fields, "resource_uri": f"{API}tags/{group.name}/"}
     record: Record = {"name": group.name, "id": group.id}
     if kind == "domain":
-        record |= {"authoritative": True, "ttl": None, "resource_record_count": 0, "is_default": group.id == 0}
+        record |= {"authoritative": True, "ttl": group.ttl, "resource_record_count": 0, "is_default": group.id == 0}
         return record | {"resource_uri": f"{API}domains/{group.id}/"}
     path = f"zones/{quote(group.name)}" if kind == "zone" else f"resourcepool/{group.id}"
     return record | {"description": group.description, "resource_uri": f"{API}{path}/"}
@@ -101,6 +100,7 @@ def machine_record(site: Site, machine: Machine) -> Record:
         "status": machine.status.value,
         "status_name": machine.status.label,
         "status_message": machine.status_message,
+        "status_action": machine.status_message and "",
         "owner": machine.owner,
         "locked": machine.locked,
         "architecture": machine.architecture,
@@ -119,7 +119,7 @@ def machine_record(site: Site, machine: Machine) -> Record:
         "cpu_count": cores,
         "memory": memory,
         "numanode_set": [{"index": 0, "memory": memory, "cores": list(range(cores)), "hugepages_set": []}],
-        "bios_boot_method": "uefi" if machine.probed else None,
+        "bios_boot_method": machine.boot_method,
         **{kind: group_record(kind, site.groups[kind][getattr(machine, kind)]) for kind in ("zone", "pool", "domain")},
         **_script_fields(machine),
         **_network_fields(machine),

@@ -20,6 +20,7 @@ from maasflow.sim.scenario import Hardware, Scenario, Section
 from maasflow.sim.scripts import Kind, Result, ResultSet
 from maasflow.sim.status import RESCUE, Status
 
+_PLAIN_HARDWARE = Hardware()
 _ID_LETTERS = "34678abcdefghkmnpqrstwxy"
 
 
@@ -32,14 +33,15 @@ class Group:
     description: str = ""
     definition: str = ""
     kernel_opts: str = ""
+    ttl: int | None = None
 
 
 def _given(section: Section) -> dict[str, Any]:
     return {key: getattr(section, key) for key in section.model_fields_set}
 
 
-def _bmc(power_type: str, parameters: dict[str, Any]) -> tuple[Any, Any] | None:
-    return (parameters.get("power_address"), parameters.get("power_user")) if power_type == "ipmi" else None
+def _bmc(power_type: str, parameters: dict[str, Any]) -> str | None:
+    return f"{parameters.get('power_user')}@{parameters.get('power_address')}" if power_type == "ipmi" else None
 
 
 class Site:
@@ -75,7 +77,7 @@ class Site:
         self.by_mac: dict[str, Machine] = {}
         self.by_status: defaultdict[Status, set[Machine]] = defaultdict(set)
         self.events: list[Event] = []
-        self._by_bmc: defaultdict[tuple[Any, Any] | None, set[Machine]] = defaultdict(set)
+        self._by_bmc: defaultdict[str | None, set[Machine]] = defaultdict(set)
         self._boxes: dict[str, Box] = {}
         self._boxes_by_mac: dict[str, Box] = {}
         self._rank = {pattern: rank for rank, pattern in enumerate(scenario.hardware)}
@@ -234,6 +236,3 @@ class Site:
         machine.current[kind] = ResultSet(self.next_id("results"), kind, self.wall, results)
         machine.results.append(machine.current[kind])
         return machine.current[kind]
-
-
-_PLAIN_HARDWARE = Hardware()

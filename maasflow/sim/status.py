@@ -53,6 +53,11 @@ FAILURE_OF = {
     Status.EXITING_RESCUE_MODE: Status.FAILED_EXITING_RESCUE_MODE,
 }
 COMMISSIONABLE = frozenset({Status.NEW, Status.FAILED_COMMISSIONING, Status.READY, Status.BROKEN})
+# A machine that passes its tests goes back to where it came from, unless it came from one of these.
+READY_AFTER_TESTING = frozenset(
+    {Status.READY, Status.NEW, Status.COMMISSIONING, Status.MISSING, Status.RETIRED, Status.BROKEN}
+    | set(FAILURE_OF.values()) - {Status.FAILED_COMMISSIONING}
+)
 RELEASABLE = frozenset(
     {
         Status.ALLOCATED,

@@ -67,9 +67,11 @@ def _candidates(site: Site, filters: dict[str, set[str]]) -> Iterable[Machine]:
     return [machine for name in names for machine in site.by_status[_STATUSES[name]]]
 
 
-def _passes(machine: Machine, name: str, values: set[str]) -> bool:
-    own = _FILTERS[name.removeprefix("not_")](machine)
-    return values.issubset(own) if name == "tags" else values.isdisjoint(own) == name.startswith("not_")
+def _narrow(machines: Iterable[Machine], name: str, values: set[str]) -> list[Machine]:
+    own, negated = _FILTERS[name.removeprefix("not_")], name.startswith("not_")
+    if name == "tags":
+        return [machine for machine in machines if values.issubset(own(machine))]
+    return [machine for machine in machines if values.isdisjoint(own(machine)) == negated]
 
 
 def select(call: Call, given: dict[str, list[str]]) -> list[Machine]:
@@ -79,12 +81,11 @@ def select(call: Call, given: dict[str, list[str]]) -> list[Machine]:
     if problems := {name: [problem] for name, values in given.items() if (problem := _problem(site, name, values))}:
         raise Refusal(400, problems)
     filters = {name: set(values) for name, values in given.items()}
-    found = [
-        machine
-        for machine in _candidates(site, filters)
-        if call.can_see(machine) and all(_passes(machine, name, values) for name, values in filters.items())
-    ]
-    return sorted(found, key=attrgetter("number"))
+    found = _candidates(site, filters)
+    # Status goes last: an index has usually seen to it, and the other filters leave it less to do.
+    for name in sorted(filters, key=lambda name: name.endswith("status")):
+        found = _narrow(found, name, filters[name])
+    return sorted(filter(call.can_see, found), key=attrgetter("number"))
 
 
 def listed(call: Call, filters: dict[str, list[str]]) -> list[Record]:

@@ -6,9 +6,10 @@ import json
 import re
 from typing import Any
 
-from maasflow.sim.lifecycle import Lifecycle, require_image
+from maasflow.sim.lifecycle import Lifecycle
 from maasflow.sim.machine import Machine
 from maasflow.sim.power import DRIVERS, power_problem, with_defaults
+from maasflow.sim.preflight import require_image
 from maasflow.sim.routes.operations import MACHINE, read_order
 from maasflow.sim.routing import Call, Routes
 from maasflow.sim.wire import Record, Refusal, Reply, bad_choice, conflict, not_one_of, parse_mac

@@ -41,10 +41,11 @@ def _disks(machine: Machine, field: str, text: str) -> list[str]:
         found = [
             disk.name
             for disk in machine.storage.disks
-            if word in (str(disk.id), disk.name, f"/dev/{disk.name}", disk.model, disk.serial, *disk.tags)
+            if word.rpartition("/")[2] == disk.name
+            or word in (str(disk.id), disk.model, disk.serial, f"{disk.model}:{disk.serial}", *disk.tags)
         ]
         if not found:
-            raise invalid(field, f"Unknown storage device for {machine.hostname}({machine.system_id})")
+            raise invalid(field, f"Unknown storage device for {machine.hostname}.{machine.domain}({machine.system_id})")
         names += found
     return names
 

@@ -1,4 +1,4 @@
-"""What belongs to the whole site: version, users, settings, images, zones, pools, domains and tags."""
+"""What belongs to the whole site: version, users, settings and images."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ import re
 from typing import Any
 
 from maasflow.sim.config import DEFAULTS, kernels
-from maasflow.sim.records import group_record
-from maasflow.sim.routes.listing import listed
 from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, Refusal, Reply, invalid, not_found, not_one_of
+from maasflow.sim.wire import API, Record, Refusal, Reply, invalid, not_one_of
 
 routes = Routes()
 _CAPABILITIES = (
@@ -108,58 +106,3 @@ def boot_resources(call: Call) -> list[Record]:
 def is_importing(call: Call) -> bool:
     """Images are always in place."""
     return False
-
-
-def _serve_groups(kind: str, path: str, title: str, pattern: str, complaint: str = "Enter a valid value.") -> None:
-    @routes.add("GET", path)
-    def list_groups(call: Call) -> list[Record]:
-        groups = list(call.site.groups[kind].values())
-        if kind in ("zone", "pool"):
-            groups.sort(key=lambda group: group.name)
-        return [group_record(kind, group) for group in groups]
-
-    @routes.add("POST", path, who="admin", cost=0.05)
-    def create_group(call: Call) -> Record:
-        name = call.text("name")
-        if not re.fullmatch(pattern, name):
-            raise invalid("name", complaint if name else "This field is required.")
-        if name in call.site.groups[kind]:
-            raise invalid("name", f"{title} with this Name already exists.")
-        group = call.site.group(kind, name)
-        group.description = call.text("comment" if kind == "tag" else "description")
-        group.definition, group.kernel_opts = call.text("definition"), call.text("kernel_opts")
-        return group_record(kind, group)
-
-
-_serve_groups("zone", "zones/", "Physical zone", r"\w[ \w-]*")
-_serve_groups("pool", "resourcepools/", "Resource pool", r"\w[ \w-]*")
-_serve_groups("domain", "domains/", "Domain", r"[a-zA-Z0-9][a-zA-Z0-9.-]*", "Domain name contains invalid characters.")
-_serve_groups("tag", "tags/", "Tag", r"[a-zA-Z0-9_-]+")
-
-
-def _tag(call: Call) -> str:
-    name: str = call.args["name"]
-    if name not in call.site.groups["tag"]:
-        raise not_found("Tag")
-    return name
-
-
-@routes.add("GET", "tags/<name>/", "machines", cost=0.15)
-def tagged_machines(call: Call) -> list[Record]:
-    """The machines with a tag."""
-    return listed(call, {"tags": [_tag(call)]})
-
-
-@routes.add("POST", "tags/<name>/", "update_nodes", who="admin", cost=0.1)
-def update_nodes(call: Call) -> Record:
-    """Put a tag on some machines and take it off others. Unknown ids are passed over."""
-    tag, machines = _tag(call), call.site.machines
-    added, removed = (
-        {machines[system_id] for system_id in call.fields.getlist(field) if system_id in machines}
-        for field in ("add", "remove")
-    )
-    for machine in added:
-        machine.tags = list(dict.fromkeys([*machine.tags, tag]))
-    for machine in removed:
-        machine.tags = [name for name in machine.tags if name != tag]
-    return {"added": len(added), "removed": len(removed)}

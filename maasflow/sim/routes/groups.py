@@ -1,0 +1,97 @@
+"""Zones, pools, domains and tags."""
+
+from __future__ import annotations
+
+import re
+
+from maasflow.sim.records import group_record
+from maasflow.sim.routes.listing import listed
+from maasflow.sim.routing import Call, Routes
+from maasflow.sim.site import Group
+from maasflow.sim.wire import Record, Refusal, invalid, not_found
+
+routes = Routes()
+# For each kind: its name in a 400, its name in a 404, and what one may be called.
+_KINDS = {
+    "zone": ("Physical zone", "Zone", r"\w[ \w-]*"),
+    "pool": ("Resource pool", "ResourcePool", r"\w[ \w-]*"),
+    "domain": ("Domain", "Domain", r"[a-zA-Z0-9][a-zA-Z0-9.-]*"),
+    "tag": ("Tag", "Tag", r"[a-zA-Z0-9_-]+"),
+}
+
+
+def _named(call: Call, kind: str) -> Group:
+    name, by_id = call.args["name"], kind in ("pool", "domain")
+    for group in call.site.groups[kind].values():
+        if name == group.name or (by_id and name == str(group.id)):
+            return group
+    raise not_found(_KINDS[kind][1])
+
+
+def _new_name(call: Call, kind: str) -> str:
+    name, (title, _, pattern) = call.text("name"), _KINDS[kind]
+    if not name:
+        raise invalid("name", "This field is required.")
+    if not re.fullmatch(pattern, name):
+        in_domain = ["Domain name contains invalid characters.", f"Label contains disallowed characters: '{name}'."]
+        raise Refusal(400, {"name": in_domain if kind == "domain" else ["Enter a valid value."]})
+    if name in call.site.groups[kind]:
+        raise invalid("name", f"{title} with this Name already exists.")
+    return name
+
+
+def _fill(call: Call, kind: str, group: Group) -> Record:
+    group.description = call.text("comment" if kind == "tag" else "description", group.description)
+    group.definition = call.text("definition", group.definition)
+    group.kernel_opts = call.text("kernel_opts", group.kernel_opts)
+    if re.fullmatch(r"[0-9]{1,9}", call.text("ttl")):
+        group.ttl = int(call.text("ttl"))
+    return group_record(kind, group)
+
+
+def _serve(kind: str, every: str, one: str) -> None:
+    @routes.add("GET", every)
+    def list_groups(call: Call) -> list[Record]:
+        groups = list(call.site.groups[kind].values())
+        if kind in ("zone", "pool"):
+            groups.sort(key=lambda group: group.name)
+        return [group_record(kind, group) for group in groups]
+
+    @routes.add("POST", every, who="admin", cost=0.05)
+    def create_group(call: Call) -> Record:
+        return _fill(call, kind, call.site.group(kind, _new_name(call, kind)))
+
+    @routes.add("GET", one)
+    def read_group(call: Call) -> Record:
+        return group_record(kind, _named(call, kind))
+
+    @routes.add("PUT", one, who="admin", cost=0.05)
+    def update_group(call: Call) -> Record:
+        return _fill(call, kind, _named(call, kind))
+
+
+_serve("zone", "zones/", "zones/<name>/")
+_serve("pool", "resourcepools/", "resourcepool/<name>/")
+_serve("domain", "domains/", "domains/<name>/")
+_serve("tag", "tags/", "tags/<name>/")
+
+
+@routes.add("GET", "tags/<name>/", "machines", cost=0.15)
+def tagged_machines(call: Call) -> list[Record]:
+    """The machines with a tag."""
+    return listed(call, {"tags": [_named(call, "tag").name]})
+
+
+@routes.add("POST", "tags/<name>/", "update_nodes", who="admin", cost=0.1)
+def update_nodes(call: Call) -> Record:
+    """Put a tag on some machines and take it off others. Unknown ids are passed over."""
+    tag, machines = _named(call, "tag").name, call.site.machines
+    added, removed = (
+        {machines[system_id] for system_id in call.fields.getlist(field) if system_id in machines}
+        for field in ("add", "remove")
+    )
+    for machine in added:
+        machine.tags = list(dict.fromkeys([*machine.tags, tag]))
+    for machine in removed:
+        machine.tags = [name for name in machine.tags if name != tag]
+    return {"added": len(added), "removed": len(removed)}
