@@ -1,0 +1,24 @@
+"""`maasflow check`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from maasflow.cli import options
+from maasflow.cli.runs import read_pillar
+from maasflow.cli.terminal import Terminal
+from maasflow.model.errors import BadPillar
+from maasflow.report.documents import check_document
+from maasflow.report.listings import fleet_listing, problem_lines
+
+
+@click.command("check")
+@options.together(options.pillar, options.output)
+def command(terminal: Terminal, /, **given: Any) -> int:
+    """Validate the pillar, offline, and show every error with its file, line and key."""
+    checked = read_pillar(given)
+    terminal.tell(*problem_lines(checked.errors, checked.warnings))
+    terminal.answer(fleet_listing(checked.fleet) if checked.ok else [], check_document(checked))
+    return 0 if checked.ok else BadPillar.exit_code

@@ -1,0 +1,25 @@
+"""`maasflow deploy`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from maasflow.cli import options
+from maasflow.cli.runs import api_arguments, follow
+from maasflow.cli.terminal import Terminal
+
+
+@click.command("deploy")
+@options.together(options.pillar, options.selection, options.patience, options.connection, options.output)
+def command(terminal: Terminal, /, **given: Any) -> int:
+    """Take the pillar's machines to Deployed: create, commission, deploy.
+
+    Deploying erases a machine's disks. A machine that is already Deployed, is locked or is someone else's gets no
+    write, so it is safe to run this again. Options override the pillar.
+    """
+    from maasflow import api
+
+    with api_arguments(terminal, given) as arguments:
+        return follow(terminal, api.deploy, arguments)

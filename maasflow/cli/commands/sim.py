@@ -1,0 +1,32 @@
+"""`maasflow sim`."""
+
+from __future__ import annotations
+
+import json
+import threading
+from contextlib import ExitStack
+
+import click
+
+from maasflow.cli import options
+from maasflow.model.errors import BadInput
+
+
+@click.command("sim")
+@click.option("--scenario", type=options.PATH, metavar="FILE", help="What MAAS holds, and how each box behaves.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
+def command(scenario: str | None, port: int) -> None:
+    """Serve a simulated MAAS on loopback, on the real clock, until it is stopped.
+
+    It prints one line of JSON, with its URL and the API key of the user admin.
+    """
+    from maasflow.cli.rehearsal import simulator
+
+    maas = simulator(scenario)
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(maas.serve(port=port))
+        except OSError as fault:
+            raise BadInput(f"Cannot listen on port {port}: {fault.strerror}. Choose another with --port.") from None
+        print(json.dumps({"url": server.url, "api_key": maas.api_key}), flush=True)
+        threading.Event().wait()

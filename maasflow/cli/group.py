@@ -1,0 +1,49 @@
+"""The list of commands. Each is `command` in the module of its name under `commands/`, loaded when it is called."""
+
+from __future__ import annotations
+
+import importlib
+
+import click
+
+from maasflow import __version__
+
+COMMANDS = {
+    "init": "Write an example pillar and scenario to start from.",
+    "check": "Validate the pillar, offline.",
+    "deploy": "Take the pillar's machines to Deployed. Erases their disks.",
+    "wait": "Wait until machines reach a status, and recover failures.",
+    "status": "Show what MAAS says of each machine in the pillar.",
+    "sim": "Serve a simulated MAAS.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            command: click.Command = importlib.import_module(f"maasflow.cli.commands.{cmd_name}").command
+            return command
+        if ctx.resilient_parsing or cmd_name.startswith("-"):
+            return None
+
+        from maasflow.model.errors import did_you_mean
+
+        raise click.UsageError(f'There is no command "{cmd_name}".{did_you_mean(cmd_name, COMMANDS)}', ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    "maasflow",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="To try it with no MAAS: maasflow init && maasflow deploy --simulate",
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def group() -> None:
+    """Take bare-metal servers from Salt pillar data to Deployed in MAAS, and repair routine failures on the way."""

@@ -1,0 +1,84 @@
+"""Groups of options that mean the same in every command.
+
+An option's name in Python is the API's keyword for it, and its text goes to the API as typed, to be checked there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from maasflow.cli.terminal import Terminal
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+#: Completes as a path. Whoever reads the file says what is wrong with it.
+PATH = click.Path(readable=False, allow_dash=True)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator, shown in this order."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _set_verbose(context: click.Context, _option: click.Parameter, verbose: bool) -> None:
+    if verbose and isinstance(context.obj, Terminal):
+        context.obj.be_verbose()
+
+
+def _set_json(context: click.Context, _option: click.Parameter, as_json: bool) -> None:
+    if isinstance(context.obj, Terminal):
+        context.obj.as_json = as_json
+
+
+pillar = together(
+    click.option(
+        "--pillar",
+        multiple=True,
+        type=PATH,
+        help="A pillar file or folder, or - for standard input. Repeatable; later ones win. Default: ./pillar",
+    ),
+)
+
+selection = together(
+    click.option(
+        "--machine", "machines", multiple=True, metavar="NAME", help="Only these. Repeatable; commas and globs work."
+    ),
+    click.option("--ignore", "ignore_machines", multiple=True, metavar="NAME", help="Not these. Written likewise."),
+)
+
+patience = together(
+    click.option("--timeout", metavar="T", help="How long a machine may take, recoveries included: 1200, 20m, 2h."),
+    click.option("--attempts", metavar="N", help="Recoveries for each machine in each wait; 0 is off."),
+    click.option("--poll", "poll_time", metavar="T", help="The longest gap between two looks at MAAS."),
+    click.option("--grace", metavar="T", help="How long New or Allocated must last to count as stuck."),
+)
+
+connection = together(
+    click.option("--url", metavar="URL", help="Such as http://maas.example.com:5240/MAAS. Default: $MAAS_API_URL"),
+    click.option("--api-key-file", type=PATH, metavar="FILE", help="A file with the API key. Default: $MAAS_API_KEY"),
+    click.option("--profile", metavar="NAME", help="Take the URL and the key from this profile of the maas CLI."),
+    click.option("--ca-cert", type=PATH, metavar="FILE", help="Trust this certificate authority."),
+    click.option("--insecure", is_flag=True, help="Do not verify MAAS's TLS certificate."),
+    click.option("--auth-tries", metavar="N", help="Tries for MAAS's first reply; 0 is for ever. Default: 7"),
+    click.option("--simulate", is_flag=True, help="Rehearse against a simulator, on a fast clock. No MAAS is touched."),
+    click.option(
+        "--scenario", type=PATH, metavar="FILE", help="What happens in the rehearsal. Default: ./scenario.yaml, if any"
+    ),
+)
+
+output = together(
+    click.option(
+        "--json", is_flag=True, expose_value=False, callback=_set_json, help="One JSON document on standard output."
+    ),
+    click.option("-v", "--verbose", is_flag=True, expose_value=False, callback=_set_verbose, help="Show debug lines."),
+    click.pass_obj,
+)

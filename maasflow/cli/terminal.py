@@ -1,0 +1,109 @@
+"""What goes to which stream: the answer to standard output, progress and logs to standard error."""
+
+from __future__ import annotations
+
+import io
+import json
+import logging
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import click
+
+from maasflow.model.events import Listener
+from maasflow.report.documents import Document
+from maasflow.report.lines import Line, Tone, stamped
+from maasflow.report.log import RunLog
+
+# Only our own loggers are ever shown: those of oauthlib and urllib3 hold secrets.
+_LOGGER = logging.getLogger("maasflow")
+
+
+class Terminal(logging.Handler):
+    """The output of one command. While it is entered, it also shows maasflow's log."""
+
+    def __init__(self, as_json: bool = False) -> None:
+        super().__init__()
+        self.as_json = as_json
+        self.rehearsal = False
+        self.now: Callable[[], float] = time.time
+        self._above_live_view: Callable[[Line], None] | None = None
+        self._documented = False
+
+    def __enter__(self) -> Terminal:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")  # the locale may lack a character that MAAS sends
+        _LOGGER.addHandler(self)
+        _LOGGER.setLevel(logging.WARNING)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _LOGGER.removeHandler(self)
+        _LOGGER.setLevel(logging.NOTSET)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a person can watch the progress."""
+        return _is_screen(sys.stderr)
+
+    def be_verbose(self) -> None:
+        """Show debug lines too."""
+        _LOGGER.setLevel(logging.DEBUG)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """Show one line of the log."""
+        tone = Tone.WARNING if record.levelno >= logging.WARNING else Tone.PLAIN
+        (self._above_live_view or self.tell)(stamped(self.now(), record.getMessage(), tone))
+
+    def tell(self, *lines: Line) -> None:
+        """Show progress, a warning or an error."""
+        _write(sys.stderr, lines)
+
+    def answer(self, lines: Iterable[Line], document: Document | None = None) -> None:
+        """Give the command's answer, in words and, with --json, as a document."""
+        _write(sys.stderr if self.as_json else sys.stdout, lines)
+        if document:
+            self.document(document)
+
+    def document(self, document: Document) -> None:
+        """With --json, print the one document of this command."""
+        if self.as_json and not self._documented:
+            text = json.dumps(document | {"simulated": True} if self.rehearsal else document, indent=2)
+            self._documented = True
+            print(text, flush=True)
+
+    @contextmanager
+    def watching(self) -> Iterator[Listener]:
+        """A listener that shows a run: the live view on a terminal, else a line for each change."""
+        if not self.is_live:
+            yield RunLog(self.tell)
+            return
+
+        from rich.console import Console
+
+        from maasflow.report.live import LiveView
+
+        with LiveView(Console(stderr=True), "Rehearsal" if self.rehearsal else "") as view:
+            self._above_live_view = view.say
+            try:
+                yield view
+            finally:
+                self._above_live_view = None
+
+
+def _is_screen(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+
+
+def _write(stream: TextIO, lines: Iterable[Line]) -> None:
+    width = shutil.get_terminal_size().columns if stream.isatty() else None
+    coloured = _is_screen(stream) and not os.environ.get("NO_COLOR")
+    rows = ((row, line.tone.value if coloured else "") for line in lines for row in line.rows(width))
+    stream.write("".join(f"{click.style(row, fg=colour) if colour else row}\n" for row, colour in rows))
+    stream.flush()
