@@ -15,8 +15,8 @@ from maasflow.report.lines import Line, Tone
 from maasflow.sim import ScenarioError, Simulator, load_scenario
 
 _DEFAULT_SCENARIO = "scenario.yaml"
-#: Slow enough for a person to follow the live view: an hour takes nine seconds.
-_WATCHABLE_SPEED = 400
+#: Slow enough for a person to follow the live view: an hour takes 15 seconds.
+_WATCHABLE_SPEED = 240
 _REAL_CONNECTION = ("url", "api_key_file", "profile", "ca_cert", "insecure")
 _UBUNTU = frozenset(
     {"trusty", "xenial", "bionic", "focal", "jammy", "lunar", "mantic", "noble", "oracular", "plucky", "questing"}

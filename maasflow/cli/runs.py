@@ -14,7 +14,7 @@ from maasflow.model.errors import BadPillar
 from maasflow.model.result import Interrupted, Result, WaitFailed
 from maasflow.model.spec import Fleet
 from maasflow.report.documents import result_document
-from maasflow.report.lines import Line, Tone
+from maasflow.report.lines import Line
 from maasflow.report.listings import problem_lines
 from maasflow.report.summary import summary
 
@@ -56,7 +56,6 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
 def follow(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[str, Any]) -> int:
     """Show a run as it goes and sum it up, however it ends. Gives the exit code."""
     code = 0
-    afterword = []
     try:
         with terminal.watching() as listener:
             result = run(on_event=listener, **arguments)
@@ -66,8 +65,8 @@ def follow(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[st
         if stop.result is None:
             raise
         result, code = stop.result, stop.exit_code
-        afterword = [Line("Interrupted. MAAS finishes what it has begun; the same command carries on.", Tone.WARNING)]
+    lines = summary(result)
     if terminal.rehearsal:
-        afterword = [Line("This was a rehearsal against the simulator. No real machine was touched.")]
-    terminal.answer(summary(result) + afterword, result_document(result))
+        lines.append(Line("This was a rehearsal against the simulator. No real machine was touched."))
+    terminal.answer(lines, result_document(result))
     return code

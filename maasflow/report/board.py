@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 
-from maasflow.model.events import Changed, Event, Started
+from maasflow.model.events import Changed, Event, Recovering, Started
 from maasflow.model.result import Outcome
 
 
@@ -24,13 +24,16 @@ class Board:
         self.started = started
         self.now = started.at
         self.machines: dict[str, Changed] = {}
+        self.recipes: dict[str, str] = {}  # the latest of each machine
         self.statuses: Counter[str | None] = Counter()
         self.outcomes: Counter[Outcome | None] = Counter()
 
     def note(self, event: Event) -> None:
         """Take in one event."""
         self.now = max(self.now, event.at)
-        if isinstance(event, Changed):
+        if isinstance(event, Recovering):
+            self.recipes[event.machine] = event.recipe
+        elif isinstance(event, Changed):
             if before := self.machines.get(event.machine):
                 self._count(before, -1)
             self.machines[event.machine] = event

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from maasflow.model.events import Changed
+from maasflow.model.events import Changed, Recovering
 from maasflow.model.status import FAILED, status_named
 from maasflow.model.text import duration
 from maasflow.report.board import Board
-from maasflow.report.lines import ABSENT, one_line
-from maasflow.report.log import remark, tone_of
+from maasflow.report.lines import ABSENT, Line, Tone, one_line
+from maasflow.report.log import recovery_words, remark, tone_of
 
 _MOST_ROWS = 30
 _LONGEST_STATUS = len("Failed commissioning")
@@ -34,6 +35,12 @@ class Screen:
         if cell_len(text) > width > 0:
             return set_cell_size(text, width - 1) + ("…" if self.unicode else "~")
         return set_cell_size(text, max(width, 0))
+
+
+def recovery_line(event: Recovering, screen: Screen) -> Line:
+    """A recovery on a single row, so that a rack of them can be taken in at a glance."""
+    text = f"{time.strftime('%H:%M', time.localtime(event.at))} {recovery_words(event)}"
+    return Line(screen.fit(text, screen.width).rstrip(), Tone.WARNING)
 
 
 def frame(board: Board, screen: Screen, title: str = "") -> Text:
@@ -93,4 +100,5 @@ def _cells(board: Board, change: Changed) -> tuple[str, str, str, str, str]:
     else:
         left = duration(max(0, round(change.deadline - board.now)))
     attempt = f"{change.attempt}/{board.started.attempts}" if change.attempt else ""
-    return change.machine, change.status or ABSENT, attempt, left, remark(change)
+    recipe = board.recipes.get(change.machine, "") if change.troubled else ""
+    return change.machine, change.status or ABSENT, attempt, left, remark(change) or recipe

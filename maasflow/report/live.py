@@ -10,7 +10,7 @@ from rich.text import Text
 
 from maasflow.model.events import Event, Notice, Recovering, Sent, Started
 from maasflow.report.board import Board
-from maasflow.report.frame import Screen, frame
+from maasflow.report.frame import Screen, frame, recovery_line
 from maasflow.report.lines import Line
 from maasflow.report.log import line_for
 
@@ -44,8 +44,10 @@ class LiveView:
                 self._board = Board(event)
             elif self._board:
                 self._board.note(event)
-        worth_keeping = isinstance(event, Recovering | Notice) or (isinstance(event, Sent) and event.error)
-        if worth_keeping and (line := line_for(event)):
+        is_warning = isinstance(event, Notice) or (isinstance(event, Sent) and event.error)
+        if isinstance(event, Recovering):
+            self.say(recovery_line(event, self._screen()))
+        elif is_warning and (line := line_for(event)):
             self.say(line)
 
     def say(self, line: Line) -> None:
@@ -60,13 +62,14 @@ class LiveView:
                 self._paint()
             self._paint()
 
+    def _screen(self) -> Screen:
+        return Screen(*self._console.size, unicode=not self._console.options.ascii_only)
+
     def _paint(self) -> None:
-        console = self._console
-        screen = Screen(console.width, console.height, unicode=not console.options.ascii_only)
         with self._lock:
             lines, self._unsaid = self._unsaid, []
-            picture = frame(self._board, screen, self._title) if self._board else Text()
+            picture = frame(self._board, self._screen(), self._title) if self._board else Text()
         if lines:
             rows = (Text(row, line.tone.value) for line in lines for row in line.rows())
-            console.print(Text("\n").join(rows), soft_wrap=True)
+            self._console.print(Text("\n").join(rows), soft_wrap=True)
         self._live.update(picture, refresh=True)

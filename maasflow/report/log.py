@@ -30,6 +30,12 @@ def _standing(change: Changed) -> str:
     return f"{change.machine}: {change.status or ABSENT}" + (f" ({said})" if said else "")
 
 
+def recovery_words(event: Recovering) -> str:
+    """What was found, which recipe answers it, and what MAAS said."""
+    text = f"{event.machine}: {event.found} -> {event.recipe}, attempt {event.attempt} of {event.attempts}"
+    return text + (f" ({event.why})" if event.why else "")
+
+
 def line_for(event: Event) -> Line | None:
     """The event in words, if it is news."""
     match event:
@@ -39,8 +45,7 @@ def line_for(event: Event) -> Line | None:
         case Changed():
             return stamped(event.at, _standing(event), tone_of(event))
         case Recovering():
-            text = f"{event.machine}: {event.found} -> {event.recipe}, attempt {event.attempt} of {event.attempts}"
-            return stamped(event.at, text + (f" ({event.why})" if event.why else ""), Tone.WARNING)
+            return stamped(event.at, recovery_words(event), Tone.WARNING)
         case Sent(error=None):
             return stamped(event.at, f"{event.machine}: sent: {event.summary}")
         case Sent():

@@ -66,7 +66,7 @@ def _misses(result: Result) -> Iterator[list[Line]]:
 
 def _verdict(result: Result) -> Iterator[Line]:
     if result.error:
-        yield Line(result.error, Tone.BAD)
+        yield Line(f"Ended early: {result.error}", Tone.BAD)
     outcomes = Counter(machine.outcome for machine in result.machines.values())
     reached = outcomes.pop(Outcome.REACHED, 0)
     total = len(result.machines) - outcomes[Outcome.IGNORED]

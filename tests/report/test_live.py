@@ -25,10 +25,10 @@ def deploying(count, **more):
 
 
 def test_machines_that_need_attention_come_first_with_attempt_and_time_left_on_the_runs_clock():
-    troubled = Changed(0, "y", "Broken", "redeploy", troubled=True, attempt=1, deadline=1800)
+    troubled = Changed(0, "y", "Broken", troubled=True, attempt=1, deadline=1800)
     lost = Changed(0, "z", "Failed testing", "spent", outcome=Outcome.FAILED)
 
-    rows = shown([*deploying(498), troubled, lost], now=600)
+    rows = shown([*deploying(498), Recovering(0, "y", "redeploy", 1, 2, "Allocated"), troubled, lost], now=600)
 
     assert rows[5].split() == ["z", "Failed", "testing", "failed:", "spent"]
     assert rows[6].split() == ["y", "Broken", "1/2", "20m", "redeploy"]

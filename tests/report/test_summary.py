@@ -66,7 +66,7 @@ def test_five_hundred_equal_failures_are_told_once_and_all_named_within_eighty_c
 def test_what_concerns_the_whole_run_is_told():
     said = rows({"a": ARRIVED}, error="MAAS went away", notes=("The breaker tripped.",))
 
-    assert {"MAAS went away", "The breaker tripped."} <= set(said)
+    assert {"Ended early: MAAS went away", "The breaker tripped."} <= set(said)
 
 
 def test_text_from_maas_can_neither_steer_the_terminal_nor_pass_for_the_verdict():
