@@ -11,6 +11,11 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _own_journal(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("MAASFLOW_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder beside the checkout that holds recordings of a real MAAS, and real operators' pillars."""

@@ -117,7 +117,9 @@ def _begin(history: History, act: Act, machine: Machine) -> History:
 
 def _keepsake(machine: Machine, earlier: Keepsake | None) -> Keepsake:
     tags = tuple(dict.fromkeys((*machine.tags, *(earlier.tags if earlier else ()))))
-    return Keepsake(machine.zone, machine.pool, machine.domain, machine.description, tags)
+    return Keepsake(
+        machine.system_id, machine.hostname, machine.zone, machine.pool, machine.domain, machine.description, tags
+    )
 
 
 def confirmed(history: History) -> History:

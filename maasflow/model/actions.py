@@ -156,3 +156,11 @@ class Release(Action):
 
     name = "release"
     destructive = True
+
+
+@dataclass(frozen=True)
+class Abort(Action):
+    """Stop a commissioning or a deployment. MAAS answers with the old status, and puts the machine back afterwards."""
+
+    name = "abort"
+    destructive = True

@@ -48,6 +48,16 @@ class MaasUnusable(MaasflowError):
     exit_code = 3
 
 
+class BadJournal(BadInput):
+    """The journal is corrupt, too new, or cannot be written. It is left as it is."""
+
+
+class Busy(MaasflowError):
+    """Another run holds some of these machines."""
+
+    exit_code = 4
+
+
 class CallFailed(MaasflowError):
     """One call to MAAS failed. The text is MAAS's own, without secrets."""
 

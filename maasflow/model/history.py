@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from maasflow.model.failure import Failure
 from maasflow.model.recipe import Step
+from maasflow.model.result import Span
 from maasflow.model.status import Status
 
 
@@ -28,6 +30,8 @@ class Attempt:
 class Keepsake:
     """What a deleted machine had, to be given back to it."""
 
+    system_id: str = ""
+    hostname: str = ""
     zone: str = ""
     pool: str = ""
     domain: str = ""
@@ -85,7 +89,9 @@ class History:
     keepsake: Keepsake | None = None
     image: Image = Image()
     overridden_tests: tuple[str, ...] = ()
-    timers: Timers = Timers()
+    failures: tuple[Failure, ...] = ()
+    timeline: tuple[Span, ...] = ()
+    timers: Timers = Timers()  # not stored: a run that carries on starts its clocks afresh
 
     @property
     def spent(self) -> tuple[str, ...]:

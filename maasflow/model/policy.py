@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from maasflow.model.history import History, Stretch
 from maasflow.model.observed import Site
-from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Rollout
 from maasflow.model.status import Status
 
 _ADMIN = Site("admin")
+_NO_LIMITS = Rollout()
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class Policy:
     site: Site = _ADMIN
     pillar_hostnames: frozenset[str] = frozenset()  # in lower case; selected or not, none of them is up for adoption
     ignored: tuple[str, ...] = ()  # names and globs
+    rollout: Rollout = _NO_LIMITS
+
+    @property
+    def writes(self) -> bool:
+        """Whether the run may send anything but reads."""
+        return self.drives or self.attempts > 0
 
     @property
     def goal_name(self) -> str:

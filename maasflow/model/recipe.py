@@ -19,6 +19,7 @@ class Step(str, Enum):
     MARK_BROKEN = "mark-broken"
     MARK_FIXED = "mark-fixed"
     RELEASE = "release"
+    ABORT = "abort"
 
 
 #: Where each step leaves a machine, once it has stopped moving, if all goes well. None: MAAS no longer has it.
@@ -31,6 +32,28 @@ LEAVES: dict[Step, frozenset[Status | None]] = {
     Step.MARK_BROKEN: frozenset({Status.BROKEN}),
     Step.MARK_FIXED: frozenset({Status.READY}),
     Step.RELEASE: frozenset({Status.READY}),
+    Step.ABORT: frozenset({Status.NEW, Status.READY, Status.ALLOCATED}),
+}
+
+_UNCOMMISSIONED = frozenset({Status.NEW, Status.FAILED_COMMISSIONING})
+_UNDEPLOYED = frozenset({Status.ALLOCATED, Status.FAILED_DEPLOYMENT})
+_RUNNING = frozenset({Status.COMMISSIONING, Status.TESTING, Status.DEPLOYING})
+_UNRELEASED = frozenset({Status.RELEASING, Status.FAILED_RELEASING})
+
+#: The statuses that a recipe may answer. Any other is either well, or somebody's deliberate doing.
+ANSWERABLE = _UNCOMMISSIONED | _UNDEPLOYED | _RUNNING | _UNRELEASED | {Status.FAILED_TESTING}
+
+#: The statuses in which MAAS accepts each step.
+ACCEPTED_IN: dict[Step, frozenset[Status | None]] = {
+    Step.DELETE: ANSWERABLE | {Status.READY, Status.BROKEN},
+    Step.CREATE: frozenset({None}),
+    Step.COMMISSION: _UNCOMMISSIONED | {Status.READY, Status.BROKEN},
+    Step.FIO: _UNCOMMISSIONED | {Status.READY, Status.BROKEN},
+    Step.OVERRIDE_TESTING: frozenset({Status.FAILED_TESTING}),
+    Step.MARK_BROKEN: ANSWERABLE - {Status.NEW},
+    Step.MARK_FIXED: frozenset({Status.BROKEN}),
+    Step.RELEASE: _UNDEPLOYED | _UNRELEASED | {Status.DEPLOYING},
+    Step.ABORT: _RUNNING,
 }
 
 
@@ -42,3 +65,20 @@ class Recipe:
     on: frozenset[Status]
     steps: tuple[Step, ...]
     after: str | None = None  # only once this other recipe has been tried in the same wait
+    message: str | None = None  # only if this regular expression is found, in any case, in what MAAS said or logged
+    stuck_for: float = 2700.0  # how long a status that MAAS leaves by itself must last to be answered
+    enabled: bool = True
+
+
+_MARKS = (Step.MARK_BROKEN, Step.MARK_FIXED)
+
+#: The first that answers the status, and whose every step is safe, is taken.
+BUILT_IN = (
+    Recipe("recreate", _UNCOMMISSIONED, (Step.DELETE, Step.CREATE)),
+    Recipe("recommission", _UNCOMMISSIONED, (Step.COMMISSION,)),
+    Recipe("override-testing", frozenset({Status.FAILED_TESTING}), (Step.OVERRIDE_TESTING,)),
+    Recipe("redeploy-after-fio", _UNDEPLOYED, (*_MARKS, Step.FIO), after="redeploy"),
+    Recipe("redeploy", _UNDEPLOYED, _MARKS),
+    Recipe("release-again", _UNRELEASED, (Step.RELEASE,), stuck_for=600.0, enabled=False),
+    Recipe("abort-hung", _RUNNING, (Step.ABORT,), enabled=False),
+)

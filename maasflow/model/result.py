@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from maasflow.model.errors import MaasflowError
+from maasflow.model.failure import Cause, Failure
 from maasflow.model.text import counted
 
 
@@ -26,6 +27,15 @@ class Outcome(str, Enum):
 
 
 @dataclass(frozen=True)
+class Span:
+    """A part of a machine's timeline. It lasts until the next one begins, or the run ends."""
+
+    start: float  # seconds since the epoch
+    status: str | None
+    recipe: str | None = None  # set when a recipe started at this moment
+
+
+@dataclass(frozen=True)
 class MachineResult:
     """One machine at the end of a run."""
 
@@ -36,6 +46,9 @@ class MachineResult:
     reason: str | None = None  # why it did not arrive, with what MAAS said
     advice: str | None = None  # what to try
     overridden_tests: list[str] = field(default_factory=list)
+    cause: Cause | None = None  # of the failure that stopped it
+    failures: tuple[Failure, ...] = ()  # the repaired ones too
+    timeline: tuple[Span, ...] = ()  # after a crash, it reaches back into the run before
 
     @property
     def ok(self) -> bool:
@@ -53,6 +66,7 @@ class Result:
     requests: int = 0
     error: str | None = None  # what ended the run early, if anything did
     notes: tuple[str, ...] = ()  # what concerns the whole run, such as a tripped breaker
+    started: float = 0.0  # seconds since the epoch
 
     @property
     def ok(self) -> bool:

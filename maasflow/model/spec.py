@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from maasflow.model.recipe import BUILT_IN, Recipe
 from maasflow.model.secret import Secret
 
 DEFAULT_READY = 1200.0
@@ -35,6 +38,28 @@ class Recovery:
     fio: Fio = Fio.USED
     never_override: tuple[str, ...] = ()
     breaker: bool = True
+    recipes: tuple[Recipe, ...] = BUILT_IN  # in the order in which they are considered
+
+
+@dataclass(frozen=True)
+class Share:
+    """A number of machines, or a percentage of those selected."""
+
+    amount: float
+    percent: bool = False
+
+    def of(self, total: int) -> int:
+        """The number of machines; at least one."""
+        return max(1, math.ceil(self.amount * total / 100 if self.percent else self.amount))
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """How fast `deploy` may start machines. 0 and None mean no limit."""
+
+    max_in_flight: int = 0
+    canary: int = 0
+    max_failures: Share | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +94,7 @@ class MachineSpec:
     skip_bmc_config: bool = False
     static_ips: tuple[str, ...] = ()
     layout_disks: tuple[str, ...] = ()  # the physical disks that `disk_layout` names
+    after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts
     recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
 
 
@@ -79,3 +105,12 @@ class Fleet:
     machines: Mapping[str, MachineSpec] = field(default_factory=dict)
     timeouts: Timeouts = Timeouts()
     recovery: Recovery = Recovery()
+    rollout: Rollout = Rollout()
+
+
+def parse_share(value: object) -> Share:
+    """A share from `3` or `10%`. The ValueError says how to write one."""
+    match = re.fullmatch(r"(\d{1,9})|(\d{1,3}(?:\.\d+)?)\s*%", str(value).strip(), re.ASCII)
+    if not match or float(match[2] or 0) > 100:
+        raise ValueError(f'"{value}" is neither a count nor a percentage: write 3, or 10%.')
+    return Share(float(match[1] or match[2]), percent=match[1] is None)

@@ -1,0 +1,28 @@
+"""A failed try, and its cause."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A kind of trouble that many machines can share."""
+
+    key: str  # stable, for scripts: `bmc-unreachable`
+    title: str  # a few words for people
+    check: str  # what to look at
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One try that went wrong, with what MAAS held about it before a recipe could erase that."""
+
+    at: float
+    status: str
+    cause: Cause
+    message: str = ""  # what MAAS said
+    script: str | None = None  # the script, test or log that failed
+    excerpt: str = ""  # its last lines
+    events: tuple[str, ...] = ()  # this try's, oldest first
+    attempt: int = 0  # how many recipes had been started before it; the next one, if any, answered it
