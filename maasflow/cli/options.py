@@ -62,6 +62,21 @@ patience = together(
     click.option("--grace", metavar="T", help="How long New or Allocated must last to count as stuck."),
 )
 
+rollout = together(
+    click.option("--max-in-flight", metavar="N", help="At most this many machines under way at once."),
+    click.option("--canary", metavar="N", help="Start with this many; the rest wait until they have arrived."),
+    click.option("--max-failures", metavar="N", help="Start nothing new after this many failures: 3, or 10%."),
+)
+
+journal = together(
+    click.option(
+        "--state-dir",
+        type=PATH,
+        metavar="DIR",
+        help="Where the journal lives. Default: $MAASFLOW_STATE_DIR, or the user's state folder",
+    ),
+)
+
 connection = together(
     click.option("--url", metavar="URL", help="Such as http://maas.example.com:5240/MAAS. Default: $MAAS_API_URL"),
     click.option("--api-key-file", type=PATH, metavar="FILE", help="A file with the API key. Default: $MAAS_API_KEY"),

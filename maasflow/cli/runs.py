@@ -49,6 +49,9 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
 
     from maasflow.cli.rehearsal import rehearsal
 
+    if "state_dir" in given:  # the command keeps a journal, but a rehearsal must not
+        arguments.pop("state_dir", None)
+        arguments["journal"] = False
     with rehearsal(terminal, checked.fleet, scenario, arguments) as rehearsed:
         yield rehearsed
 

@@ -12,7 +12,8 @@ from maasflow.cli.terminal import Terminal
 
 
 @click.command("deploy")
-@options.together(options.pillar, options.selection, options.patience, options.connection, options.output)
+@options.together(options.pillar, options.selection, options.patience, options.rollout)
+@options.together(options.connection, options.journal, options.output)
 def command(terminal: Terminal, /, **given: Any) -> int:
     """Take the pillar's machines to Deployed: create, commission, deploy.
 

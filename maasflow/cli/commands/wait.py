@@ -28,7 +28,8 @@ def _statuses(_context: click.Context, _option: click.Parameter, typed: str) -> 
     shell_complete=_statuses,
     help="The goal, or several: 'Ready|Deployed'. Default: Ready",
 )
-@options.together(options.pillar, options.selection, options.patience, options.connection, options.output)
+@options.together(options.pillar, options.selection, options.patience)
+@options.together(options.connection, options.journal, options.output)
 def command(terminal: Terminal, /, **given: Any) -> int:
     """Wait until machines reach a status, and recover those that fail.
 
