@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -25,7 +25,7 @@ DEFAULT_AUTH_TRIES = 7
 class Connection:
     """Whatever is not given here comes from the environment, a profile, or the formula's credentials file."""
 
-    url: str | None = None
+    url: str | Sequence[str] | None = None  # several for a highly available region
     api_key: str | None = field(default=None, repr=False)
     api_key_file: str | os.PathLike[str] | None = None
     profile: str | None = None

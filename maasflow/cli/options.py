@@ -78,7 +78,12 @@ journal = together(
 )
 
 connection = together(
-    click.option("--url", metavar="URL", help="Such as http://maas.example.com:5240/MAAS. Default: $MAAS_API_URL"),
+    click.option(
+        "--url",
+        multiple=True,
+        metavar="URL",
+        help="Such as http://maas.example.com:5240/MAAS. Repeatable, for one region. Default: $MAAS_API_URL",
+    ),
     click.option("--api-key-file", type=PATH, metavar="FILE", help="A file with the API key. Default: $MAAS_API_KEY"),
     click.option("--profile", metavar="NAME", help="Take the URL and the key from this profile of the maas CLI."),
     click.option("--ca-cert", type=PATH, metavar="FILE", help="Trust this certificate authority."),

@@ -4,11 +4,23 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from maasflow.model.errors import BadInput
 
 _PORTS = {"http": 80, "https": 443}
+
+
+def parse_urls(given: object, source: str) -> tuple[str, ...]:
+    """The URLs of one region, each once and in order, from a list or from text with commas or blanks between them."""
+    texts = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    # Only before a scheme: a comma may also be part of a password, or of a page's query.
+    pieces = re.split(r"""(?i)[\s,](?=["']?https?://)""", ",".join(map(str, texts)))
+    urls = [url for piece in pieces if (url := piece.strip(", \t\r\n"))]
+    if len(urls) <= 1:
+        return (parse_url("".join(urls), source),)
+    return tuple(dict.fromkeys(parse_url(url, f"Entry {n} of {source}") for n, url in enumerate(urls, 1)))
 
 
 def parse_url(text: str, source: str) -> str:

@@ -36,7 +36,7 @@ class Maas:
 
     def __init__(self, transport: Transport, auth_tries: int) -> None:
         self.transport = transport
-        self.url = transport.url
+        self.urls = transport.urls
         self._auth_tries = auth_tries
         self._filters_by_status = True
         self._filters_by_agent = False  # until it has been seen to

@@ -76,7 +76,8 @@ class Transport:
     def __init__(
         self, credentials: Credentials, sleep: Callable[[float], object], adapter: BaseAdapter | None, trust_env: bool
     ) -> None:
-        self.url = credentials.url
+        self.urls = credentials.urls
+        self.url = self.urls[0]
         self.requests = 0
         self.secrets = Secrets()
         consumer, token, secret = credentials.key.text.split(":")

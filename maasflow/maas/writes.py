@@ -147,3 +147,8 @@ def _override_testing(action: actions.OverrideTesting, transport: Transport, sys
 @send.register
 def _release(action: actions.Release, transport: Transport, system_id: str) -> Machine:
     return operate(transport, system_id, "release")
+
+
+@send.register
+def _abort(action: actions.Abort, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "abort")

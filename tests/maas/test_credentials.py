@@ -23,14 +23,14 @@ def log_in(home, name, url, key=KEY, cacerts=None):
 
 def found(**options):
     credentials = find_credentials(**options)
-    return credentials.url, credentials.key.text
+    return *credentials.urls, credentials.key.text
 
 
 @pytest.mark.parametrize(
     "ending", ["", "/", "/MAAS", "/MAAS/", "/maas", "/api/2.0", "/MAAS/api/2.0/", "/MAAS/r/machines?x=1", " \n"]
 )
 def test_a_url_may_end_in_any_of_the_usual_ways(ending):
-    assert find_credentials(f"http://Lab.example.com:5240{ending}", KEY).url == LAB
+    assert find_credentials(f"http://Lab.example.com:5240{ending}", KEY).urls == (LAB,)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_url_may_end_in_any_of_the_usual_ways(ending):
     ],
 )
 def test_a_url_keeps_its_prefix_and_loses_its_password(typed, meant):
-    assert find_credentials(typed, KEY).url == meant
+    assert find_credentials(typed, KEY).urls == (meant,)
 
 
 @pytest.mark.parametrize(
