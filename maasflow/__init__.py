@@ -6,10 +6,13 @@ TYPE_CHECKING = False  # importing `typing` for this would slow down every `maas
 if TYPE_CHECKING:
     from maasflow.api import check as check
     from maasflow.api import deploy as deploy
+    from maasflow.api import history as history
     from maasflow.api import status as status
     from maasflow.api import wait_for_machine_status as wait_for_machine_status
     from maasflow.model.errors import BadInput as BadInput
+    from maasflow.model.errors import BadJournal as BadJournal
     from maasflow.model.errors import BadPillar as BadPillar
+    from maasflow.model.errors import Busy as Busy
     from maasflow.model.errors import MaasflowError as MaasflowError
     from maasflow.model.errors import MaasUnusable as MaasUnusable
     from maasflow.model.result import Interrupted as Interrupted
@@ -20,8 +23,8 @@ if TYPE_CHECKING:
     from maasflow.model.result import WaitFailed as WaitFailed
 
 _NAMES = {
-    "maasflow.api": ("check", "deploy", "status", "wait_for_machine_status"),
-    "maasflow.model.errors": ("BadInput", "BadPillar", "MaasflowError", "MaasUnusable"),
+    "maasflow.api": ("check", "deploy", "history", "status", "wait_for_machine_status"),
+    "maasflow.model.errors": ("BadInput", "BadJournal", "BadPillar", "Busy", "MaasflowError", "MaasUnusable"),
     "maasflow.model.result": ("Interrupted", "MaasLost", "MachineResult", "Outcome", "Result", "WaitFailed"),
 }
 __all__ = sorted(name for names in _NAMES.values() for name in names)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from maasflow.api.pillars import check as check
+    from maasflow.api.reports import history as history
+    from maasflow.api.reports import report as report
     from maasflow.api.rollout import deploy as deploy
     from maasflow.api.rollout import status as status
     from maasflow.api.rollout import wait_for_machine_status as wait_for_machine_status
@@ -16,6 +18,8 @@ _HOMES = {
     "VirtualClock": "maasflow.engine.clock",
     "check": "maasflow.api.pillars",
     "deploy": "maasflow.api.rollout",
+    "history": "maasflow.api.reports",
+    "report": "maasflow.api.reports",
     "status": "maasflow.api.rollout",
     "wait_for_machine_status": "maasflow.api.rollout",
 }

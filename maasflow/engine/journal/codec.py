@@ -1,0 +1,48 @@
+"""Frozen values as JSON text, and back. A field that the text lacks gets its default; an unknown one is dropped."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from enum import Enum
+from functools import cache
+from typing import Any, TypeVar
+
+from maasflow.model.history import History
+
+T = TypeVar("T")
+
+
+class Garbled(Exception):
+    """The text is not what `encode` wrote."""
+
+
+def encode(value: object) -> str:
+    """ASCII, so that half a surrogate pair in a message of MAAS's cannot stop a record."""
+    return json.dumps(value, default=_plain, separators=(",", ":"))
+
+
+def decode(kind: type[T], text: str) -> T:
+    """The value that `encode` was given."""
+    try:
+        value: T = _validator(kind)(json.loads(text))
+    except (ValueError, TypeError):
+        raise Garbled(f"a {kind.__name__} record makes no sense") from None
+    return value
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, frozenset):
+        return sorted(value, key=str)
+    if isinstance(value, History):
+        return {name: field for name, field in vars(value).items() if name != "timers"}
+    return vars(value)
+
+
+@cache
+def _validator(kind: Any) -> Callable[[object], Any]:
+    from pydantic import TypeAdapter  # slow to import, and most runs have nothing to decode
+
+    return TypeAdapter(kind).validate_python
