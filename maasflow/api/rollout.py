@@ -10,17 +10,15 @@ from maasflow.api import arguments
 from maasflow.api.arguments import Number
 from maasflow.api.connection import Connection
 from maasflow.api.pillars import Pillar, valid_fleet
+from maasflow.api.runs import Keeping, StateDir, run
 from maasflow.api.selection import Names, Selection, select
 from maasflow.decide.safety import is_named
 from maasflow.engine.locate import locate
-from maasflow.engine.run import Run
-from maasflow.maas import Maas
-from maasflow.model.errors import BadInput, did_you_mean
-from maasflow.model.events import Listener, Notice
+from maasflow.model.events import Listener
 from maasflow.model.observed import Machine
 from maasflow.model.policy import Policy
-from maasflow.model.result import MachineResult, Outcome, Result, WaitFailed
-from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet
+from maasflow.model.result import Result
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout, parse_share
 from maasflow.model.status import Status, parse_statuses
 
 
@@ -34,6 +32,8 @@ def wait_for_machine_status(
     attempts: Number = None,
     poll_time: Number = None,
     grace: Number = None,
+    state_dir: StateDir = None,
+    journal: bool = True,
     on_event: Listener | None = None,
     **connection: Any,
 ) -> Result:
@@ -49,7 +49,7 @@ def wait_for_machine_status(
         goal=goal,
         timeout=arguments.seconds("timeout", timeout, from_pillar or DEFAULT_DEPLOYED),
     )
-    return _run(fleet, selection, policy, Connection.of(connection), on_event)
+    return run(fleet, selection, policy, Connection.of(connection), Keeping(journal, state_dir), on_event)
 
 
 def deploy(
@@ -61,6 +61,11 @@ def deploy(
     attempts: Number = None,
     poll_time: Number = None,
     grace: Number = None,
+    max_in_flight: Number = None,
+    canary: Number = None,
+    max_failures: Number = None,
+    state_dir: StateDir = None,
+    journal: bool = True,
     on_event: Listener | None = None,
     **connection: Any,
 ) -> Result:
@@ -77,8 +82,9 @@ def deploy(
         drives=True,
         timeout=arguments.seconds("timeout", timeout, fleet.timeouts.ready or DEFAULT_READY),
         deploy_timeout=arguments.seconds("timeout", timeout, fleet.timeouts.deployed or DEFAULT_DEPLOYED),
+        rollout=_rollout(fleet.rollout, max_in_flight, canary, max_failures),
     )
-    return _run(fleet, selection, policy, Connection.of(connection), on_event)
+    return run(fleet, selection, policy, Connection.of(connection), Keeping(journal, state_dir), on_event)
 
 
 def status(
@@ -102,25 +108,9 @@ def _policy(fleet: Fleet, selection: Selection, attempts: Number, poll_time: Num
     )
 
 
-def _run(
-    fleet: Fleet, selection: Selection, policy: Policy, connection: Connection, on_event: Listener | None
-) -> Result:
-    for warning in selection.warnings:
-        if on_event:
-            on_event(Notice(connection.clock.now(), warning))
-    if not selection.specs:
-        return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
-    with connection.open(fleet) as (maas, site):
-        _refuse_misspelt(maas, fleet, selection)
-        result = Run(selection.specs, replace(policy, site=site), maas, connection.clock, on_event, selection.ignored)()
-    if not result.ok:
-        raise WaitFailed(result)
-    return result
-
-
-def _refuse_misspelt(maas: Maas, fleet: Fleet, selection: Selection) -> None:
-    """A name that neither the pillar nor MAAS knows could only time out."""
-    outside = set(selection.outside)
-    for name, observed in locate(maas, [spec for spec in selection.specs if spec.name in outside]).items():
-        if observed.machine is None:
-            raise BadInput(f'Neither the pillar nor MAAS has a machine "{name}".{did_you_mean(name, fleet.machines)}')
+def _rollout(pillar: Rollout, max_in_flight: Number, canary: Number, max_failures: Number) -> Rollout:
+    return Rollout(
+        arguments.count("max_in_flight", max_in_flight, pillar.max_in_flight),
+        arguments.count("canary", canary, pillar.canary),
+        pillar.max_failures if max_failures is None else arguments.parsed("max_failures", max_failures, parse_share),
+    )

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
 from maasflow.model.policy import Policy
+from maasflow.model.recipe import Recipe
 from maasflow.model.spec import MachineSpec
-from maasflow.model.status import FAILED, LINGERING, Status
+from maasflow.model.status import FAILED, LINGERING, MOVING, Status
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Case:
     @property
     def driving(self) -> bool:
         """Whether this machine is carried on to the goal, and not merely watched."""
-        return self.policy.drives or bool(self.history.attempts)
+        return self.policy.drives or bool(self.history.attempts or self.history.keepsake)
 
     @property
     def may_recover(self) -> bool:
@@ -36,6 +37,21 @@ class Case:
         """When the current status has lasted long enough to count as stuck."""
         return self.history.timers.since + self.policy.grace
 
+    def recipes_for(self, status: Status) -> list[Recipe]:
+        """The recipes that are turned on for this status, and whose turn has come in this wait."""
+        recipes = (recipe for recipe in self.spec.recovery.recipes if recipe.enabled and status in recipe.on)
+        return [recipe for recipe in recipes if recipe.after is None or recipe.after in self.history.spent]
+
+    def hangs_at(self, machine: Machine) -> float | None:
+        """When a moving machine counts as hung; None if no recipe would answer that."""
+        if not self.may_recover or len(self.history.spent) >= self.policy.attempts:
+            return None
+        patience = min((recipe.stuck_for for recipe in self.recipes_for(machine.status)), default=None)
+        return None if patience is None else self.history.timers.since + patience
+
     def has_failed(self, machine: Machine) -> bool:
         """Whether the machine's latest try is over, and went wrong."""
+        if machine.status in MOVING:
+            hangs_at = self.hangs_at(machine)
+            return hangs_at is not None and self.now >= hangs_at
         return machine.status in FAILED or (machine.status in LINGERING and self.now >= self.grace_ends)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from maasflow.decide.case import Case
+from maasflow.decide.diagnosis import UNKNOWN, diagnose
 from maasflow.model.decision import Done
-from maasflow.model.observed import Machine
+from maasflow.model.failure import Cause, Failure
+from maasflow.model.observed import Evidence, Machine
 from maasflow.model.result import Outcome
 from maasflow.model.status import MOVING, Status
 from maasflow.model.text import duration
@@ -19,15 +21,47 @@ _ADVICE = {
 }
 
 
-def maas_says(case: Case) -> str:
-    """What MAAS holds against the machine's latest try; empty if nothing."""
-    machine, evidence, pending = case.observed.machine, case.observed.evidence, case.history.pending
+def _message(case: Case) -> str:
+    machine, pending = case.observed.machine, case.history.pending
     # MAAS blames the BMC in its message even when it was short of addresses, so the reply to our write comes first.
     said = (pending.error if pending else None) or case.history.complaint
-    if not said and machine and machine.message != machine.status_name:
-        said = machine.message
-    scripts = ", ".join(dict.fromkeys(script.name for script in evidence.scripts)) if evidence else ""
-    return "; ".join(filter(None, (said, scripts and f"{scripts} failed")))
+    return said or (machine.message if machine and machine.message != machine.status_name else "")
+
+
+def maas_says(case: Case) -> str:
+    """What MAAS holds against the machine's latest try; empty if nothing."""
+    scripts = ", ".join(dict.fromkeys(script.name for script in (case.observed.evidence or Evidence()).scripts))
+    return " ".join(filter(None, (_message(case), scripts and f"[{scripts}]")))
+
+
+def cause_of(case: Case) -> Cause:
+    """The kind of trouble that the machine is in."""
+    status = case.observed.machine.status if case.observed.machine else Status.NEW
+    return diagnose(status, _message(case), case.observed.evidence or Evidence())
+
+
+def failure(case: Case) -> Failure | None:
+    """The record of the try that the evidence in hand is about; None if the machine is merely idle."""
+    machine, evidence = case.observed.machine, case.observed.evidence
+    if not (machine and evidence) or not (case.has_failed(machine) or machine.status in MOVING):
+        return None
+    script = next(iter(evidence.scripts), None)
+    return Failure(
+        case.now,
+        machine.status_name,
+        cause_of(case),
+        _message(case),
+        script.name if script else None,
+        script.last_lines if script else "",
+        tuple(" - ".join(filter(None, (event.title, event.text))) for event in evidence.events),
+        len(case.history.attempts),
+    )
+
+
+def explained(case: Case, outcome: Outcome, reason: str, advice: str) -> Done:
+    """An end with its cause. `advice` serves where the cause is not one that we know."""
+    cause = cause_of(case)
+    return Done(outcome, reason, advice if cause is UNKNOWN else cause.check, cause)
 
 
 def _with_words(case: Case, reason: str) -> str:
@@ -38,9 +72,7 @@ def _with_words(case: Case, reason: str) -> str:
 def failed(case: Case, machine: Machine, why: str, outcome: Outcome = Outcome.FAILED) -> Done:
     """The end for a machine whose try failed, and that gets no further one."""
     advice = _ADVICE.get(machine.status, "Look at the machine's events in MAAS.")
-    if not case.policy.attempts and machine.status in _ADVICE:
-        advice += " With --attempts 2, maasflow tries to repair this."
-    return Done(outcome, _with_words(case, why), advice)
+    return explained(case, outcome, _with_words(case, why), advice)
 
 
 def timed_out(case: Case) -> Done:
@@ -53,4 +85,4 @@ def timed_out(case: Case) -> Done:
     elif machine and machine.status not in MOVING:
         advice = _ADVICE.get(machine.status, "Nothing moved it. `wait` only watches; `maasflow deploy` drives.")
     reason = f"{where} after {duration(case.policy.allowance(case.history))}"
-    return Done(Outcome.TIMED_OUT, _with_words(case, reason), advice)
+    return explained(case, Outcome.TIMED_OUT, _with_words(case, reason), advice)

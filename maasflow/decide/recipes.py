@@ -1,31 +1,21 @@
-"""The built-in recipes, which one answers a failure, and the write that each step stands for."""
+"""Which recipe answers a failure, and the write that each step stands for."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from maasflow.decide import safety, settings
 from maasflow.decide.case import Case
-from maasflow.decide.reasons import failed
+from maasflow.decide.reasons import failed, maas_says
 from maasflow.model import actions
-from maasflow.model.decision import Act, Done
-from maasflow.model.observed import AGENT, Machine
+from maasflow.model.decision import Act, Done, Wait
+from maasflow.model.observed import AGENT, Evidence, Machine
 from maasflow.model.recipe import Recipe, Step
 from maasflow.model.result import Outcome
-from maasflow.model.status import Status
+from maasflow.model.status import MOVING, Status
 
-_NOT_COMMISSIONED = frozenset({Status.NEW, Status.FAILED_COMMISSIONING})
-_NOT_DEPLOYED = frozenset({Status.ALLOCATED, Status.FAILED_DEPLOYMENT})
 _MARKS = (Step.MARK_BROKEN, Step.MARK_FIXED)
-
-#: The first that answers the status, and whose every step is safe, is taken.
-RECIPES = (
-    Recipe("recreate", _NOT_COMMISSIONED, (Step.DELETE, Step.CREATE)),
-    Recipe("recommission", _NOT_COMMISSIONED, (Step.COMMISSION,)),
-    Recipe("override-testing", frozenset({Status.FAILED_TESTING}), (Step.OVERRIDE_TESTING,)),
-    Recipe("redeploy-after-fio", _NOT_DEPLOYED, (*_MARKS, Step.FIO), after="redeploy"),
-    Recipe("redeploy", _NOT_DEPLOYED, _MARKS),
-)
 
 
 def without_owner(steps: tuple[Step, ...], machine: Machine) -> tuple[Step, ...]:
@@ -35,18 +25,37 @@ def without_owner(steps: tuple[Step, ...], machine: Machine) -> tuple[Step, ...]
     return steps
 
 
+def _answers(case: Case, machine: Machine) -> list[Recipe]:
+    evidence = case.observed.evidence or Evidence()
+    logs = (*(script.last_lines for script in evidence.scripts), *(f"{e.title} {e.text}" for e in evidence.events))
+    said = "\n".join((maas_says(case), *logs))
+    return [
+        replace(recipe, steps=without_owner(recipe.steps, machine))
+        for recipe in case.recipes_for(machine.status)
+        if recipe.message is None or re.search(recipe.message, said, re.IGNORECASE | re.MULTILINE)
+        if machine.status not in MOVING or case.now >= case.history.timers.since + recipe.stuck_for
+    ]
+
+
+def unhang(case: Case, machine: Machine) -> Act | Wait:
+    """Start the recipe for a machine that has been moving for too long. Without one, it may yet arrive."""
+    answers = _answers(case, machine)
+    start = _first_safe(case, machine, answers) if answers else None
+    if isinstance(start, Act):
+        return start
+    times = (case.history.timers.since + recipe.stuck_for for recipe in case.recipes_for(machine.status))
+    return Wait("", min((time for time in times if time > case.now), default=None))
+
+
 def recover(case: Case, machine: Machine) -> Act | Done:
     """Start the recipe for this failure, or say why there is none."""
-    spent, budget = case.history.spent, case.policy.attempts
-    answers = [
-        replace(recipe, steps=without_owner(recipe.steps, machine))
-        for recipe in RECIPES
-        if machine.status in recipe.on and (recipe.after is None or recipe.after in spent)
-    ]
+    spent, budget, answers = case.history.spent, case.policy.attempts, _answers(case, machine)
     if not answers:
         return failed(case, machine, f"no recipe answers {machine.status_name}")
     if not case.may_recover:
-        return failed(case, machine, "recovery is off" if budget else "recovery is off (attempts is 0)")
+        return failed(
+            case, machine, "recovery is off" if budget else "recovery is off (attempts is 0; 2 is a good start)"
+        )
     if len(spent) >= budget:
         return failed(case, machine, f"{len(spent)} of {budget} attempts spent")
     return _first_safe(case, machine, answers)
@@ -57,12 +66,14 @@ def finish_broken(case: Case, machine: Machine) -> Act | Done:
     if not case.may_recover or len(case.history.spent) >= case.policy.attempts:
         reason = "Broken: an earlier run stopped halfway through a recipe, and no attempt is left to finish it"
         return Done(Outcome.FAILED, reason, "Run again with --attempts 1 or more, or mark it fixed in MAAS.")
-    words = (safety.broken_comment(case.observed.log or ()) or "").replace(",", " ").split()
-    named = [recipe for recipe in RECIPES if recipe.name in words and Step.MARK_BROKEN in recipe.steps]
+    name = (safety.broken_comment(case.observed.log or ()) or "").removeprefix(f"{AGENT}:").strip()
     rests = [
         replace(recipe, steps=recipe.steps[recipe.steps.index(Step.MARK_BROKEN) + 1 :])
-        for recipe in (*named, next(recipe for recipe in RECIPES if recipe.steps == _MARKS))
+        for recipe in case.spec.recovery.recipes
+        if recipe.name == name and recipe.enabled and Step.MARK_BROKEN in recipe.steps
     ]
+    # Where this pillar lacks that recipe, or forbids the rest of it, the machine is just taken out of Broken.
+    rests.append(Recipe("redeploy", frozenset({Status.BROKEN}), (Step.MARK_FIXED,)))
     return _first_safe(case, machine, rests)
 
 
@@ -96,5 +107,6 @@ def _write(step: Step, recipe: str, case: Case, machine: Machine) -> actions.Act
         Step.MARK_BROKEN: actions.MarkBroken(f"{AGENT}: {recipe}"),
         Step.MARK_FIXED: actions.MarkFixed(),
         Step.RELEASE: actions.Release(),
+        Step.ABORT: actions.Abort(),
     }
     return writes[step]

@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from maasflow.decide.recipes import without_owner
+from maasflow.decide.safety import bystander
 from maasflow.model import actions
 from maasflow.model.decision import Act
 from maasflow.model.errors import CallFailed, Outage, Refused
-from maasflow.model.history import Attempt, History, Image, Keepsake, Pending, Stretch
+from maasflow.model.failure import Failure
+from maasflow.model.history import Attempt, History, Image, Keepsake, Pending, Stretch, Timers
 from maasflow.model.observed import Machine, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.recipe import LEAVES
+from maasflow.model.result import Span
 from maasflow.model.status import BEFORE_READY, MOVING, Status
 
 #: How often MAAS may turn a write down for a passing reason before we take it at its word. The pauses between add
@@ -30,13 +33,16 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
         history = _settle(history, history.pending, observed)
     if status is not history.timers.status:
         history = replace(history, timers=replace(history.timers, status=status, since=now))
+    name = machine.status_name if machine else None
+    if not history.timeline or history.timeline[-1].status != name:
+        history = replace(history, timeline=(*history.timeline, Span(now, name)))
     if history.todo and status not in history.expected and status not in MOVING:
         history = replace(history, todo=())  # a step failed, or a person stepped in: decide afresh
     if machine is None:
         return history
     if policy.drives and history.stretch is Stretch.TO_READY and status not in BEFORE_READY:
         history = replace(history, stretch=Stretch.TO_DEPLOYED, timers=replace(history.timers, started=now))
-    if history.keepsake and not history.pending and _has_back(history, history.keepsake, machine):
+    if history.keepsake and not history.pending and _has_back(history, history.keepsake, machine, policy):
         history = replace(history, keepsake=None)
     todo = without_owner(history.todo, machine)
     if (todo, machine.system_id) != (history.todo, history.system_id):
@@ -44,9 +50,12 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
     return history
 
 
-def _has_back(history: History, keepsake: Keepsake, machine: Machine) -> bool:
-    placed = bool({"create", "update"} & set(history.done)) or "delete" not in history.done
-    return placed and all(tag in machine.tags or actions.AddTag(tag).summary in history.done for tag in keepsake.tags)
+def _has_back(history: History, keepsake: Keepsake, machine: Machine, policy: Policy) -> bool:
+    """Whether nothing is owed any more. The write that names a machine also gives it its zone, pool and domain."""
+    if machine.hostname.lower() != keepsake.hostname.lower():
+        return False
+    tagged = all(tag in machine.tags or actions.AddTag(tag).summary in history.done for tag in keepsake.tags)
+    return tagged or bystander(machine, policy.site) is not None
 
 
 def _settle(history: History, pending: Pending, observed: Observation) -> History:
@@ -74,11 +83,11 @@ def _complaint(pending: Pending) -> str | None:
     return pending.error if pending.stumbles and pending.action in (*_TRIES, "create") else None
 
 
-def sending(history: History, act: Act, observed: Observation) -> History:
+def sending(history: History, act: Act, observed: Observation, now: float) -> History:
     """The history just before a write goes out. If the process dies now, this is what the next one needs."""
     machine, action, before = observed.machine, act.action, history.pending
     if act.starts and machine:
-        history, before = _begin(history, act, machine), None
+        history, before = _begin(history, act, machine, now), None
     if machine and isinstance(action, actions.Delete):
         history = replace(history, keepsake=_keepsake(machine, history.keepsake))
     if isinstance(action, actions.OverrideTesting):
@@ -97,7 +106,7 @@ def sending(history: History, act: Act, observed: Observation) -> History:
     return replace(history, pending=pending)
 
 
-def _begin(history: History, act: Act, machine: Machine) -> History:
+def _begin(history: History, act: Act, machine: Machine, now: float) -> History:
     assert act.starts is not None
     image = history.image
     if machine.distro_series and machine.status is not Status.BROKEN:
@@ -112,6 +121,7 @@ def _begin(history: History, act: Act, machine: Machine) -> History:
         done=(),
         complaint=None,
         image=image,
+        timeline=(*history.timeline, Span(now, machine.status_name, act.starts.name)),
     )
 
 
@@ -159,3 +169,26 @@ def queued(history: History, seconds: float) -> History:
 def reconnected(history: History, now: float) -> History:
     """The history after an outage. Nobody could move the machine meanwhile, so its grace time starts again."""
     return replace(history, timers=replace(history.timers, since=now))
+
+
+def diagnosed(history: History, failure: Failure | None) -> History:
+    """The history with a failed try on record, once."""
+    last = history.failures[-1] if history.failures else None
+    if failure is None or (last and (last.attempt, last.status) == (failure.attempt, failure.status)):
+        return history
+    return replace(history, failures=(*history.failures, failure))
+
+
+def carried(history: History, policy: Policy, now: float) -> History:
+    """A stored history, for the run that carries it on. The dead run's last write gets a moment to show."""
+    pending = history.pending if history.pending and not history.pending.refused else None
+    return replace(history, pending=pending, timers=Timers(None, now, now, retry_at=now + min(policy.poll, 4.0)))
+
+
+def first_seen(history: History, observed: Observation) -> History:
+    """A carried history after the first look. Whoever deleted or released the machine meanwhile now runs us again."""
+    machine = observed.machine
+    released = machine and machine.status is Status.READY and {"allocate", "deploy"} & set(history.done)
+    if released or (machine is None and history.system_id):
+        return replace(history, system_id=machine.system_id if machine else None, done=())
+    return history

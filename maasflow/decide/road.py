@@ -35,7 +35,7 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
 
 def _halfway(history: History) -> bool:
     """Whether stopping now would leave the machine deleted, stripped or Broken by our hand."""
-    return history.keepsake is not None or history.todo[:1] == (Step.MARK_FIXED,)
+    return history.keepsake is not None or (bool(history.todo) and Status.BROKEN in history.expected)
 
 
 def _next(case: Case) -> Decision:
@@ -51,8 +51,20 @@ def _next(case: Case) -> Decision:
     if machine.status in case.policy.goal and not case.history.todo:
         return Done(Outcome.REACHED)
     if machine.status in MOVING:
-        return Wait("a status that maasflow does not know" if machine.status is Status.UNKNOWN else "")
+        return _moving(case, machine)
     return _watch(case, machine) or _guard(case, machine) or _unconfirmed(case) or _move(case, machine)
+
+
+def _moving(case: Case, machine: Machine) -> Decision:
+    """A machine that MAAS is working on is left to it, unless a recipe answers a hang."""
+    if machine.status is Status.UNKNOWN:
+        return Wait("a status that maasflow does not know")
+    step_due = case.history.todo and machine.status in case.history.expected
+    if not step_due and not case.has_failed(machine):
+        return Wait("", case.hangs_at(machine))
+    if held := _guard(case, machine) or _unconfirmed(case):
+        return Wait() if isinstance(held, Done) else held
+    return recipes.next_step(case, machine) if step_due else recipes.unhang(case, machine)
 
 
 def _absent(case: Case) -> Decision:
@@ -136,7 +148,9 @@ def _unconfirmed(case: Case) -> Wait | Done | None:
         return Wait(f"{pending.action} was not confirmed: {pending.error}", retry_at)
     if pending.refused:
         reason = f"MAAS refused to {pending.action.replace('-', ' ')}: {pending.error}"
-        return Done(Outcome.FAILED, reason, "Correct the pillar or MAAS as this says, and run again.")
+        return reasons.explained(
+            case, Outcome.FAILED, reason, "Correct the pillar or MAAS as this says, and run again."
+        )
     return None
 
 
@@ -158,11 +172,9 @@ def _move(case: Case, machine: Machine) -> Decision:
 
 
 def _unused_claim(case: Case) -> bool:
-    return case.observed.claim is Claim.OURS and "deploy" not in case.history.done and _wants_deployed(case)
-
-
-def _wants_deployed(case: Case) -> bool:
-    return Status.DEPLOYED in case.policy.goal
+    done = case.history.done
+    ours = case.observed.claim is Claim.OURS or "abort" in done
+    return ours and "deploy" not in done and Status.DEPLOYED in case.policy.goal
 
 
 def _claim(case: Case, machine: Machine) -> Decision:

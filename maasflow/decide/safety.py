@@ -13,6 +13,8 @@ from maasflow.model.result import Outcome
 from maasflow.model.spec import Fio, MachineSpec
 from maasflow.model.status import BEFORE_READY, RESCUE, Status
 
+_BEING_RELEASED = (Status.RELEASING, Status.FAILED_RELEASING)
+
 
 def _blocked(reason: str, advice: str) -> Done:
     return Done(Outcome.BLOCKED, reason, advice)
@@ -132,6 +134,8 @@ def unsafe_step(step: Step, case: Case, machine: Machine) -> str | None:
         return _unsafe_to_delete(case.spec, machine)
     if step is Step.RELEASE and site.erases_on_release:
         return "only a release would free it, and this MAAS erases every disk on release"
+    if step is Step.MARK_BROKEN and site.erases_on_release and machine.status in _BEING_RELEASED:
+        return "marking it broken would skip the erasing of its disks, which this MAAS does on release"
     if step is Step.FIO and not fio_disks(case.spec, machine):
         return "fio has no disk that it may overwrite"
     if step is Step.OVERRIDE_TESTING:

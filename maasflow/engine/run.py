@@ -2,85 +2,96 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from maasflow.decide import remember
 from maasflow.decide.road import OVERTIME
+from maasflow.engine.alarms import Alarms
 from maasflow.engine.breaker import Breaker
 from maasflow.engine.clock import Clock
 from maasflow.engine.herald import Herald
+from maasflow.engine.journal import Ledger
+from maasflow.engine.rollout import Gate
 from maasflow.engine.track import Track
-from maasflow.engine.turn import Leave, Means, Turn
+from maasflow.engine.turn import Means, Turn
 from maasflow.engine.watch import Watch
 from maasflow.engine.workers import Workers
 from maasflow.maas import Maas
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
-from maasflow.model.errors import CallFailed, MaasflowError
+from maasflow.model.errors import BadJournal, CallFailed, MaasflowError
 from maasflow.model.events import Listener, Looked, Started
-from maasflow.model.history import History, Timers
+from maasflow.model.history import History
 from maasflow.model.policy import Policy
-from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result
+from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result, WaitFailed
 from maasflow.model.spec import MachineSpec
-from maasflow.model.text import duration
+from maasflow.model.text import counted, duration
 
 #: The gap between looks just after a change. It doubles, up to `poll`, while all is quiet.
 SHORTEST_GAP = 2.0
 
 
+@dataclass(frozen=True)
+class Job:
+    """What a run is about."""
+
+    specs: Sequence[MachineSpec]
+    policy: Policy
+    ignored: Sequence[str] = ()
+    elsewhere: Mapping[str, Outcome] = field(default_factory=dict)  # see Gate
+
+
 class Run:
     """Takes a set of machines to the policy's goal."""
 
-    def __init__(
-        self,
-        specs: Sequence[MachineSpec],
-        policy: Policy,
-        maas: Maas,
-        clock: Clock,
-        listener: Listener | None = None,
-        ignored: Sequence[str] = (),
-    ) -> None:
-        self._policy, self._maas, self._clock, self._ignored = policy, maas, clock, ignored
+    def __init__(self, job: Job, maas: Maas, clock: Clock, listener: Listener | None, ledger: Ledger | None) -> None:
+        policy, carried = job.policy, ledger.carried if ledger else {}
+        self._policy, self._maas, self._clock, self._ledger, self._ignored = policy, maas, clock, ledger, job.ignored
         self._began = clock.now()
-        history = History(timers=Timers(since=self._began, started=self._began))
-        self._tracks = [Track(spec, policy, history) for spec in specs]
+        self._tracks = [
+            Track(spec, policy, remember.carried(carried.get(spec.name, History()), policy, self._began))
+            for spec in job.specs
+        ]
         self._herald = Herald(clock, listener)
-        self._means = Means(maas, clock, self._herald.tell, threading.Event())
+        self._means = Means(maas, clock, self._herald.tell, threading.Event(), ledger)
         self._watch = Watch(maas, clock, self._tracks, policy.poll)
-        self._workers, self._breaker = Workers(clock), Breaker()
+        self._workers, self._alarms = Workers(clock), Alarms()
+        self._breaker, self._gate = Breaker(self._herald.notice), Gate(self._tracks, policy.rollout, job.elsewhere)
 
         self._open = set(self._tracks)  # without an outcome
         self._changed: dict[Track, None] = {}  # to be decided again
-        self._in_line: deque[tuple[Track, Leave]] = deque()  # waiting for a worker
+        self._in_line: deque[Turn] = deque()  # waiting for a worker
         self._busy: set[Track] = set()  # in line, or in a turn
-        self._alarms: list[tuple[float, int, Track]] = []
-        self._alarm_at: dict[Track, float] = {}
-        self._order = itertools.count()
         self._located = False
         self._gap, self._next_look = 0.0, self._began
         self._lost_at: float | None = None
 
     def __call__(self) -> Result:
-        """Go on until every machine has an outcome. Raises MaasLost or Interrupted, with the result so far."""
-        names = tuple(track.name for track in self._tracks)
-        self._herald.tell(Started(self._began, self._policy.goal_name, names, self._policy.attempts))
+        """Go on until every machine has an outcome. Raises WaitFailed or Interrupted, with the result so far."""
         try:
+            self._begin()
             self._loop()
         except KeyboardInterrupt as stop:
             unfinished = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same command carries on.")
             signal = stop.signal if isinstance(stop, Interrupted) else 2
-            raise Interrupted(signal, self._result(unfinished, "interrupted")) from None
+            raise Interrupted(signal, self._end(unfinished, "interrupted")) from None
         except MaasflowError as error:
             outcome = Outcome.TIMED_OUT if isinstance(error, CallFailed) else Outcome.INTERRUPTED
-            unfinished = Done(outcome, str(error), "Once that is mended, the same command carries on.")
-            raise MaasLost(self._result(unfinished, str(error))) from None
+            result = self._end(
+                Done(outcome, str(error), "Once that is mended, the same command carries on."), str(error)
+            )
+            raise (WaitFailed if isinstance(error, BadJournal) else MaasLost)(result) from None
         finally:
             self._means.stop.set()
-            self._herald.close()
-        return self._result(Done(Outcome.INTERRUPTED), None)
+        return self._end(Done(Outcome.INTERRUPTED), None)
+
+    def _begin(self) -> None:
+        names = tuple(track.name for track in self._tracks)
+        self._herald.tell(Started(self._began, self._policy.goal_name, names, self._policy.attempts))
+        if begun := sum(track.history.touched for track in self._tracks):
+            self._herald.notice(f"Carrying on with {counted(begun, 'machine')} from a run that did not finish.")
 
     def _loop(self) -> None:
         while self._open or self._busy:
@@ -96,9 +107,7 @@ class Run:
                     self._hurry()
 
     def _next_wake(self) -> float:
-        if self._alarms and self._lost_at is None:
-            return min(self._next_look, self._alarms[0][0])
-        return self._next_look
+        return min(self._next_look, self._alarms.next()) if self._lost_at is None else self._next_look
 
     def _hurry(self) -> None:
         """One change is often followed by another."""
@@ -108,11 +117,8 @@ class Run:
 
     def _look(self) -> None:
         now = self._clock.now()
-        while self._alarms and self._alarms[0][0] <= now:
-            at, _, track = heapq.heappop(self._alarms)
-            if self._alarm_at.get(track) == at:
-                del self._alarm_at[track]
-                self._watch.doubt(track)
+        for track in self._alarms.rung(now):
+            self._watch.doubt(track)
         due = now >= self._next_look
         if not due and self._lost_at is not None:
             return
@@ -128,6 +134,9 @@ class Run:
         if not self._located:
             self._watch.start()
             self._located, self._changed = True, dict.fromkeys(self._tracks)
+            for track in self._tracks:
+                track.history = remember.first_seen(track.history, track.observed)
+                self._gate.enrol(track)
         elif due:
             self._changed.update(dict.fromkeys(self._watch.look(self._busy)))
         self._changed.update(dict.fromkeys(self._watch.refresh(self._busy)))
@@ -139,6 +148,8 @@ class Run:
                 track.history = remember.reconnected(track.history, now)
         if due:
             self._herald.tell(Looked(now, self._maas.requests))
+            if self._ledger:
+                self._ledger.flush()
             if self._changed:
                 self._hurry()
 
@@ -164,60 +175,55 @@ class Run:
                 self._breaker.note(track, now)
             for track in changed:
                 self._follow(track, track.decide(now), now)
-            self._changed.update(dict.fromkeys(self._breaker.released()))
+            self._changed.update(dict.fromkeys(self._breaker.released() + self._gate.released()))
 
     def _follow(self, track: Track, decision: Decision, now: float) -> None:
-        if isinstance(decision, Act) and decision.starts:
-            decision = self._ask_breaker(track, decision, now)
-        if isinstance(decision, Act | Ask):
-            self._line_up(track, decision, now)
-            return
-        track.decision = decision
-        self._alarm_at.pop(track, None)
-        if isinstance(decision, Done):
-            self._open.discard(track)
-        else:
-            self._open.add(track)
-            self._set_alarm(track, decision, now)
-        self._herald.show(track)
-
-    def _ask_breaker(self, track: Track, act: Act, now: float) -> Decision:
-        assert act.starts is not None
-        noted = len(self._breaker.notes)
-        held = self._breaker.hold(track, act.starts)
-        for note in self._breaker.notes[noted:]:
-            self._herald.notice(note)
-        if held:
-            track.queued_at = now
-        return held or act
-
-    def _line_up(self, track: Track, decision: Act | Ask, now: float) -> None:
-        leave = Leave(True, decision.starts.name if isinstance(decision, Act) and decision.starts else None)
-        if track.outcome is None or isinstance(decision, Act):
+        if held := self._hold(track, decision, now):
+            decision, track.queued_at = held, now
+        # A machine that has ended keeps its outcome while a fact about it is checked again.
+        if track.outcome is None or not isinstance(decision, Ask):
             track.decision = decision
-            self._open.add(track)
+            (self._open.discard if isinstance(decision, Done) else self._open.add)(track)
+            self._gate.note(track)
             self._herald.show(track)
-        track.queued_at = now
-        self._alarm_at.pop(track, None)
-        self._busy.add(track)
-        self._in_line.append((track, leave))
+        if self._ledger:
+            self._ledger.note(track.name, track.history, track.result(), now)
+        self._alarms.set(track, self._alarm_for(track, decision, now) if isinstance(decision, Wait) else None)
+        if isinstance(decision, Act | Ask):
+            track.queued_at = now
+            self._busy.add(track)
+            recipe = decision.starts.name if isinstance(decision, Act) and decision.starts else None
+            self._in_line.append(Turn(track, self._means, recipe, may_write=self._gate.admits(track)))
 
-    def _set_alarm(self, track: Track, wait: Wait, now: float) -> None:
+    def _hold(self, track: Track, decision: Decision, now: float) -> Wait | Done | None:
+        starting = isinstance(decision, Act) or (isinstance(decision, Ask) and track.outcome is None)
+        if starting and (held := self._gate.hold(track)):
+            return held
+        if isinstance(decision, Act) and decision.starts:
+            return self._breaker.hold(track, decision.starts, now)
+        return None
+
+    def _alarm_for(self, track: Track, wait: Wait, now: float) -> float | None:
         deadline = self._policy.deadline(track.history)
         times = [wait.until]
         if track.queued_at is None or not self._policy.drives:
             times.append(deadline if now < deadline else now + min(self._policy.poll, OVERTIME))
-        if at := min(filter(None, times), default=None):
-            self._alarm_at[track] = at
-            heapq.heappush(self._alarms, (at, next(self._order), track))
+        return min(filter(None, times), default=None)
 
     def _start_turns(self) -> None:
         while self._in_line and self._workers.free:
-            track, leave = self._in_line.popleft()
-            self._workers.start(Turn(track, self._means, leave))
+            self._workers.start(self._in_line.popleft())
 
-    def _result(self, unfinished: Done, error: str | None) -> Result:
+    def _end(self, unfinished: Done, error: str | None) -> Result:
+        self._means.stop.set()
         machines = {track.name: track.result(unfinished) for track in self._tracks}
         machines.update({name: MachineResult(Outcome.IGNORED) for name in self._ignored})
-        seconds = self._clock.now() - self._began
-        return Result(self._policy.goal_name, machines, seconds, self._maas.requests, error, tuple(self._breaker.notes))
+        seconds, notes = self._clock.now() - self._began, tuple(self._breaker.notes)
+        result = Result(self._policy.goal_name, machines, seconds, self._maas.requests, error, notes, self._began)
+        try:
+            if self._ledger:
+                self._ledger.end(result, over=error is None)
+        except BadJournal as fault:
+            result = replace(result, notes=(*notes, f"The end of this run is not in the journal. {fault}"))
+        self._herald.close()
+        return result

@@ -13,6 +13,8 @@ from maasflow.model.policy import Policy
 from maasflow.model.result import MachineResult, Outcome
 from maasflow.model.spec import MachineSpec
 
+_UNFINISHED = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same command carries on.")
+
 
 @dataclass(eq=False)
 class Track:
@@ -63,7 +65,7 @@ class Track:
         self.queued_at = None
         return self.override or decide(self.spec, self.observed, self.history, self.policy, now)
 
-    def result(self, unfinished: Done) -> MachineResult:
+    def result(self, unfinished: Done = _UNFINISHED) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
         return MachineResult(
@@ -74,4 +76,7 @@ class Track:
             end.reason,
             end.advice,
             list(self.history.overridden_tests),
+            end.cause,
+            self.history.failures,
+            self.history.timeline,
         )

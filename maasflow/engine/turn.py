@@ -7,8 +7,9 @@ import threading
 from dataclasses import dataclass, replace
 
 from maasflow.decide import remember
-from maasflow.decide.reasons import maas_says
+from maasflow.decide.reasons import failure, maas_says
 from maasflow.engine.clock import Clock
+from maasflow.engine.journal import Ledger
 from maasflow.engine.locate import locate
 from maasflow.engine.track import Track
 from maasflow.maas import Maas
@@ -33,22 +34,16 @@ class Means:
     clock: Clock
     tell: Listener
     stop: threading.Event
-
-
-@dataclass(frozen=True)
-class Leave:
-    """What the loop allows a turn to do."""
-
-    write: bool = False
-    recipe: str | None = None  # the one recipe that it may start
+    ledger: Ledger | None
 
 
 class Turn:
-    """Moves one machine as far as it can go without waiting, and without asking the loop for more leave."""
+    """Moves one machine as far as it can go without waiting, and without starting a recipe unbidden."""
 
-    def __init__(self, track: Track, means: Means, leave: Leave) -> None:
+    def __init__(self, track: Track, means: Means, recipe: str | None, may_write: bool) -> None:
+        """`recipe` is the one that the breaker lets it start, if any."""
         self.track = track
-        self._means, self._maas, self._leave = means, means.maas, leave
+        self._means, self._maas, self._recipe, self._may_write = means, means.maas, recipe, may_write
         self._fresh = False  # the very last request gave us the machine's record
         self._wrote = False
 
@@ -74,8 +69,7 @@ class Turn:
         return self._means.clock.now()
 
     def _take(self) -> None:
-        if self._leave.write:
-            self.track.forget_facts()
+        self.track.forget_facts()
         while not self._means.stop.is_set():
             decision = self.track.decide(self._now())
             if isinstance(decision, Ask):
@@ -88,7 +82,7 @@ class Turn:
                 self._send(decision)
 
     def _may(self, act: Act) -> bool:
-        return self._leave.write and (act.starts is None or act.starts.name == self._leave.recipe)
+        return self._may_write and (act.starts is None or act.starts.name == self._recipe)
 
     def _must_read_first(self, action: actions.Action) -> bool:
         """Promises 5 and 6: a write rests on a read that nothing has come between."""
@@ -113,6 +107,8 @@ class Turn:
         else:
             observed = replace(track.observed, evidence=self._evidence(machine))
         track.see(observed, self._now())
+        if fact is Fact.EVIDENCE:
+            track.history = remember.diagnosed(track.history, failure(track.case(self._now())))
 
     def _evidence(self, machine: Machine) -> Evidence:
         try:
@@ -151,9 +147,10 @@ class Turn:
     def _send(self, act: Act) -> None:
         track, action, machine = self.track, act.action, self.track.machine
         why = maas_says(track.case(self._now()))
-        track.history = remember.sending(track.history, act, track.observed)
+        track.history = remember.sending(track.history, act, track.observed, self._now())
+        self._record()
         if act.starts and machine:
-            self._leave = replace(self._leave, recipe=None)
+            self._recipe = None
             spent, budget = len(track.history.spent), track.policy.attempts
             self._means.tell(
                 Recovering(self._now(), track.name, act.starts.name, spent, budget, machine.status_name, why)
@@ -163,13 +160,20 @@ class Turn:
             reply = self._maas.perform(action, machine.system_id if machine else None)
         except CallFailed as error:
             track.history = remember.unconfirmed(track.history, error, track.policy, self._now())
+            self._record()
             self._means.tell(Sent(self._now(), track.name, action.name, action.summary, str(error)))
             track.forget_facts()
             self._read()
             return
         track.history, track.failed_reads = remember.confirmed(track.history), 0
         self._see(_after(action, track.observed, reply), fresh=reply is not None)
+        self._record()
         self._means.tell(Sent(self._now(), track.name, action.name, action.summary))
+
+    def _record(self) -> None:
+        """Promise 5: what we mean to do is on disk before MAAS hears of it."""
+        if self._means.ledger:
+            self._means.ledger.record(self.track.name, self.track.history, self.track.result(), self._now())
 
 
 def _after(action: actions.Action, observed: Observation, reply: Machine | None) -> Observation:

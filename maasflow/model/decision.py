@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from maasflow.model.actions import Action
+from maasflow.model.failure import Cause
 from maasflow.model.observed import Fact
 from maasflow.model.recipe import Recipe, Step
 from maasflow.model.result import Outcome
@@ -41,6 +42,7 @@ class Done:
     outcome: Outcome
     reason: str | None = None
     advice: str | None = field(default=None, compare=False)
+    cause: Cause | None = field(default=None, compare=False)
 
 
 Decision = Act | Ask | Wait | Done

@@ -97,3 +97,8 @@ class History:
     def spent(self) -> tuple[str, ...]:
         """The recipes started in the current stretch."""
         return tuple(attempt.recipe for attempt in self.attempts if attempt.stretch is self.stretch)
+
+    @property
+    def touched(self) -> bool:
+        """Whether we have sent the machine any write."""
+        return bool(self.done or self.attempts or self.pending)

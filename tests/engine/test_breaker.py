@@ -49,3 +49,12 @@ def test_it_can_be_turned_off():
     lab.deploy(attempts=1)
 
     assert lab.writes().count("delete") == 8
+
+
+def test_each_cause_has_a_probe_of_its_own():
+    lab = Lab(8, hardware={"*": {"commission": ["mirror"]}, "kvm0[78]": {"commission": ["fail", "ok"]}})
+
+    result = lab.deploy()
+
+    assert [name for name, machine in result.machines.items() if machine.ok] == ["kvm07", "kvm08"]
+    assert result.machines["kvm02"].cause.key == "mirror"

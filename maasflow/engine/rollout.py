@@ -1,0 +1,108 @@
+"""Rollout control: which machines `deploy` may start, and when."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from maasflow.decide.safety import bystander
+from maasflow.engine.track import Track
+from maasflow.model.decision import Done, Wait
+from maasflow.model.result import Outcome
+from maasflow.model.spec import Rollout
+from maasflow.model.status import MOVING
+from maasflow.model.text import counted
+
+_AGAIN = "Mend what failed, and run again."
+
+
+class Gate:
+    """A machine is in flight from its first step to its outcome. One that has started is never stopped."""
+
+    def __init__(self, tracks: Sequence[Track], limits: Rollout, elsewhere: Mapping[str, Outcome]) -> None:
+        """`elsewhere` stands in for the outcomes of machines that `after` names, but that the run is not about."""
+        self._limits = limits
+        self._most_failures = limits.max_failures.of(len(tracks)) if limits.max_failures else len(tracks) + 1
+        self._outcomes = dict(elsewhere)
+        self._in_flight: set[Track] = set()
+        self._arrived: set[Track] = set()
+        self._failed: dict[str, None] = {}
+        self._line: dict[Track, None] = {}
+        self._followers: dict[str, list[Track]] = defaultdict(list)
+        self._woken: list[Track] = []
+
+    def enrol(self, track: Track) -> None:
+        """Count a machine that is already under way when the run begins."""
+        machine = track.machine
+        moving = machine and machine.status in MOVING and not bystander(machine, track.policy.site)
+        if moving or track.history.touched:
+            self._in_flight.add(track)
+
+    def hold(self, track: Track) -> Wait | Done | None:
+        """Why this machine may not start now. If there is no reason, it is in flight from here on."""
+        if track in self._in_flight:
+            return None
+        if not track.history.touched and (held := self._stopped() or self._behind(track)):
+            return held
+        if self._room() <= 0:
+            self._line[track] = None
+            return Wait("queued behind the canaries" if self._canaries_out else "queued")
+        self._in_flight.add(track)
+        return None
+
+    def admits(self, track: Track) -> bool:
+        """Whether the machine is in flight."""
+        return track in self._in_flight
+
+    @property
+    def _canaries_out(self) -> bool:
+        return len(self._arrived) < self._limits.canary
+
+    def _room(self) -> int:
+        room = self._limits.max_in_flight - len(self._in_flight) if self._limits.max_in_flight else len(self._line) + 1
+        if self._canaries_out:
+            return min(room, self._limits.canary - len(self._arrived) - len(self._in_flight) - len(self._failed))
+        return room
+
+    def _stopped(self) -> Done | None:
+        if len(self._failed) >= self._most_failures:
+            reason = f"not started: the limit of {counted(self._most_failures, 'failure')} was reached"
+            return Done(Outcome.SKIPPED, reason, _AGAIN)
+        if self._canaries_out and self._failed and not self._in_flight:
+            return Done(Outcome.SKIPPED, f"not started: the canary {next(iter(self._failed))} did not arrive", _AGAIN)
+        return None
+
+    def _behind(self, track: Track) -> Wait | Done | None:
+        ahead = [name for name in track.spec.after if self._outcomes.get(name) is not Outcome.REACHED]
+        if not ahead:
+            return None
+        lost = next((name for name in ahead if name in self._outcomes), None)
+        self._followers[lost or ahead[-1]].append(track)
+        if lost:
+            return Done(Outcome.SKIPPED, f"not started: it comes after {lost}, which is not Deployed", _AGAIN)
+        return Wait(f"comes after {ahead[-1]}")
+
+    def note(self, track: Track) -> None:
+        """Take in a machine's outcome, or that it has none any more."""
+        outcome = track.outcome
+        if outcome is None:
+            self._outcomes.pop(track.name, None)
+            return
+        if self._outcomes.get(track.name) is not outcome:
+            self._outcomes[track.name] = outcome
+            self._woken += self._followers.pop(track.name, ())
+        started = track in self._in_flight or track.history.touched
+        self._in_flight.discard(track)
+        if started and outcome is Outcome.REACHED:
+            self._arrived.add(track)
+        elif started and (track.history.touched or outcome is Outcome.TIMED_OUT):
+            self._failed[track.name] = None
+
+    def released(self) -> list[Track]:
+        """The waiting machines that may now start, or never will."""
+        due = list(self._line if self._stopped() else itertools.islice(self._line, max(self._room(), 0)))
+        for track in due:
+            del self._line[track]
+        woken, self._woken = self._woken, []
+        return due + woken
