@@ -2,19 +2,38 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from maasflow.model.spec import Fleet, MachineSpec, Recovery
+from maasflow.pillar.findings import Findings
+from maasflow.pillar.order import in_order
+from maasflow.pillar.recipes import recipes_of
 from maasflow.pillar.sections.machine import MachineSection, split_name
+from maasflow.pillar.sections.recovery import RecoverySection
 from maasflow.pillar.sections.region import RegionSection
+from maasflow.pillar.tree import KeyPath
+
+_REGION = ("maas", "region")
 
 
-def fleet_of(region: RegionSection) -> Fleet:
+def fleet_of(region: RegionSection, findings: Findings) -> Fleet:
     """What the region asks for."""
-    recovery = region.recovery.over(Recovery())
-    machines = {name: _machine(name, machine, recovery) for name, machine in region.machines.items()}
-    return Fleet(machines, region.timeout.spec(), recovery)
+    site = _recovery(region.recovery, Recovery(), _REGION, findings)
+    machines = {
+        name: _machine(name, machine, _recovery(machine.recovery, site, (*_REGION, "machines", name), findings))
+        for name, machine in region.machines.items()
+    }
+    return Fleet(in_order(machines, findings), region.timeout.spec(), site, region.rollout.spec())
 
 
-def _machine(name: str, machine: MachineSection, site: Recovery) -> MachineSpec:
+def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, findings: Findings) -> Recovery:
+    if section is None:
+        return base
+    recipes = recipes_of(section.recipes, base.recipes, (*owner, "recovery", "recipes"), findings)
+    return replace(section.over(base), recipes=recipes)
+
+
+def _machine(name: str, machine: MachineSection, recovery: Recovery) -> MachineSpec:
     hostname, domain = split_name(name)
     macs = machine.macs()
     return MachineSpec(
@@ -35,5 +54,6 @@ def _machine(name: str, machine: MachineSection, site: Recovery) -> MachineSpec:
         skip_bmc_config=machine.skip_bmc_config,
         static_ips=machine.static_ips(),
         layout_disks=machine.disk_layout.physical_disks() if machine.disk_layout else (),
-        recovery=machine.recovery.over(site) if machine.recovery else site,
+        after=machine.after,
+        recovery=recovery,
     )

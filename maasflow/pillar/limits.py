@@ -16,6 +16,10 @@ TEMPLATE_SECONDS = 10
 TEMPLATE_MEMORY = 400_000_000
 #: Bits in a number that a template computes.
 NUMBER_BITS = 4096
+#: Recipes in one `recovery` section, steps in one of them, and characters in its `message`.
+RECIPES = 100
+RECIPE_STEPS = 20
+PATTERN = 1000
 
 TOO_LARGE = f"This is more than {SIZE // 1_000_000} MB, the limit for a pillar file."
 TOO_DEEP = f"This is nested more than {DEPTH} levels deep, which is the limit."

@@ -33,7 +33,7 @@ def load(sources: Sequence[Source]) -> Checked:
         message = f"There is no maas:region in {', '.join(files)}. {_EXPECTED}"
         findings.error(("maas", "region"), message, findings.tree.places.get("maas", Place(files[0], 1)))
     region = validate(Pillar, findings).maas.region
-    fleet = fleet_of(region)
+    fleet = fleet_of(region, findings)
     for check in CHECKS:
         check(region, fleet, findings)
     return findings.about(fleet)

@@ -38,6 +38,7 @@ class MachineSection(Section):
         default=None, description="For cloud-init: text, or a mapping that becomes #cloud-config."
     )
     disk_layout: DiskLayoutSection | None = Field(default=None, description="How its disks are used.")
+    after: Names = Field(default=(), description="Machines, by name or glob, that must be Deployed before it starts.")
     recovery: RecoverySection | None = Field(default=None, description="Laid over the region's recovery, key by key.")
 
     def pxe_macs(self) -> dict[str, KeyPath]:

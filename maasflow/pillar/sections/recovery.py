@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from maasflow.model.spec import Fio, Recovery
+from maasflow.pillar.sections.recipe import RecipeEntry
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.values import Flag, Names, one_of
 
@@ -24,7 +25,10 @@ class RecoverySection(Section):
     breaker: Flag = Field(
         default=Recovery.breaker, description="Hold back from deleting and fio when most machines fail."
     )
+    recipes: dict[str, RecipeEntry] = Field(
+        default_factory=dict, description="Recipes of one's own, and switches or changes for those that are known."
+    )
 
     def over(self, base: Recovery) -> Recovery:
-        """The base, with the keys that this section sets."""
-        return replace(base, **{key: getattr(self, key) for key in self.model_fields_set})
+        """The base, with the keys that this section sets, its recipes apart."""
+        return replace(base, **{key: getattr(self, key) for key in self.model_fields_set - {"recipes"}})

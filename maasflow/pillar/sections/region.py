@@ -6,6 +6,7 @@ from pydantic import Field
 
 from maasflow.pillar.sections.machine import MachineSection
 from maasflow.pillar.sections.recovery import RecoverySection
+from maasflow.pillar.sections.rollout import RolloutSection
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.timeout import TimeoutSection
 from maasflow.pillar.sections.values import Count
@@ -40,6 +41,7 @@ class RegionSection(Section):
 
     timeout: TimeoutSection = Field(default_factory=TimeoutSection, description="How long to wait.")
     recovery: RecoverySection = Field(default_factory=RecoverySection, description="How far recipes may go.")
+    rollout: RolloutSection = Field(default_factory=RolloutSection, description="How fast machines may be started.")
     maas_config: ConfigSection = Field(default_factory=ConfigSection, description="MAAS's own settings.")
     machines: dict[str, MachineSection] = Field(default_factory=dict, description="The machines, by hostname.")
 

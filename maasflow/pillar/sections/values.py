@@ -53,7 +53,8 @@ def _name(value: object) -> str | None:
     return text or None
 
 
-def _flag(value: object) -> bool:
+def as_flag(value: object) -> bool:
+    """True or false, in any usual spelling."""
     word = str(value) if isinstance(value, bool) else as_text(value).strip()
     if word.lower() not in _FLAGS:
         raise ValueError(f'"{word}" is neither true nor false.')
@@ -103,7 +104,8 @@ def _one_or_many(value: object) -> object:
     return value if isinstance(value, list) else [] if value == "" else [value]
 
 
-def _names(value: object) -> tuple[str, ...]:
+def as_names(value: object) -> tuple[str, ...]:
+    """The words of a list, or of a text with commas between them."""
     items = value if isinstance(value, list) else [value]
     return tuple(name for item in items if item is not None for name in as_text(item).replace(",", " ").split())
 
@@ -112,8 +114,8 @@ Text = Annotated[str | None, BeforeValidator(as_text)]
 #: Text without blanks around it; an empty one is the same as none.
 Name = Annotated[str | None, BeforeValidator(_name)]
 #: A list, or names with commas between them.
-Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-Flag = Annotated[bool, BeforeValidator(_flag)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_names)]
+Flag = Annotated[bool, BeforeValidator(as_flag)]
 Count = Annotated[int, BeforeValidator(_count)]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 PositiveSeconds = Annotated[float, BeforeValidator(_positive_seconds)]

@@ -1,0 +1,45 @@
+"""Finds machines by the names and globs that people write."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from maasflow.model.spec import MachineSpec
+
+_WILDCARD = re.compile(r"[*?[]")
+_LAST_CHARACTER = "\U0010ffff"
+
+
+def is_glob(pattern: str) -> bool:
+    """Whether this may stand for several machines."""
+    return bool(_WILDCARD.search(pattern))
+
+
+class Index:
+    """Machines by every name that a person might call them: key, hostname and FQDN, in any letter case."""
+
+    def __init__(self, specs: Iterable[MachineSpec]) -> None:
+        self._specs = list(specs)
+        self._plain: dict[str, int] = {}
+        self._full: dict[str, int] = {}
+        for position, spec in enumerate(self._specs):
+            self._plain[spec.hostname.lower()] = self._plain[spec.name.lower()] = position
+            self._full[f"{spec.hostname}.{spec.domain or 'maas'}".lower()] = position
+        self._full |= self._plain
+        self._sorted = sorted(self._full)
+
+    def matching(self, pattern: str) -> list[MachineSpec]:
+        """The machines that a name or a glob stands for, each once, in the pillar's order."""
+        pattern = pattern.lower()
+        if not is_glob(pattern):
+            position = self._full.get(pattern, self._plain.get(pattern.partition(".")[0]))
+            return [] if position is None else [self._specs[position]]
+        # Only names that start alike are tried, so that a glob for each of thousands of machines stays cheap.
+        start = _WILDCARD.split(pattern, maxsplit=1)[0]
+        near = self._sorted[bisect_left(self._sorted, start) : bisect_left(self._sorted, start + _LAST_CHARACTER)]
+        names = self._full if "." in pattern else self._plain
+        found = {names[name] for name in fnmatch.filter(near, pattern) if name in names}
+        return [self._specs[position] for position in sorted(found)]
