@@ -12,12 +12,13 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint format clean
+.PHONY: help demo test test-live lint format clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo     deploy the example rack against the simulator"
 	@echo "make test     run the linters, then every test"
+	@echo "make test-live  test the client against the real MAAS in MAASFLOW_LIVE_URL"
 	@echo "make lint     run the linters alone"
 	@echo "make format   reformat the code and sort its imports"
 	@echo "make clean    remove the virtual environment and the caches"
@@ -27,6 +28,9 @@ demo: $(VENV)/.runtime
 
 test: lint
 	$(BIN)/pytest --numprocesses logical
+
+test-live: $(VENV)/.test
+	MAASFLOW_LIVE=1 $(BIN)/pytest tests/live
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -51,7 +51,12 @@ class Connection:
             self.url, self.api_key, self.api_key_file, self.profile, self.ca_cert, self.insecure
         )
         maas = connect(
-            credentials, auth_tries=tries, sleep=self.clock.sleep, adapter=self.adapter, trust_env=self.trust_env
+            credentials,
+            auth_tries=tries,
+            sleep=self.clock.sleep,
+            now=self.clock.now,
+            adapter=self.adapter,
+            trust_env=self.trust_env,
         )
         maas.keep_secret(_secrets(fleet))
         return maas

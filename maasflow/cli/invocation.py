@@ -1,16 +1,14 @@
-"""One call of the program: signals, and every fault turned into a message and an exit code."""
+"""One call of the program, with every fault turned into a message and an exit code."""
 
 from __future__ import annotations
 
 import io
-import signal
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import click
 
 from maasflow.cli.group import group
+from maasflow.cli.hangups import SIGPIPE
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadPillar, MaasflowError
 from maasflow.model.result import Interrupted
@@ -18,18 +16,19 @@ from maasflow.report.documents import failure_document
 from maasflow.report.lines import Line, Tone
 from maasflow.report.listings import problem_lines
 
-_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
-_SECONDS_TO_WIND_UP = 1.0
-
 
 def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and give its exit code. A command returns its own, or None for 0."""
     # Seen before parsing, since a usage error needs its JSON document too.
-    with Terminal(as_json="--json" in arguments) as terminal, _signals_interrupt():
+    with Terminal(as_json="--json" in arguments) as terminal, terminal.hangups.catching_signals():
         try:
-            return _invoke(arguments, terminal)
+            code = _invoke(arguments, terminal)
         except BrokenPipeError:
-            return _CLOSED_PIPE
+            return Interrupted(SIGPIPE).exit_code
+        except Interrupted as stop:  # while an error was being shown
+            return stop.exit_code
+        lost = terminal.hangups.lost
+        return Interrupted(lost).exit_code if lost and not code else code
 
 
 def _invoke(arguments: Sequence[str], terminal: Terminal) -> int:
@@ -60,22 +59,3 @@ def _invoke(arguments: Sequence[str], terminal: Terminal) -> int:
         # Only its type: nobody has checked its text for secrets.
         terminal.document(failure_document(f"unexpected {type(bug).__name__}; see standard error"))
         raise
-
-
-@contextmanager
-def _signals_interrupt() -> Iterator[None]:
-    last = float("-inf")
-
-    def interrupt(number: int, _frame: object) -> None:
-        nonlocal last
-        # `timeout` and `make` pass on a signal that we also get directly. The echo must not cut off the summary.
-        if time.monotonic() - last > _SECONDS_TO_WIND_UP:
-            last = time.monotonic()
-            raise Interrupted(number)
-
-    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

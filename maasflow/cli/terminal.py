@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import json
 import logging
@@ -15,7 +16,8 @@ from typing import TextIO
 
 import click
 
-from maasflow.model.events import Listener
+from maasflow.cli.hangups import Hangups
+from maasflow.model.events import Event, Listener, Looked
 from maasflow.report.documents import Document
 from maasflow.report.lines import Line, Tone, stamped
 from maasflow.report.log import RunLog
@@ -34,10 +36,14 @@ class Terminal(logging.Handler):
         self.now: Callable[[], float] = time.time
         self._above_live_view: Callable[[Line], None] | None = None
         self._documented = False
+        self.hangups = Hangups()
 
     def __enter__(self) -> Terminal:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
+        for name in ("stdout", "stderr"):
+            stream = getattr(sys, name)
+            if stream is None:  # started with `>&-`
+                setattr(sys, name, io.StringIO())
+            elif isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")  # the locale may lack a character that MAAS sends
         _LOGGER.addHandler(self)
         _LOGGER.setLevel(logging.WARNING)
@@ -60,14 +66,16 @@ class Terminal(logging.Handler):
         """Show one line of the log."""
         tone = Tone.WARNING if record.levelno >= logging.WARNING else Tone.PLAIN
         (self._above_live_view or self.tell)(stamped(self.now(), record.getMessage(), tone))
+        if record.name == "maasflow.maas" and record.levelno >= logging.WARNING:  # no look ends during an outage
+            self.hangups.stop_if_lost(sys.stdout, sys.stderr)
 
     def tell(self, *lines: Line) -> None:
         """Show progress, a warning or an error."""
-        _write(sys.stderr, lines)
+        self._show(sys.stderr, lines)
 
     def answer(self, lines: Iterable[Line], document: Document | None = None) -> None:
         """Give the command's answer, in words and, with --json, as a document."""
-        _write(sys.stderr if self.as_json else sys.stdout, lines)
+        self._show(sys.stderr if self.as_json else sys.stdout, lines)
         if document:
             self.document(document)
 
@@ -76,11 +84,35 @@ class Terminal(logging.Handler):
         if self.as_json and not self._documented:
             text = json.dumps(document | {"simulated": True} if self.rehearsal else document, indent=2)
             self._documented = True
-            print(text, flush=True)
+            self._write(sys.stdout, f"{text}\n")
+
+    def _show(self, stream: TextIO, lines: Iterable[Line]) -> None:
+        self._write(stream, _text_for(stream, lines))
+
+    def _write(self, stream: TextIO, text: str) -> None:
+        """It never fails, so that a command whose output is gone still writes its journal and its reports."""
+        try:
+            stream.write(text)
+            stream.flush()
+        except OSError as error:
+            self.hangups.lose(stream, error.errno)
+            if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
+                self.tell(Line(f"Error: standard output cannot be written: {error.strerror}.", Tone.BAD))
 
     @contextmanager
     def watching(self) -> Iterator[Listener]:
         """A listener that shows a run: the live view on a terminal, else a line for each change."""
+
+        def listen(event: Event) -> None:
+            show(event)
+            if isinstance(event, Looked):  # the loop's own event, which never comes in the middle of a write
+                self.hangups.stop_if_lost(sys.stdout, sys.stderr)
+
+        with self._view() as show:
+            yield listen
+
+    @contextmanager
+    def _view(self) -> Iterator[Listener]:
         if not self.is_live:
             yield RunLog(self.tell)
             return
@@ -101,9 +133,8 @@ def _is_screen(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
-def _write(stream: TextIO, lines: Iterable[Line]) -> None:
+def _text_for(stream: TextIO, lines: Iterable[Line]) -> str:
     width = shutil.get_terminal_size().columns if stream.isatty() else None
     coloured = _is_screen(stream) and not os.environ.get("NO_COLOR")
     rows = ((row, line.tone.value if coloured else "") for line in lines for row in line.rows(width))
-    stream.write("".join(f"{click.style(row, fg=colour) if colour else row}\n" for row, colour in rows))
-    stream.flush()
+    return "".join(f"{click.style(row, fg=colour) if colour else row}\n" for row, colour in rows)

@@ -62,9 +62,7 @@ class Maas:
 
     def site(self) -> Site:
         """Make first contact, and learn who we are and whether a release erases disks."""
-        user = self.transport.first_contact(path("users"), {"op": "whoami"}, self._auth_tries)
-        if not user.get("username"):
-            raise self.transport.unusable("the reply is not what MAAS would send")
+        user = self.transport.first_contact(self._auth_tries)
         try:
             query = {"op": "get_config", "name": "enable_disk_erasing_on_release"}
             erases = self.transport.get(path("maas"), object, query) is not False
@@ -175,11 +173,12 @@ def connect(
     *,
     auth_tries: int = 7,
     sleep: Callable[[float], object] = time.sleep,
+    now: Callable[[], float] = time.monotonic,
     adapter: BaseAdapter | None = None,
     trust_env: bool = True,
 ) -> Maas:
     """A client that has sent nothing yet. Every wait goes through `sleep`; an `adapter` stands in for the network."""
-    return Maas(Transport(credentials, sleep, adapter, trust_env), auth_tries)
+    return Maas(Transport(credentials, sleep, now, adapter, trust_env), auth_tries)
 
 
 def _chunks(field: str, values: Iterable[str]) -> Iterator[list[str]]:

@@ -25,7 +25,11 @@ _NO_RACK = re.compile(r"operating system \S+ \S+ is unavailable\.?$|No rack cont
 _GENERIC = re.compile(
     r"^\W*(\d{3}\W*)?((internal )?server error|internal error|error|(service )?(temporarily )?unavailable)?\W*$"
     r"|service (is )?(temporarily )?unavailable|bad gateway|gateway time|upstream|no (available )?server"
-    r"|starting up|shutting down|restarting|maintenance|unable to connect to any rack controller",
+    r"|starting up|shutting down|restarting|maintenance|unable to connect to any rack controller"
+    # When its database restarts or is overloaded, MAAS passes on PostgreSQL's words.
+    r"|could not connect to server|connection to server (at|on) |server closed the connection|terminating connection"
+    r"|connection already closed|the database system is|too many clients|remaining connection slots"
+    r"|read-only transaction|deadlock detected|could not serialize",
     re.IGNORECASE,
 )
 _NO_ROUTE = re.compile(r"Unknown API endpoint|404 page not found|default backend")
@@ -47,7 +51,7 @@ class Fault:
     text: str
     error: type[MaasflowError] = Outage
     transient: bool = True  # the same request may work in a moment
-    unsent: bool = False  # MAAS provably did not act on it
+    unauthorized: bool = False  # the key, or the signature's time, was refused
     timed_out: bool = False
     foreign: bool = False  # what answered is not MAAS, or cannot be trusted
     retry_after: float = 0.0
@@ -80,7 +84,7 @@ def fault_of(response: requests.Response, secrets: Secrets) -> Fault:
     if code == 409 and "Retry-After" in response.headers:
         return Fault("MAAS's database reported a conflict (HTTP 409)", Conflict, retry_after=wait)
     if code in (408, 429, 502, 504) or (code >= 500 and (_is_html(response) or _GENERIC.search(said))):
-        return Fault(labelled, unsent=code == 429, retry_after=wait)
+        return Fault(labelled, retry_after=wait)
     if code >= 500:
         return Fault(words, Stumble if code in (500, 503) else Outage, retry_after=wait)
     if code == 409:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import logging
 import random
 import re
@@ -23,6 +22,7 @@ from urllib3.exceptions import HTTPError, InsecureRequestWarning
 from maasflow import __version__
 from maasflow.maas.address import is_loopback
 from maasflow.maas.credentials import Credentials
+from maasflow.maas.region import Region
 from maasflow.maas.replies import Fault, fault_of, value_of, why_unauthorized
 from maasflow.maas.secrecy import Secrets
 from maasflow.maas.wire import BoundedAdapter, explain
@@ -43,7 +43,6 @@ BRIEF_TIMEOUT = (1.0, 1.0)
 TRIES = 4
 _ROUND = 7  # tries at first contact, after which patience starts again and the pauses grow
 _LONGEST_PAUSE = 60.0
-_FRESH_FOR = 10.0  # a write that has to wait longer is decided again, not repeated
 
 
 def path(*segments: str | int) -> str:
@@ -66,6 +65,9 @@ class _Call:
         return f"{self.method} {self.path}" + (f"?op={self.query['op']}" if self.query.get("op") else "")
 
 
+_WHOAMI = _Call("GET", path("users"), {"op": "whoami"}, {}, dict)
+
+
 class Transport:
     """One MAAS's API, for any number of threads.
 
@@ -74,10 +76,15 @@ class Transport:
     """
 
     def __init__(
-        self, credentials: Credentials, sleep: Callable[[float], object], adapter: BaseAdapter | None, trust_env: bool
+        self,
+        credentials: Credentials,
+        sleep: Callable[[float], object],
+        now: Callable[[], float],
+        adapter: BaseAdapter | None,
+        trust_env: bool,
     ) -> None:
         self.urls = credentials.urls
-        self.url = self.urls[0]
+        self._region = Region(self.urls, now)
         self.requests = 0
         self.secrets = Secrets()
         consumer, token, secret = credentials.key.text.split(":")
@@ -91,116 +98,160 @@ class Transport:
         self._resources = ExitStack()
         self._adapter = adapter or BoundedAdapter()
         self._resources.callback(self._adapter.close)
-        self._route = self._find_route(credentials, trust_env)
+        verify = self._trust(credentials)
+        self._routes = {url: _route(url, verify, trust_env) for url in self.urls}
 
-    def _find_route(self, credentials: Credentials, trust_env: bool) -> dict[str, Any]:
-        verify: bool | str = not credentials.insecure
+    def _trust(self, credentials: Credentials) -> bool | str:
         if credentials.insecure:
-            host = re.escape(urlsplit(self.url).hostname or "")
-            warnings.filterwarnings("ignore", f".*'{host}'", InsecureRequestWarning)
+            for url in self.urls:
+                warnings.filterwarnings(
+                    "ignore", f".*'{re.escape(urlsplit(url).hostname or '')}'", InsecureRequestWarning
+                )
         elif credentials.certificates:
             bundle = self._resources.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))  # noqa: SIM115
             bundle.write(credentials.certificates)
             bundle.flush()
-            verify = bundle.name
-        with requests.Session() as session:
-            session.trust_env = trust_env
-            found = session.merge_environment_settings(self.url, {}, None, verify, None)
-        return {"verify": found["verify"], "proxies": {} if is_loopback(self.url) else found["proxies"]}
+            return bundle.name
+        return not credentials.insecure
 
     def close(self) -> None:
         """Drop the connections. Calls that are under way, and any later ones, end in an Outage."""
         self._closed = True
         self._resources.close()
 
-    def first_contact(self, where: str, query: Fields, tries: int) -> dict[str, Any]:
-        """A read from a MAAS that has not answered yet. It fails with MaasUnusable; 0 tries is for ever."""
-        call = _Call("GET", where, query, {}, dict)
-        brief = False
+    def first_contact(self, tries: int) -> dict[str, Any]:
+        """Who we are, from the first URL that says so. It fails with MaasUnusable; 0 tries is for ever."""
+        faults: dict[str, Fault] = {}
+        silent: set[str] = set()
         attempt = 0
         while True:
             attempt += 1
-            outcome = self._try(call, BRIEF_TIMEOUT if brief else FIRST_TIMEOUT)
-            if not isinstance(outcome, Fault):
-                return cast("dict[str, Any]", outcome)
-            if outcome.foreign or not outcome.transient:
-                raise self.unusable(outcome.text)
+            for url in self.urls:
+                if url in faults and _is_hopeless(faults[url]):
+                    continue
+                outcome = self._whoami(url, BRIEF_TIMEOUT if url in silent else FIRST_TIMEOUT)
+                if not isinstance(outcome, Fault):
+                    for other in faults.keys() - {url}:
+                        log.warning("MAAS at %s cannot be used: %s", other, faults[other].text)
+                    self._region.answered(url)
+                    return cast("dict[str, Any]", outcome)
+                faults[url] = outcome
+                if outcome.timed_out:
+                    silent.add(url)
+            fault = self._sum_up(faults)
+            if fault.unauthorized or all(map(_is_hopeless, faults.values())):
+                raise self._unusable(fault.text)
             if attempt == tries:
-                raise self.unusable(f"gave up after {counted(tries, 'attempt')}: {outcome.text}")
-            brief = (brief or outcome.timed_out) and attempt % _ROUND != 0
+                raise self._unusable(f"gave up after {counted(tries, 'attempt')}: {fault.text}")
+            if attempt % _ROUND == 0:
+                silent.clear()
             longest = 2.0 if attempt < _ROUND else 15.0
-            pause = max(_backoff(attempt, 0.25, longest), min(outcome.retry_after, longest + 1))
-            self._pause(call, outcome, f"{attempt} of {tries}" if tries else str(attempt), pause)
+            pause = max(_backoff(attempt, 0.25, longest), min(fault.retry_after, longest + 1))
+            self._pause(_WHOAMI, fault, f"{attempt} of {tries}" if tries else str(attempt), pause)
 
-    def unusable(self, cause: str) -> MaasUnusable:
-        """The error that ends a run because of this MAAS."""
-        return MaasUnusable(f"Cannot use MAAS at {self.url}: {cause.rstrip('.')}.")
+    def _whoami(self, url: str, timeout: tuple[float, float]) -> Any:
+        outcome = self._try(url, _WHOAMI, timeout)
+        if isinstance(outcome, Fault) or outcome.get("username"):
+            return outcome
+        return Fault("the reply is not what MAAS would send", foreign=True)
+
+    def _unusable(self, cause: str) -> MaasUnusable:
+        return MaasUnusable(f"Cannot use MAAS at {' or '.join(self.urls)}: {cause.rstrip('.')}.")
 
     def get(self, where: str, shape: type[T], query: Fields | None = None) -> T:
         """Read JSON of this shape, trying again through brief faults."""
-        return cast(T, self._call(_Call("GET", where, query or {}, {}, shape)))
-
-    def write(self, method: str, where: str, shape: type[T], form: Fields | None = None, op: str | None = None) -> T:
-        """Send a change. It is sent again only if MAAS provably did not act on it."""
-        return cast(T, self._call(_Call(method, where, {"op": op}, form or {}, shape)))
-
-    def _call(self, call: _Call) -> object:
-        reading = call.method == "GET"
-        for attempt in itertools.count(1):
-            outcome = self._try(call, TIMEOUT)
-            if _unauthorized(outcome):
-                outcome = self._after_401(call, outcome)
-            if not isinstance(outcome, Fault):
-                return outcome
-            repeatable = outcome.transient if reading else outcome.unsent and outcome.retry_after <= _FRESH_FOR
-            if not repeatable or attempt == TRIES:
-                break
+        call = _Call("GET", where, query or {}, {}, shape)
+        attempt = 0
+        while isinstance(outcome := self._read_anywhere(call), Fault):
+            attempt += 1
+            if not outcome.transient or attempt == TRIES:
+                raise (Outage if outcome.transient else outcome.error)(outcome.text)
             pause = max(_backoff(attempt, 0.5, 8.0), min(outcome.retry_after, _LONGEST_PAUSE))
             self._pause(call, outcome, f"{attempt} of {TRIES}", pause)
-        raise (Outage if reading and outcome.transient else outcome.error)(outcome.text)
+        return cast(T, outcome)
 
-    def _after_401(self, call: _Call, first: Fault) -> object:
-        # A spent nonce means that a copy of this request has reached MAAS already.
-        if not first.unsent and call.method != "GET":
-            return replace(first, text="the request reached MAAS twice, and the first reply was lost", error=Outage)
-        outcome = self._try(call, TIMEOUT)
-        if _unauthorized(outcome):
-            raise self.unusable(outcome.text)
+    def write(self, method: str, where: str, shape: type[T], form: Fields | None = None, op: str | None = None) -> T:
+        """Send a change, once: it rests on the read just before it, so only a new read can justify another try."""
+        outcome = self._ask(self._region.working, _Call(method, where, {"op": op}, form or {}, shape))
+        if isinstance(outcome, Fault):
+            self._mind_the_key(outcome)
+            raise outcome.error(outcome.text)
+        return cast(T, outcome)
+
+    def _read_anywhere(self, call: _Call) -> Any:
+        """MAAS's answer from the first URL that gives one, else one Fault for them all."""
+        faults: dict[str, Fault] = {}
+        for url in self._region.in_turn():
+            # Some other server's 404 must never pass for a deleted machine, nor its 401 for a revoked key.
+            if not self._region.is_known(url) and isinstance(user := self._whoami(url, FIRST_TIMEOUT), Fault):
+                self._region.failed(url)
+                faults[url] = Fault(user.text, transient=not self._closed)
+                continue
+            outcome = self._ask(url, call)
+            if not _is_silence(outcome):
+                return outcome
+            faults[url] = outcome
+        fault = self._sum_up(faults)
+        self._mind_the_key(fault)
+        return fault
+
+    def _ask(self, url: str, call: _Call) -> Any:
+        outcome = self._try(url, call, TIMEOUT)
+        if _is_silence(outcome):
+            self._region.failed(url)
+        else:
+            self._region.answered(url)
         return outcome
+
+    def _sum_up(self, faults: Mapping[str, Fault]) -> Fault:
+        """The fault that decides what happens next, with the words of them all."""
+        chief = max(faults.values(), key=lambda fault: (fault.unauthorized, fault.transient, -fault.retry_after))
+        if len({fault.text for fault in faults.values()}) == 1:
+            return chief
+        return replace(chief, text="; ".join(f"{url}: {faults[url].text}" for url in self.urls))
+
+    def _mind_the_key(self, fault: Fault) -> None:
+        if self._region.refusal_has_lasted(fault.unauthorized):
+            raise self._unusable(fault.text)
 
     def _pause(self, call: _Call, fault: Fault, attempt: str, seconds: float) -> None:
         log.warning("%s failed (try %s): %s; trying again in %s", call, attempt, fault.text, duration(seconds))
         self._sleep(seconds)
 
-    def _try(self, call: _Call, timeout: tuple[float, float]) -> Any:
+    def _try(self, url: str, call: _Call, timeout: tuple[float, float]) -> Any:
         """One request: the reply's value, or a Fault."""
         if self._closed:
             return Fault("the connection to MAAS has been closed", transient=False)
-        request = self._signed(call)
+        outcome = self._exchange(url, call, timeout)
+        if _is_silence(outcome) and isinstance(self._adapter, BoundedAdapter):
+            self._adapter.reconnect()
+        return outcome
+
+    def _exchange(self, url: str, call: _Call, timeout: tuple[float, float]) -> Any:
+        request = self._signed(url, call)
         with self._lock:
             self.requests += 1
         try:
-            response = self._adapter.send(request, timeout=timeout, **self._route)
+            response = self._adapter.send(request, timeout=timeout, **self._routes[url])
             log.debug("%s: HTTP %s, %s bytes", call, response.status_code, len(response.content))
         except (OSError, HTTPError) as error:
             why = explain(error)
-            return Fault(
-                why.cause, transient=not self._closed, unsent=why.unsent, timed_out=why.timed_out, foreign=why.lasting
-            )
+            return Fault(why.cause, transient=not self._closed, timed_out=why.timed_out, foreign=why.lasting)
         if response.status_code == 401:
-            replayed = b"Nonce already used" in response.content
-            return Fault(why_unauthorized(response, self._source), MaasUnusable, transient=False, unsent=not replayed)
+            if b"Nonce already used" in response.content:
+                return Fault("the request reached MAAS twice, and the first reply was lost")
+            return Fault(why_unauthorized(response, self._source), unauthorized=True)
         if response.status_code < 300:
             return value_of(response, call.shape)
         return fault_of(response, self.secrets)
 
-    def _signed(self, call: _Call) -> requests.PreparedRequest:
+    def _signed(self, root: str, call: _Call) -> requests.PreparedRequest:
         # A nonce is good once, so every try is signed afresh. PLAINTEXT covers neither the path nor the body.
-        headers = dict(self._signer.sign(self.url)[1])
+        headers = dict(self._signer.sign(root)[1])
         headers |= {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"maasflow/{__version__}"}
         if call.method in ("POST", "PUT"):
             headers["Content-Type"] = "application/x-www-form-urlencoded"
-        url = f"{self.url}/api/2.0/{call.path}"
+        url = f"{root}/api/2.0/{call.path}"
         return requests.Request(call.method, url, headers, data=encode(call.form), params=encode(call.query)).prepare()
 
 
@@ -209,8 +260,20 @@ def encode(fields: Fields) -> str:
     return urlencode({name: value for name, value in fields.items() if value is not None}, True, errors="replace")
 
 
-def _unauthorized(outcome: object) -> bool:
-    return isinstance(outcome, Fault) and outcome.error is MaasUnusable
+def _route(url: str, verify: bool | str, trust_env: bool) -> dict[str, Any]:
+    with requests.Session() as session:
+        session.trust_env = trust_env
+        found = session.merge_environment_settings(url, {}, None, verify, None)
+    return {"verify": found["verify"], "proxies": {} if is_loopback(url) else found["proxies"]}
+
+
+def _is_silence(outcome: object) -> bool:
+    """Whether MAAS's answer to the request is still to be had, at another time or another URL."""
+    return isinstance(outcome, Fault) and (outcome.transient or outcome.foreign)
+
+
+def _is_hopeless(fault: Fault) -> bool:
+    return fault.foreign or not fault.transient
 
 
 def _backoff(attempt: int, first: float, longest: float) -> float:

@@ -61,6 +61,11 @@ class BoundedAdapter(HTTPAdapter):
         except Exception as error:
             mailbox.put(error)
 
+    def reconnect(self) -> None:
+        """Have later requests look the name up and connect afresh. Those under way go on."""
+        for pools in (self.poolmanager, *self.proxy_manager.copy().values()):
+            pools.clear()
+
     def close(self) -> None:
         """Drop the connections, and let go of every caller that still waits for a reply."""
         for mailbox in self._waiting.copy():
@@ -73,7 +78,6 @@ class Silence:
     """Why a request got no whole reply."""
 
     cause: str
-    unsent: bool = False  # it provably never reached MAAS
     timed_out: bool = False
     lasting: bool = False  # only a change of settings can help
 
@@ -88,30 +92,30 @@ def explain(error: BaseException) -> Silence:
     if untrusted := caused_by(ssl.SSLCertVerificationError):
         why = str(getattr(untrusted, "verify_message", "") or "it is not for this host").rstrip(".")
         advice = "Give its CA with --ca-cert FILE, or skip the check with --insecure"
-        return Silence(f"its TLS certificate cannot be verified ({why}). {advice}", unsent=True, lasting=True)
+        return Silence(f"its TLS certificate cannot be verified ({why}). {advice}", lasting=True)
     if getattr(caused_by(ssl.SSLError), "reason", "") in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
         return Silence("that port does not speak TLS. Try http://, or MAAS's TLS port, 5443", lasting=True)
     if caused_by(requests.exceptions.InvalidURL, requests.exceptions.InvalidSchema):
         return Silence("the proxy in the environment cannot be used. Check HTTP_PROXY and HTTPS_PROXY", lasting=True)
     if type(error) is OSError and "CA certificate bundle" in str(error):
-        return Silence("the CA file in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE does not exist", unsent=True, lasting=True)
+        return Silence("the CA file in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE does not exist", lasting=True)
 
     via = " (through the proxy in the environment)" if caused_by(requests.exceptions.ProxyError) else ""
     if caused_by(ConnectionRefusedError):
-        return Silence(f"the connection was refused{via}", unsent=True)
+        return Silence(f"the connection was refused{via}")
     if caused_by(socket.gaierror):
-        return Silence(f"the host name cannot be resolved{via}", unsent=True)
+        return Silence(f"the host name cannot be resolved{via}")
     if caused_by(NewConnectionError):
-        return Silence(f"the host cannot be reached{via}", unsent=True)
+        return Silence(f"the host cannot be reached{via}")
     if caused_by(requests.ConnectTimeout, ConnectTimeoutError):
-        return Silence(f"the connection timed out{via}", unsent=True, timed_out=True)
+        return Silence(f"the connection timed out{via}", timed_out=True)
     if caused_by(requests.Timeout, ReadTimeoutError, TimeoutError):
         return Silence(f"the reply timed out{via}", timed_out=True)
     return Silence(f"the connection was lost before a whole reply came{via}")
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
-    # Not __context__: it may be an earlier request's refusal, and would make this one look unsent.
+    # Not __context__: it may be an earlier request's fault.
     yield error
     inner = {id(item): item for item in (error.__cause__, getattr(error, "reason", None), *error.args)}
     for item in inner.values():

@@ -40,12 +40,12 @@ def form(request):
 class Script(BaseAdapter):
     """Gives its replies in order, the last for ever. One may be an error, JSON, or a function of the request."""
 
-    def __init__(self, *replies, key=KEY, **options):
+    def __init__(self, *replies, key=KEY, url=URL, **options):
         self.replies = list(replies)
         self.sent = []
         self.slept = []
         options.setdefault("sleep", self.slept.append)
-        self.maas = connect(find_credentials(URL, key), adapter=self, **options)
+        self.maas = connect(find_credentials(url, key), now=lambda: sum(self.slept), adapter=self, **options)
 
     def send(self, request, **options):
         assert all(options["timeout"])

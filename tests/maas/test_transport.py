@@ -119,6 +119,8 @@ def test_only_maas_itself_can_say_that_a_machine_is_gone():
         (reply(PAGE, 504), Outage, "504"),
         (reply(PAGE, 500), Outage, "500"),
         (reply("Internal Server Error", 500), Outage, "500"),
+        (reply("FATAL:  the database system is in recovery mode", 500), Outage, "database"),
+        (reply("server closed the connection unexpectedly", 500), Outage, "closed"),
         (reply("no healthy upstream", 503), Outage, "503"),
         (reply("", 429, Retry_After="120"), Outage, "429"),
         (reply("", 307, Location="http://example.com/"), Outage, "redirects"),
@@ -141,8 +143,11 @@ def test_a_write_that_may_have_arrived_is_sent_once(answer, error, words):
 
 
 @pytest.mark.parametrize("fault", [REFUSED, requests.ConnectTimeout(), reply("", 429), reply(LEAK, 401)])
-def test_a_write_that_provably_did_nothing_is_sent_again(fault):
-    assert Script(fault, record()).maas.perform(Release(), "abc123").system_id == "abc123"
+def test_even_a_write_that_did_nothing_is_left_to_be_decided_again(fault):
+    script = Script(fault, record())
+    with pytest.raises(Outage):
+        script.maas.perform(Release(), "abc123")
+    assert (len(script.sent), script.slept) == (1, [])
 
 
 def test_a_database_conflict_on_create_points_at_the_bmc_address():
@@ -150,11 +155,13 @@ def test_a_database_conflict_on_create_points_at_the_bmc_address():
         Script(reply(PAGE, 409, Retry_After="5")).maas.perform(Create(Settings(), ("52:54:00:00:00:01",)), None)
 
 
-def test_a_revoked_key_ends_the_run_and_no_logger_sees_a_secret(caplog):
+def test_a_key_that_stays_refused_ends_the_run_and_no_logger_sees_a_secret(caplog):
     caplog.set_level(logging.DEBUG)
     script = Script(reply(LEAK, 401))
+    with pytest.raises(Outage):
+        script.maas.read("abc123")
+    script.slept.append(120)
     with pytest.raises(MaasUnusable) as caught:
         script.maas.read("abc123")
-    assert len(script.sent) == 2
     assert "HTTP 401" in caplog.text
     assert not [secret for secret in ("TheRealSecret", *KEY.split(":")) if secret in f"{caplog.text}{caught.value}"]

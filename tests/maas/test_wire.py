@@ -127,12 +127,12 @@ def port(bound):
     return bound.getsockname()[1]
 
 
-def test_a_write_to_a_closed_port_is_tried_again():
+def test_a_write_to_a_closed_port_is_an_outage():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with client(f"http://127.0.0.1:{port(closed)}") as maas, pytest.raises(Outage, match="was refused"):
             maas.perform(Release(), "abc123")
-    assert maas.requests == 4
+    assert maas.requests == 1
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,97 @@
+"""What the client relies on in any MAAS. No test touches a machine that it did not create."""
+
+import pytest
+
+from maasflow.model import actions
+from maasflow.model.errors import Refused, Stumble
+from maasflow.model.observed import Claim, Happening
+from maasflow.model.status import Status
+
+
+def test_the_key_is_an_admins(bench):
+    site = bench.maas.site()
+
+    assert site.user
+    assert site.is_admin
+
+
+def test_a_new_machine_is_commissioned_at_once_and_keeps_what_it_was_given(bench):
+    name = bench.new_name()
+
+    machine = bench.until(bench.create(name), Status.COMMISSIONING)
+
+    assert (machine.hostname, machine.architecture, machine.locked) == (name, "amd64/generic", False)
+    assert bench.maas.power(machine.system_id).type == "manual"
+
+
+def test_machines_are_found_by_hostname_mac_and_id_and_left_out_by_status(bench):
+    one, other = (bench.until(bench.create(), Status.COMMISSIONING) for _ in range(2))
+
+    def found(**selector):
+        return {machine.system_id for machine in bench.maas.find(**selector)}
+
+    both = {one.system_id, other.system_id}
+    assert found(hostnames=[one.hostname, bench.new_name()]) == found(macs=[one.macs[0].upper()]) == {one.system_id}
+    assert found(ids=both) == found(ids=both, not_status=Status.READY) == both
+    assert found(ids=both, not_status=Status.COMMISSIONING) == set()
+
+
+def test_a_hostname_cannot_be_taken_twice(bench):
+    first = bench.create()
+
+    with pytest.raises(Refused, match=r"(?i)hostname"):
+        bench.create(first.hostname)
+
+
+def test_an_update_changes_only_what_it_names(bench):
+    machine, name = bench.create(), bench.new_name()
+
+    bench.maas.perform(actions.Update(actions.Settings(name, description="rack 1 & 2, é")), machine.system_id)
+
+    after = bench.maas.read(machine.system_id)
+    assert (after.hostname, after.description) == (name, "rack 1 & 2, é")
+    assert (after.macs, after.power_type, after.zone) == (machine.macs, "manual", machine.zone)
+
+
+def test_an_aborted_commissioning_goes_back_to_new_and_the_feed_says_so(bench):
+    machine = bench.until(bench.create(), Status.COMMISSIONING)
+    cursor = bench.maas.newest_event()
+
+    bench.maas.perform(actions.Abort(), machine.system_id)
+
+    bench.until(machine, Status.NEW)
+    assert Status.NEW in [e.after for e in bench.maas.events_after(cursor) if e.system_id == machine.system_id]
+
+
+def test_our_comment_on_a_broken_machine_and_our_claim_can_be_read_back(bench):
+    system_id = bench.until(bench.create(), Status.COMMISSIONING).system_id
+
+    assert bench.maas.perform(actions.MarkBroken("maasflow: test"), system_id).status is Status.BROKEN
+    assert [e.text for e in bench.maas.log(system_id) if e.kind is Happening.MARKED_BROKEN] == ["maasflow: test"]
+    assert bench.maas.perform(actions.MarkFixed(), system_id).status is Status.READY
+    assert bench.maas.perform(actions.Allocate(), system_id).status is Status.ALLOCATED
+    assert bench.maas.read_claim(system_id)[1] is Claim.OURS
+    with pytest.raises(Stumble):
+        bench.maas.perform(actions.Allocate(), system_id)
+
+
+def test_a_deleted_machine_is_gone_and_can_be_deleted_again(bench):
+    machine = bench.create()
+
+    for _ in range(2):
+        bench.maas.perform(actions.Delete(), machine.system_id)
+
+    assert bench.maas.read(machine.system_id) is None
+    assert bench.maas.find(macs=machine.macs) == []
+
+
+def test_a_machine_that_boots_is_deployed_and_its_log_says_so(bench):
+    if not bench.boots:
+        pytest.skip("needs a machine that boots, and these have no hardware behind them")
+    machine = bench.until(bench.create(), Status.READY, 3600)
+
+    for action in (actions.Allocate(), actions.Deploy()):
+        bench.maas.perform(action, machine.system_id)
+
+    bench.until(machine, Status.DEPLOYED, 3600)
+    assert bench.maas.log(machine.system_id)[-1].kind is Happening.DEPLOYED
