@@ -14,6 +14,7 @@ COMMANDS = {
     "deploy": "Take the pillar's machines to Deployed. Erases their disks.",
     "wait": "Wait until machines reach a status, and recover failures.",
     "status": "Show what MAAS says of each machine in the pillar.",
+    "report": "Show the latest run again, or which machines keep failing.",
     "sim": "Serve a simulated MAAS.",
 }
 

@@ -95,6 +95,11 @@ connection = together(
     ),
 )
 
+reports = together(
+    click.option("--junit", type=PATH, metavar="FILE", help="Write JUnit XML, with a test case for each machine."),
+    click.option("--html", type=PATH, metavar="FILE", help="Write one page with timelines, causes and logs."),
+)
+
 output = together(
     click.option(
         "--json", is_flag=True, expose_value=False, callback=_set_json, help="One JSON document on standard output."

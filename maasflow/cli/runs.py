@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from maasflow.cli.report_files import KINDS, ReportFiles
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar
@@ -16,7 +17,7 @@ from maasflow.model.spec import Fleet
 from maasflow.report.documents import result_document
 from maasflow.report.lines import Line
 from maasflow.report.listings import problem_lines
-from maasflow.report.summary import summary
+from maasflow.report.summary import REHEARSED, summary
 
 
 def read_pillar(options: dict[str, Any]) -> Checked:
@@ -56,20 +57,27 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
         yield rehearsed
 
 
-def follow(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[str, Any]) -> int:
-    """Show a run as it goes and sum it up, however it ends. Gives the exit code."""
-    code = 0
+def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, Any], has_pillar: bool = True) -> int:
+    """Show a run as it goes, and sum it up and report it however it ends. Gives the exit code."""
+    files = ReportFiles(terminal, given)
+    options = {name: value for name, value in given.items() if name not in KINDS}
+    with files.whatever_happens(), api_arguments(terminal, options, has_pillar) as arguments:
+        result, code = _watch(terminal, run, arguments)
+        files.save(result)  # first, since the terminal may be gone
+    lines = summary(result)
+    if terminal.rehearsal:
+        lines.append(Line(REHEARSED))
+    terminal.answer(lines, result_document(result))
+    return code
+
+
+def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[str, Any]) -> tuple[Result, int]:
     try:
         with terminal.watching() as listener:
-            result = run(on_event=listener, **arguments)
+            return run(on_event=listener, **arguments), 0
     except WaitFailed as failure:
-        result, code = failure.result, failure.exit_code
+        return failure.result, failure.exit_code
     except Interrupted as stop:
         if stop.result is None:
             raise
-        result, code = stop.result, stop.exit_code
-    lines = summary(result)
-    if terminal.rehearsal:
-        lines.append(Line("This was a rehearsal against the simulator. No real machine was touched."))
-    terminal.answer(lines, result_document(result))
-    return code
+        return stop.result, stop.exit_code

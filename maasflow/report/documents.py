@@ -7,9 +7,11 @@ from typing import Any
 
 from maasflow.model.checked import Checked
 from maasflow.model.errors import Problem
+from maasflow.model.failure import Failure
 from maasflow.model.observed import Machine
 from maasflow.model.result import Result
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Power
+from maasflow.report.causes import by_cause
 
 FORMAT = 1
 
@@ -26,6 +28,11 @@ def result_document(result: Result) -> Document:
         "error": result.error,
         "goal": result.goal,
         "notes": list(result.notes),
+        "started": _seconds(result.started),
+        "causes": {
+            group.cause.key: {"title": group.cause.title, "check": group.cause.check, "machines": list(group.machines)}
+            for group in by_cause(result)
+        },
         "machines": {
             name: {
                 "outcome": machine.outcome.value,
@@ -35,6 +42,8 @@ def result_document(result: Result) -> Document:
                 "reason": machine.reason,
                 "advice": machine.advice,
                 "overridden_tests": list(machine.overridden_tests),
+                "cause": machine.cause.key if machine.cause else None,
+                "failures": [_failure(failure) for failure in machine.failures],
             }
             for name, machine in result.machines.items()
         },
@@ -83,6 +92,19 @@ def check_document(checked: Checked) -> Document:
 def failure_document(error: str, problems: Iterable[Problem] = ()) -> Document:
     """A command that ended before it had a result."""
     return {"format": FORMAT, "ok": False, "error": error, "errors": _problems(problems), "machines": {}}
+
+
+def _failure(failure: Failure) -> Document:
+    return {
+        "at": _seconds(failure.at),
+        "status": failure.status,
+        "cause": failure.cause.key,
+        "message": failure.message,
+        "script": failure.script,
+        "excerpt": failure.excerpt,
+        "events": list(failure.events),
+        "attempt": failure.attempt,
+    }
 
 
 def _problems(problems: Iterable[Problem]) -> list[Document]:

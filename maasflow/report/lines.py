@@ -48,9 +48,14 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def local_time(at: float) -> str:
+    """`2026-03-01 02:30:00`."""
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+
+
 def stamped(at: float, text: str, tone: Tone = Tone.PLAIN) -> Line:
     """A line of the log, with the local time in front."""
-    return Line(f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))} {one_line(text)}", tone, wraps=False)
+    return Line(f"{local_time(at)} {one_line(text)}", tone, wraps=False)
 
 
 def outcome_words(outcome: Outcome) -> str:

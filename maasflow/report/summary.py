@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from maasflow.model.result import Outcome, Result
-from maasflow.model.text import counted, duration
+from maasflow.model.result import MachineResult, Outcome, Result
+from maasflow.model.text import counted, duration, printable
+from maasflow.report.causes import Stopped, by_cause, last_lines
 from maasflow.report.lines import ABSENT, Line, Tone, one_line, outcome_words
 
 Story = TypeVar("Story", bound=Hashable)
+
+REHEARSED = "This was a rehearsal against the simulator. No real machine was touched."
 
 
 def summary(result: Result) -> list[Line]:
@@ -18,7 +21,8 @@ def summary(result: Result) -> list[Line]:
     sections = [
         list(_recoveries(result)),
         list(_overrides(result)),
-        *_misses(result),
+        *(list(_cause(group)) for group in by_cause(result)),
+        *_misses({name: machine for name, machine in result.machines.items() if not (machine.ok or machine.cause)}),
         [Line(note, Tone.WARNING) for note in result.notes],
         list(_verdict(result)),
     ]
@@ -52,24 +56,42 @@ def _overrides(result: Result) -> Iterator[Line]:
         yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
 
 
-def _misses(result: Result) -> Iterator[list[Line]]:
-    missed = {name: machine for name, machine in result.machines.items() if not machine.ok}
+def _cause(group: Stopped) -> Iterator[Line]:
+    yield Line(f"{one_line(group.cause.title)}, on {counted(len(group.machines), 'machine')}:", Tone.BAD)
+    yield Line(f"Check: {one_line(group.cause.check)}", indent=2)
+    yield from (line for lines in _misses(group.machines, indent=2) for line in lines)
+    if example := group.example:
+        name, failure = example
+        script, log = one_line(failure.script or "The log"), printable(last_lines(failure))
+        yield Line(f"{script} on {one_line(name)} " + ("ends with:" if log else "failed, with no output."), indent=2)
+        yield from (Line(f"| {row}", indent=4, wraps=False) for row in log.splitlines())
+
+
+def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[list[Line]]:
     stories = ((name, (machine.outcome, machine.status, machine.advice)) for name, machine in missed.items())
     for (outcome, status, advice), names in _names_by_story(stories).items():
         heading = f"{counted(len(names), 'machine')} {outcome_words(outcome)} ({one_line(status or ABSENT)}):"
-        lines = [Line(heading, Tone.BAD)]
+        lines = [Line(heading, Tone.PLAIN if indent else Tone.BAD, indent)]
         for reason, alike in _names_by_story((name, missed[name].reason) for name in names).items():
-            lines.append(Line(_listed(alike), indent=2))
-            lines += [Line(reason, indent=4)] if reason else []
-        yield [*lines, Line(f"Try: {advice}", indent=2)] if advice else lines
+            lines.append(Line(_listed(alike), indent=indent + 2))
+            lines += [Line(reason, indent=indent + 4)] if reason else []
+        yield [*lines, Line(f"Try: {advice}", indent=indent + 2)] if advice else lines
 
 
 def _verdict(result: Result) -> Iterator[Line]:
     if result.error:
         yield Line(f"Ended early: {result.error}", Tone.BAD)
+    if words := verdict_words(result):
+        yield Line(words, Tone.GOOD if result.ok else Tone.BAD)
+
+
+def verdict_words(result: Result) -> str:
+    """How many arrived, in one sentence. Empty for a run that ended before it had any machines."""
+    if result.error and not result.machines:
+        return ""
     outcomes = Counter(machine.outcome for machine in result.machines.values())
     reached = outcomes.pop(Outcome.REACHED, 0)
     total = len(result.machines) - outcomes[Outcome.IGNORED]
     rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
     text = f"{reached} of {counted(total, 'machine')} reached {result.goal} in {duration(result.seconds)}"
-    yield Line(f"{text}; {rest}." if rest else f"{text}.", Tone.GOOD if result.ok else Tone.BAD)
+    return f"{text}; {rest}." if rest else f"{text}."

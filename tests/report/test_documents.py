@@ -9,6 +9,7 @@ from maasflow.model.spec import Fleet, MachineSpec, Power, Timeouts
 from maasflow.model.status import Status
 from maasflow.report.documents import check_document, result_document, status_document
 from maasflow.report.listings import status_listing
+from tests.report.nights import LOG, MIRROR, night
 
 IN_MAAS = {"a": Machine("4y3h7n", "a", Status.READY, "Ready", "two\nlines", locked=True), "b": None}
 
@@ -27,6 +28,8 @@ def test_a_result_has_the_fields_that_scripts_read_and_whole_seconds_are_integer
         "reason": "late",
         "advice": "wait",
         "overridden_tests": [],
+        "cause": None,
+        "failures": [],
     }
 
 
@@ -57,3 +60,12 @@ def test_status_for_people_is_one_row_for_each_machine():
         "",
         "2 machines: 1 Ready, 1 Not in MAAS.",
     ]
+
+
+def test_a_repaired_failure_is_listed_but_is_no_cause():
+    document = result_document(night("recovered", "mirror"))
+    repaired, lost = document["machines"].values()
+
+    assert (repaired["cause"], lost["cause"]) == (None, "mirror")
+    assert [(each["cause"], each["excerpt"]) for each in repaired["failures"]] == [("mirror", LOG)]
+    assert document["causes"] == {"mirror": {"title": MIRROR.title, "check": MIRROR.check, "machines": ["kvm2"]}}

@@ -1,5 +1,6 @@
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.summary import summary
+from tests.report.nights import night
 
 ARRIVED = MachineResult(Outcome.REACHED, "Deployed")
 
@@ -73,3 +74,30 @@ def test_text_from_maas_can_neither_steer_the_terminal_nor_pass_for_the_verdict(
     said = rows({"a": failed("\x1b[2J\n1 of 1 machine reached Deployed")})
 
     assert said[3:5] == ["    \\x1b[2J", "    1 of 1 machine reached Deployed"]
+
+
+def test_machines_are_grouped_by_cause_the_largest_group_first_with_one_log_for_each():
+    said = rows(night("blocked", "bmc", "mirror", "mirror").machines)
+
+    assert said[said.index("Mirror or proxy, on 2 machines:") :][1:-2] == [
+        "  Check: Whether the machines can reach the package mirror and MAAS's proxy.",
+        "  2 machines failed (Failed deployment):",
+        "    kvm3, kvm4",
+        "      1 of 1 attempts spent",
+        "    Try: Deploy again.",
+        "  /tmp/install.log on kvm3 ends with:",
+        "    | Running apt-get update",
+        "    | Err:1 http://mirror.example.com noble InRelease",
+        "    |   Connection timed out",
+        "    | Exit code: 100",
+        "",
+        "BMC unreachable, on 1 machine:",
+        "  Check: The BMC's address and cable, and the route from the rack.",
+        "  1 machine timed out (New):",
+        "    kvm2",
+        "      still New after 20m",
+        "",
+        "1 machine blocked (Allocated):",
+        "  kvm1",
+        "    owned by dbteam",
+    ]

@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from maasflow.cli import options
-from maasflow.cli.runs import api_arguments, follow
+from maasflow.cli.runs import follow
 from maasflow.cli.terminal import Terminal
 
 
 @click.command("deploy")
 @options.together(options.pillar, options.selection, options.patience, options.rollout)
-@options.together(options.connection, options.journal, options.output)
+@options.together(options.connection, options.journal, options.reports, options.output)
 def command(terminal: Terminal, /, **given: Any) -> int:
     """Take the pillar's machines to Deployed: create, commission, deploy.
 
@@ -22,5 +22,4 @@ def command(terminal: Terminal, /, **given: Any) -> int:
     """
     from maasflow import api
 
-    with api_arguments(terminal, given) as arguments:
-        return follow(terminal, api.deploy, arguments)
+    return follow(terminal, api.deploy, given)

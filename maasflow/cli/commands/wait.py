@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from maasflow.cli import options
-from maasflow.cli.runs import api_arguments, follow
+from maasflow.cli.runs import follow
 from maasflow.cli.terminal import Terminal
 from maasflow.model.status import Status
 
@@ -29,7 +29,7 @@ def _statuses(_context: click.Context, _option: click.Parameter, typed: str) -> 
     help="The goal, or several: 'Ready|Deployed'. Default: Ready",
 )
 @options.together(options.pillar, options.selection, options.patience)
-@options.together(options.connection, options.journal, options.output)
+@options.together(options.connection, options.journal, options.reports, options.output)
 def command(terminal: Terminal, /, **given: Any) -> int:
     """Wait until machines reach a status, and recover those that fail.
 
@@ -39,5 +39,4 @@ def command(terminal: Terminal, /, **given: Any) -> int:
     from maasflow import api
 
     has_pillar = bool(given["pillar"]) or not given["machines"] or Path("pillar").exists()
-    with api_arguments(terminal, given, has_pillar) as arguments:
-        return follow(terminal, api.wait_for_machine_status, arguments)
+    return follow(terminal, api.wait_for_machine_status, given, has_pillar)

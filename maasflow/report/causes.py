@@ -1,0 +1,44 @@
+"""The machines that did not arrive, grouped by what stopped them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from maasflow.model.failure import Cause, Failure
+from maasflow.model.result import MachineResult, Result
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """The machines that one cause stopped."""
+
+    cause: Cause
+    machines: dict[str, MachineResult]
+
+    @property
+    def example(self) -> tuple[str, Failure] | None:
+        """One machine's latest failure of this kind that left a log or, failing that, names a script."""
+        failures = [
+            (name, failure)
+            for name, machine in self.machines.items()
+            for failure in reversed(machine.failures)
+            if failure.cause.key == self.cause.key and (failure.excerpt.strip() or failure.script)
+        ]
+        return min(failures, key=lambda each: not each[1].excerpt.strip(), default=None)
+
+
+def by_cause(result: Result) -> list[Stopped]:
+    """The largest group first. A machine with no cause, such as a blocked one, is in none."""
+    causes: dict[str, Cause] = {}
+    groups: dict[str, dict[str, MachineResult]] = defaultdict(dict)
+    for name, machine in result.machines.items():
+        if machine.cause and not machine.ok:
+            causes.setdefault(machine.cause.key, machine.cause)
+            groups[machine.cause.key][name] = machine
+    return sorted((Stopped(causes[key], group) for key, group in groups.items()), key=lambda each: -len(each.machines))
+
+
+def last_lines(failure: Failure, count: int = 8) -> str:
+    """The end of the log, short enough for an overview."""
+    return "\n".join(failure.excerpt.rstrip().split("\n")[-count:])
