@@ -116,14 +116,15 @@ class Maas:
 
     def read_claim(self, system_id: str) -> tuple[Machine | None, Claim]:
         """One machine, and which tool holds it. No record has `agent_name`: it can only be filtered on."""
+        # Asked first, so that no pause of its own comes between the record and a write that rests on it.
+        if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
+            raise Refused(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
         for agent, claim in ((AGENT, Claim.OURS), ("", Claim.NONE)):
             if machine := self._held_by(system_id, agent):
-                # Only a machine that exists can show that the filter is ignored.
-                if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
-                    raise Refused(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
-                self._filters_by_agent = True
+                self._filters_by_agent = True  # only a machine that exists can show that
                 return machine, claim
-        machine = self.read(system_id)
+        if machine := self.read(system_id):
+            self._filters_by_agent = True
         return machine, Claim.OTHER if machine else Claim.NONE
 
     def _held_by(self, system_id: str, agent: str) -> Machine | None:

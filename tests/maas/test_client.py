@@ -57,7 +57,7 @@ def test_a_maas_that_cannot_filter_by_agent_gives_no_claim(answer):
 
 
 def test_a_deleted_machine_does_not_prove_that_the_agent_filter_works():
-    maas = Script([], [], reply("Not Found", 404), [record()]).maas
+    maas = Script([], [], [], reply("Not Found", 404), [record()]).maas
     assert maas.read_claim("gone")[0] is None
     with pytest.raises(Refused, match="ignores"):
         maas.read_claim("abc123")
