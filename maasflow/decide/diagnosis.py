@@ -9,7 +9,7 @@ from maasflow.decide import causes
 from maasflow.decide.causes import CAUSES, UNKNOWN
 from maasflow.model.failure import Cause
 from maasflow.model.observed import Evidence, LogEntry
-from maasflow.model.status import Status
+from maasflow.model.status import MOVING, Status
 
 __all__ = ["CAUSES", "UNKNOWN", "diagnose"]
 
@@ -73,6 +73,8 @@ _POWER: Signs = (
         "missing (or invalid power setting|power tool)",
         "power control software is missing",
         "no BMC is defined",
+        "unable to change power state",
+        "BMC is in the wrong power state",
         "^failed to power (on|off|cycle) node",
         "power (on|off|cycle) for the node failed",
     ),
@@ -115,7 +117,9 @@ _STEPS: Signs = (
     _sign(causes.INSTALLER, "^node installation failure - 'curtin'"),
     _sign(causes.CLOUD_INIT, r"^node \w+ failure - 'cloudinit'", "cloud-init reported a failure"),
 )
-_GAVE_UP = re.compile("node operation .{1,40} timed out|not been heard from|has run past it'?s timeout", re.IGNORECASE)
+_GAVE_UP = re.compile(
+    "Node operation .{1,40} timed out|time-out during deployment|not been heard from|has run past it'?s timeout"
+)
 
 #: A status message is an event, of any age: its type, and perhaps a dash and its text. A reply never looks so.
 _EVENT_TEXT = re.compile(r"(Failed to (power \w+ node|query node's BMC)|Marking node \w+|Node [\w-]+ failure)( - |$)")
@@ -126,7 +130,6 @@ _SIGNS_OF_LIFE = frozenset(
 )
 _INSTALLED = frozenset({"Installation complete", "Rebooting"})
 _BOOTING = frozenset({Status.COMMISSIONING, Status.DEPLOYING})
-_MOVING = _BOOTING | {Status.TESTING, Status.RELEASING, Status.DISK_ERASING}
 
 
 def diagnose(status: Status, message: str, evidence: Evidence) -> Cause:
@@ -166,7 +169,7 @@ def _in_silence(status: Status, events: Sequence[LogEntry], booted: bool, gave_u
         return causes.NO_PXE
     if gave_up:
         return causes.NO_DISK_BOOT if any(entry.title in _INSTALLED for entry in events) else causes.MAAS_TIMEOUT
-    return causes.STILL_MOVING if status in _MOVING else None
+    return causes.STILL_MOVING if status in MOVING else None
 
 
 def _in_status(status: Status, evidence: Evidence) -> Cause:

@@ -20,14 +20,14 @@ _BMC_ERRORS = {
 }
 _APT_ERROR = (
     "E: Failed to fetch http://archive.example.com/ubuntu/InRelease  Could not connect to archive.example.com:80\n"
-    "E: Some index files failed to download."
+    "E: Some index files failed to download. They have been ignored, or old ones used instead."
 )
 _DISK_ERROR = "An error occured handling {disk}: OSError - [Errno 5] Input/output error"
 _CLOUD_INIT_ERROR = "'cloudinit' running modules for final"
 _INSTALL_FAILED = "Installation failed (refer to the installation log for more information)."
 # For each cause: the script that fails, and its output.
 _COMMISSIONING_ERRORS = {
-    "fail": (COMMISSIONING[0], "E: Unable to locate package lldpd"),
+    "fail": (COMMISSIONING[0], "Job for lldpd.service failed because the control process exited with error code."),
     "mirror": (COMMISSIONING[0], _APT_ERROR),
     "storage": ("50-maas-01-commissioning", "Failed to retrieve storage information: Input/output error"),
 }
