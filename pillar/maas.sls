@@ -23,6 +23,13 @@ maas:
     recovery:
       fio: used             # the disks that the fio step overwrites: used, all or none
       never_override: []    # tests whose failure is final, such as smartctl-validate
+      recipes:              # switch any recipe on or off by name, or add your own
+        abort-hung: false   # true aborts a machine that hangs, and tries it again
+
+    rollout:
+      max_in_flight: 0      # machines under way at once; 0 is no limit
+      canary: 0             # machines that must arrive before the rest start
+      # max_failures: 25%   # after this many have failed, nothing new starts
 
     machines:
       {%- for slot in range(1, rack_size + 1) %}

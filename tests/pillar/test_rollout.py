@@ -99,3 +99,10 @@ def test_machines_that_wait_for_the_same_group_share_one_list():
 
     assert machines["b1"].after == ("a1", "a2")
     assert machines["b1"].after is machines["b2"].after
+
+
+def test_a_password_that_runs_on_into_after_is_not_shown(machine):
+    [error] = machine("after: db01\n  power_pass:s3cret words").errors
+
+    assert "runs on" in error.message
+    assert "s3cret" not in str(error)

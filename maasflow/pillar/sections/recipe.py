@@ -88,7 +88,8 @@ class RecipeSection(Section):
         changes = {"on" if key == "status" else key: getattr(self, key) for key in self.model_fields_set}
         if self.after:
             changes["after"] = plain(self.after)
-        return replace(base, **changes | {"enabled": self.enabled})
+        changes["enabled"] = self.enabled
+        return replace(base, **changes)
 
 
 def _switch_or_mapping(value: object) -> object:

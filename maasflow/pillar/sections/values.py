@@ -107,7 +107,8 @@ def _one_or_many(value: object) -> object:
 def as_names(value: object) -> tuple[str, ...]:
     """The words of a list, or of a text with commas between them."""
     items = value if isinstance(value, list) else [value]
-    return tuple(name for item in items if item is not None for name in as_text(item).replace(",", " ").split())
+    texts = (_name(item) or "" for item in items if item is not None)
+    return tuple(name for text in texts for name in text.replace(",", " ").split())
 
 
 Text = Annotated[str | None, BeforeValidator(as_text)]
