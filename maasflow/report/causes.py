@@ -39,6 +39,11 @@ def by_cause(result: Result) -> list[Stopped]:
     return sorted((Stopped(causes[key], group) for key, group in groups.items()), key=lambda each: -len(each.machines))
 
 
+def further_advice(machine: MachineResult) -> str:
+    """What to try, beyond what its cause says to check."""
+    return (machine.advice or "").replace(machine.cause.check if machine.cause else "", "").strip()
+
+
 def last_lines(failure: Failure, count: int = 8) -> str:
     """The end of the log, short enough for an overview."""
     return "\n".join(failure.excerpt.rstrip().split("\n")[-count:])

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
+from maasflow.report.causes import further_advice
 from maasflow.report.lines import ABSENT, local_time, outcome_words
 from maasflow.report.summary import REHEARSED
 
@@ -81,8 +82,8 @@ def _story(machine: MachineResult) -> Iterator[str]:
         ("Status", machine.status or ABSENT),
         ("System ID", machine.system_id),
         ("Reason", machine.reason),
-        ("Check", machine.cause.check if machine.cause else None),
-        ("Try", machine.advice),
+        ("Try", machine.cause.check if machine.cause else None),
+        ("Also" if machine.cause else "Try", further_advice(machine)),
         ("Recoveries", ", ".join(machine.recoveries)),
         ("Overridden tests", ", ".join(machine.overridden_tests)),
     )

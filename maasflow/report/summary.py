@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
-from maasflow.report.causes import Stopped, by_cause, last_lines
+from maasflow.report.causes import Stopped, by_cause, further_advice, last_lines
 from maasflow.report.lines import ABSENT, Line, Tone, one_line, outcome_words
 
 Story = TypeVar("Story", bound=Hashable)
@@ -58,7 +58,7 @@ def _overrides(result: Result) -> Iterator[Line]:
 
 def _cause(group: Stopped) -> Iterator[Line]:
     yield Line(f"{one_line(group.cause.title)}, on {counted(len(group.machines), 'machine')}:", Tone.BAD)
-    yield Line(f"Check: {one_line(group.cause.check)}", indent=2)
+    yield Line(f"Try: {one_line(group.cause.check)}", indent=2)
     yield from (line for lines in _misses(group.machines, indent=2) for line in lines)
     if example := group.example:
         name, failure = example
@@ -68,14 +68,14 @@ def _cause(group: Stopped) -> Iterator[Line]:
 
 
 def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[list[Line]]:
-    stories = ((name, (machine.outcome, machine.status, machine.advice)) for name, machine in missed.items())
+    stories = ((name, (machine.outcome, machine.status, further_advice(machine))) for name, machine in missed.items())
     for (outcome, status, advice), names in _names_by_story(stories).items():
         heading = f"{counted(len(names), 'machine')} {outcome_words(outcome)} ({one_line(status or ABSENT)}):"
         lines = [Line(heading, Tone.PLAIN if indent else Tone.BAD, indent)]
         for reason, alike in _names_by_story((name, missed[name].reason) for name in names).items():
             lines.append(Line(_listed(alike), indent=indent + 2))
             lines += [Line(reason, indent=indent + 4)] if reason else []
-        yield [*lines, Line(f"Try: {advice}", indent=indent + 2)] if advice else lines
+        yield [*lines, Line(f"{'Also' if indent else 'Try'}: {advice}", indent=indent + 2)] if advice else lines
 
 
 def _verdict(result: Result) -> Iterator[Line]:

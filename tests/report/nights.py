@@ -6,8 +6,8 @@ from maasflow.model.failure import Cause, Failure
 from maasflow.model.result import MachineResult, Outcome, Result, Span
 
 STARTED = 1_772_000_000
-MIRROR = Cause("mirror", "Mirror or proxy", "Whether the machines can reach the package mirror and MAAS's proxy.")
-BMC = Cause("bmc-unreachable", "BMC unreachable", "The BMC's address and cable, and the route from the rack.")
+MIRROR = Cause("mirror", "Mirror or proxy", "Check that the machines can reach the package mirror and MAAS's proxy.")
+BMC = Cause("bmc-unreachable", "BMC unreachable", "Check the BMC's address and cable, and the route from the rack.")
 DISK = Cause("storage", "Storage", "The disks' health, and whether an earlier install left them encrypted.")
 LOG = "Running apt-get update\nErr:1 http://mirror.example.com noble InRelease\n  Connection timed out\nExit code: 100"
 EVENTS = ("Powering on", "Performing PXE boot", "Installing OS", "Marking node failed")
@@ -57,7 +57,7 @@ def machine(story, delay=0.0, pace=1.0):
         )
     if story == "bmc":
         return MachineResult(
-            *(Outcome.TIMED_OUT, "New", "c7mk2p", ["recreate"], "still New after 20m"),
+            *(Outcome.TIMED_OUT, "New", "c7mk2p", ["recreate"], "still New after 20m", BMC.check),
             cause=BMC,
             failures=(failure(2, "New", BMC, None, ""),),
             timeline=spans((0, "Commissioning"), (1, "New"), (2, None, "recreate"), (3, "Commissioning"), (4, "New")),

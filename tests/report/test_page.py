@@ -1,5 +1,7 @@
 """The HTML report, in a real browser."""
 
+from dataclasses import replace
+
 import pytest
 from selenium.webdriver.support.select import Select
 
@@ -34,6 +36,12 @@ def test_a_bar_has_each_stretch_and_each_recovery_where_it_happened(visit):
 
     assert (dot["x"] + dot["width"] / 2 - bar["x"]) / bar["width"] == pytest.approx(16 / 32, abs=0.01)
     assert deployed["width"] / bar["width"] == pytest.approx(4 / 32, abs=0.01)
+
+
+def test_a_failure_in_the_last_second_of_the_run_can_be_seen(visit):
+    browser = visit(replace(night("mirror"), seconds=26 * 60))
+
+    assert one(browser, ".bar .stopped").rect["width"] > 8
 
 
 def test_a_row_opens_to_its_log_and_events(visit):

@@ -80,11 +80,11 @@ def test_machines_are_grouped_by_cause_the_largest_group_first_with_one_log_for_
     said = rows(night("blocked", "bmc", "mirror", "mirror").machines)
 
     assert said[said.index("Mirror or proxy, on 2 machines:") :][1:-2] == [
-        "  Check: Whether the machines can reach the package mirror and MAAS's proxy.",
+        "  Try: Check that the machines can reach the package mirror and MAAS's proxy.",
         "  2 machines failed (Failed deployment):",
         "    kvm3, kvm4",
         "      1 of 1 attempts spent",
-        "    Try: Deploy again.",
+        "    Also: Deploy again.",
         "  /tmp/install.log on kvm3 ends with:",
         "    | Running apt-get update",
         "    | Err:1 http://mirror.example.com noble InRelease",
@@ -92,7 +92,7 @@ def test_machines_are_grouped_by_cause_the_largest_group_first_with_one_log_for_
         "    | Exit code: 100",
         "",
         "BMC unreachable, on 1 machine:",
-        "  Check: The BMC's address and cable, and the route from the rack.",
+        "  Try: Check the BMC's address and cable, and the route from the rack.",
         "  1 machine timed out (New):",
         "    kvm2",
         "      still New after 20m",

@@ -13,7 +13,7 @@ import jinja2
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
-from maasflow.report.causes import by_cause, last_lines
+from maasflow.report.causes import by_cause, further_advice, last_lines
 from maasflow.report.lines import ABSENT, local_time, outcome_words
 from maasflow.report.page.timeline import Axis
 from maasflow.report.summary import REHEARSED, verdict_words
@@ -42,6 +42,7 @@ def page(result: Result, rehearsal: bool = False) -> str:
     environment.filters |= {
         "counted": counted,
         "duration": duration,
+        "further_advice": further_advice,
         "last_lines": last_lines,
         "local_time": local_time,
     }

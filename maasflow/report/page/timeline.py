@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from maasflow.model.result import Result, Span
 from maasflow.model.status import FAILED, Status, status_named
@@ -18,7 +19,8 @@ _KINDS = {
     Status.BROKEN: "failing",
     **dict.fromkeys(FAILED, "failing"),
 }
-_NARROWEST = 0.6  # percent; a failure that was answered at once must still be seen
+# In percent: a failure that was answered at once, and the status that the run ended on, must still be seen.
+_NARROWEST = {"failing": 1.0, "stopped": 2.0, "deployed": 2.0}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Stretch:
     length: str
     left: float
     width: float
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether the machine was in a failed status, or Broken."""
+        return self.kind in ("failing", "stopped")
 
 
 @dataclass(frozen=True)
@@ -55,18 +62,25 @@ class Axis:
 
     def place(self, timeline: Sequence[Span]) -> list[Stretch]:
         """Each span, lasting until the next."""
+        # A recipe that starts as soon as a failure is seen gives two spans for one moment.
+        doubles = {one for one, after in pairwise(timeline) if not one.recipe and one == replace(after, recipe=None)}
+        timeline = [span for span in timeline if span not in doubles]
         ends = [*(span.start for span in timeline[1:]), self.end]
         return [self._stretch(span, end) for span, end in zip(timeline, ends, strict=False)]
 
     def _stretch(self, span: Span, end: float) -> Stretch:
+        kind = _KINDS.get(status_named(span.status or ""), "waiting")
+        if kind == "failing" and end == self.end:
+            kind = "stopped"
+        narrowest = _NARROWEST.get(kind, 0)
         scale = 100 / (self.end - self.start or 1)
         offset, length = span.start - self.start, max(0, end - span.start)
         return Stretch(
-            kind=_KINDS.get(status_named(span.status or ""), "waiting"),
+            kind=kind,
             status=span.status or ABSENT,
             recipe=span.recipe,
             offset=duration(offset),
             length=duration(length),
-            left=round(min(offset * scale, 100 - _NARROWEST), 2),
-            width=round(max(length * scale, _NARROWEST), 2),
+            left=round(min(offset * scale, 100 - narrowest), 2),
+            width=round(max(length * scale, narrowest), 2),
         )
