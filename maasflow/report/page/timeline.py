@@ -81,6 +81,6 @@ class Axis:
             recipe=span.recipe,
             offset=duration(offset),
             length=duration(length),
-            left=round(min(offset * scale, 100 - narrowest), 2),
+            left=round(offset * scale, 2),
             width=round(max(length * scale, narrowest), 2),
         )
