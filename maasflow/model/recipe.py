@@ -52,7 +52,7 @@ ACCEPTED_IN: dict[Step, frozenset[Status | None]] = {
     Step.OVERRIDE_TESTING: frozenset({Status.FAILED_TESTING}),
     Step.MARK_BROKEN: ANSWERABLE - {Status.NEW},
     Step.MARK_FIXED: frozenset({Status.BROKEN}),
-    Step.RELEASE: _UNDEPLOYED | _UNRELEASED | {Status.DEPLOYING},
+    Step.RELEASE: _UNDEPLOYED | {Status.DEPLOYING, Status.FAILED_RELEASING},  # in Releasing it does nothing
     Step.ABORT: _RUNNING,
 }
 
@@ -79,6 +79,6 @@ BUILT_IN = (
     Recipe("override-testing", frozenset({Status.FAILED_TESTING}), (Step.OVERRIDE_TESTING,)),
     Recipe("redeploy-after-fio", _UNDEPLOYED, (*_MARKS, Step.FIO), after="redeploy"),
     Recipe("redeploy", _UNDEPLOYED, _MARKS),
-    Recipe("release-again", _UNRELEASED, (Step.RELEASE,), stuck_for=600.0, enabled=False),
+    Recipe("finish-release", _UNRELEASED, _MARKS, stuck_for=600.0, enabled=False),
     Recipe("abort-hung", _RUNNING, (Step.ABORT,), enabled=False),
 )

@@ -55,7 +55,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Rollout:
-    """How fast `deploy` may start machines. 0 and None mean no limit."""
+    """How fast `deploy` may start machines. The defaults mean no limit."""
 
     max_in_flight: int = 0
     canary: int = 0

@@ -52,11 +52,11 @@ def test_somebody_elses_hung_machine_is_not_aborted():
 
 @pytest.mark.parametrize("status", ["Releasing failed", "Releasing"])
 @pytest.mark.parametrize("on", [True, False])
-def test_a_stuck_or_failed_release_is_repeated_only_when_that_is_turned_on(status, on):
-    lab = Lab(1, recovery(release_again=on), machines={"kvm01": held(1, status)})
+def test_a_stuck_or_failed_release_is_finished_only_when_that_is_turned_on(status, on):
+    lab = Lab(1, recovery(finish_release=on), machines={"kvm01": held(1, status)})
 
     assert lab.wait().ok is on
-    assert lab.writes() == ["release"] * on
+    assert lab.writes() == ["mark_broken", "mark_fixed"] * on
 
 
 def test_every_failure_is_on_record_although_the_recipe_erased_it():

@@ -40,7 +40,7 @@ def test_a_recipe_of_ones_own_comes_before_those_built_in(recipes):
     [
         ("redeploy-after-fio: false", "redeploy-after-fio", {"enabled": False}),
         ("redeploy: off", "redeploy", {"enabled": False}),
-        ("release_again: yes", "release-again", {"enabled": True}),
+        ("finish_release: yes", "finish-release", {"enabled": True}),
         ("abort-hung: {stuck_for: 20m}", "abort-hung", {"enabled": True, "stuck_for": 1200}),
         ("abort-hung: {stuck_for: 20m, enabled: no}", "abort-hung", {"stuck_for": 1200}),
         ("abort-hung:", "abort-hung", {}),
