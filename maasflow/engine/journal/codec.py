@@ -24,8 +24,9 @@ def encode(value: object) -> str:
 
 def decode(kind: type[T], text: str) -> T:
     """The value that `encode` was given."""
+    key: type = kind
     try:
-        value: T = _validator(kind)(json.loads(text))
+        value: T = _validator(key)(json.loads(text))
     except (ValueError, TypeError):
         raise Garbled(f"a {kind.__name__} record makes no sense") from None
     return value
@@ -42,7 +43,7 @@ def _plain(value: object) -> object:
 
 
 @cache
-def _validator(kind: Any) -> Callable[[object], Any]:
+def _validator(kind: type) -> Callable[[object], Any]:
     from pydantic import TypeAdapter  # slow to import, and most runs have nothing to decode
 
     return TypeAdapter(kind).validate_python

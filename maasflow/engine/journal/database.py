@@ -113,11 +113,14 @@ def remove(path: Path) -> None:
 @contextmanager
 def opened(path: Path, *, to_write: bool) -> Iterator[sqlite3.Connection]:
     """A connection to a journal that exists and whose format we know. Any thread may use it, one at a time."""
-    # SQLite cannot make its side files in a read-only folder; but then nobody is writing there, either.
-    frozen = not (to_write or os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+    # Beside a read-only journal SQLite either cannot make its side files, or leaves read-only ones behind.
+    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    frozen = not writable and not Path(f"{path}-wal").exists()
     uri = f"{path.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
     verb = "written" if to_write else "read"
     with explained(path, verb):
+        if to_write and not writable:
+            raise PermissionError("it is read-only")
         db = sqlite3.connect(uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
     with closing(db):
         with explained(path, verb):

@@ -121,7 +121,8 @@ class Ledger:
 
     def _put_result(self, name: str, result: MachineResult) -> None:
         self._db.execute(
-            "INSERT INTO machines VALUES (?, ?, ?, ?, ?) ON CONFLICT (run, name) DO UPDATE SET result = excluded.result",
+            "INSERT INTO machines VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT (run, name) DO UPDATE SET result = excluded.result",
             (self._run, printable(name), self._hostnames.get(name), self._origins.get(name, self._run), encode(result)),
         )
 

@@ -1,0 +1,94 @@
+"""Past runs, read back."""
+
+import os
+from dataclasses import replace
+
+import pytest
+
+from maasflow import BadInput, Outcome, api
+from tests.engine.journal.pages import (
+    FAILURE,
+    HISTORY,
+    MACHINE,
+    OTHER_URL,
+    RESULT,
+    URL,
+    begin,
+    carried,
+    crash,
+    the_file,
+)
+from tests.manual import examples
+
+
+def finish(result=RESULT, **run):
+    with begin(**run) as ledger:
+        ledger.end(result, over=True)
+
+
+def test_the_latest_run_comes_back_as_it_ended_and_reading_creates_nothing():
+    crash(now=5000.0)
+    finish()
+    before = sorted(the_file().parent.iterdir())
+
+    assert api.report() == RESULT
+    assert sorted(the_file().parent.iterdir()) == before
+
+
+def test_a_run_without_an_end_is_still_going_or_was_killed():
+    with begin("kvm01", "kvm02") as ledger:
+        ledger.record("kvm01", HISTORY, MACHINE, 1030.0)
+        assert f"still going (deploy, pid {os.getpid()} " in api.report().error
+
+    result = api.report()
+    assert "was killed" in result.error
+    assert (result.goal, result.started, result.seconds) == ("Deployed", 1000.0, 30.0)
+    assert (result.machines["kvm01"], result.machines["kvm02"].outcome) == (MACHINE, Outcome.INTERRUPTED)
+
+
+def test_a_run_that_never_got_to_look_does_not_hide_the_one_before():
+    finish()
+    carried()
+
+    assert api.report() == RESULT
+
+
+def test_the_maas_is_the_argument_then_the_variable_then_the_one_last_used(monkeypatch):
+    finish(replace(RESULT, goal="first"))
+    finish(replace(RESULT, goal="second"), urls=[OTHER_URL])
+    assert api.report().goal == "second"
+
+    monkeypatch.setenv("MAAS_API_URL", "http://MAAS.example.com:5240/MAAS/api/2.0/")
+    assert [api.report().goal, *(run.goal for run in api.history())] == ["first", "first"]
+    assert api.report(url=["http://maas9.example.com", OTHER_URL]).goal == "second"
+
+
+@pytest.mark.parametrize("read", [api.report, api.history])
+@pytest.mark.parametrize("url", [None, URL])
+def test_with_no_run_the_folder_is_named_and_not_made(tmp_path, read, url):
+    with pytest.raises(BadInput, match="absent holds no run"):
+        read(state_dir=tmp_path / "absent", url=url)
+
+    assert not (tmp_path / "absent").exists()
+
+
+def test_a_recovery_that_was_carried_over_crashes_counts_once():
+    crash()
+    with begin("kvm01", "kvm02") as ledger:
+        ledger.record("kvm02", HISTORY, replace(MACHINE, recoveries=[]), 1010.0)
+    finish()
+    finish()
+
+    machines = [run.machines["kvm01"] for run in api.history()]
+    assert [machine.recoveries for machine in machines] == [[], [], ["recreate"], ["recreate"]]
+    assert [len(machine.failures) for machine in machines] == [0, 0, 1, 1]
+    assert machines[-1] == replace(MACHINE, timeline=(), failures=(replace(FAILURE, excerpt="", events=()),))
+
+
+def test_the_manuals_example_lists_what_the_latest_run_left_behind(capsys):
+    finish()
+    [example] = examples("docs/journal.rst", "python")
+
+    exec(example, {})
+
+    assert capsys.readouterr().out == "kvm01 failed it failed\n1 kept\n"
