@@ -42,6 +42,8 @@ class Connection:
         known = [option.name for option in fields(cls)]
         for name in options.keys() - known:
             raise BadInput(f'"{name}" is not an argument.{did_you_mean(name, known)}')
+        if not isinstance(options.get("insecure") or False, bool):
+            raise BadInput('insecure: pass True or False. Text such as "false" would count as true.')
         return cls(**{name: value for name, value in options.items() if value is not None})
 
     def client(self, fleet: Fleet) -> Maas:

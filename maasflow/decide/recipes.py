@@ -57,7 +57,9 @@ def recover(case: Case, machine: Machine) -> Act | Done:
             case, machine, "recovery is off" if budget else "recovery is off (attempts is 0; 2 is a good start)"
         )
     if len(spent) >= budget:
-        return failed(case, machine, f"{len(spent)} of {budget} attempts spent")
+        end = failed(case, machine, f"{len(spent)} of {budget} attempts spent")
+        untried = answers[0].after and answers[0].name not in spent
+        return replace(end, advice=f"{end.advice} One more attempt would try {answers[0].name}.") if untried else end
     return _first_safe(case, machine, answers)
 
 

@@ -20,6 +20,7 @@ from tests.lab import Lab, held, outcomes
         ({"machines": ["web*"]}, 'No machine in the pillar matches "web\\*"'),
         ({"machines": [""]}, "has no name in it"),
         ({"insecur": True}, 'Did you mean "insecure"'),
+        ({"insecure": "false"}, "insecure: pass True or False"),
         ({"api_key": "only:two"}, "consumer"),
         ({"pillar": {"maas": {"region": {"timeout": {"attempts": -1}}}}}, "maas:region:timeout:attempts"),
     ],

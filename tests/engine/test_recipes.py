@@ -153,3 +153,9 @@ def test_each_stretch_has_its_own_clock():
     assert outcomes(result) == {"kvm01": "reached", "kvm02": "timed_out"}
     assert result.machines["kvm02"].reason.startswith("still Deploying after 11m40s")
     assert 420 + 700 <= result.seconds <= 420 + 700 + 30
+
+
+def test_a_budget_that_ends_just_short_of_fio_says_so():
+    lab = Lab(hardware={"*": {"encrypted_disks": True}})
+
+    assert lab.deploy(attempts=1).machines["kvm01"].advice.endswith("One more attempt would try redeploy-after-fio.")
