@@ -13,7 +13,7 @@ from maasflow.model.failure import Failure
 from maasflow.model.history import Attempt, History, Image, Keepsake, Pending, Stretch, Timers
 from maasflow.model.observed import Machine, Observation
 from maasflow.model.policy import Policy
-from maasflow.model.recipe import LEAVES
+from maasflow.model.recipe import LEAVES, Step
 from maasflow.model.result import Span
 from maasflow.model.status import BEFORE_READY, MOVING, Status
 
@@ -23,6 +23,9 @@ MOST_STUMBLES = 5
 
 #: Writes that start a try. MAAS may take the machine through this status and back to where it was, unseen.
 _TRIES = {"commission": Status.COMMISSIONING, "fio": Status.COMMISSIONING, "deploy": Status.DEPLOYING}
+
+#: Writes that show in the status. Any other is worked out again from the record, so it is never taken as done.
+_MOVES = frozenset({"allocate", "deploy", *(step.value for step in Step)})
 
 
 def seen(history: History, observed: Observation, policy: Policy, now: float) -> History:
@@ -71,7 +74,7 @@ def _settle(history: History, pending: Pending, observed: Observation) -> Histor
         # A refusal of a repeat means that the first one landed late.
         took_effect = not same_box and (not pending.refused or pending.tries > 1)
     else:
-        took_effect = same_box and not pending.refused
+        took_effect = same_box and not pending.refused and pending.action in _MOVES
     return _landed(history) if took_effect else replace(history, pending=None)
 
 
