@@ -45,7 +45,6 @@ class Turn:
         self.track = track
         self._means, self._maas, self._recipe, self._may_write = means, means.maas, recipe, may_write
         self._fresh = False  # the very last request gave us the machine's record
-        self._wrote = False
 
     def __call__(self) -> None:
         """Take the turn. One machine's error is that machine's outcome, never the run's."""
@@ -88,10 +87,9 @@ class Turn:
         """Promises 5 and 6: a write rests on a read that nothing has come between."""
         if self._fresh:
             return False
-        if self.track.history.pending or action.destructive:
-            return True
         # MAAS itself refuses these two when the machine has moved.
-        return not self._wrote and not isinstance(action, actions.Create | actions.Allocate)
+        atomic = isinstance(action, actions.Create | actions.Allocate)
+        return self.track.history.pending is not None or not atomic
 
     def _ask(self, fact: Fact) -> None:
         track, machine = self.track, self.track.machine
@@ -155,7 +153,7 @@ class Turn:
             self._means.tell(
                 Recovering(self._now(), track.name, act.starts.name, spent, budget, machine.status_name, why)
             )
-        self._wrote, self._fresh = True, False
+        self._fresh = False
         try:
             reply = self._maas.perform(action, machine.system_id if machine else None)
         except CallFailed as error:

@@ -1,0 +1,29 @@
+"""Faults that the stateful test found, each at its simplest."""
+
+from tests.lab import Lab, box, held, outcomes
+
+
+def test_a_tag_lost_in_an_outage_is_not_taken_as_given_because_the_machine_moved_on():
+    lab = Lab(machines={"kvm01": held(1, "Failed commissioning", tags=["gpu"])})
+    outage = {"start": 0, "end": 500, "fault": "reset"}
+    lab.once(lambda request: request.op == "update_nodes", lambda: lab.sim.set_api(outages=[outage]))
+
+    assert lab.wait().ok
+    assert lab.sim.machine("kvm01").tags == ["gpu"]
+
+
+def test_a_machine_that_a_colleague_takes_while_we_tag_it_is_not_commissioned():
+    lab = Lab({"kvm01": box(1, tags=["web"])}, machines={"kvm01": held(1, "New")}, users={"dbteam": {"admin": True}})
+    lab.once(lambda request: request.op == "update_nodes", lambda: lab.person("dbteam", "rescue_mode", "kvm01"))
+
+    assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
+    assert "commission" not in lab.writes()
+
+
+def test_a_machine_is_read_again_between_the_two_marks():
+    lab = Lab(machines={"kvm01": held(1, "Failed deployment")})
+    path = f"machines/{lab.sim.machine('kvm01').system_id}/"
+    lab.once(lambda _: "mark_broken" in lab.writes(), lambda: lab.sim.call("admin", "PUT", path, hostname="db01"))
+
+    assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
+    assert lab.writes() == ["mark_broken", "update"]
