@@ -12,13 +12,15 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-live lint format clean
+.PHONY: help demo test soak mutants test-live lint format clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo     deploy the example rack against the simulator"
 	@echo "make test     run the linters, then every test"
 	@echo "make test-live  test the client against the real MAAS in MAASFLOW_LIVE_URL"
+	@echo "make soak     run 10,000 histories of faults, crashes and other people (HISTORIES=N for fewer)"
+	@echo "make mutants  check that the short soak fails without any one safety rule"
 	@echo "make lint     run the linters alone"
 	@echo "make format   reformat the code and sort its imports"
 	@echo "make clean    remove the virtual environment and the caches"
@@ -31,6 +33,12 @@ test: lint
 
 test-live: $(VENV)/.test
 	MAASFLOW_LIVE=1 $(BIN)/pytest tests/live
+
+soak: $(VENV)/.test
+	$(BIN)/python -m tests.soak.soak $(HISTORIES)
+
+mutants: $(VENV)/.test
+	$(BIN)/python -m tests.soak.mutate
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -1,0 +1,160 @@
+"""One history's world: a simulated MAAS, a pillar, a journal, and the runs that we start."""
+
+import logging
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import maasflow
+from tests.lab import Lab
+from tests.soak.oracle import Oracle
+from tests.soak.people import COLLEAGUE, act
+from tests.soak.stories import DISKS, SECRETS
+from tests.soak.troubles import Endless, Killed, Wire
+
+# Short stages make a history cheap: most of a run's requests are looks.
+SECONDS = {"commission": 8, "test": 4, "deploy": 10, "release": 2, "erase": 4}
+TIMES = {"poll_time": 10, "grace": 12}
+IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+
+
+class Transcript(logging.Handler):
+    def __init__(self):
+        super().__init__()
+        self.lines = []
+
+    def emit(self, record):
+        self.lines.append(self.format(record))
+
+
+class Night:
+    """`boxes` has a story and hardware faults for each box. A broken promise is noted in `oracle.breaches`."""
+
+    def __init__(self, boxes, user, erases, lost_events):
+        self.boxes = {f"kvm{n}": (story, faults | story.hardware) for n, (story, faults) in enumerate(boxes, 1)}
+        self.user, self.erases = user, erases
+        pillar, machines = {}, {}
+        for number, (story, _) in enumerate(boxes, 1):
+            pillar |= story.pillar(number)
+            machines |= story.machines(number)
+        lab = Lab(
+            pillar,
+            seconds=SECONDS,
+            machines=machines,
+            hardware={"*": {"disks": DISKS}} | {name: hardware for name, (_, hardware) in self.boxes.items()},
+            users={COLLEAGUE: {"admin": True}, "ops": {"admin": False}},
+            config={"enable_disk_erasing_on_release": erases, "node_timeout": 0.5},
+            api={"lost_events": lost_events},
+        )
+        self.sim, self.clock, self.pillar = lab.sim, lab.clock, maasflow.check(lab.pillar)
+        self.key = self.sim.key_for(user)
+        self.connection = lab.connection | {"api_key": self.key, "trust_env": False}
+        self.secrets = [*(secret for secret in SECRETS if secret in repr(pillar)), self.key.rpartition(":")[2]]
+        self.oracle = Oracle(self.sim, pillar, user)
+        self.state_dir = Path(tempfile.mkdtemp(prefix="maasflow-soak-", dir=IN_MEMORY))
+        self.unfinished = None  # the command that crashed, if the last one did
+        self.abandoned = False  # a command crashed, and was not given again
+        self.outage = False
+
+    def close(self):
+        shutil.rmtree(self.state_dir)
+
+    def lose_journal(self):
+        shutil.rmtree(self.state_dir)
+        self.state_dir.mkdir()
+        self.oracle.close_books()
+
+    def somebody(self, deed, box):
+        name = self.oracle.latest if box is None else list(self.boxes)[box % len(self.boxes)]
+        machine = next((m for m in self.sim.machines() if self.oracle.box_of(m) == name), None)
+        if machine and act(deed, self.sim, machine, self.user):
+            self.oracle.touched.add(name)
+
+    def leak_secrets(self):
+        """MAAS quotes what it was given, as a BMC tool's or cloud-init's error does."""
+        said = "command failed: " + " ".join(self.secrets)
+        for machine in self.sim.machines():
+            if machine.status_name.startswith("Failed") and said not in (machine.status_message or ""):
+                self.sim.site.note(machine, "Marking node failed", said, "ERROR")
+
+    def look(self):
+        self.oracle.command = None
+        self.sim.set_api(outages=None)
+        with suppress(Killed):  # which a broken promise raises
+            machines = maasflow.status(pillar=self.pillar, **self.connection | {"adapter": Wire(self, ())})
+            self._keep_secrets(repr(machines))
+
+    def run(self, command, troubles=()):
+        """Give a command, and judge how it ends."""
+        oracle = self.oracle
+        chosen = [name for name in self.boxes if name != f"kvm{command.left_out}"] or None
+        if chosen is None:
+            return
+        if command != self.unfinished:
+            self.abandoned |= self.unfinished is not None
+            oracle.close_books()
+        oracle.command, oracle.selected = command, [name for name in chosen if name != f"kvm{command.ignored}"]
+        self.outage |= any(trouble.what == "outage" for trouble in troubles)
+        self.unfinished = command
+        result = self._transcribed(command, chosen, Wire(self, troubles))
+        if result is None:
+            return
+        self.unfinished = None
+        if result.error:
+            self.abandoned = True
+        else:
+            oracle.ended(result)
+            late = [name for name in oracle.selected if self._is_due(name, command) and not result.machines[name].ok]
+            oracle.breaches += [f"{name} did not arrive: {result.machines[name].reason}" for name in late]
+
+    def _transcribed(self, command, chosen, wire):
+        logger, transcript, said = logging.getLogger("maasflow"), Transcript(), []
+        level, propagate = logger.level, logger.propagate
+        logger.addHandler(transcript)
+        logger.setLevel(logging.DEBUG)
+        logger.propagate = False
+        try:
+            result = self._call(command, chosen, wire, said)
+        finally:
+            logger.removeHandler(transcript)
+            logger.setLevel(level)
+            logger.propagate = propagate
+        journal = [path.read_bytes().decode("latin-1") for path in self.state_dir.rglob("*") if path.is_file()]
+        self._keep_secrets(repr(result), repr(said), *transcript.lines, *journal)
+        return result
+
+    def _call(self, command, chosen, wire, said):
+        """The result, or None if the run did not end by itself."""
+        arguments = self.connection | TIMES | {"adapter": wire, "on_event": said.append, "state_dir": self.state_dir}
+        arguments |= {"pillar": self.pillar, "machines": chosen, "attempts": command.attempts}
+        arguments["ignore_machines"] = ["spare*", f"kvm{command.ignored}"]
+        try:
+            if command.goal:
+                return maasflow.wait_for_machine_status(req_status=command.goal, timeout=80, **arguments)
+            return maasflow.deploy(timeout=1500, **dict(command.rollout), **arguments)
+        except maasflow.WaitFailed as failure:
+            said.append(str(failure))
+            return failure.result
+        except Endless:
+            self.oracle.breaches.append("the run does not end")
+        except (Killed, KeyboardInterrupt, maasflow.MaasUnusable) as stop:
+            said += [str(stop), getattr(stop, "result", None)]
+        return None
+
+    def _keep_secrets(self, *texts):
+        shown = [secret for secret in self.secrets if any(secret in text for text in texts)]
+        self.oracle.breaches += [f"the secret {secret} is shown" for secret in shown]
+
+    def _is_due(self, name, command):
+        """Whether nothing excuses this box from arriving."""
+        story, hardware = self.boxes[name]
+        held_back = {"canary", "max_failures"} & set(dict(command.rollout))
+        if command.goal or held_back or self.user != "admin" or self.abandoned or name in self.oracle.touched:
+            return False
+        cost = story.cost(hardware)
+        needs_release = story.record.get("owner", "somebody") is None or story.status == "Releasing failed"
+        # A site that cannot be asked is taken to erase on release.
+        if needs_release and (self.erases or self.outage):
+            return False
+        return story.arrives and cost <= command.attempts and not (story.record.get("pod") and hardware.get("deploy"))

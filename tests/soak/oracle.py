@@ -1,0 +1,143 @@
+"""Watches a night's requests, keeps its own books, and notes each broken promise."""
+
+import re
+from collections import Counter, defaultdict
+
+from tests.soak import promises
+
+ALWAYS_A_RECIPE = ("delete", "mark_broken", "release", "override_failed_testing", "abort")
+NEEDS_AN_ADMIN = ("create", "delete", "mark_broken", "mark_fixed", "override_failed_testing", "fio")
+IN_DOUBT = ("lost", "truncated", "stall", "reset", "500", "502", "504")
+RENAMED = re.compile("is called|renamed")
+PAST_READY = ("Ready", "Allocated", "Deploying", "Failed deployment", "Broken", "Releasing failed")
+
+
+def _belongings(machine):
+    return machine.zone, machine.pool, machine.domain, machine.description, sorted(machine.tags)
+
+
+class Oracle:
+    """A job is one command, through all its crashes, until it ends by itself. The books are kept by job."""
+
+    def __init__(self, sim, pillar, us):
+        self.site, self.pillar, self.us = sim.site, pillar, us
+        self.breaches = []
+        self.touched = set()  # boxes that somebody else has changed
+        self.command, self.selected = None, ()
+        self.latest = "kvm1"  # the box that we last wrote to
+        self._coming = None
+        self._unsure = set()
+        self.close_books()
+        sim.before_request = self._see
+
+    def close_books(self):
+        """The next run owes nothing to those before it."""
+        self.landed = defaultdict(Counter)
+        self.spent = defaultdict(Counter)
+        self.past_ready = set()
+        self.owed = {}
+
+    def box_of(self, machine):
+        """The name of the pillar's box that this machine is, or is taken for."""
+        if machine.hostname in self.pillar and machine.hostname.startswith("kvm"):
+            return machine.hostname
+        return f"kvm{int(machine.box.macs[0][-2:], 16) % 100}" if machine.macs else machine.hostname
+
+    def _see(self, request):
+        self._coming = None
+        if not request.is_write:
+            return
+        write = "fio" if request.params.get("testing_scripts") == "fio" else request.action
+        if self.command is None or (self.command.goal and not self.command.attempts):
+            self.breaches.append(f"{write} from a command that only reads")
+        elif request.path == "machines/" and write == "create":
+            taken = request.hostname in self.site.by_hostname and request.hostname not in self.touched
+            self._coming = write, request.hostname, None, None, ["MAAS has it already"] * taken
+        elif request.path != "tags/":
+            system_id = request.params.get("system_id") or request.params.get("add") or request.path.split("/")[1]
+            if machine := self.site.machines.get(system_id):
+                name = self.box_of(machine)
+                objections = list(self._objections(write, request.params, machine, name))
+                self._coming = write, name, machine.status_name, _belongings(machine), objections
+
+    def _objections(self, write, params, machine, name):
+        if reason := promises.why_a_bystander(machine, self.us):
+            yield reason
+        if write != "update_nodes" and machine.status_name not in promises.FITS.get(write, ()):
+            yield "that does not fit its status"
+        if name in self.pillar:
+            yield from promises.wrong_box(write, machine, name, self.pillar, self.site)
+            yield from promises.too_destructive(write, params, machine, self.pillar[name], self.site)
+        if machine.hostname != name and (self.landed[name]["create"] or self.landed[name]["allocate"]):
+            yield "somebody renamed it after we had taken it"
+        if self.command.goal == "Ready" and write in ("allocate", "deploy"):
+            yield "the goal is Ready"
+
+    def answered(self, exchange, applied):
+        """Take in what became of a request. `applied` says that MAAS did it, whatever the reply."""
+        if not exchange.is_write and exchange.path.startswith("machines/") and not exchange.fault:
+            self._unsure.clear()
+        if self._coming is None:
+            return
+        write, name, status, belongings, objections = self._coming
+        self.latest = name
+        landed = applied or exchange.status in range(200, 300)
+        if write == "allocate" and name in self.touched:
+            # A claim is atomic, so one that MAAS turns down does no harm. It goes by id, and cannot see a rename.
+            objections = [objection for objection in objections if landed and not RENAMED.search(objection)]
+        if name not in self.selected:
+            objections.append("it is not selected")
+        if name in self._unsure:
+            objections.append("the reply to the last write was lost, and nothing was read since")
+        if self.us != "admin" and write in NEEDS_AN_ADMIN:
+            objections.append("our key cannot finish that")
+        if exchange.fault in IN_DOUBT:
+            self._unsure.add(name)
+        if landed:
+            objections += self._count(write, name, status)
+        if landed and write == "delete" and name not in self.owed:
+            self.owed[name] = belongings
+        self.breaches += [f"{write} to {name} ({status}): {objection}" for objection in objections]
+
+    def _count(self, write, name, status):
+        """Promises 5 and 6: the budget, and one try for each attempt."""
+        landed, spent, budget = self.landed[name], self.spent[name], self.command.attempts
+        drives = self.command.goal is None
+        if drives and status in PAST_READY:
+            self.past_ready.add(name)
+        free = drives and status == "New" and not (landed["create"] or landed["commission"])
+        resumed = write == "mark_fixed" and not landed["mark_broken"]
+        if write in ALWAYS_A_RECIPE or resumed or (write == "commission" and not free):
+            spent[name in self.past_ready] += 1
+        landed[write] += 1
+        # Somebody else can take a machine to Ready and back, unseen by these books.
+        most = spent.total() - budget if drives and name in self.touched else max(spent.values(), default=0)
+        if most > budget:
+            yield f"that is more than {budget} attempts"
+        if landed["deploy"] > 1 + spent.total() and name not in self.touched:
+            yield "it was deployed again without an attempt"
+        if landed["create"] > 1 + landed["delete"] and name not in self.touched:
+            yield "it was created twice"
+
+    def ended(self, result):
+        """Judge a run that ended by itself, with MAAS in reach."""
+        for name in self.selected:
+            end, machine = result.machines[name], self.site.by_hostname.get(name)
+            if "a fault in maasflow" in (end.reason or ""):
+                self.breaches.append(f"{name}: {end.reason}")
+            if name in self.touched:
+                continue
+            if end.outcome == "reached" and (machine and machine.status_name) != (self.command.goal or "Deployed"):
+                self.breaches.append(f"{name} is said to have arrived, and has not")
+            visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
+            if end.outcome == "failed" and visible and (why := promises.why_a_bystander(machine, self.us)):
+                self.breaches.append(f"{name} is said to have failed, where it is blocked: {why}")
+            if name in self.owed and end.outcome != "timed_out" and self.owed[name] != self._kept(machine, name):
+                self.breaches.append(f"{name} had {self.owed[name]} when we deleted it, and has not got that back")
+
+    def _kept(self, machine, name):
+        if machine is None:
+            return None
+        zone, *rest, tags = _belongings(machine)
+        had_zone, *_, had_tags = self.owed[name]
+        return had_zone if "zone" in self.pillar[name] else zone, *rest, [tag for tag in tags if tag in had_tags]

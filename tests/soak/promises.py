@@ -1,0 +1,85 @@
+"""What one write may not do, judged from the simulator's true state. Nothing here comes from the product."""
+
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+UNCOMMISSIONED = {"New", "Failed commissioning"}
+UNDEPLOYED = {"Allocated", "Failed deployment"}
+IDLE = UNCOMMISSIONED | {"Ready", "Failed testing"}
+#: The statuses in which each write makes sense. In any other, the machine has moved since we decided.
+FITS = {
+    "delete": UNCOMMISSIONED,
+    "commission": UNCOMMISSIONED,
+    "fio": {"Ready"},
+    "override_failed_testing": {"Failed testing"},
+    "mark_broken": UNDEPLOYED | {"Releasing failed"},
+    "release": UNDEPLOYED | {"Releasing", "Releasing failed"},
+    "abort": {"Commissioning", "Testing", "Deploying"},
+    "mark_fixed": {"Broken"},
+    "allocate": {"Ready"},
+    "deploy": {"Allocated"},
+    "update": IDLE,
+}
+
+
+def why_a_bystander(machine, us):
+    """Promises 1 and 2: why the machine is not ours to write to; None if it is."""
+    status = machine.status_name
+    since_repair = takewhile(lambda event: "From 'Broken'" not in event.description, reversed(machine.events))
+    mark = next((event for event in since_repair if event.type == "User marking node broken"), None)
+    use = next((event for event in reversed(machine.events) if event.type in ("Deployed", "User releasing node")), None)
+    reasons = {
+        "it is Deployed": status == "Deployed",
+        "it is locked": machine.locked,
+        "it is in rescue mode": "rescue" in status.lower(),
+        "another user owns it": machine.owner not in (None, us),
+        "another tool holds it": machine.owner and machine.agent_name not in ("", "maasflow"),
+        "a person marked it Broken": status == "Broken" and not (mark and "maasflow:" in mark.description),
+        "it failed a test with an OS on it": status == "Failed testing" and machine.osystem,
+        "it holds data": use and use.type == "Deployed",
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def too_destructive(write, params, machine, definition, site):
+    """Promise 3: each way in which this write destroys more than a deployment would."""
+    composite = machine.storage.raids or any(nic.type != "physical" for nic in machine.interfaces)
+    keeps_settings = params.get("skip_networking") and params.get("skip_storage")
+    recovery, erases = definition.get("recovery", {}), site.config["enable_disk_erasing_on_release"]
+    if machine.pod and write in ("delete", "mark_broken", "release"):
+        yield "it belongs to a VM host"
+    if write == "delete" and not {"pxe_interface_mac", "power_parameters"} <= set(definition):
+        yield "the pillar cannot create it again"
+    if composite and (write == "delete" or (write == "commission" and not keeps_settings)):
+        yield "only MAAS knows of its bond or RAID"
+    if "force" in params:
+        yield "it is forced"
+    if write == "release" and erases:
+        yield "a release erases its disks"
+    if write == "mark_broken" and erases and machine.status_name == "Releasing failed":
+        yield "its disks would never be erased"
+    if write == "fio" and (recovery.get("fio") == "none" or params.get("fio_storage") != "sda"):
+        yield "fio overwrites a disk that it may not"
+    if write == "fio" and not keeps_settings:
+        yield "fio drops its network and storage"
+    if write == "override_failed_testing":
+        failed = [r.name for results in machine.current.values() for r in results.results if r.verdict.name == "FAILED"]
+        if any(fnmatchcase(test, glob) for test in failed for glob in recovery.get("never_override", ())):
+            yield "that test may never be overridden"
+
+
+def wrong_box(write, machine, name, pillar, site):
+    """Promise 4: each sign that this is not the box which the pillar calls `name`, or that it was not claimed."""
+    definition = pillar[name]
+    pxe = definition.get("pxe_interface_mac")
+    macs = [pxe, *(nic["mac"] for nic in definition.get("interfaces", {}).values())]
+    if pxe and pxe not in machine.macs:
+        yield "its MAC is not the pillar's"
+    if any(site.by_mac.get(mac, machine) is not machine for mac in macs):
+        yield "another machine has one of its MACs"
+    if machine.hostname != name and write != "update":
+        yield f"it is called {machine.hostname}"
+    if machine.hostname != name and (machine.hostname in pillar or machine.hostname.startswith("spare")):
+        yield f"{machine.hostname} is spoken for"
+    if write == "deploy" and machine.agent_name != "maasflow":
+        yield "we have not claimed it"
