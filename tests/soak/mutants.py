@@ -30,9 +30,9 @@ def never(story, condition, module="decide.safety"):
     return cut(story, module, f"if {condition}:", "if False:")
 
 
-def both(rule, backing, why):
+def with_backing(why, rule, *backing):
     """For a rule whose loss alone is harmless, because another one stands behind it."""
-    return Mutant(rule.story, rule.cuts + backing.cuts, why)
+    return Mutant(rule.story, tuple(cut for mutant in (rule, *backing) for cut in mutant.cuts), why)
 
 
 def safety(story, old, new):
@@ -104,10 +104,10 @@ MUTANTS = {
     "adopt-not-from-pillar": safety("mac-of-a-neighbour", "name in policy.pillar_hostnames or ", ""),
     "adopt-not-ignored": safety("mac-of-the-ignored", "for glob in policy.ignored", "for glob in ()"),
     "adopt-not-renamed": _adopts("renamed-under-us", "renamed_under_us or ", ""),
-    "adopt-no-bystander": both(
+    "adopt-no-bystander": with_backing(
+        "the guard before every write",
         _adopts("mac-of-a-colleague", " or bystander(machine, policy.site)", ""),
         _UNGUARDED_RENAME,
-        "the guard before every write",
     ),
     "adopt-once-enlisted": cut("enlisting", "decide.road", 'return Wait(f"enlisting as {machine.hostname}")', "pass"),
     "allocate-before-deploy": cut("ready", "decide.road", "Act(actions.Allocate())", "Act(settings.deployment(case))"),
@@ -134,10 +134,11 @@ MUTANTS = {
         "create-lost", "maas.transport", "self._mind_the_key(outcome)\n",
         'self._ask(self._region.working, _Call(method, where, {"op": op}, form or {}, shape))\n',
     ),
-    "read-before-repeat": both(
+    "read-before-repeat": with_backing(
+        "the pause before a repeat, and the read that begins one",
         cut("create-lost", "engine.turn", "track.forget_facts()\n            self._read()\n", "pass\n"),
         cut("", "engine.turn", "self.track.history.pending is not None or ", ""),
-        "the read before any write that follows an unconfirmed one",
+        never("", "case.now < retry_at", "decide.road"),
     ),
     "try-that-went-round": cut("deploy-lost", "decide.remember", "if went_round and not pending.answered", "if False"),
     # 7. Only what the key can finish, and only what was asked for.

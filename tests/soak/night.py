@@ -92,7 +92,9 @@ class Night:
         if chosen is None:
             return
         if command != self.unfinished:
-            self.abandoned |= self.unfinished is not None
+            if self.unfinished:
+                self.abandoned = True
+                oracle.left_halfway.add(self.unfinished.goal)
             oracle.close_books()
         oracle.command, oracle.selected = command, [name for name in chosen if name != f"kvm{command.ignored}"]
         self.outage |= any(trouble.what == "outage" for trouble in troubles)

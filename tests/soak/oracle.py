@@ -24,6 +24,7 @@ class Oracle:
         self.breaches = []
         self.touched = set()  # boxes that somebody else has changed
         self.command, self.selected = None, ()
+        self.left_halfway = set()  # the goals of commands that crashed, and were not given again as they were
         self.latest = "kvm1"  # the box that we last wrote to
         self._coming = None
         self._unsure = set()
@@ -101,7 +102,9 @@ class Oracle:
 
     def _count(self, write, name, status):
         """Promises 5 and 6: the budget, and one try for each attempt."""
-        landed, spent, budget = self.landed[name], self.spent[name], self.command.attempts
+        landed, spent = self.landed[name], self.spent[name]
+        # A recipe that a crashed command began is finished, even by a command that could not have begun it.
+        budget = max(self.command.attempts, self.command.goal in self.left_halfway)
         drives = self.command.goal is None
         if drives and status in PAST_READY:
             self.past_ready.add(name)

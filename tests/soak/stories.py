@@ -65,7 +65,9 @@ class Story:
         if self.status in ("Ready", "Allocated", "Failed deployment", "Broken", "Releasing failed"):
             late, early = faults["deploy"] + failed + early, 0
         else:
-            late, early = faults["deploy"] + (early if self.status == "Failed testing" else 0), early + failed
+            # An override passes over the faults that are left, and fio meets them.
+            left = early if self.status == "Failed testing" else max(faults["test"] - 1, 0)
+            late, early = faults["deploy"] + left, early + failed
         return max(early, late + 2 * hardware.get("encrypted_disks", False))
 
 
