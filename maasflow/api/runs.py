@@ -57,6 +57,7 @@ def run(
     if not selection.specs:
         return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
     with connection.open(fleet) as (maas, site):
+        maas.transport.patience = min(policy.timeout, policy.deploy_timeout)
         _refuse_misspelt(maas, fleet, selection)
         elsewhere = _elsewhere(maas, fleet, selection) if policy.drives else {}
         specs = selection.specs if policy.drives else [replace(spec, after=()) for spec in selection.specs]

@@ -27,7 +27,8 @@ class Selection:
 def select(fleet: Fleet, machines: Names, ignore_machines: Names, *, any_hostname: bool = False) -> Selection:
     """Resolve names and globs. With `any_hostname`, a plain name need not be in the pillar."""
     wanted = _patterns(machines)
-    if machines and not wanted:
+    # An empty list means every machine only to a wait, as in the formula. A filter that found none must not deploy.
+    if not wanted and (machines if any_hostname else machines is not None):
         raise BadInput("The list of machines has no name in it. Leave it out to mean every machine in the pillar.")
     index = Index(fleet.machines.values())
     chosen = {} if wanted else dict(fleet.machines)

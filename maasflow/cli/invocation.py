@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Sequence
 
 import click
@@ -12,9 +13,13 @@ from maasflow.cli.hangups import SIGPIPE
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadPillar, MaasflowError
 from maasflow.model.result import Interrupted
+from maasflow.model.secret import MASK
 from maasflow.report.documents import failure_document
 from maasflow.report.lines import Line, Tone
 from maasflow.report.listings import problem_lines
+
+# The official CLI takes the key as an argument, so people type it here too, and click would repeat it.
+_KEY = re.compile(r"\w{8,}:\w{8,}:\w{8,}")
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -40,8 +45,8 @@ def _invoke(arguments: Sequence[str], terminal: Terminal) -> int:
     except click.ClickException as fault:
         usage = io.StringIO()
         fault.show(usage)
-        terminal.tell(Line(usage.getvalue().rstrip(), wraps=False))
-        terminal.document(failure_document(fault.format_message()))
+        terminal.tell(Line(_KEY.sub(MASK, usage.getvalue().rstrip()), wraps=False))
+        terminal.document(failure_document(_KEY.sub(MASK, fault.format_message())))
         return fault.exit_code
     except BadPillar as fault:
         terminal.tell(*problem_lines(fault.problems))

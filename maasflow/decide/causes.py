@@ -92,6 +92,7 @@ STILL_MOVING = Cause(
     "Still under way when time ran out",
     "Check the machine's last events. If it is only slow, raise the timeout.",
 )
+REFUSED = Cause("refused", "MAAS refused a request", "Correct the pillar or MAAS as its reply says, and run again.")
 UNKNOWN = Cause(
     "unknown", "Cause not recognised", "Read the machine's events and logs in MAAS, and look at its console."
 )
@@ -116,5 +117,6 @@ CAUSES = (
     NO_DISK_BOOT,
     MAAS_TIMEOUT,
     STILL_MOVING,
+    REFUSED,
     UNKNOWN,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from maasflow.decide.case import Case
+from maasflow.decide.causes import REFUSED
 from maasflow.decide.diagnosis import UNKNOWN, diagnose
 from maasflow.model.decision import Done
 from maasflow.model.failure import Cause, Failure
@@ -31,12 +32,16 @@ def _message(case: Case) -> str:
 def maas_says(case: Case) -> str:
     """What MAAS holds against the machine's latest try; empty if nothing."""
     scripts = ", ".join(dict.fromkeys(script.name for script in (case.observed.evidence or Evidence()).scripts))
-    return " ".join(filter(None, (_message(case), scripts and f"[{scripts}]")))
+    message = _message(case)
+    return f"{message} [{scripts}]" if message and scripts else message or (scripts and f"{scripts} failed")
 
 
 def cause_of(case: Case) -> Cause:
     """The kind of trouble that the machine is in."""
     status = case.observed.machine.status if case.observed.machine else Status.NEW
+    if case.history.pending and case.history.pending.refused:
+        cause = diagnose(Status.READY, _message(case), Evidence())  # by the reply alone: the write was never a try
+        return REFUSED if cause is UNKNOWN else cause
     return diagnose(status, _message(case), case.observed.evidence or Evidence())
 
 

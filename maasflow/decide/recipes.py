@@ -51,7 +51,11 @@ def recover(case: Case, machine: Machine) -> Act | Done:
     """Start the recipe for this failure, or say why there is none."""
     spent, budget, answers = case.history.spent, case.policy.attempts, _answers(case, machine)
     if not answers:
-        return failed(case, machine, f"no recipe answers {machine.status_name}")
+        off = [
+            recipe.name for recipe in case.spec.recovery.recipes if machine.status in recipe.on and not recipe.enabled
+        ]
+        why = f"{', '.join(off)} is turned off" if off else f"no recipe answers {machine.status_name}"
+        return failed(case, machine, why)
     if not case.may_recover:
         return failed(
             case, machine, "recovery is off" if budget else "recovery is off (attempts is 0; 2 is a good start)"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from maasflow.decide import reasons, recipes, safety, settings
 from maasflow.decide.case import Case
+from maasflow.decide.causes import REFUSED
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.history import History
@@ -98,8 +99,7 @@ def _adopt(case: Case, machine: Machine) -> Decision:
         return Wait(f"enlisting as {machine.hostname}")
     if held := _guard(case, machine) or _unconfirmed(case):
         return held
-    rename = settings.update(case, machine)
-    return Act(rename) if rename else Done(Outcome.FAILED, f"MAAS still calls it {machine.hostname} after a rename")
+    return _update(case, machine) or Done(Outcome.FAILED, f"MAAS still calls it {machine.hostname} after a rename")
 
 
 def _give_back(case: Case, machine: Machine) -> Decision | None:
@@ -148,9 +148,7 @@ def _unconfirmed(case: Case) -> Wait | Done | None:
         return Wait(f"{pending.action} was not confirmed: {pending.error}", retry_at)
     if pending.refused:
         reason = f"MAAS refused to {pending.action.replace('-', ' ')}: {pending.error}"
-        return reasons.explained(
-            case, Outcome.FAILED, reason, "Correct the pillar or MAAS as this says, and run again."
-        )
+        return reasons.explained(case, Outcome.FAILED, reason, REFUSED.check)
     return None
 
 
@@ -168,7 +166,16 @@ def _move(case: Case, machine: Machine) -> Decision:
         return Act(settings.deployment(case))
     if machine.status in LINGERING and not case.has_failed(machine):
         return Wait("", case.grace_ends)
-    return recipes.recover(case, machine)
+    return _recover(case, machine)
+
+
+def _recover(case: Case, machine: Machine) -> Decision:
+    """Start a recipe. The pillar's settings go to the old record first: after a delete, a refusal comes too late."""
+    start = recipes.recover(case, machine)
+    steps = start.starts.steps if isinstance(start, Act) and start.starts else ()
+    if Step.DELETE in steps or (case.policy.drives and Step.COMMISSION in steps):
+        return _update(case, machine, commissions=Step.DELETE not in steps) or start
+    return start
 
 
 def _unused_claim(case: Case) -> bool:
@@ -187,7 +194,12 @@ def _correct(case: Case, machine: Machine) -> Ask | Act | None:
     """Bring the record in line with the pillar. Only `deploy` does: a wait repairs, and changes nothing else."""
     if not case.policy.drives:
         return None
+    tag = settings.missing_tag(case, machine, case.spec.tags)
+    return _update(case, machine) or (Act(tag) if tag else None)
+
+
+def _update(case: Case, machine: Machine, commissions: bool = True) -> Ask | Act | None:
     if case.policy.site.is_admin and settings.needs_power_read(case):
         return Ask(Fact.POWER)
-    write = settings.update(case, machine) or settings.missing_tag(case, machine, case.spec.tags)
+    write = settings.update(case, machine, commissions)
     return Act(write) if write else None

@@ -146,6 +146,8 @@ def unsafe_step(step: Step, case: Case, machine: Machine) -> str | None:
 def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
     if not spec.pxe_macs or spec.power is None:
         return "the pillar lacks the MAC or the power settings to create it again"
+    if machine.architecture and machine.disks and machine.architecture.split("/")[0] != spec.architecture.split("/")[0]:
+        return f"MAAS found it to be {machine.architecture}, and the pillar would create it as {spec.architecture}"
     if machine.composites:
         return f"only MAAS knows of its {', '.join(machine.composites)}"
     return None

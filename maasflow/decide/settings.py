@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from maasflow.decide.case import Case
+from maasflow.decide.causes import BMC_PASSWORD
+from maasflow.decide.reasons import cause_of
 from maasflow.decide.safety import is_named
 from maasflow.model import actions
 from maasflow.model.history import Keepsake
@@ -34,8 +36,8 @@ def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:
     return actions.Commission(bool(machine.disks or machine.composites), spec.skip_bmc_config)
 
 
-def update(case: Case, machine: Machine) -> actions.Update | None:
-    """The write that corrects the record, if it differs. The architecture is left to MAAS, which has seen the box."""
+def update(case: Case, machine: Machine, commissions: bool = True) -> actions.Update | None:
+    """The write that corrects the record, if it differs. `commissions`: this record is the one that is tried next."""
     wanted = _wanted(case)
 
     def differing(want: str | None, have: str) -> str | None:
@@ -43,33 +45,42 @@ def update(case: Case, machine: Machine) -> actions.Update | None:
 
     changes = actions.Settings(
         hostname=None if is_named(machine, case.spec) else wanted.hostname,
-        architecture=None if machine.architecture else wanted.architecture,
-        power=case.spec.power if _power_differs(case, machine) else None,
+        architecture=wanted.architecture if _architecture_is_wrong(case.spec, machine) else None,
+        power=case.spec.power if _power_differs(case, machine, commissions) else None,
         zone=differing(wanted.zone, machine.zone),
         pool=differing(wanted.pool, machine.pool),
         domain=differing(wanted.domain, machine.domain),
         description=differing(wanted.description, machine.description),
     )
-    if changes == actions.Settings() or actions.Update.name in case.history.done:
-        return None
-    return actions.Update(changes)
+    write = actions.Update(changes)
+    return None if changes == actions.Settings() or write.summary in case.history.done else write
+
+
+def _architecture_is_wrong(spec: MachineSpec, machine: Machine) -> bool:
+    """Once MAAS has seen the box it knows best, and the pillar's default says nothing."""
+    stated = spec.architecture != MachineSpec.architecture and not machine.disks
+    return not machine.architecture or (stated and spec.architecture != machine.architecture)
+
+
+def _power_was_sent(case: Case) -> bool:
+    return any(write == actions.Create.name or actions.POWER_SETTINGS in write for write in case.history.done)
 
 
 def needs_power_read(case: Case) -> bool:
     """Whether the power settings must be read before `update` can compare them."""
-    ours = {actions.Create.name, actions.Update.name} & set(case.history.done)
-    return bool(case.spec.power and case.spec.power.parameters and case.observed.power is None and not ours)
+    power = case.spec.power
+    return bool(power and power.parameters and case.observed.power is None and not _power_was_sent(case))
 
 
-def _power_differs(case: Case, machine: Machine) -> bool:
+def _power_differs(case: Case, machine: Machine, commissions: bool) -> bool:
     wanted, held = case.spec.power, case.observed.power
-    if wanted is None or actions.Create.name in case.history.done:
+    if wanted is None or _power_was_sent(case):
         return False
     if wanted.type != machine.power_type:
         return True
-    # Commissioning replaces the BMC credentials with MAAS's own, so they are not compared. Before that, a wrong
-    # password is a likely reason for a machine to be New, and the pillar may have been corrected since.
-    if machine.status is Status.NEW and wanted.parameters:
+    # Commissioning replaces the BMC credentials with MAAS's own, so they are not compared. But where the BMC
+    # may have refused them, the pillar may have been corrected since.
+    if commissions and wanted.parameters and (machine.status is Status.NEW or cause_of(case) is BMC_PASSWORD):
         return True
     theirs = held.parameters if held else {}
     return any(key in theirs and theirs[key] != value for key, value in wanted.parameters.items())

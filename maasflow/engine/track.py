@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from maasflow.decide import decide, remember
 from maasflow.decide.case import Case
+from maasflow.decide.safety import is_named
 from maasflow.model.decision import Decision, Done, Wait
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
@@ -68,10 +69,11 @@ class Track:
     def result(self, unfinished: Done = _UNFINISHED) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
+        own = self.machine if self.machine and is_named(self.machine, self.spec) else None
         return MachineResult(
             end.outcome,
-            self.machine.status_name if self.machine else None,
-            self.machine.system_id if self.machine else None,
+            own.status_name if own else None,
+            own.system_id if own else None,
             [attempt.recipe for attempt in self.history.attempts],
             end.reason,
             end.advice,

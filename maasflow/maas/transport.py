@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import random
 import re
 import tempfile
@@ -41,6 +42,7 @@ TIMEOUT = (10.0, 120.0)
 FIRST_TIMEOUT = (8.0, 8.0)
 BRIEF_TIMEOUT = (1.0, 1.0)
 TRIES = 4
+_LEAST_PATIENCE = 8.0  # a list of 200 machines takes MAAS half of this
 _ROUND = 7  # tries at first contact, after which patience starts again and the pauses grow
 _LONGEST_PAUSE = 60.0
 
@@ -86,6 +88,8 @@ class Transport:
         self.urls = credentials.urls
         self._region = Region(self.urls, now)
         self.requests = 0
+        #: The run's own timeout: one stalled request must not outlast it by much.
+        self.patience = math.inf
         self.secrets = Secrets()
         consumer, token, secret = credentials.key.text.split(":")
         self.secrets.keep([credentials.key, consumer, token, secret])
@@ -164,7 +168,8 @@ class Transport:
         attempt = 0
         while isinstance(outcome := self._read_anywhere(call), Fault):
             attempt += 1
-            if not outcome.transient or attempt == TRIES:
+            out_of_time = outcome.timed_out and attempt * _LEAST_PATIENCE >= self.patience
+            if not outcome.transient or attempt == TRIES or out_of_time:
                 raise (Outage if outcome.transient else outcome.error)(outcome.text)
             pause = max(_backoff(attempt, 0.5, 8.0), min(outcome.retry_after, _LONGEST_PAUSE))
             self._pause(call, outcome, f"{attempt} of {TRIES}", pause)
@@ -196,7 +201,7 @@ class Transport:
         return fault
 
     def _ask(self, url: str, call: _Call) -> Any:
-        outcome = self._try(url, call, TIMEOUT)
+        outcome = self._try(url, call, (TIMEOUT[0], min(TIMEOUT[1], max(self.patience / TRIES, _LEAST_PATIENCE))))
         if _is_silence(outcome):
             self._region.failed(url)
         else:

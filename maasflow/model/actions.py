@@ -8,6 +8,8 @@ from typing import ClassVar
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
 
+POWER_SETTINGS = "power settings"
+
 
 @dataclass(frozen=True)
 class Action:
@@ -60,7 +62,7 @@ class Update(Action):
     @property
     def summary(self) -> str:
         changed = {key: value for key, value in vars(self.settings).items() if value is not None}
-        return "set " + ", ".join("power settings" if key == "power" else f"{key} {changed[key]}" for key in changed)
+        return "set " + ", ".join(POWER_SETTINGS if key == "power" else f"{key} {changed[key]}" for key in changed)
 
 
 @dataclass(frozen=True)

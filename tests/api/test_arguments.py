@@ -86,3 +86,11 @@ def test_importing_the_package_starts_nothing_and_configures_no_logging():
     )
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1 [] 0\n"
+
+
+def test_an_empty_list_of_machines_deploys_none():
+    lab = Lab()
+
+    with pytest.raises(maasflow.BadInput, match="has no name in it"):
+        lab.deploy(machines=[])
+    assert not lab.sim.log

@@ -156,3 +156,10 @@ def test_sim_names_a_port_that_is_taken(maasflow):
 
     assert ended.code == 2
     assert f"Cannot listen on port {port}" in ended.err
+
+
+def test_a_key_given_as_an_argument_is_not_repeated(maasflow):
+    ended = maasflow("deploy", "--json", "consumerconsumer:tokentokentoken:secretsecretsecret")
+
+    assert ended.code == 2
+    assert "secretsecret" not in ended.out + ended.err

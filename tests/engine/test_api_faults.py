@@ -59,3 +59,9 @@ def test_a_deploy_that_maas_cannot_power_is_sent_five_times_before_it_counts_as_
     machine = lab.deploy().machines["kvm01"]
 
     assert (machine.outcome, machine.recoveries) == ("reached", recoveries)
+
+
+def test_stalled_replies_do_not_hold_a_run_far_past_its_timeout():
+    lab = Lab(api={"outages": [{"start": 1, "fault": "stall"}]})
+
+    assert lab.deploy(timeout=5).seconds < 15

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.lab import Lab, box, held, mac, outcomes
+from tests.lab import Lab, bmc, box, held, mac, outcomes
 
 THREE_DISKS = {"disks": {"sda": "500G", "sdb": "500G", "sdc": "2T"}, "encrypted_disks": True}
 
@@ -128,7 +128,7 @@ def test_a_mac_that_belongs_to_a_machine_in_use_blocks_with_both_named():
 
     machine = lab.deploy().machines["kvm01"]
 
-    assert machine.outcome == "blocked"
+    assert (machine.outcome, machine.status, machine.system_id) == ("blocked", None, None)
     assert f"kvm01's {mac(1)} belongs to db01" in machine.reason
     assert lab.writes() == []
 
@@ -209,3 +209,25 @@ def test_our_comment_on_a_broken_machine_is_enough_to_finish_its_recipe():
 
     assert lab.deploy().machines["kvm01"].recoveries == ["redeploy-after-fio"]
     assert lab.writes() == ["mark_broken", "mark_fixed", "commission", "allocate", "deploy"]
+
+
+@pytest.mark.parametrize("typo", [{"zone": "eest"}, {"architecture": "amd46/generic"}, {"domain": "exmaple.com"}])
+def test_a_machine_is_not_deleted_when_maas_would_refuse_to_create_it_again(typo):
+    lab = Lab({"kvm01": box(1, **typo)}, machines={"kvm01": held(1, "Failed commissioning")})
+
+    machine = lab.wait().machines["kvm01"]
+
+    assert machine.reason.startswith(f"MAAS refused to update: {next(iter(typo))}")
+    assert lab.writes() == ["update"]
+
+
+@pytest.mark.parametrize(
+    "machines", [{"spare": held(1, "Ready")}, {"kvm01": held(1, "Failed commissioning", bond=True)}]
+)
+def test_an_adopted_or_recommissioned_machine_gets_the_pillars_bmc_address(machines):
+    stale = {name: keys | {"power_parameters": {"power_address": "192.0.2.98"}} for name, keys in machines.items()}
+    lab = Lab(machines=stale)
+
+    assert lab.deploy().ok
+    assert lab.writes()[0] == "update"
+    assert lab.sim.machine("kvm01").power_parameters["power_address"] == bmc(1)
