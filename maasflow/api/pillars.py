@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from maasflow.model.checked import Checked
-from maasflow.model.errors import BadPillar
+from maasflow.model.errors import BadInput, BadPillar
 from maasflow.model.spec import Fleet
 from maasflow.pillar import load
 
@@ -15,13 +15,26 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 Pillar = Source | Sequence[Source] | Checked | None
 
 
-def check(pillar: Pillar = None) -> Checked:
-    """Read and validate a pillar, offline: a path, a mapping, or several of them. The default is `./pillar`."""
+def check(
+    pillar: Pillar = None,
+    *,
+    minion_id: str | None = None,
+    grains: Mapping[str, Any] | Sequence[str] | None = None,
+    overrides: Sequence[str] = (),
+) -> Checked:
+    """Read and validate a pillar, offline: a path, a mapping, or several of them. The default is `./pillar`.
+
+    `top.sls` and templates see `minion_id` and `grains` (a mapping, or texts such as `site:rack=r1`). `overrides` are
+    texts such as `maas:region:timeout:attempts=3`. The other functions take the result as their `pillar`.
+    """
     if isinstance(pillar, Checked):
+        if minion_id is not None or grains or overrides:
+            raise BadInput("This pillar is read already: give minion_id, grains and overrides with its path.")
         return pillar
     if pillar is None:
         pillar = "pillar"
-    return load([pillar] if isinstance(pillar, str | os.PathLike | Mapping) else list(pillar))
+    sources = [pillar] if isinstance(pillar, str | os.PathLike | Mapping) else list(pillar)
+    return load(sources, minion_id=minion_id, grains=grains, overrides=overrides)
 
 
 def valid_fleet(pillar: Pillar) -> Fleet:

@@ -46,6 +46,13 @@ pillar = together(
         type=PATH,
         help="A pillar file or folder, or - for standard input. Repeatable; later ones win. Default: ./pillar",
     ),
+    click.option("--minion-id", metavar="ID", help="Whose pillar to take from a tree. Default: this host's name"),
+    click.option(
+        "--grain", "grains", multiple=True, metavar="KEY=VALUE", help="For top.sls and templates. Repeatable."
+    ),
+    click.option(
+        "--set", "overrides", multiple=True, metavar="KEY:PATH=VALUE", help="Override one pillar value. Repeatable."
+    ),
 )
 
 selection = together(

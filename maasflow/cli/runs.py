@@ -24,7 +24,8 @@ def read_pillar(options: dict[str, Any]) -> Checked:
     """Load the pillar that the options name, and take those options out."""
     from maasflow import api
 
-    return api.check(list(options.pop("pillar")) or None)
+    keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides")}
+    return api.check(list(options.pop("pillar")) or None, **keywords)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from maasflow.pillar.compose import compose, compose_json, is_json
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.fleet import fleet_of
 from maasflow.pillar.merge import merge
+from maasflow.pillar.overrides import assignment
 from maasflow.pillar.reading import Text, files_of, name_of, read
 from maasflow.pillar.sections.region import Pillar
 from maasflow.pillar.tree import Place, Table, Unreadable, from_data
@@ -22,12 +23,21 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 _EXPECTED = 'A pillar starts with "maas:", with "region:" indented under it, and "machines:" under that.'
 
 
-def load(sources: Sequence[Source]) -> Checked:
+def load(
+    sources: Sequence[Source],
+    *,
+    minion_id: str | None = None,
+    grains: Mapping[str, Any] | Sequence[str] | None = None,
+    overrides: Sequence[str] = (),
+) -> Checked:
     """Read files, folders, `-` and rendered data; later ones win. Bad input gives errors, and never raises."""
     findings = Findings()
     for source in sources:
         for document in _documents(source, findings):
             findings.tree = merge(findings.tree, document)
+    for override in overrides:
+        with findings.catching():
+            findings.tree = merge(findings.tree, assignment(override))
     files = [name_of(source) for source in sources if not isinstance(source, Mapping)]
     if findings.tree.find(("maas", "region")) is None and files and not findings.errors:
         message = f"There is no maas:region in {', '.join(files)}. {_EXPECTED}"
