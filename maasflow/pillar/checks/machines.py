@@ -1,20 +1,16 @@
-"""What no single value shows: clashes between machines, and settings that defeat each other."""
+"""Clashes between machines, and machines that cannot be found or switched on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet
-from maasflow.model.text import duration
+from maasflow.model.spec import Fleet
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import RegionSection
 from maasflow.pillar.tree import KeyPath, is_null
 
-Check = Callable[[RegionSection, Fleet, Findings], None]
-
 _MACHINES = ("maas", "region", "machines")
-_TIMEOUT = ("maas", "region", "timeout")
 
 
 def _each_once(what: str, uses: Iterable[tuple[str, str, KeyPath]], findings: Findings) -> None:
@@ -67,29 +63,10 @@ def _passwords_are_there(region: RegionSection, fleet: Fleet, findings: Findings
                 findings.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
 
 
-def _timeouts_leave_room_for_recovery(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    if not fleet.timeouts.attempts:
-        return
-    node_timeout = 60 * region.maas_config.node_timeout
-    # From 3.6, MAAS gives a deployment twice its node_timeout.
-    for key, given, default, patience in (
-        ("ready", fleet.timeouts.ready, DEFAULT_READY, node_timeout),
-        ("deployed", fleet.timeouts.deployed, DEFAULT_DEPLOYED, 2 * node_timeout),
-    ):
-        if (given or default) <= patience and not findings.has_error((*_TIMEOUT, key)):
-            findings.warn(
-                (*_TIMEOUT, key),
-                f"This timeout is {duration(given or default)}{'' if given else ' by default'}, but MAAS takes up to "
-                f"{duration(patience)} to declare that a machine which hangs has failed (node_timeout), so no recipe "
-                f"could fire for it. Set {duration(patience * (fleet.timeouts.attempts + 1))} to allow every attempt.",
-            )
-
-
-CHECKS: tuple[Check, ...] = (
+CHECKS = (
     _macs_differ,
     _hostnames_differ,
     _machines_can_be_found,
     _power_has_a_type,
     _passwords_are_there,
-    _timeouts_leave_room_for_recovery,
 )

@@ -1,0 +1,14 @@
+"""What no single value shows. Each file has the checks for one subject, in its `CHECKS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from maasflow.model.spec import Fleet
+from maasflow.pillar.checks import machines, timeouts
+from maasflow.pillar.findings import Findings
+from maasflow.pillar.sections.region import RegionSection
+
+Check = Callable[[RegionSection, Fleet, Findings], None]
+
+CHECKS: tuple[Check, ...] = (*machines.CHECKS, *timeouts.CHECKS)
