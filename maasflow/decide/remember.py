@@ -47,10 +47,9 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
         history = replace(history, stretch=Stretch.TO_DEPLOYED, timers=replace(history.timers, started=now))
     if history.keepsake and not history.pending and _has_back(history, history.keepsake, machine, policy):
         history = replace(history, keepsake=None)
-    todo = without_owner(history.todo, machine)
-    if (todo, machine.system_id) != (history.todo, history.system_id):
-        history = replace(history, todo=todo, system_id=machine.system_id)
-    return history
+    earlier = history.hostnames if machine.system_id == history.system_id else frozenset()
+    hostnames = earlier | {machine.hostname.lower()}
+    return replace(history, todo=without_owner(history.todo, machine), system_id=machine.system_id, hostnames=hostnames)
 
 
 def _has_back(history: History, keepsake: Keepsake, machine: Machine, policy: Policy) -> bool:

@@ -108,7 +108,7 @@ def not_for_adoption(case: Case, machine: Machine) -> Done | None:
     # MAAS makes whoever commissions a machine its owner until it is Ready.
     idle = machine.status in BEFORE_READY or (machine.status is Status.READY and machine.owner is None)
     same_box = set(case.spec.pxe_macs or case.spec.macs) & set(machine.macs)
-    renamed_under_us = bool({"create", "allocate"} & set(case.history.done))
+    renamed_under_us = case.spec.hostname.lower() in case.history.hostnames or "create" in case.history.done
     if idle and same_box and not (spoken_for or renamed_under_us or bystander(machine, policy.site)):
         return None
     return _blocked(_shares(machine, case.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")

@@ -80,6 +80,7 @@ class History:
 
     stretch: Stretch = Stretch.TO_READY
     system_id: str | None = None
+    hostnames: frozenset[str] = frozenset()  # that this record has had, in lower case
     attempts: tuple[Attempt, ...] = ()
     todo: tuple[Step, ...] = ()  # what is left of the recipe under way
     expected: frozenset[Status | None] = frozenset()  # the statuses in which its next step is due

@@ -27,3 +27,15 @@ def test_a_machine_is_read_again_between_the_two_marks():
 
     assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
     assert lab.writes() == ["mark_broken", "update"]
+
+
+def test_a_machine_that_a_person_renames_after_a_recipe_is_not_renamed_back():
+    lab = Lab(machines={"kvm01": held(1, "Failed testing")})
+    path = f"machines/{lab.sim.machine('kvm01').system_id}/"
+    overridden = lambda _: "override_failed_testing" in lab.writes()  # noqa: E731
+    lab.once(overridden, lambda: lab.sim.call("admin", "PUT", path, hostname="db01"))
+
+    lab.deploy()
+
+    assert lab.writes().count("update") == 1
+    assert lab.sim.machine("db01")
