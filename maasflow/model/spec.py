@@ -8,8 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from maasflow.model.network import InterfaceSpec
 from maasflow.model.recipe import BUILT_IN, Recipe
 from maasflow.model.secret import Secret
+from maasflow.model.storage import StorageSpec
 
 DEFAULT_READY = 1200.0
 DEFAULT_DEPLOYED = 7200.0
@@ -92,6 +94,8 @@ class MachineSpec:
     hwe_kernel: str | None = None
     user_data: Secret | None = None
     skip_bmc_config: bool = False
+    interfaces: tuple[InterfaceSpec, ...] = ()  # parents first; with none, its network is left alone
+    storage: StorageSpec | None = None
     static_ips: tuple[str, ...] = ()
     layout_disks: tuple[str, ...] = ()  # the physical disks that `disk_layout` names
     after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts

@@ -1,0 +1,84 @@
+"""The network that the pillar asks for on one machine. None means that the pillar does not say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class InterfaceType(str, Enum):
+    """MAAS's kinds of interface."""
+
+    PHYSICAL = "physical"
+    BOND = "bond"
+    VLAN = "vlan"
+    BRIDGE = "bridge"
+
+
+class LinkMode(str, Enum):
+    """How an interface gets its address. MAAS's pages call LINK_UP "unconfigured"."""
+
+    STATIC = "static"
+    DHCP = "dhcp"
+    AUTO = "auto"
+    LINK_UP = "link_up"
+
+
+@dataclass(frozen=True)
+class LinkSpec:
+    """An interface's place on a subnet."""
+
+    mode: LinkMode = LinkMode.AUTO
+    subnet: str | None = None  # a name, or a CIDR in its shortest form; None is the one that holds `ip`, or the VLAN's
+    ip: str | None = None  # only when static
+    gateway: str | None = None  # only when static or auto: the machine's default route leaves by this link
+
+
+@dataclass(frozen=True)
+class VlanSelector:
+    """A VLAN in MAAS: the one that has all that is set here."""
+
+    id: int | None = None  # MAAS's own number for it, which is not the VID
+    name: str | None = None
+    fabric: str | None = None
+    vid: int | None = None
+
+
+@dataclass(frozen=True)
+class BondOptions:
+    """A bond's settings. MAAS's name for each is this one after `bond_`."""
+
+    mode: str | None = None
+    lacp_rate: str | None = None
+    xmit_hash_policy: str | None = None
+    miimon: int | None = None
+    updelay: int | None = None
+    downdelay: int | None = None
+    num_grat_arp: int | None = None
+
+
+@dataclass(frozen=True)
+class BridgeOptions:
+    """A bridge's settings. MAAS's name for each is this one after `bridge_`."""
+
+    type: str | None = None
+    stp: bool | None = None
+    fd: int | None = None
+
+
+@dataclass(frozen=True)
+class InterfaceSpec:
+    """A NIC, or an interface that is built on others."""
+
+    key: str  # what `parents` call it; unique in the machine
+    type: InterfaceType = InterfaceType.PHYSICAL
+    mac: str | None = None  # picks a NIC, and a NIC with none is the one that boots; a bond or bridge takes it on
+    name: str | None = None  # always set for a bond or bridge, never for a VLAN interface: MAAS calls it PARENT.VID
+    parents: tuple[str, ...] = ()
+    links: tuple[LinkSpec, ...] = ()  # all that it shall have; none means no address
+    tags: tuple[str, ...] = ()
+    vlan: VlanSelector | None = None  # the VLAN that it is plugged into, untagged
+    vid: int | None = None  # a VLAN interface's tag, in its parent's fabric
+    mtu: int | None = None
+    bond: BondOptions | None = None  # set for every bond
+    bridge: BridgeOptions | None = None  # set for every bridge

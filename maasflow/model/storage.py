@@ -1,0 +1,138 @@
+"""The storage that the pillar asks for on one machine. None means that the pillar does not say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Layout(str, Enum):
+    """MAAS's own layouts, and CUSTOM: every disk is cleared, and only the spec's devices are built."""
+
+    FLAT = "flat"
+    LVM = "lvm"
+    BCACHE = "bcache"
+    BLANK = "blank"
+    CUSTOM = "custom"
+
+
+@dataclass(frozen=True)
+class Size:
+    """Bytes, or a percentage of the device or volume group that holds it."""
+
+    amount: int
+    percent: bool = False
+
+
+#: Whatever the others have left.
+REST = Size(100, percent=True)
+
+
+@dataclass(frozen=True)
+class DiskSelector:
+    """A physical disk: one that has all that is set here."""
+
+    name: str | None = None
+    serial: str | None = None
+    model: str | None = None
+    tags: tuple[str, ...] = ()
+    size: int | None = None  # bytes, as on the label: a real disk is a little off
+    key: str | None = None  # no condition: it is the very disk that the DiskSpec with this key gets
+
+
+@dataclass(frozen=True)
+class Filesystem:
+    """A file system, and where it is mounted. Swap that is in use has the mount point "none", as in MAAS."""
+
+    type: str
+    mount: str | None = None
+    options: str | None = None
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class PartitionSpec:
+    """One partition."""
+
+    size: Size
+    filesystem: Filesystem | None = None
+    bootable: bool = False
+
+
+@dataclass(frozen=True)
+class VolumeSpec:
+    """One logical volume. MAAS calls it GROUP-NAME."""
+
+    name: str
+    size: Size
+    filesystem: Filesystem | None = None
+
+
+@dataclass(frozen=True)
+class Member:
+    """What a RAID set or volume group is made of: a whole device, or one of its partitions or volumes."""
+
+    device: str  # the key of an earlier device
+    partition: int | None = None  # a position in its `partitions`, from 1; MAAS may number them otherwise
+    volume: str | None = None
+
+
+@dataclass(frozen=True)
+class DiskSpec:
+    """A physical disk. No two in a layout may be given the same one."""
+
+    key: str
+    selector: DiskSelector
+    partitions: tuple[PartitionSpec, ...] = ()
+    filesystem: Filesystem | None = None  # on the whole disk
+
+
+@dataclass(frozen=True)
+class RaidSpec:
+    """A RAID set. Its key is its name in MAAS."""
+
+    key: str
+    level: int
+    members: tuple[Member, ...]
+    spares: tuple[Member, ...] = ()
+    partitions: tuple[PartitionSpec, ...] = ()
+    filesystem: Filesystem | None = None  # on the whole set
+
+
+@dataclass(frozen=True)
+class VolumeGroupSpec:
+    """A volume group. Its key is its name in MAAS. A volume that takes the rest comes last."""
+
+    key: str
+    members: tuple[Member, ...]
+    volumes: tuple[VolumeSpec, ...] = ()
+
+
+DeviceSpec = DiskSpec | RaidSpec | VolumeGroupSpec
+
+
+@dataclass(frozen=True)
+class StorageSpec:
+    """A layout, then devices on the disks that it leaves free. With no layout, other disks stay as they are."""
+
+    layout: Layout | None = None
+    devices: tuple[DeviceSpec, ...] = ()  # members first; every disk that a member names is here
+    bootable_device: DiskSelector | None = None
+    # The rest is set only for the layouts of MAAS that take it.
+    root_device: DiskSelector | None = None
+    root_size: Size | None = None
+    boot_size: Size | None = None
+    volume_group: str | None = None
+    volume_name: str | None = None
+    volume_size: Size | None = None
+    cache_device: DiskSelector | None = None
+    cache_mode: str | None = None
+    cache_size: Size | None = None
+    cache_no_part: bool | None = None
+
+    def disk_names(self) -> tuple[str, ...]:
+        """The physical disks that are chosen by name alone."""
+        disks = (device.selector for device in self.devices if isinstance(device, DiskSpec))
+        chosen = filter(None, (self.bootable_device, self.root_device, self.cache_device, *disks))
+        names = (disk.name for disk in chosen if not (disk.serial or disk.model or disk.tags or disk.size))
+        return tuple(dict.fromkeys(filter(None, names)))
