@@ -6,6 +6,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from maasflow.api.importing import import_csv as import_csv
     from maasflow.api.pillars import check as check
     from maasflow.api.reports import history as history
     from maasflow.api.reports import report as report
@@ -19,6 +20,7 @@ _HOMES = {
     "check": "maasflow.api.pillars",
     "deploy": "maasflow.api.rollout",
     "history": "maasflow.api.reports",
+    "import_csv": "maasflow.api.importing",
     "report": "maasflow.api.reports",
     "status": "maasflow.api.rollout",
     "wait_for_machine_status": "maasflow.api.rollout",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import keyword
 
 import click
 
@@ -10,6 +11,7 @@ from maasflow import __version__
 
 COMMANDS = {
     "init": "Write an example pillar and scenario to start from.",
+    "import": "Print a pillar for the machines in a CSV file.",
     "check": "Validate the pillar, offline.",
     "deploy": "Take the pillar's machines to Deployed. Erases their disks.",
     "wait": "Wait until machines reach a status, and recover failures.",
@@ -25,7 +27,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            command: click.Command = importlib.import_module(f"maasflow.cli.commands.{cmd_name}").command
+            module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+            command: click.Command = importlib.import_module(f"maasflow.cli.commands.{module}").command
             return command
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None

@@ -1,0 +1,60 @@
+"""`maasflow import`."""
+
+from __future__ import annotations
+
+import io
+import sys
+
+import click
+
+from maasflow.cli import options
+from maasflow.cli.terminal import Terminal
+from maasflow.model.text import counted
+from maasflow.report.documents import check_document
+from maasflow.report.lines import Line, Tone
+from maasflow.report.listings import problem_lines
+
+
+def _choices(_context: click.Context, _option: click.Parameter, typed: tuple[str, ...]) -> dict[str, str]:
+    choices: dict[str, str] = {}
+    for choice in typed:
+        key, equals, header = choice.partition("=")
+        if not equals or choices.setdefault(key.strip(), header) != header:
+            raise click.BadParameter("write KEY=HEADER, once for each key, as in 'mac=NIC2 MAC'.")
+    return choices
+
+
+@click.command("import")
+@click.argument("file", type=options.PATH)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="KEY=HEADER",
+    callback=_choices,
+    help="Fill this key from the column with this header or letter; KEY= leaves it out. Repeatable.",
+)
+@options.output
+def command(terminal: Terminal, /, file: str, columns: dict[str, str]) -> None:
+    """Print a pillar for the machines in a CSV file, or in - (standard input). It holds their BMC passwords."""
+    from maasflow import api
+
+    imported = api.import_csv(file, columns)
+    terminal.tell(
+        *(Line(f"{key} is from {column}.") for key, column in imported.columns.items()),
+        *(Line(f"Not used: {column}.", Tone.WARNING) for column in imported.unused_columns),
+        *(Line(f"Passed over line {line}: {why}.", Tone.WARNING) for line, why in imported.passed_over.items()),
+        *problem_lines(warnings=imported.checked.warnings),
+        Line(f"Read {counted(len(imported.checked.fleet.machines), 'machine')}.", Tone.GOOD),
+    )
+    if terminal.as_json:
+        notes = {
+            "columns": {key: column.header for key, column in imported.columns.items()},
+            "unused_columns": [column.header or column.letter for column in imported.unused_columns],
+            "passed_over": [{"line": line, "reason": why} for line, why in imported.passed_over.items()],
+        }
+        terminal.document(check_document(imported.checked) | notes)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Salt reads a pillar as UTF-8, whatever the locale
+    terminal.answer([Line(imported.text.removesuffix("\n"), wraps=False)])

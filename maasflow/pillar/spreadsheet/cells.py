@@ -1,0 +1,143 @@
+"""One cell to one value. An error never quotes the cell: in a row that has slipped, any cell may hold a password."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable
+
+from pydantic import TypeAdapter, ValidationError
+
+from maasflow.pillar.sections.values import Macs
+from maasflow.pillar.spreadsheet.columns import ADDRESS, HOSTNAME, MAC, PASSWORD, POWER_TYPE
+
+Value = str | list[str]
+
+#: What a spreadsheet leaves of a formula that failed, or of a column that was too narrow.
+FORMULA_ERROR = re.compile(r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|ERROR!|#+)")
+ROUNDED = re.compile(r"\d(?:[.,]\d+)?E[+-]\d+", re.I)
+
+_MACS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Macs)
+_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+# An East Asian keyboard types these for ASCII.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_NOTHING = frozenset({"-", "--", "\u2013", "\u2014", "n/a", "tbd", "null"})
+_DNS_NAME = re.compile(r"(?:(?!-)[a-z0-9-]{1,63}(?<!-)(?:\.|$))+", re.I | re.ASCII)
+_AS_TEXT = "Format the column as Text, enter it again from the vendor's list or the label, and save as CSV."
+_MANGLED = (
+    (ROUNDED.pattern + r"|\d{1,6}0{6,}", "a rounded number"),
+    (r"\d{1,11}", "a number, and dropped its leading zeros"),
+    (r"[\d., ']+", "a number"),
+    (r"(?:[\d/.-]+ )?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?", "a time"),
+)
+_ARCHITECTURES = dict.fromkeys(("x86_64", "x86-64", "x64"), "amd64") | {"aarch64": "arm64", "ppc64le": "ppc64el"}
+_UBUNTU = {"16": "xenial", "18": "bionic", "20": "focal", "22": "jammy", "24": "noble", "26": "resolute"}
+
+
+def tidy(cell: str) -> str:
+    """The cell without blanks around it, invisible characters, or the marks that keep a number as text."""
+    text = _INVISIBLE.sub("", cell).translate(_FULL_WIDTH).strip()
+    text = re.sub(r"""^="(.*)"$|^'([^']*)$""", r"\1\2", text)
+    return "" if text.lower() in _NOTHING else text
+
+
+def value_of(key: str, cell: str) -> Value:
+    """What the pillar gets for this cell; empty for nothing. The ValueError says how to mend it."""
+    if key == PASSWORD:
+        if re.search("[\r\n]", cell):
+            raise ValueError("This password holds a line break: remove it, or close the quote that it starts with.")
+        return cell if cell.strip() else ""
+    text = tidy(cell)
+    if FORMULA_ERROR.fullmatch(text):
+        raise ValueError("This holds a spreadsheet's error in the place of a value: mend the cell, and save again.")
+    return text and _PARSERS.get(key, str)(text)
+
+
+def is_hostname(text: str) -> bool:
+    """Whether this is a DNS name, and no number or IP address."""
+    return len(text) <= 254 and bool(_DNS_NAME.fullmatch(text)) and not re.fullmatch(r"[\d.]*\.\d+", text)
+
+
+def is_mac(cell: str) -> bool:
+    """Whether this is a whole MAC address."""
+    return bool(_parsed_mac(tidy(cell)))
+
+
+def _parsed_mac(text: str) -> str | None:
+    plain = re.sub("[\u2010-\u2015\u2212]", "-", text).lower().removeprefix("0x")
+    try:
+        return _MACS.validate_python([plain])[0]
+    except ValidationError:
+        return None
+
+
+def _mac(text: str) -> Value:
+    # 5.25E+11, saved once more, is 525000000000: twelve digits, and the wrong ones.
+    if (mac := _parsed_mac(text)) and not re.fullmatch(_MANGLED[0][0], text):
+        return mac
+    for pattern, what in _MANGLED:
+        if re.fullmatch(pattern, text, re.I):
+            raise ValueError(f"A spreadsheet has turned this MAC into {what}. {_AS_TEXT} With colons it is safe.")
+    several = [_parsed_mac(part) for part in re.split(r"[\s,;/|]+", text)]
+    if not all(several):
+        raise ValueError("This is not a MAC address: write six pairs of digits 0-9 and a-f, as in 52:54:00:ab:cd:01.")
+    return list(dict.fromkeys(filter(None, several)))
+
+
+def _hostname(text: str) -> str:
+    if not is_hostname(text):
+        raise ValueError("This is not a hostname: use up to 63 letters, digits and inner hyphens, as in kvm-01.")
+    return text
+
+
+def _address(text: str) -> str:
+    if is_mac(text) and not text.replace(".", "").isdigit():
+        raise ValueError(f"This is a MAC, not the BMC's address. Name the right column with --column {ADDRESS}=HEADER.")
+    if text.lower() == "dhcp":
+        raise ValueError("MAAS needs the address that DHCP gave this BMC: enter it, or leave the cell empty.")
+    if re.fullmatch(r"\w[\w+.-]*://\S+", text):
+        return text
+    try:
+        return str(ipaddress.ip_interface(text).ip)
+    except ValueError:
+        host = re.sub(r":\d{1,5}$", "", text)
+    if re.fullmatch(r"\d{1,3}(?:\.(?:0|[1-9]\d{0,2})){3}:\d+", text) or (is_hostname(host) and not host.isdigit()):
+        return text
+    raise ValueError("This is not an address: write one such as 192.0.2.11, with its dots and without leading zeros.")
+
+
+def _power_type(text: str) -> str:
+    # A vendor names its BMC, and MAAS its driver. All of these speak IPMI.
+    return "ipmi" if re.fullmatch(r"(?:ipmi|i?drac|ilo|xcc|imm|cimc|bmc) ?v?[\d.]*", text, re.I) else text.lower()
+
+
+def _architecture(text: str) -> str:
+    name, _, kernel = text.lower().partition("/")
+    return f"{_ARCHITECTURES.get(name, name)}/{kernel or 'generic'}"
+
+
+def _image(text: str) -> str:
+    release = re.fullmatch(
+        r"(?:ubuntu[ /-]?)?(?:server )?(?:(\d\d)[.,]04(?:\.\d+)?|([a-z]+))(?: lts)?(?: \(.*\))?", text.lower()
+    )
+    if release and (series := _UBUNTU.get(release[1]) or release[2]) and series not in ("ubuntu", "server"):
+        return series
+    if release or not re.fullmatch(r"[A-Za-z][\w./-]*", text):
+        raise ValueError("This names no image: write noble, Ubuntu 24.04 or custom/rocky9, or pass --column os= .")
+    return text
+
+
+def _tags(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[^\s,;|]+", text)))
+
+
+_PARSERS: dict[str, Callable[[str], Value]] = {
+    HOSTNAME: _hostname,
+    MAC: _mac,
+    ADDRESS: _address,
+    POWER_TYPE: _power_type,
+    "architecture": _architecture,
+    "distro_series": _image,
+    "tags": _tags,
+    "description": lambda text: re.sub("\r\n?", "\n", text),
+}

@@ -1,0 +1,72 @@
+"""A CSV file's text and rows, however it was saved. No cell is trimmed or converted here."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from maasflow.pillar.reading import STDIN, name_of
+from maasflow.pillar.tree import Place, Unreadable
+
+#: Bytes in the file, rows that are not empty, and columns.
+SIZE, ROWS, COLUMNS = 20_000_000, 50_000, 1000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells that start on this line. There are none if their quotes do not pair up."""
+
+    line: int
+    cells: tuple[str, ...] = field(repr=False)
+
+
+def text_of(path: str) -> tuple[str, bool]:
+    """The file's text, and whether its encoding had to be taken for Windows-1252."""
+    place = Place(name_of(path))
+    raw = _bytes_of(path, place)
+    if raw.startswith(_WORKBOOKS):
+        raise Unreadable('This is a workbook (.xlsx, .xls or .ods): open it, and save as CSV ("CSV UTF-8").', place)
+    if len(raw) > SIZE:
+        raise Unreadable(f"This is more than {SIZE // 10**6} MB, the limit for a CSV file: split it.", place)
+    found = json.detect_encoding(raw)  # it knows each byte-order mark, and UTF-16 without one
+    for encoding in (found, "cp1252") if found == "utf-8" else (found,):
+        try:
+            text = raw.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a"), encoding != found
+    raise Unreadable('This is not text in UTF-8, UTF-16 or Windows-1252: save as CSV ("CSV UTF-8").', place)
+
+
+def rows_of(text: str, delimiter: str, spaced: bool = False) -> Iterator[Row]:
+    """The rows that are not empty. If `spaced`, the blanks after a delimiter belong to it."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            yield Row(line, ())
+        else:
+            if any(map(str.strip, cells)):
+                yield Row(line, tuple(cells))
+
+
+def _bytes_of(path: str, place: Place) -> bytes:
+    try:
+        if path == STDIN:
+            return sys.stdin.buffer.read(SIZE + 1) if sys.stdin else b""
+        with Path(path).open("rb") as stream:
+            return stream.read(SIZE + 1)
+    except (OSError, ValueError) as fault:
+        why = getattr(fault, "strerror", None) or fault
+        raise Unreadable(f"This cannot be read: {why}. Name a CSV file.", place) from None
