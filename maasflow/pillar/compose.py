@@ -30,7 +30,7 @@ def is_json(text: Text) -> bool:
     if not re.match(r'\s*\{\s*"', text.content):
         return False
     try:
-        json.loads(text.content, object_pairs_hook=len, parse_int=len)
+        json.loads(_one_object(text.content), object_pairs_hook=len, parse_int=len)
     except (ValueError, RecursionError):
         return False
     return True
@@ -39,7 +39,12 @@ def is_json(text: Text) -> bool:
 def compose_json(text: Text) -> Iterator[Node]:
     """The tree of a JSON document. JSON is YAML, but for its tabs and its surrogate pairs."""
     content = _ESCAPE.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text.content)
-    return compose(replace(text, content=content.replace("\t", " ")))
+    return compose(replace(text, content=_one_object(content).replace("\t", " ")))
+
+
+def _one_object(content: str) -> str:
+    """`salt --out json` prints one object for each minion, with nothing between them."""
+    return re.sub(r"\}([ \t]*\n\s*)\{", r",\1 ", content)
 
 
 def compose(text: Text) -> Iterator[Node]:

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 from maasflow.model.checked import Checked
 from maasflow.model.errors import Problem
+from maasflow.model.secret import MASK
 from maasflow.model.spec import Fleet
 from maasflow.model.text import printable
+from maasflow.pillar.secrecy import hints_at_secret
 from maasflow.pillar.tree import KeyPath, Place, Scalar, Table, Unreadable
 
 
@@ -17,6 +19,8 @@ class Findings:
 
     def __init__(self) -> None:
         self.tree = Table()
+        #: Whether any of it came from a reclass class.
+        self.has_classes = False
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
         self._faulty: set[KeyPath] = set()
@@ -46,7 +50,7 @@ class Findings:
         """Where a text was written; for anything else, where its key or the nearest key above it stands."""
         found = Place()
         for _, node, key_place in self.tree.trail(path):
-            found = node.place if isinstance(node, Scalar) and node.value else key_place
+            found = node.place if node.via or (isinstance(node, Scalar) and node.value) else key_place
         return found
 
     def about(self, fleet: Fleet) -> Checked:
@@ -58,7 +62,19 @@ class Findings:
         # A single value may stand for a list of one, and then the person wrote no position.
         if path and isinstance(path[-1], int) and self.tree.find(path) is None:
             path = path[:-1]
+        message = self._with_reference(path, message)
         return Problem(printable(message), file, line, printable(":".join(map(str, path))) or None)
+
+    def _with_reference(self, path: KeyPath, message: str) -> str:
+        passed = [(node, node.via) for _, node, _ in self.tree.trail(path) if node.via]
+        if not passed:
+            return message
+        node, via = passed[-1]
+        if isinstance(node, Scalar) and isinstance(node.value, str) and hints_at_secret(via.reference):
+            message = message.replace(f'"{node.value.strip()}"', MASK)
+        if via.place is None:
+            return f"{message} It is made of {via.reference}."
+        return f"{message} It comes through {via.reference} at {via.place}."
 
 
 def _in_order(problems: list[Problem]) -> tuple[Problem, ...]:

@@ -78,7 +78,7 @@ def read(path: str) -> Text:
         raise _cannot_read(file, fault) from None
     if len(raw) > limits.SIZE:
         raise Unreadable(limits.TOO_LARGE, Place(file))
-    content = _decode(raw, file).replace("\r\n", "\n").replace("\r", "\n")
+    content = decode(raw, file).replace("\r\n", "\n").replace("\r", "\n")
     # Files joined with `cat` keep their marks, and DOS tools end a file with Ctrl-Z.
     content = content.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
     text = Text(file, content if content.endswith("\n") else content + "\n")
@@ -106,7 +106,8 @@ def _bytes_of(path: str) -> bytes:
     return piped.encode() if isinstance(piped, str) else piped
 
 
-def _decode(raw: bytes, file: str) -> str:
+def decode(raw: bytes, file: str) -> str:
+    """The text of UTF-8, UTF-16 or UTF-32 bytes. Raises `Unreadable` for anything else."""
     unmarked = "utf-16-be" if raw[:1] == b"\0" else "utf-16-le" if raw[1:2] == b"\0" else "utf-8"
     encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), unmarked)
     try:

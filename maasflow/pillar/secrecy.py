@@ -17,6 +17,11 @@ def hints_at_secret(text: str) -> bool:
     return bool(_SECRET_WORD.search(text)) or has_login(text)
 
 
+def is_masked(text: str) -> bool:
+    """Whether this is what Salt 3008 gives in place of a value."""
+    return text == "**********"
+
+
 def has_login(text: str) -> bool:
     """Whether this holds a URL with a password in it."""
     return bool(_LOGIN_IN_URL.search(text))

@@ -37,16 +37,36 @@ class Bare(str):
     __slots__ = ()
 
 
+class Via(NamedTuple):
+    """The reclass reference that a value came through, and where that stands, unless it is part of a text."""
+
+    reference: str
+    place: Place | None
+
+
 @dataclass(slots=True)
 class Scalar:
     """Text as it was typed, or None. A boolean comes only from data that something else has parsed."""
 
     place: Place
     value: str | bool | None = field(repr=False)
+    via: Via | None = field(default=None, kw_only=True)
 
     def data(self) -> Any:
         """The value without its place."""
         return self.value
+
+
+@dataclass(slots=True)
+class Rendered(Scalar):
+    """A value that is final: `${` in it is text."""
+
+
+@dataclass(slots=True)
+class Faulty(Scalar):
+    """A value that could not be had. It reads as None, and is an error if it is in a part that we use."""
+
+    why: str = ""
 
 
 @dataclass(slots=True)
@@ -55,6 +75,7 @@ class Items:
 
     place: Place
     items: list[Node] = field(default_factory=list)
+    via: Via | None = field(default=None, kw_only=True)
 
     def data(self) -> Any:
         """A new list, without places."""
@@ -77,6 +98,7 @@ class Table:
     entries: dict[str, Node] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)
     repeats: tuple[Repeat, ...] = ()
+    via: Via | None = field(default=None, kw_only=True)
 
     def data(self) -> Any:
         """A new dictionary, without places."""
@@ -107,7 +129,7 @@ Node = Scalar | Items | Table
 
 def is_null(node: Node) -> bool:
     """Whether nothing was written here."""
-    return isinstance(node, Scalar) and node.value is None
+    return isinstance(node, Scalar) and node.value is None and not isinstance(node, Faulty)
 
 
 def from_data(data: Mapping[Any, Any]) -> Table:

@@ -13,7 +13,7 @@ from maasflow.model.errors import did_you_mean
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.secrecy import without_value
 from maasflow.pillar.sections.section import Guess, Section, Unknown
-from maasflow.pillar.tree import Items, KeyPath, Node, Repeat, Table, is_null
+from maasflow.pillar.tree import Faulty, Items, KeyPath, Node, Repeat, Scalar, Table, is_null
 
 Model = TypeVar("Model", bound=Section)
 
@@ -26,18 +26,44 @@ _NOT_A_KEY = (
 def validate(model: type[Model], findings: Findings) -> Model:
     """The tree as far as it can be understood: a value that is wrong is reported, and left out."""
     data = {key: node.data() for key, node in findings.tree.entries.items() if key in model.known_keys()}
+    faulty = dict(_faulty(findings.tree.entries.get("maas"), ("maas",)))
     while True:
         try:
             parsed = model.model_validate(data)
         except ValidationError as faults:
             for fault in faults.errors(include_url=False):
-                _settle(fault, data, findings)
+                _settle(fault, data, findings, quietly=fault["loc"] in faulty)
         else:
             _review(parsed, findings.tree, (), findings)
+            for path, node in faulty.items():
+                if _is_used(parsed, path):
+                    findings.error(path, node.why, node.place)
             return parsed
 
 
-def _settle(fault: Any, data: dict[str, Any], findings: Findings) -> None:
+def _faulty(node: Node | None, path: KeyPath) -> Iterator[tuple[KeyPath, Faulty]]:
+    if isinstance(node, Faulty):
+        yield path, node
+    elif isinstance(node, Table | Items):
+        for step, child in node.entries.items() if isinstance(node, Table) else enumerate(node.items):
+            if type(child) is not Scalar:
+                yield from _faulty(child, (*path, step))
+
+
+def _is_used(value: object, path: KeyPath) -> bool:
+    """Whether anything reads this key. In doubt it does."""
+    for depth, step in enumerate(path):
+        if isinstance(value, Section):
+            if step not in type(value).model_fields:
+                # Below the region's own keys, an accepted key may be another spelling of a field.
+                return value.model_extra is not None or (depth > 2 and step in value.accepted)
+            value = getattr(value, str(step))
+        elif isinstance(value, dict):
+            value = value.get(step)
+    return True
+
+
+def _settle(fault: Any, data: dict[str, Any], findings: Findings, *, quietly: bool) -> None:
     """Report one complaint, and change the data so that the next pass gets by it."""
     path, cause = fault["loc"], fault.get("ctx", {}).get("error")
     slots = list(_slots(data, path))
@@ -47,7 +73,8 @@ def _settle(fault: Any, data: dict[str, Any], findings: Findings) -> None:
             holder[step] = cause.value
         return
     message = str(cause) if cause else _NOT_A_MAPPING if fault["type"] in ("model_type", "dict_type") else fault["msg"]
-    findings.error(path, without_value(message, fault["input"]))
+    if not quietly:
+        findings.error(path, without_value(message, fault["input"]))
     holder, step = [slot for slot in slots if isinstance(slot[0], dict)][-1]
     holder[step] = None
 
