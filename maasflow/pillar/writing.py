@@ -10,8 +10,10 @@ _STEP = "  "
 _LONGEST_KEY = 200  # YAML looks only 1024 bytes ahead for a key's colon
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{1,3}(?:\.\d{1,3}){3}", re.ASCII)
 _YAML_WORDS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
-# A brace that would open Jinja or a reclass reference. Both look at the file before YAML undoes its escapes.
-_OPENING = re.compile(r"\{(?=[{%#])|(?<=\$)\{")
+# A brace that would open Jinja, which sees the file before YAML undoes its escapes.
+_OPENING = re.compile(r"\{(?=[{%#])")
+# Salt has no references, so it would keep the backslash of reclass's escape. It ignores a tag.
+_REFERENCE = re.compile(r"\$\{[\w.-]+:")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
@@ -32,6 +34,8 @@ def _entries(table: Mapping[str, object], margin: str) -> Iterator[str]:
 
 def _value(lead: str, value: object, margin: str) -> Iterator[str]:
     """The lines of a value that follows `lead`, which ends in a colon or a dash."""
+    if isinstance(value, str) and _REFERENCE.search(value):
+        lead += " !!str"
     if isinstance(value, Mapping) and value:
         first, *rest = _entries(value, margin)
         yield from [lead + first[len(lead) :]] if lead.endswith("-") else [lead, first]

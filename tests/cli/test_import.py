@@ -164,6 +164,17 @@ def test_a_password_stays_exactly_as_in_its_cell(maasflow, password):
     assert check().fleet.machines["kvm01"].power.parameters["power_pass"].text == password
 
 
+@pytest.mark.parametrize("password", ["x${_param:y}", "${maas:region}", "${a:b}"])
+def test_a_password_that_looks_like_a_reference_is_never_changed(maasflow, password):
+    ended = maasflow("import", written(saved([HEADER, [*KVM01[:6], password]])))
+    Path("pillar").write_text(ended.out)
+
+    if ended.code:
+        assert (ended.out, "reclass reference" in ended.err, password in ended.err) == ("", True, False)
+    else:
+        assert check().fleet.machines["kvm01"].power.parameters["power_pass"].text == password
+
+
 def test_vendors_words_become_those_of_maas():
     spec = kvm01(f"Node,MAC,Arch,OS,BMC Type,BMC,Pool\nkvm01,{MAC},x86_64,Ubuntu 22.04 LTS,iDRAC9,192.0.2.11/24,N/A")
 

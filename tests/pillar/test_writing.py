@@ -18,6 +18,7 @@ AWKWARD = [
     *("<<", "=", "*a", "&a", "!a", "- a", "a: b", " #", "'", '"', "\\", "---", "...", " ", "\n", "\n\n", "\r\n", "\t"),
     *("\0", "\x1a", "\x1b[2J", "\x85", "\xa0", "\u2028", "\ufeff", "é", "e\u0301", "\U0001f511", "word", "k" * 1100),
 ]
+REFERENCES = ["${a:b}", "x${_param:y}", "\\${maas:region}", "a\n${_param:y}\n"]
 TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=6).map("".join)
 LEAVES = TEXTS | st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 DATA = st.recursive(
@@ -42,9 +43,17 @@ def test_our_loader_reads_back_any_text(tmp_path_factory, text, comment):
     assert (checked.errors, spec.description, spec.power.parameters["power_pass"].text) == ((), text, text)
 
 
+@pytest.mark.xfail(reason="the loader resolves references in a value that is tagged !!str")
+@pytest.mark.parametrize("text", REFERENCES)
+def test_our_loader_reads_back_what_looks_like_a_reference(files, text):
+    checked = files(pillar_text({"maas": {"region": {"machines": {"kvm01": {"description": text}}}}}).encode())
+
+    assert checked.fleet.machines["kvm01"].description == text
+
+
 def test_salt_reads_back_any_data(tmp_path):
     pytest.importorskip("salt")
-    samples = [{text: [text, f"a\n{text}\nb\n", f"{text}\nb"] for text in AWKWARD}]
+    samples = [{text: [text, f"a\n{text}\nb\n", f"{text}\nb"] for text in AWKWARD + REFERENCES}]
 
     @seeded(200)
     @given(DATA)
