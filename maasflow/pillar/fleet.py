@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from maasflow.model.spec import Fleet, MachineSpec, Recovery
+from maasflow.pillar.disk_layout import storage_of
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.order import in_order
 from maasflow.pillar.recipes import recipes_of
@@ -12,6 +13,7 @@ from maasflow.pillar.sections.machine import MachineSection, split_name
 from maasflow.pillar.sections.recovery import RecoverySection
 from maasflow.pillar.sections.region import RegionSection
 from maasflow.pillar.tree import KeyPath
+from maasflow.pillar.wiring import interfaces_of
 
 _REGION = ("maas", "region")
 
@@ -19,10 +21,7 @@ _REGION = ("maas", "region")
 def fleet_of(region: RegionSection, findings: Findings) -> Fleet:
     """What the region asks for."""
     site = _recovery(region.recovery, Recovery(), _REGION, findings)
-    machines = {
-        name: _machine(name, machine, _recovery(machine.recovery, site, (*_REGION, "machines", name), findings))
-        for name, machine in region.machines.items()
-    }
+    machines = {name: _machine(name, machine, site, findings) for name, machine in region.machines.items()}
     return Fleet(in_order(machines, findings), region.timeout.spec(), site, region.rollout.spec())
 
 
@@ -33,7 +32,9 @@ def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, f
     return replace(section.over(base), recipes=recipes)
 
 
-def _machine(name: str, machine: MachineSection, recovery: Recovery) -> MachineSpec:
+def _machine(name: str, machine: MachineSection, site: Recovery, findings: Findings) -> MachineSpec:
+    path = (*_REGION, "machines", name)
+    storage = storage_of(machine.disk_layout, (*path, "disk_layout"), findings)
     hostname, domain = split_name(name)
     macs = machine.macs()
     return MachineSpec(
@@ -52,8 +53,10 @@ def _machine(name: str, machine: MachineSection, recovery: Recovery) -> MachineS
         hwe_kernel=machine.hwe_kernel,
         user_data=machine.user_data,
         skip_bmc_config=machine.skip_bmc_config,
+        interfaces=interfaces_of(machine, path, findings),
+        storage=storage,
         static_ips=machine.static_ips(),
-        layout_disks=machine.disk_layout.physical_disks() if machine.disk_layout else (),
+        layout_disks=storage.disk_names() if storage else (),
         after=machine.after,
-        recovery=recovery,
+        recovery=_recovery(machine.recovery, site, path, findings),
     )

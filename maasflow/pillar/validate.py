@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import re
 from collections.abc import Iterator
@@ -109,6 +110,9 @@ def _review(value: object, node: Node, path: KeyPath, findings: Findings) -> Non
     for key, child in node.entries.items():
         if isinstance(child, Table) and used.get(key) is not None:
             _review(used[key], child, (*path, key), findings)
+        elif isinstance(child, Items) and isinstance(used.get(key), tuple):
+            for position, (item, written) in enumerate(zip(used[key], child.items, strict=False)):
+                _review(item, written, (*path, key, position), findings)
 
 
 def _all_repeats(node: Node) -> Iterator[Repeat]:
@@ -132,8 +136,15 @@ def _unknown(section: type[Section], key: str, table: Table, path: KeyPath, find
     # In braces, `power_pass:secret` is one key, and so is whatever follows a comma in a password. Name neither.
     if is_null(table.entries[key]) and (passed_on or not re.fullmatch(r"[\w.~-]+", key)):
         (findings.error if passed_on else report)(path, _NOT_A_KEY, table.places[key])
+    elif meant := _near_miss(section, key):
+        findings.error((*path, key), f'This key is not known. Did you mean "{meant}"?', table.places[key])
     else:
         report((*path, key), _unknown_message(section, key), table.places[key])
+
+
+@functools.lru_cache(maxsize=256)
+def _near_miss(section: type[Section], key: str) -> str | None:
+    return next(iter(difflib.get_close_matches(key[:100].lower(), section.vital, n=1, cutoff=0.8)), None)
 
 
 @functools.lru_cache(maxsize=256)  # a loop repeats its slip for every machine, and the search is slow

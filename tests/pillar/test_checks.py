@@ -30,7 +30,8 @@ def test_a_hostname_used_twice_names_both_places(region, other):
         ("zone: a", "no MAC"),
         ("pxe_interface_mac: 525400000001\npower_parameters: {power_user: a}", "no power_type"),
         ("pxe_interface_mac: 525400000001\npower_parameters:\n  power_pass: #secret", "must stand in quotes"),
-        ("pxe_interface_mac: 525400000001\npower_parameters: {power_type: a, power_adress: b}", '"power_address"'),
+        ("pxe_interface_mac: 525400000001\npower_parameters: {power_type: manual, colour: b}", "not known"),
+        ("pxe_interface_mac: 525400000001\npower_type: qqq", "no power type"),
     ],
 )
 def test_a_likely_slip_is_a_warning(machine, text, words):
@@ -62,7 +63,8 @@ def test_the_formulas_own_pillars_are_understood(shared, case):
     folder = shared / "pillars" / case
     checked = load([folder / "input.sls"])
 
-    assert checked.errors == ()
+    # One has a RAID 10 of two disks, and one has underscores in its hostnames.
+    assert checked.ok == (case not in ("formula-storage-pillar", "readme-mixed-forms"))
     assert json.loads((folder / "expected.json").read_text())["machines"] == {
         name: {
             "macs": list(spec.macs),

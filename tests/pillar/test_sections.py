@@ -127,10 +127,10 @@ def test_user_data_is_text_or_a_mapping_that_means_what_was_typed(spec):
 def test_layout_disks_are_the_physical_ones(spec):
     machine = spec("""\
         disk_layout:
-          bootable_device: vg-root
+          bootable_device: sda
           disk:
-            sda: {type: physical}
-            md0: {type: raid, partitions: [sda-part1, sdb-part1]}
+            sda: {type: physical, partition_schema: {part1: {size: 100%}}}
+            md0: {type: raid, level: 1, partitions: [sda-part1], devices: [sdb]}
             vg: {type: lvm, devices: [md0, sdc]}
     """)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from maasflow.model.spec import Fleet
-from maasflow.pillar.checks import machines, timeouts
+from maasflow.pillar.checks import machines, names, power, timeouts
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.region import RegionSection
 
 Check = Callable[[RegionSection, Fleet, Findings], None]
 
-CHECKS: tuple[Check, ...] = (*machines.CHECKS, *timeouts.CHECKS)
+CHECKS: tuple[Check, ...] = (*names.CHECKS, *machines.CHECKS, *power.CHECKS, *timeouts.CHECKS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from maasflow.model.spec import Fleet
 from maasflow.pillar.findings import Findings
@@ -10,37 +10,49 @@ from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import RegionSection
 from maasflow.pillar.tree import KeyPath, is_null
 
-_MACHINES = ("maas", "region", "machines")
+MACHINES = ("maas", "region", "machines")
 
 
-def _each_once(what: str, uses: Iterable[tuple[str, str, KeyPath]], findings: Findings) -> None:
+def each_once(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], findings: Findings) -> None:
     """Report each value that a second machine uses. A use is the value, the machine, and the path under it."""
-    first: dict[str, tuple[str, KeyPath]] = {}
+    first: dict[Hashable, tuple[str, KeyPath]] = {}
     for value, name, path in uses:
         owner, owner_path = first.setdefault(value, (name, path))
         if owner != name:
-            place = findings.place_of((*_MACHINES, owner, *owner_path))
+            place = findings.place_of((*MACHINES, owner, *owner_path))
             other = f"{owner} ({place})" if place.file else owner
-            message = f"{name} has the same {what} as {other}: {value}. Each machine needs its own."
-            findings.error((*_MACHINES, name, *path), message)
+            shown = f": {value}" if isinstance(value, str) else ""  # power parameters may hold a password
+            message = f"{name} has the same {what} as {other}{shown}. Each machine needs its own."
+            findings.error((*MACHINES, name, *path), message)
 
 
 def _macs_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     uses = ((mac, name, path) for name, machine in region.machines.items() for mac, path in machine.macs().items())
-    _each_once("MAC address", uses, findings)
+    each_once("MAC address", uses, findings)
 
 
 def _hostnames_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    _each_once("hostname", ((spec.hostname.lower(), name, ()) for name, spec in fleet.machines.items()), findings)
+    each_once("hostname", ((spec.hostname.lower(), name, ()) for name, spec in fleet.machines.items()), findings)
+
+
+def _static_ips_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    uses = []
+    for name, machine in region.machines.items():
+        first: dict[tuple[str | int, str], KeyPath] = {}
+        for path, ip in machine.static_links():
+            uses.append((ip, name, (*path, "ip")))
+            # The two forms may repeat each other, since only one is applied.
+            if (other := first.setdefault((path[0], ip), path)) != path:
+                message = f"{ip} is used twice: {other[1]} has it already. Each link needs its own."
+                findings.error((*MACHINES, name, *path, "ip"), message)
+    each_once("static IP address", uses, findings)
 
 
 def _machines_can_be_found(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     for name, spec in fleet.machines.items():
-        path = (*_MACHINES, name)
+        path = (*MACHINES, name)
         domain = split_name(name)[1]
-        if not spec.hostname or name.split() != [name] or not name.isprintable():
-            findings.error(path, "A machine's key is its hostname: it cannot be empty, or hold a blank.")
-        elif domain and spec.domain and domain.lower() != spec.domain.lower():
+        if domain and spec.domain and domain.lower() != spec.domain.lower():
             findings.error((*path, "domain"), f"The machine's name puts it in {domain}. Keep one of the two domains.")
         if not spec.macs and not findings.has_error(path):
             message = "This machine has no MAC address, so MAAS must have it already, under this hostname."
@@ -50,15 +62,15 @@ def _machines_can_be_found(region: RegionSection, fleet: Fleet, findings: Findin
 def _power_has_a_type(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     for name, machine in region.machines.items():
         typed = machine.power_type or machine.power_parameters.power_type
-        if fleet.machines[name].power and not typed and not findings.has_error((*_MACHINES, name)):
+        if fleet.machines[name].power and not typed and not findings.has_error((*MACHINES, name)):
             message = 'There is no power_type, so it is "manual" and MAAS cannot switch the machine on.'
-            findings.warn((*_MACHINES, name, "power_parameters"), f"{message} Set one, such as ipmi.")
+            findings.warn((*MACHINES, name, "power_parameters"), f"{message} Set one, such as ipmi.")
 
 
 def _passwords_are_there(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     for name in region.machines:
         for key in ("power_pass", "power_password"):
-            path = (*_MACHINES, name, "power_parameters", key)
+            path = (*MACHINES, name, "power_parameters", key)
             if (node := findings.tree.find(path)) and is_null(node):
                 findings.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
 
@@ -66,6 +78,7 @@ def _passwords_are_there(region: RegionSection, fleet: Fleet, findings: Findings
 CHECKS = (
     _macs_differ,
     _hostnames_differ,
+    _static_ips_differ,
     _machines_can_be_found,
     _power_has_a_type,
     _passwords_are_there,

@@ -1,40 +1,120 @@
-"""A machine's `disk_layout`."""
+"""A machine's `disk_layout`. An unknown key is an error anywhere in it, since it may change what gets erased."""
 
 from __future__ import annotations
 
-import re
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from maasflow.pillar.sections.section import Section
-from maasflow.pillar.sections.values import Name, Names
+from maasflow.model.storage import DiskSelector, Layout
+from maasflow.pillar.sections.section import Section, Unknown
+from maasflow.pillar.sections.sizes import Capacity, LayoutSize, PartSize
+from maasflow.pillar.sections.values import Flag, Name, Names, as_text, one_of
+
+_LEVEL = one_of("0", "1", "5", "6", "10")
+_FORMAT = one_of("ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot")
 
 
-class DiskSection(Section):
+def _level(value: object) -> int:
+    return int(_LEVEL(as_text(value).strip().lower().removeprefix("raid").lstrip("- ")))
+
+
+def _mount(value: object) -> str | None:
+    text = as_text(value).strip()
+    if text.lower() in ("none", "swap"):
+        return "none"
+    if text and not (text.startswith("/") and text.isprintable()):
+        raise ValueError(f'"{text}" is not a mount point: write a whole path, such as /var/log.')
+    return "/" + "/".join(filter(None, text.split("/"))) if text else None
+
+
+def _name_or_mapping(value: object) -> object:
+    if isinstance(value, dict):
+        return value
+    return {"name": value} if as_text(value).strip() else None
+
+
+class MatchSection(Section):
+    """A physical disk, by what is known of it. All that is set must fit."""
+
+    unknown = Unknown.ERROR
+
+    name: Name = Field(default=None, description="Its name in MAAS, such as sda.")
+    serial: Name = Field(default=None, description="Its serial number.")
+    model: Name = Field(default=None, description="Its model.")
+    tag: Names = Field(default=(), description="A tag that MAAS gives it, such as ssd, or a list of them.")
+    size: Capacity = Field(default=None, description="The size on its label, such as 960G.")
+
+    def spec(self, key: str | None = None) -> DiskSelector:
+        """The frozen choice."""
+        name = self.name and self.name.removeprefix("/dev/")
+        return DiskSelector(name, self.serial, self.model, self.tag, self.size, key)
+
+
+Format = Annotated[str | None, BeforeValidator(_FORMAT)]
+Disk = Annotated[MatchSection | None, BeforeValidator(_name_or_mapping)]
+
+
+class FormattedSection(Section):
+    """Whatever can hold a file system."""
+
+    unknown = Unknown.ERROR
+
+    fs_type: Format = Field(default=None, description="Its file system, such as ext4, xfs or swap.")
+    mount: Annotated[str | None, BeforeValidator(_mount)] = Field(default=None, description="Where it is mounted.")
+    mount_options: Names = Field(default=(), description="Such as noatime: a list, or with commas between them.")
+    label: Name = Field(default=None, description="The file system's label.")
+
+
+class VolumeSection(FormattedSection):
+    """A logical volume."""
+
+    size: PartSize = Field(default=None, description="Such as 10G or 25%; 100% is the rest.")
+    type: Format = Field(default=None, description="Another spelling of fs_type.")
+
+
+class PartitionSection(VolumeSection):
+    """A partition."""
+
+    bootable: Flag = Field(default=False, description="Whether it has the boot flag.")
+
+
+class DiskSection(FormattedSection):
     """A disk, a RAID set or a volume group."""
 
-    accepted = frozenset({"level", "partition_schema", "volume"})
-
-    type: Name = Field(default=None, description="physical, raid or lvm.")
+    type: Annotated[str, BeforeValidator(one_of("physical", "raid", "lvm"))] = Field(
+        default="physical", description="physical, raid or lvm."
+    )
+    match: MatchSection | None = Field(default=None, description="Which disk this is, when its key is not its name.")
+    level: Annotated[int | None, BeforeValidator(_level)] = Field(default=None, description="RAID 0, 1, 5, 6 or 10.")
     devices: Names = Field(default=(), description="The whole devices that it is made of.")
     partitions: Names = Field(default=(), description="The partitions that it is made of, such as sda-part1.")
+    spare_devices: Names = Field(default=(), description="Whole devices that a RAID set keeps in reserve.")
+    spare_partitions: Names = Field(default=(), description="Partitions that a RAID set keeps in reserve.")
+    partition_schema: dict[str, PartitionSection] = Field(default_factory=dict, description="part1, part2 and so on.")
+    volume: dict[str, VolumeSection] = Field(default_factory=dict, description="A volume group's volumes, by name.")
 
 
 class DiskLayoutSection(Section):
     """How the machine's disks are used."""
 
-    accepted = frozenset({"type", "root_size", "volume_group", "volume_name", "volume_size", "physical_device"})
+    unknown = Unknown.ERROR
 
-    root_device: Name = Field(default=None, description="The disk that holds the root file system.")
-    bootable_device: Name = Field(default=None, description="The disk that the machine boots from.")
+    type: Annotated[Layout | None, BeforeValidator(one_of(*(layout.value for layout in Layout)))] = Field(
+        default=None, description="flat, lvm, bcache, blank or custom."
+    )
+    bootable_device: Disk = Field(default=None, description="The disk that the machine boots from.")
+    root_device: Disk = Field(default=None, description="The disk that holds the root file system.")
+    physical_device: Name = Field(default=None, description="Has no effect, as in the formula: see root_device.")
+    root_size: LayoutSize = Field(default=None, description="The root partition's size; a bare number is GiB.")
+    boot_size: LayoutSize = Field(default=None, description="The size of a partition for /boot.")
+    volume_group: Name = Field(default=None, description="The volume group's name, for lvm.")
+    volume_name: Name = Field(default=None, description="The root volume's name, for lvm.")
+    volume_size: LayoutSize = Field(default=None, description="The root volume's size, for lvm.")
+    cache_device: Disk = Field(default=None, description="The disk that caches, for bcache.")
+    cache_mode: Annotated[str | None, BeforeValidator(one_of("writeback", "writethrough", "writearound"))] = Field(
+        default=None, description="writeback, writethrough or writearound."
+    )
+    cache_size: LayoutSize = Field(default=None, description="The size of the cache's partition.")
+    cache_no_part: Flag | None = Field(default=None, description="Use the whole cache disk, with no partition.")
     disk: dict[str, DiskSection] = Field(default_factory=dict, description="Disks, RAID sets and volume groups.")
-
-    def physical_disks(self) -> tuple[str, ...]:
-        """The real disks that the layout names, directly or through a partition."""
-        built = [name for name, disk in self.disk.items() if (disk.type or "physical").lower() != "physical"]
-        members = [member for disk in self.disk.values() for member in (*disk.devices, *disk.partitions)]
-        named = filter(None, (self.bootable_device, self.root_device, *self.disk, *members))
-        devices = dict.fromkeys(re.sub(r"-part\d+$", "", name) for name in named)
-        # MAAS calls a logical volume GROUP-VOLUME.
-        volumes = tuple(f"{name}-" for name in built)
-        return tuple(name for name in devices if name not in built and not name.startswith(volumes))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from pydantic import Field
 
+from maasflow.model.network import InterfaceType, LinkMode
 from maasflow.pillar.sections.disks import DiskLayoutSection
-from maasflow.pillar.sections.interfaces import InterfaceSection, PxeInterfaceSection
+from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection, PxeInterfaceSection
 from maasflow.pillar.sections.power import PowerSection
 from maasflow.pillar.sections.recovery import RecoverySection
 from maasflow.pillar.sections.section import Section
@@ -17,9 +20,11 @@ from maasflow.pillar.tree import KeyPath
 class MachineSection(Section):
     """A machine. Its key is its hostname, with or without a domain."""
 
+    vital = frozenset({"disk_layout", "recovery"})
+
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
     interface: PxeInterfaceSection | None = Field(default=None, description="The NIC that boots, in the older form.")
-    interfaces: dict[str, InterfaceSection] = Field(default_factory=dict, description="Its NICs, under any names.")
+    interfaces: dict[str, InterfaceSection] = Field(default_factory=dict, description="NICs, bonds and so on, by key.")
     architecture: Name = Field(default=None, description="MAAS's name for it; amd64/generic by default.")
     power_type: Name = Field(default=None, description="The power driver, unless power_parameters names one.")
     power_parameters: PowerSection = Field(
@@ -51,13 +56,27 @@ class MachineSection(Section):
         """Every MAC, the PXE ones first, each with its first path in this section."""
         macs = self.pxe_macs()
         for name, nic in self.interfaces.items():
-            macs |= {mac: path for mac, path in _located(nic.mac, "interfaces", name, "mac").items() if mac not in macs}
+            for position, mac in enumerate(nic.mac if nic.type is InterfaceType.PHYSICAL else ()):
+                macs.setdefault(mac, ("interfaces", name, "mac", position))
         return macs
+
+    def links(self) -> Iterator[tuple[KeyPath, LinkSection]]:
+        """Every link that is written, with its path in this section."""
+        if self.interface and self.interface.ip:
+            yield ("interface",), self.interface
+        for key, nic in self.interfaces.items():
+            for path, link in nic.own_links():
+                yield ("interfaces", key, *path), link
+
+    def static_links(self) -> Iterator[tuple[KeyPath, str]]:
+        """Each address that the pillar fixes, after the path of its link."""
+        for path, link in self.links():
+            if link.ip and (link.mode is LinkMode.STATIC or link is self.interface):
+                yield path, link.ip
 
     def static_ips(self) -> tuple[str, ...]:
         """The addresses that the pillar fixes."""
-        fixed = [nic.ip for nic in self.interfaces.values() if nic.mode == "static"]
-        return tuple(dict.fromkeys(filter(None, (self.interface.ip if self.interface else None, *fixed))))
+        return tuple(dict.fromkeys(ip for _, ip in self.static_links()))
 
 
 def split_name(name: str) -> tuple[str, str | None]:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
+from maasflow.pillar.drivers import PARAMETERS
 from maasflow.pillar.secrecy import has_login, hints_at_secret
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.values import Name, as_text
@@ -43,14 +44,7 @@ class PowerSection(Section):
     __pydantic_extra__: dict[str, Parameter]
 
     unknown = Unknown.PASSED_ON
-    accepted = frozenset(
-        {*_NOVA, *_OLD_SPELLINGS, "blade_id", "certificate", "cipher_suite_id", "instance_name", "k_g", "key", "lpar"}
-        | {"mac_address", "node_id", "node_outlet", "outlet_id", "password", "port", "privilege_level", "project"}
-        | {"power_boot_type", "power_control", "power_driver", "power_hwaddress", "power_id", "power_port"}
-        | {"power_off_regex", "power_off_uri", "power_on_regex", "power_on_uri", "power_on_delay", "power_protocol"}
-        | {"power_query_uri", "power_token", "power_token_name", "power_token_secret", "power_uuid", "power_verify_ssl"}
-        | {"power_partition_name", "power_vm_name", "server_name", "system_id", "uuid", "workaround_flags"}
-    )
+    accepted = vital = PARAMETERS.union(_OLD_SPELLINGS, {"power_type"})
 
     power_type: Name = Field(default=None, description="MAAS's name for the driver, such as ipmi, redfish or virsh.")
     power_address: Parameter | None = Field(default=None, description="The address of the BMC.")

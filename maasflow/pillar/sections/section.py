@@ -33,6 +33,8 @@ class Section(BaseModel):
     unknown: ClassVar[Unknown] = Unknown.WARNING
     #: Keys that are known, but have no field.
     accepted: ClassVar[frozenset[str]] = frozenset()
+    #: Keys whose loss does harm, so that a near miss of one is an error.
+    vital: ClassVar[frozenset[str]] = frozenset()
 
     @classmethod
     def known_keys(cls) -> frozenset[str]:

@@ -1,0 +1,83 @@
+"""Power settings that MAAS would refuse, or that would switch the wrong box."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+
+from maasflow.model.errors import did_you_mean
+from maasflow.model.secret import Secret
+from maasflow.model.spec import Fleet, Power
+from maasflow.pillar.checks.machines import MACHINES, each_once
+from maasflow.pillar.drivers import DRIVERS, PARAMETERS
+from maasflow.pillar.findings import Findings
+from maasflow.pillar.sections.region import RegionSection
+from maasflow.pillar.tree import KeyPath
+
+_ADDRESS = ("power_parameters", "power_address")
+_NEVER_IN_AN_ADDRESS = re.compile(r"""[\s"'\u2018-\u201e]""")
+
+
+def _powered(fleet: Fleet) -> Iterator[tuple[str, Power]]:
+    return ((name, spec.power) for name, spec in fleet.machines.items() if spec.power and spec.power.type in DRIVERS)
+
+
+def _text(value: str | Secret) -> str:
+    return (value.text if isinstance(value, Secret) else value).strip()
+
+
+@functools.lru_cache(maxsize=256)  # a loop repeats its slip for every machine, and the search is slow
+def _nearest_type(word: str) -> str:
+    return did_you_mean(word[:100], DRIVERS)
+
+
+def _types_are_known(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name, spec in fleet.machines.items():
+        if spec.power and spec.power.type not in DRIVERS:
+            inside = ("power_parameters",) if region.machines[name].power_parameters.power_type else ()
+            path = (*MACHINES, name, *inside, "power_type")
+            message = f'MAAS 3.4 to 3.7 have no power type "{spec.power.type}".'
+            # `recreate` deletes a machine trusting that it can be created again. A far name may be a newer driver.
+            if hint := _nearest_type(spec.power.type):
+                findings.error(path, message + hint)
+            else:
+                findings.warn(path, f"{message} They have: {', '.join(DRIVERS)}.")
+
+
+def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name, power in _powered(fleet):
+        path, driver = (*MACHINES, name, "power_parameters"), DRIVERS[power.type]
+        lacking = [key for key in driver.required if not _text(power.parameters.get(key, ""))]
+        if lacking and not findings.has_error(path):
+            # A machine with no MAC is never created, and MAAS keeps the parameters that it has.
+            report = findings.error if fleet.machines[name].macs else findings.warn
+            report(path, f"The power type {power.type} needs {', '.join(lacking)} under power_parameters.")
+        for key in power.parameters if driver.known else ():
+            if key in PARAMETERS and key not in driver.known:
+                message = f"The power type {power.type} has no {key}, and MAAS may refuse it."
+                findings.warn((*path, key), f"{message} It has: {', '.join(sorted(driver.known))}.")
+
+
+def _addresses_are_clean(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name, power in _powered(fleet):
+        address = power.parameters.get("power_address")
+        if isinstance(address, str) and _NEVER_IN_AN_ADDRESS.search(address.strip()):
+            findings.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a blank in it. Remove that.")
+
+
+def _targets(fleet: Fleet) -> Iterator[tuple[tuple[str, ...], str, KeyPath]]:
+    for name, power in _powered(fleet):
+        keys = DRIVERS[power.type].target
+        address, *slot = [_text(power.parameters.get(key, "")) for key in keys] or [""]
+        if address and all(key in power.parameters for key in DRIVERS[power.type].required if key in keys):
+            address = address.lower().rstrip("/").removesuffix(":623" if power.type == "ipmi" else "")
+            yield (power.type, address, *slot), name, ("power_parameters", keys[0])
+
+
+def _each_switches_its_own_box(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    # MAAS refuses only a BMC that is alike in every parameter; with another user it is still the same box.
+    each_once("BMC address", _targets(fleet), findings)
+
+
+CHECKS = (_types_are_known, _parameters_fit_the_type, _addresses_are_clean, _each_switches_its_own_box)
