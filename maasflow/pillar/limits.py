@@ -11,9 +11,11 @@ DEPTH = 100
 #: Loop turns and calls in a template.
 TEMPLATE_STEPS = 2_000_000
 #: Processor seconds for a template.
-TEMPLATE_SECONDS = 10
+TEMPLATE_SECONDS = 3
 #: Bytes, roughly, in all the values that a template makes.
 TEMPLATE_MEMORY = 400_000_000
+#: Includes in a tree. Together they may hold SIZE characters, a file counted each time that it is included.
+INCLUDES = 50_000
 #: Bits in a number that a template computes.
 NUMBER_BITS = 4096
 #: Recipes in one `recovery` section, steps in one of them, and characters in its `message`.
@@ -24,3 +26,4 @@ PATTERN = 1000
 TOO_LARGE = f"This is more than {SIZE // 1_000_000} MB, the limit for a pillar file."
 TOO_DEEP = f"This is nested more than {DEPTH} levels deep, which is the limit."
 TOO_MANY = f"This holds more than {VALUES:,} values once its aliases are written out, which is the limit."
+TOO_MANY_INCLUDES = f"This makes more than {INCLUDES:,} includes, or {SIZE // 1_000_000} MB of them, the limit."

@@ -8,39 +8,48 @@ from typing import Any
 
 from maasflow.model.checked import Checked
 from maasflow.pillar.checks import CHECKS
-from maasflow.pillar.compose import compose, compose_json, is_json
+from maasflow.pillar.dialects import pillar_in
+from maasflow.pillar.dumps import from_mapping
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.fleet import fleet_of
+from maasflow.pillar.inventory import is_inventory, node_of
 from maasflow.pillar.merge import merge
+from maasflow.pillar.minion import Grains, Minion, grains_of
 from maasflow.pillar.overrides import assignment
-from maasflow.pillar.reading import Text, files_of, name_of, read
+from maasflow.pillar.reading import name_of
+from maasflow.pillar.references import resolve
+from maasflow.pillar.rendering import EXPECTED
+from maasflow.pillar.salt_tree import assemble, parts_of
 from maasflow.pillar.sections.region import Pillar
-from maasflow.pillar.tree import Place, Table, Unreadable, from_data
+from maasflow.pillar.tree import Place, Table, collector_paused
 from maasflow.pillar.validate import validate
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
-_EXPECTED = 'A pillar starts with "maas:", with "region:" indented under it, and "machines:" under that.'
 
-
+@collector_paused()
 def load(
     sources: Sequence[Source],
     *,
     minion_id: str | None = None,
-    grains: Mapping[str, Any] | Sequence[str] | None = None,
+    grains: Grains | None = None,
     overrides: Sequence[str] = (),
 ) -> Checked:
     """Read files, folders, `-` and rendered data; later ones win. Bad input gives errors, and never raises."""
     findings = Findings()
+    minion = Minion(minion_id, {})
+    with findings.catching():
+        minion = Minion(minion_id, grains_of(grains))
     for source in sources:
-        for document in _documents(source, findings):
+        for document in _documents(source, minion_id, minion, findings):
             findings.tree = merge(findings.tree, document)
     for override in overrides:
         with findings.catching():
             findings.tree = merge(findings.tree, assignment(override))
+    resolve(findings)
     files = [name_of(source) for source in sources if not isinstance(source, Mapping)]
     if findings.tree.find(("maas", "region")) is None and files and not findings.errors:
-        message = f"There is no maas:region in {', '.join(files)}. {_EXPECTED}"
+        message = f"There is no maas:region in {', '.join(files)}. {EXPECTED}"
         findings.error(("maas", "region"), message, findings.tree.places.get("maas", Place(files[0], 1)))
     region = validate(Pillar, findings).maas.region
     fleet = fleet_of(region, findings)
@@ -49,26 +58,18 @@ def load(
     return findings.about(fleet)
 
 
-def _documents(source: Source, findings: Findings) -> Iterator[Table]:
+def _documents(source: Source, minion_id: str | None, minion: Minion, findings: Findings) -> Iterator[Table]:
     with findings.catching():
         if isinstance(source, Mapping):
-            yield from_data({"maas": source.get("maas")})
+            yield from_mapping(source, minion_id, findings)
             return
-        for path in files_of(os.fspath(source)):
-            with findings.catching():
-                yield from _parse(read(path))
-
-
-def _parse(text: Text) -> Iterator[Table]:
-    for document in compose_json(text) if is_json(text) else compose(_rendered(text)):
-        if not isinstance(document, Table):
-            raise Unreadable(f"This is not a mapping of keys to values. {_EXPECTED}", document.place)
-        yield document
-
-
-def _rendered(text: Text) -> Text:
-    if not any(opening in text.content for opening in ("{{", "{%", "{#")):
-        return text
-    from maasflow.pillar.template import render  # Jinja is slow to import, and Salt's data needs none
-
-    return render(text)
+        if is_inventory(os.fspath(source)):
+            yield node_of(os.fspath(source), minion_id, findings)
+            return
+        for file, roots in parts_of(os.fspath(source)):
+            documents, faults = assemble(file, roots, minion, findings.tree)
+            for fault in faults:
+                findings.error((), str(fault), fault.place)
+            for document in documents:
+                with findings.catching():
+                    yield pillar_in(document, minion_id, findings)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import re
 import time
-from collections.abc import Callable, ItemsView, Iterable, Iterator, ValuesView
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
+from contextlib import contextmanager
 from typing import Any
 
-from jinja2 import DictLoader, StrictUndefined, Undefined, nodes
+from jinja2 import StrictUndefined, Undefined, nodes
 from jinja2.compiler import CodeGenerator, Frame
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
@@ -17,16 +18,21 @@ from maasflow.pillar import limits
 
 _ENDLESS = "Look for a loop or a macro that never ends."
 # These never write out what they are given, so its size does not matter.
-_GLANCING = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length"})
+_GLANCING = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length", "traverse"})
 _PADDING = frozenset({"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"})
-_WEAVING = frozenset({"join", "replace", "wordwrap"})
+_WEAVING = frozenset({"join", "regex_replace", "replace", "wordwrap"})
+_WRITING = frozenset({"json", "tojson", "yaml", "yaml_encode"})
 # Jinja adds these to every call.
 _SCOPES = ("_loop_vars", "_block_vars")
 _FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
 
 
-class Overrun(Exception):
-    """A template went past a limit. The text is ours, and holds nothing from the file."""
+class Refused(Exception):
+    """A template asked for something that we do not do. The text is ours, and holds no value from the file."""
+
+
+class Overrun(Refused):
+    """A template went past a limit."""
 
 
 class _Tracer(CodeGenerator):
@@ -71,14 +77,13 @@ class Sandbox(SandboxedEnvironment):
     code_generator_class = _Tracer
     intercepted_binops = frozenset({"+", "*", "**", "%"})
 
-    def __init__(self) -> None:
+    def __init__(self, filters: Mapping[str, Callable[..., Any]]) -> None:
         super().__init__(
             undefined=StrictUndefined,
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
-            loader=DictLoader({}),
             keep_trailing_newline=True,
             optimized=False,
-            finalize=_writable,
+            finalize=writable,
         )
         #: The file and line that wrote the latest output, and whether that was the template's own text.
         self.writer: tuple[str | None, int, bool] = (None, 1, False)
@@ -86,7 +91,7 @@ class Sandbox(SandboxedEnvironment):
         self._started = time.thread_time()
         self._look_at = 0.0
         del self.globals["lipsum"]
-        self.filters = {name: self.bounded(name, function) for name, function in self.filters.items()}
+        self.filters = {name: self.bounded(name, function) for name, function in {**self.filters, **filters}.items()}
 
     def bounded(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         """The filter, held to the limits."""
@@ -104,18 +109,18 @@ class Sandbox(SandboxedEnvironment):
     def metered(self, items: Iterable[Any]) -> Iterator[Any]:
         """The items of a loop, each counted as a step."""
         for item in items:
-            self._step()
+            self.step()
             yield item
 
     def concat(self, parts: Iterable[Any]) -> str:
         """Join the parts of a `~`, a macro or a block."""
-        texts = [str(_writable(part)) for part in parts]
+        texts = [str(writable(part)) for part in parts]
         _allow(sum(map(len, texts)))
         return str(self._made("".join(texts)))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Call a macro, a function or a method."""
-        self._step()
+        self.step()
         method = getattr(function, "__wrapped__", function)  # Jinja wraps str.format
         owner = getattr(method, "__self__", None)
         if isinstance(owner, str | bytes | int):
@@ -139,6 +144,13 @@ class Sandbox(SandboxedEnvironment):
             _foresee("format", [left, *(right if isinstance(right, tuple) else [right])])
         return self._made(super().call_binop(context, operator, left, right))
 
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """For work that has limits of its own, such as parsing a file."""
+        started = time.thread_time()
+        yield
+        self._started += time.thread_time() - started
+
     def _settled(self, value: Any) -> Any:
         return list(self.metered(value)) if isinstance(value, Iterator) and not hasattr(value, "index0") else value
 
@@ -151,7 +163,8 @@ class Sandbox(SandboxedEnvironment):
         self._watch_time()
         return value
 
-    def _step(self) -> None:
+    def step(self) -> None:
+        """Count a loop's turn, a call or an import."""
         self._steps += 1
         if self._steps > limits.TEMPLATE_STEPS:
             raise Overrun(f"The template takes more than {limits.TEMPLATE_STEPS:,} steps, the limit. {_ENDLESS}")
@@ -176,7 +189,7 @@ def _footprint(value: object) -> int:
     return 8 * len(value) if isinstance(value, list | tuple) else 0
 
 
-def _weigh(value: object, *, undefined_is_fault: bool = False) -> None:
+def weigh(value: object, *, undefined_is_fault: bool = False) -> None:
     """Refuse a value that is too long as text. A list that holds another many times over is small until written."""
     size, waiting = 0, [value]
     while waiting:
@@ -192,15 +205,16 @@ def _weigh(value: object, *, undefined_is_fault: bool = False) -> None:
         _allow(size)
 
 
-def _writable(value: Any) -> Any:
+def writable(value: Any) -> Any:
+    """The value, unless it is too large to print or has an undefined part."""
     if not isinstance(value, str | int):
-        _weigh(value, undefined_is_fault=True)
+        weigh(value, undefined_is_fault=True)
     return value
 
 
 def _foresee(name: str, arguments: list[Any]) -> None:
     """Refuse a filter or a method before it fills the memory."""
-    _weigh(arguments)
+    weigh(arguments, undefined_is_fault=name in _WRITING)
     texts = [argument for argument in arguments if isinstance(argument, str)]
     if name in _PADDING or name == "format":
         lines = sum(text.count("\n") + text.count("\t") for text in texts) if name in _PADDING else 0

@@ -1,97 +1,204 @@
-"""Renders Jinja, and remembers which line of the template wrote each line of the result."""
+"""Renders a file's Jinja with what Salt gives a pillar: its variables, functions, filters and imports."""
 
 from __future__ import annotations
 
-import re
+import posixpath
 import traceback
-from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
 
-from jinja2 import TemplateNotFound, TemplateSyntaxError, UndefinedError
-from jinja2.exceptions import SecurityError
+from jinja2 import FunctionLoader, Template, TemplateNotFound, TemplateSyntaxError
+from jinja2.runtime import Context
+from jinja2.utils import missing
 
 from maasflow.pillar import limits
-from maasflow.pillar.reading import Text
-from maasflow.pillar.sandbox import Overrun, Sandbox
-from maasflow.pillar.secrecy import hints_at_secret, without_quotations
-from maasflow.pillar.tree import Place, Unreadable
-
-_TAGS = ("block", "call", "filter", "for", "if", "macro", "raw", "set", "with")
-_JINJA_WORDS = frozenset(
-    {*_TAGS, *(f"end{tag}" for tag in _TAGS), *"()[]{}:,=", "elif", "else", "in", "name", "string", "integer"}
-    | {"end of print statement", "end of statement block", "end of template", "int", "str", "list", "dict"}
-)
-_NAMES_A_NAME = re.compile(r"No (filter|test) named|Encountered unknown tag")
-_WHOLE_VALUE = re.compile(r"""\s*[\w-]+:\s+["']?\{\{[^{}]*\}\}["']?\s*""")
-_LITERALLY = "To keep {{, {% or {# as text, put it between {% raw %} and {% endraw %}."
-
-
-class _Origins:
-    """Runs of rendered lines, each with the line of the template that began it."""
-
-    def __init__(self, file: str) -> None:
-        self._starts = [1]
-        self._writers = [(file, 1, False)]
-        self._line = 1
-        self._line_is_blank = True
-
-    def add(self, output: str, file: str, line: int, literal: bool) -> None:
-        """Note the next piece of output. A line belongs to whatever wrote its first visible character."""
-        breaks = output.count("\n")
-        if breaks or self._line_is_blank:
-            skipped = 0 if self._line_is_blank else 1
-            self._starts.append(self._line + skipped)
-            self._writers.append((file, line + skipped if literal else line, literal))
-            self._line += breaks
-            self._line_is_blank = not output[output.rfind("\n") + 1 :].strip()
-
-    def place(self, line: int) -> Place:
-        """The template's line for this rendered line."""
-        run = bisect_right(self._starts, line) - 1
-        file, first, literal = self._writers[run]
-        return Place(file, first + line - self._starts[run] if literal else first)
+from maasflow.pillar.compose import compose, compose_json, is_json
+from maasflow.pillar.minion import Minion
+from maasflow.pillar.origins import Borrowed, Origins
+from maasflow.pillar.reading import Text, read
+from maasflow.pillar.rendering import PastLimit, has_jinja
+from maasflow.pillar.roots import Roots, sls_name
+from maasflow.pillar.salt_calls import salt_for
+from maasflow.pillar.salt_filters import FILTERS, TESTS, WRITERS, printed
+from maasflow.pillar.salt_tags import DataTags
+from maasflow.pillar.sandbox import Overrun, Refused, Sandbox, writable
+from maasflow.pillar.template_faults import explain
+from maasflow.pillar.tree import Node, Place, Unreadable
+from maasflow.pillar.typed import Written, refuse_repeats, values_of, written_in
 
 
-def render(text: Text) -> Text:
-    """What the template writes."""
-    sandbox, origins = Sandbox(), _Origins(text.file)
-    outputs, size = [], 0
-    try:
-        code = sandbox.compile(text.content, text.file, text.file)
-        for output in sandbox.template_class.from_code(sandbox, code, sandbox.make_globals(None)).generate():
-            file, line, literal = sandbox.writer
+class _Context(Context):
+    def resolve_or_missing(self, key: str) -> Any:
+        # The pillar is worked out only for a template that names it.
+        found = super().resolve_or_missing(key)
+        if found is missing and key == "pillar" and isinstance(self.environment, Renderer):
+            return self.environment.minion.pillar()
+        return found
+
+
+class Renderer(Sandbox):
+    """The environment for one pillar file and everything that it imports."""
+
+    context_class = _Context
+
+    def __init__(self, text: Text, roots: Roots, minion: Minion, variables: Mapping[str, Any]) -> None:
+        writers = {name: self._noting(write) for name, write in WRITERS.items()}
+        loaders = {f"load_{kind}": partial(self._load_filter, kind) for kind in ("yaml", "json", "text")}
+        super().__init__({**FILTERS, **writers, **loaders})
+        self.minion, self._roots, self._text = minion, roots, text
+        self._texts = {text.file: text}
+        self._parsed: dict[tuple[str, str], list[Node]] = {}
+        self._importing = [text.file]
+        self._borrowed = Borrowed()
+        self.add_extension(DataTags)
+        self.loader = FunctionLoader(self._source)
+        self.finalize = self._printable
+        self.tests.update(TESTS)
+        self._path = roots.name_of(text.file)
+        self.globals.update(
+            {"salt": salt_for(minion), "grains": minion.grains, "opts": {"id": minion.id}, "raise": _raise},
+            **_whereabouts(self._path),
+        )
+        self.globals.update(variables)
+
+    def documents(self) -> Iterator[Node]:
+        """The trees that the file renders to."""
+        try:
+            text = self._render(self._text, {})
+        except Unreadable:
+            raise
+        except Exception as fault:  # a template can raise whatever Python can
+            raise self._located(fault) from None
+        for document in _trees(text):
+            self._borrowed.give_back(document)
+            yield document
+
+    def join_path(self, template: str, parent: str) -> str:
+        """A name that starts with a dot is relative to the file that imports it."""
+        self.step()
+        if not template.startswith(("./", "../")):
+            return template
+        folder = posixpath.dirname(self._path if parent == self._text.file else parent)
+        return posixpath.normpath(posixpath.join(folder, template))
+
+    def import_data(self, name: str, kind: str, context: Context | None) -> Any:
+        """What `import_yaml` and its twins give."""
+        importer = self._importing[-1]
+        text = self._read(self.join_path(str(name), self._roots.name_of(importer)))
+        if text.file in self._importing:
+            circle = " > ".join([*self._importing[self._importing.index(text.file) :], text.file])
+            raise Refused(f"These files import each other in a circle: {circle}. Remove one import.")
+        writer, borrowed, self._borrowed = self.writer, self._borrowed, Borrowed()
+        self._importing.append(text.file)
+        if has_jinja(text):
+            text = self._render(text, context.get_all() if context else {})
+        value = text.content if kind == "text" else self._imported(text)
+        self._importing.pop()
+        self.writer, self._borrowed = writer, borrowed
+        return value
+
+    def load_data(self, content: object, kind: str, file: str, line: int, straight: bool) -> Any:
+        """What `load_yaml` and its twins give."""
+        text = Text(file, str(content), lambda inner: Place(file, line + inner - 1 if straight else line))
+        return text.content if kind == "text" else self._data(list(_trees(text)))
+
+    def _imported(self, text: Text) -> Any:
+        key = (text.file, text.content)
+        if key not in self._parsed:
+            first = all(file != text.file for file, _ in self._parsed)
+            with self.untimed() if first else nullcontext():
+                self._parsed[key] = list(_trees(text))
+                for tree in self._parsed[key]:
+                    self._borrowed.give_back(tree)
+                return self._data(self._parsed[key])
+        return self._data(self._parsed[key])
+
+    def _data(self, trees: list[Node]) -> Any:
+        if len(trees) > 1:
+            raise Unreadable('A template takes one document of data: remove the "---" above this.', trees[1].place)
+        for tree in trees:
+            refuse_repeats(tree)
+        return values_of(trees[0]) if trees else None
+
+    def _load_filter(self, kind: str, content: object) -> Any:
+        file, line, _ = self.writer
+        return self.load_data(content, kind, file or self._text.file, line, False)
+
+    def _render(self, text: Text, variables: Mapping[str, Any]) -> Text:
+        name = text.file if text is self._text else self._roots.name_of(text.file)
+        with self.untimed():
+            code = self.compile(text.content, name, text.file)
+        origins, outputs, size = Origins(text.file), [], 0
+        for output in Template.from_code(self, code, self.make_globals(None)).generate(variables):
+            file, line, literal = self.writer
             size += len(output)
             if size > limits.SIZE:
                 raise Overrun(f"The template writes more than {limits.SIZE // 10**6} MB, the limit.")
             outputs.append(output)
             origins.add(output, file or text.file, line, literal)
-    except Exception as fault:  # a template can raise whatever Python can
-        line = _line_of(fault, text.file) or sandbox.writer[1]
-        source = "".join(text.content.split("\n", line)[line - 1 : line])
-        raise Unreadable(_explain(fault, source), Place(text.file, line)) from None
-    return Text(text.file, "".join(outputs), origins.place)
+        return Text(text.file, "".join(outputs), origins.place)
+
+    def _read(self, name: str) -> Text:
+        file = self._roots.template(name)
+        if file is None:
+            message = f"There is no {name} in {self._roots}. A template reads nothing outside, not even by a link."
+            raise TemplateNotFound(name, message)
+        if file not in self._texts:
+            self._texts[file] = read(file)
+        return self._texts[file]
+
+    def _source(self, name: str) -> tuple[str, str, None]:
+        text = self._read(name)
+        return text.content, text.file, None
+
+    def _printable(self, value: Any) -> Any:
+        if isinstance(value, Written | dict | list):
+            self._note(written_in(writable(value)))
+            return value if isinstance(value, Written) else printed(value)
+        return writable(value)
+
+    def _noting(self, write: Callable[..., str]) -> Callable[..., str]:
+        def run(value: Any, *args: Any, **kwargs: Any) -> str:
+            self._note(written_in(value, sort=True))
+            return write(value, *args, **kwargs)
+
+        return run
+
+    def _note(self, values: Iterator[Written]) -> None:
+        self._borrowed.note(Place(*self.writer[:2]), values)
+
+    def _located(self, fault: Exception) -> Unreadable:
+        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(fault.__traceback__)]
+        ours = [frame for frame in frames if frame[0] in self._texts]
+        if isinstance(fault, TemplateSyntaxError):
+            ours.append((fault.filename or self._text.file, fault.lineno))
+        # Where the stack ran out, its end is arbitrary, and its start is the line that set it off.
+        endless = isinstance(fault, RecursionError)
+        file, line = ours[0 if endless else -1] if ours else (self.writer[0] or self._text.file, self.writer[1])
+        source = "".join(self._texts[file].content.split("\n", line)[line - 1 : line])
+        kind = PastLimit if endless or isinstance(fault, Overrun) else Unreadable
+        return kind(explain(fault, source), Place(file, line))
 
 
-def _line_of(fault: Exception, file: str) -> int | None:
-    if isinstance(fault, TemplateSyntaxError):
-        return fault.lineno
-    lines = [line for frame, line in traceback.walk_tb(fault.__traceback__) if frame.f_code.co_filename == file]
-    return lines[-1] if lines and not isinstance(fault, RecursionError) else None
+def _trees(text: Text) -> Iterator[Node]:
+    return compose_json(text) if is_json(text) else compose(text)
 
 
-def _explain(fault: Exception, source: str) -> str:
-    if isinstance(fault, Overrun):
-        return str(fault)
-    if isinstance(fault, RecursionError | SyntaxError | MemoryError):
-        return "The template nests too deeply. Look for a macro that calls itself without end."
-    if isinstance(fault, TemplateNotFound):
-        return "A template cannot include or import another file: give each file as a pillar of its own."
-    if isinstance(fault, SecurityError):
-        return "The template reaches into Python's internals, which the sandbox forbids."
-    said = (getattr(fault, "message", None) or str(fault)).rstrip(".")
-    # Jinja quotes the text that it stumbled on, and that may be part of a password with braces in it.
-    names_are_safe = not hints_at_secret(source) or _WHOLE_VALUE.fullmatch(source)
-    if not (names_are_safe and (isinstance(fault, UndefinedError) or _NAMES_A_NAME.match(said))):
-        said = without_quotations(said, _JINJA_WORDS)
-    if isinstance(fault, UndefinedError):
-        return f"Jinja: {said}. Set it first, correct its name, or give it a default. {_LITERALLY}"
-    return f"Jinja: {said}. {_LITERALLY}" if isinstance(fault, TemplateSyntaxError) else f"Jinja: {said}."
+def _whereabouts(path: str) -> dict[str, str]:
+    folder = posixpath.dirname(path)
+    dotted = folder.replace("/", ".")
+    return {
+        "saltenv": "base",
+        "sls": sls_name(path),
+        "slspath": folder,
+        "slsdotpath": dotted,
+        "tplfile": path,
+        "tpldir": folder or ".",
+        "tpldot": dotted,
+    }
+
+
+def _raise(message: str) -> None:
+    raise ValueError(message)

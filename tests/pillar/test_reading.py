@@ -70,7 +70,8 @@ def test_an_empty_file_or_section_changes_nothing(files, empty):
 
 def test_a_folder_is_its_pillar_files_in_order(tmp_path):
     (tmp_path / "site").mkdir()
-    for name in ("top.sls", "notes.txt", ".swap.sls"):
+    (tmp_path / "notes").mkdir()
+    for name in ("notes/top.sls", "notes.txt", ".swap.sls"):
         (tmp_path / name).write_text("[")
     (tmp_path / "a.sls").write_text(ONE)
     (tmp_path / "site/b.yml").write_text(ONE.replace("zone: a", "zone: b"))

@@ -64,7 +64,7 @@ def test_everyday_jinja_works_in_the_sandbox(machine):
         ("{% fro n in [] %}", "fro"),
         ("zone: {{ 1 // 0 }}", "by zero"),
         ("zone: {{ ''.__class__.__mro__ }}", "sandbox"),
-        ("{% include '1.sls' %}", "cannot include"),
+        ("{% include 'absent.sls' %}", "There is no absent.sls"),
     ],
 )
 def test_a_fault_in_a_template_is_one_error_at_its_line(machine, line, words):

@@ -1,0 +1,92 @@
+"""The minion that a pillar is rendered for: what targets and templates may know about it."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from maasflow.pillar.compose import compose
+from maasflow.pillar.overrides import assignment
+from maasflow.pillar.reading import Text
+from maasflow.pillar.tree import Items, Node, Place, Scalar, Table, Unreadable
+from maasflow.pillar.typed import values_of
+
+Grains = Mapping[str, Any] | Sequence[str]
+
+#: The way round whatever Salt can do and we cannot.
+LET_SALT = 'Let Salt render it: pipe "salt-call pillar.items --out json" into "--pillar -".'
+_GRAIN = Place("--grain")
+
+
+class Minion:
+    """Its id, its grains, and its pillar so far."""
+
+    def __init__(self, minion_id: str | None, grains: Mapping[str, Any]) -> None:
+        self.id = str(minion_id or grains.get("id") or socket.gethostname())  # the full name would need DNS
+        self.grains = {**grains, "id": self.id}
+        self.show(Table())
+
+    def show(self, pillar: Table) -> None:
+        """Set what templates see as the pillar."""
+        self._pillar = pillar
+        self._values: dict[Any, Any] | None = None
+
+    def pillar(self) -> dict[Any, Any]:
+        """The pillar, for a template."""
+        if self._values is None:
+            self._values = values_of(self._pillar)
+        return self._values
+
+    @property
+    def was_asked(self) -> bool:
+        """Whether a template has looked at the pillar since it was last set."""
+        return self._values is not None
+
+
+def grains_of(given: Grains | None) -> Mapping[str, Any]:
+    """A mapping as it is, or texts such as `site:rack=r1` and `roles=[db, web]`. A key given twice makes a list."""
+    if isinstance(given, Mapping):
+        return given
+    grains = Table()
+    for text in given or ():
+        _gather(grains, assignment(text, _GRAIN))
+    return dict(values_of(grains))
+
+
+def lookup(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
+    """The value at a path such as `a:b:0`."""
+    for step in key.split(delimiter) if isinstance(key, str) else key if isinstance(key, list) else [key]:
+        names = [step, int(step)] if str(step).removeprefix("-").isdecimal() else [step]
+        holders = [item for item in (data if isinstance(data, list) else [data]) if isinstance(item, Mapping)]
+        found = [holder[name] for holder in holders for name in names if name in holder]
+        if not found and isinstance(data, list) and len(names) > 1 and -len(data) <= names[1] < len(data):
+            found = [data[names[1]]]
+        if not found:
+            return default
+        data = found[0]
+    return data
+
+
+def _gather(grains: Table, more: Table) -> None:
+    [(key, node)] = more.entries.items()
+    before = grains.entries.get(key)
+    if isinstance(node, Table):
+        inner = before if isinstance(before, Table) else Table()
+        _gather(inner, node)
+        node = inner
+    else:
+        node = _listed(node)
+        if before is not None:
+            parts = [part.items if isinstance(part, Items) else [part] for part in (before, node)]
+            node = Items(_GRAIN, parts[0] + parts[1])
+    grains.entries[key], grains.places[key] = node, _GRAIN
+
+
+def _listed(node: Node) -> Node:
+    if not (isinstance(node, Scalar) and str(node.value).startswith("[")):
+        return node
+    try:
+        return next(compose(Text("--grain", str(node.value), lambda _: _GRAIN)))
+    except Unreadable:
+        raise Unreadable("Write a list as roles=[db, web].", _GRAIN) from None

@@ -1,0 +1,67 @@
+"""Traces what a template wrote back to the lines that a person wrote."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from maasflow.pillar.tree import Items, Node, Place, Scalar
+from maasflow.pillar.typed import Written
+
+
+class Origins:
+    """Runs of rendered lines, each with the line of the template that began it."""
+
+    def __init__(self, file: str) -> None:
+        self._starts = [1]
+        self._writers = [(file, 1, False)]
+        self._line = 1
+        self._line_is_blank = True
+
+    def add(self, output: str, file: str, line: int, literal: bool) -> None:
+        """Note the next piece of output. A line belongs to whatever wrote its first visible character."""
+        breaks = output.count("\n")
+        if breaks or self._line_is_blank:
+            skipped = 0 if self._line_is_blank else 1
+            self._starts.append(self._line + skipped)
+            self._writers.append((file, line + skipped if literal else line, literal))
+            self._line += breaks
+            self._line_is_blank = not output[output.rfind("\n") + 1 :].strip()
+
+    def place(self, line: int) -> Place:
+        """The template's line for this rendered line."""
+        run = bisect_right(self._starts, line) - 1
+        file, first, literal = self._writers[run]
+        return Place(file, first + line - self._starts[run] if literal else first)
+
+
+class Borrowed:
+    """The values that each line of a template printed from another place, such as an imported file."""
+
+    def __init__(self) -> None:
+        self._places: defaultdict[tuple[Place, str], deque[Place]] = defaultdict(deque)
+
+    def note(self, printer: Place, values: Iterable[Written]) -> None:
+        """This line is printing these values."""
+        for value in values:
+            if value.place.line:
+                self._places[printer, value.typed].append(value.place)
+
+    def give_back(self, node: Node) -> None:
+        """Point the keys and values of a tree that was just composed at the places that they came from."""
+        if not self._places:
+            return
+        if isinstance(node, Scalar):
+            node.place = self._origin(node.place, str(node.value))
+        elif isinstance(node, Items):
+            for item in node.items:
+                self.give_back(item)
+        else:
+            for key, child in node.entries.items():
+                node.places[key] = self._origin(node.places[key], key)
+                self.give_back(child)
+
+    def _origin(self, place: Place, text: str) -> Place:
+        waiting = self._places.get((place, text))
+        return waiting.popleft() if waiting else place

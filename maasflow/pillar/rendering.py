@@ -1,0 +1,56 @@
+"""One file to its documents, through the renderers that its first line asks for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from maasflow.pillar.compose import compose, compose_json, is_json
+from maasflow.pillar.dialects import without_jinja
+from maasflow.pillar.minion import LET_SALT, Minion
+from maasflow.pillar.reading import Text
+from maasflow.pillar.roots import Roots
+from maasflow.pillar.tree import Node, Table, Unreadable
+
+EXPECTED = 'A pillar starts with "maas:", with "region:" indented under it, and "machines:" under that.'
+_SHEBANG = re.compile(r"#!(?!/)(.*)")
+_OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json"}
+
+
+class PastLimit(Unreadable):
+    """A limit was hit. The rest of the tree is not read, since each of its files might hit it again."""
+
+
+def has_jinja(text: Text) -> bool:
+    """Whether rendering could change this text."""
+    return any(opening in text.content for opening in ("{{", "{%", "{#"))
+
+
+def documents_of(text: Text, roots: Roots, minion: Minion, variables: Mapping[str, Any]) -> Iterator[Table]:
+    """The file's documents, with its `include` still in them."""
+    documents: Iterable[Node]
+    if is_json(text):
+        documents = compose_json(text)
+    elif finished := without_jinja(text):
+        documents = finished
+    elif "jinja" in _renderers(text) and has_jinja(text):
+        from maasflow.pillar.template import Renderer  # Jinja is slow to import, and Salt's data needs none
+
+        documents = Renderer(text, roots, minion, variables).documents()
+    else:
+        documents = compose(text)
+    for document in documents:
+        if not isinstance(document, Table):
+            raise Unreadable(f"This is not a mapping of keys to values. {EXPECTED}", document.place)
+        yield document
+
+
+def _renderers(text: Text) -> list[str]:
+    shebang = _SHEBANG.match(text.content)
+    line = shebang[1].strip() if shebang else ""
+    names = [part.split()[0] for part in _OLD_NAMES.get(line, line).split("|") if part.strip()] or ["jinja"]
+    for name in names:
+        if name not in ("jinja", "yaml", "json"):
+            raise Unreadable(f'The renderer "{name}" is not supported. {LET_SALT}', text.place(1))
+    return names

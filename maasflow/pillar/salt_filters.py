@@ -1,0 +1,106 @@
+"""The filters that Salt adds to Jinja, as far as pillars commonly use them."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import yaml
+
+from maasflow.pillar.minion import lookup
+from maasflow.pillar.typed import plain
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_ONE_LINE = 2**30
+
+
+def printed(value: Any) -> str:
+    """A list or a mapping as `{{ value }}` writes it: Python's form, with text that YAML reads back unchanged."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{printed(key)}: {printed(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(printed, value)) + "]"
+    return _double_quoted(value) if isinstance(value, str) and "\\" in repr(value) else repr(value)
+
+
+def _yaml(value: Any, flow_style: bool = True) -> str:
+    text = yaml.dump(plain(value), Dumper=_DUMPER, default_flow_style=flow_style, allow_unicode=True, width=_ONE_LINE)
+    return text.strip().removesuffix("\n...")
+
+
+def _json(value: Any, sort_keys: bool = True, indent: int | None = None) -> str:
+    return json.dumps(plain(value), sort_keys=sort_keys, indent=indent and min(indent, 16), ensure_ascii=False)
+
+
+def _double_quoted(value: Any) -> str:
+    return yaml.dump(plain(str(value)), Dumper=_DUMPER, default_style='"', allow_unicode=True, width=_ONE_LINE).strip()
+
+
+def _to_bool(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.lower() in ("yes", "1", "true")
+    return value > 0 if isinstance(value, int) else isinstance(value, list | dict | set) and bool(value)
+
+
+def _pattern(pattern: str, ignorecase: bool = False, multiline: bool = False) -> re.Pattern[str]:
+    return re.compile(plain(pattern), (re.I if ignorecase else 0) | (re.M if multiline else 0))
+
+
+def _groups(found: re.Match[str] | None) -> tuple[Any, ...] | None:
+    return (found.groups() or (found[0],)) if found else None
+
+
+def _unique(values: Iterable[Any]) -> list[Any]:
+    values = list(values)
+    try:
+        return list(dict.fromkeys(values))
+    except TypeError:  # mappings or lists
+        return [value for position, value in enumerate(values) if values.index(value) == position]
+
+
+def _difference(these: Any, those: Any) -> list[Any]:
+    return _unique(item for item in these if item not in those)
+
+
+def _digest(name: str) -> Callable[[Any], str]:
+    return lambda text: hashlib.new(name, str(text).encode(), usedforsecurity=False).hexdigest()
+
+
+#: These write data out, with its keys sorted.
+WRITERS: dict[str, Callable[..., str]] = {
+    "yaml": _yaml,
+    "json": _json,
+    "tojson": lambda value, indent=None, sort_keys=True: _json(value, sort_keys, indent),
+    "yaml_encode": lambda value: _double_quoted(value) if isinstance(plain(value), str) else _yaml(value),
+    "yaml_dquote": _double_quoted,
+    "yaml_squote": lambda value: "'" + str(value).replace("'", "''") + "'",
+}
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "to_bool": _to_bool,
+    "quote": lambda text: shlex.quote(str(text)),
+    "regex_escape": re.escape,
+    "regex_match": lambda text, *args, **flags: _groups(_pattern(*args, **flags).match(text)),
+    "regex_search": lambda text, *args, **flags: _groups(_pattern(*args, **flags).search(text)),
+    "regex_replace": lambda text, pattern, new, *args, **flags: _pattern(pattern, *args, **flags).sub(new, text),
+    "sequence": lambda value: value if isinstance(value, list | tuple | set | dict) else [value],
+    "is_list": lambda value: isinstance(value, list),
+    "unique": _unique,
+    "union": lambda these, those: _unique([*these, *those]),
+    "intersect": lambda these, those: _unique(item for item in these if item in those),
+    "difference": _difference,
+    "symmetric_difference": lambda these, those: _difference(these, those) + _difference(those, these),
+    "traverse": lookup,
+    "base64_encode": lambda text: base64.b64encode(str(text).encode()).decode(),
+    "base64_decode": lambda text: base64.b64decode(text).decode(),
+    **{name: _digest(name) for name in ("md5", "sha1", "sha256", "sha512")},
+}
+
+TESTS: dict[str, Callable[..., bool]] = {
+    "match": lambda text, *args, **flags: bool(_pattern(*args, **flags).match(text)),
+}
