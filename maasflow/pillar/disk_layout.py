@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from maasflow.model.storage import DiskSelector, DiskSpec, Layout, StorageSpec
 from maasflow.pillar.disk_tree import DiskTree, selector_of
@@ -28,7 +29,7 @@ def storage_of(section: DiskLayoutSection | None, path: KeyPath, findings: Findi
     # The formula makes MAAS's layout and then partitions the tree's disks anew, so a root in the tree replaces it.
     custom = "/" in tree.mounts or (section.type is Layout.BLANK and tree.devices)
     layout = Layout.CUSTOM if custom else section.type
-    settings = {}
+    settings: dict[str, Any] = {}
     for key in sorted(section.model_fields_set & _TAKEN_BY.keys()):
         if layout in _TAKEN_BY[key]:
             settings[key] = _disk(section, key, tree, remarks) if key.endswith("_device") else getattr(section, key)

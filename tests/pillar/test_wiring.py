@@ -67,6 +67,7 @@ def test_an_unknown_key_in_a_list_of_links_is_a_warning(wired):
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
+        (["c: {type: bond, parents: a, links: {mode: dhcp}}"], "must be a list"),
         (["c: {name: x}"], "exactly one mac"),
         ([f"c: {{mac: {A}}}"], "same MAC"),
         (["eno1: {type: bond, parents: b}"], "own name"),

@@ -73,6 +73,12 @@ def _vlan(value: object) -> object:
     return {"id" if word.isdecimal() else "name": word} if word else None
 
 
+def _list(value: object) -> object:
+    if not isinstance(value, list):
+        raise ValueError('This must be a list: start each link with "- ", as in "- {mode: dhcp}".')
+    return value
+
+
 class VlanChoiceSection(Section):
     """A VLAN in MAAS."""
 
@@ -131,7 +137,9 @@ class InterfaceSection(LinkSection):
     vlan: Annotated[VlanChoiceSection | None, BeforeValidator(_vlan)] = Field(
         default=None, description="The VLAN that it is on, untagged: MAAS's id, a name, or a fabric and vid."
     )
-    links: tuple[LinkSection, ...] | None = Field(default=None, description="Several links, or [] for none.")
+    links: Annotated[tuple[LinkSection, ...] | None, BeforeValidator(_list)] = Field(
+        default=None, description="Several links, or [] for none."
+    )
     parents: Names = Field(default=(), description="The interfaces that it is built on, by key or name.")
     parent: Names = Field(default=(), description="Another spelling of parents.")
     vid: Annotated[int | None, BeforeValidator(_between(1, 4094))] = Field(
