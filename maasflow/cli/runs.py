@@ -13,19 +13,18 @@ from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar
 from maasflow.model.result import Interrupted, Result, WaitFailed
-from maasflow.model.spec import Fleet
 from maasflow.report.documents import result_document
 from maasflow.report.lines import Line
 from maasflow.report.listings import problem_lines
 from maasflow.report.summary import REHEARSED, summary
 
 
-def read_pillar(options: dict[str, Any]) -> Checked:
+def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:
     """Load the pillar that the options name, and take those options out."""
     from maasflow import api
 
     keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides")}
-    return api.check(list(options.pop("pillar")) or None, **keywords)
+    return api.check(list(options.pop("pillar")) or (None if has_pillar else {}), **keywords)
 
 
 @contextmanager
@@ -35,7 +34,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
     simulate, scenario = options.pop("simulate"), options.pop("scenario")
     if scenario is not None and not simulate:
         raise click.UsageError("--scenario describes a rehearsal: add --simulate.", click.get_current_context())
-    checked = read_pillar(options) if has_pillar else Checked(Fleet())
+    checked = read_pillar(options, has_pillar)
     terminal.tell(*problem_lines(warnings=checked.warnings))
     if not checked.ok:
         raise BadPillar(checked.errors)
@@ -44,7 +43,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
         for name, value in options.items()
         if value not in (None, ())
     }
-    arguments["pillar"] = checked if has_pillar else {}
+    arguments["pillar"] = checked
     if not simulate:
         yield arguments
         return

@@ -10,8 +10,10 @@ CHARACTERS_PER_VALUE = 32
 DEPTH = 100
 #: Loop turns and calls in a template.
 TEMPLATE_STEPS = 2_000_000
-#: Processor seconds for a template.
+#: Processor seconds for a template, and for one that has written a large site's worth of characters.
 TEMPLATE_SECONDS = 3
+LARGE_TEMPLATE_SECONDS = 10
+LARGE_OUTPUT = 1_000_000
 #: Bytes, roughly, in all the values that a template makes.
 TEMPLATE_MEMORY = 400_000_000
 #: Includes in a tree. Together they may hold SIZE characters, a file counted each time that it is included.

@@ -57,7 +57,7 @@ def grains_of(given: Grains | None) -> Mapping[str, Any]:
 def lookup(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
     """The value at a path such as `a:b:0`."""
     for step in key.split(delimiter) if isinstance(key, str) else key if isinstance(key, list) else [key]:
-        names = [step, int(step)] if str(step).removeprefix("-").isdecimal() else [step]
+        names: list[Any] = [step, int(step)] if str(step).removeprefix("-").isdecimal() else [step]
         holders = [item for item in (data if isinstance(data, list) else [data]) if isinstance(item, Mapping)]
         found = [holder[name] for holder in holders for name in names if name in holder]
         if not found and isinstance(data, list) and len(names) > 1 and -len(data) <= names[1] < len(data):
@@ -78,7 +78,7 @@ def _gather(grains: Table, more: Table) -> None:
     else:
         node = _listed(node)
         if before is not None:
-            parts = [part.items if isinstance(part, Items) else [part] for part in (before, node)]
+            parts: list[list[Node]] = [part.items if isinstance(part, Items) else [part] for part in (before, node)]
             node = Items(_GRAIN, parts[0] + parts[1])
     grains.entries[key], grains.places[key] = node, _GRAIN
 

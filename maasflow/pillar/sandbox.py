@@ -87,6 +87,7 @@ class Sandbox(SandboxedEnvironment):
         )
         #: The file and line that wrote the latest output, and whether that was the template's own text.
         self.writer: tuple[str | None, int, bool] = (None, 1, False)
+        self.seconds = limits.TEMPLATE_SECONDS
         self._steps = self._memory = 0
         self._started = time.thread_time()
         self._look_at = 0.0
@@ -174,8 +175,8 @@ class Sandbox(SandboxedEnvironment):
         # Processor time is fair on a busy host, but costs a system call; the wall clock does not.
         if (now := time.monotonic()) > self._look_at:
             self._look_at = now + 0.1
-            if time.thread_time() - self._started > limits.TEMPLATE_SECONDS:
-                raise Overrun(f"The template runs for more than {limits.TEMPLATE_SECONDS} s, the limit. {_ENDLESS}")
+            if time.thread_time() - self._started > self.seconds:
+                raise Overrun(f"The template runs for more than {self.seconds} s, the limit. {_ENDLESS}")
 
 
 def _allow(size: int) -> None:

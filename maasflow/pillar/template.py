@@ -136,6 +136,8 @@ class Renderer(Sandbox):
             size += len(output)
             if size > limits.SIZE:
                 raise Overrun(f"The template writes more than {limits.SIZE // 10**6} MB, the limit.")
+            if size > limits.LARGE_OUTPUT:
+                self.seconds = limits.LARGE_TEMPLATE_SECONDS
             outputs.append(output)
             origins.add(output, file or text.file, line, literal)
         return Text(text.file, "".join(outputs), origins.place)

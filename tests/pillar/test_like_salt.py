@@ -49,7 +49,8 @@ INCLUDING = {
     "racks/a.sls": "rack: a",
     "racks/b.sls": "#!yaml\nrack: '{{ b }}'",
     "common.sls": "size: {{ size + 1 }}",
-    "other.sls": "include: [{site.near: {key: second}}]\nseen: {{ salt['pillar.get']('wins:by') }}-{{ pillar.get('x', 2) }}",
+    "other.sls": "include: [{site.near: {key: second}}]\n"
+    "seen: {{ salt['pillar.get']('wins:by') }}-{{ pillar.get('x', 2) }}",
 }
 TEMPLATING = {
     "top.sls": "base: {'{{ grains.id }}': [app]}",
@@ -76,11 +77,13 @@ TEMPLATING = {
         printed: {{ {'text': d.text, 'n': d.count} }}
         block:
           {{ app | yaml(False) | indent(2) }}
-        quoted: [{{ d.text | yaml_encode }}, {{ d.text | yaml_dquote }}, {{ "a'b" | yaml_squote }}, {{ none | yaml_encode }}]
+        quoted: [{{ d.text | yaml_encode }}, {{ d.text | yaml_dquote }}, {{ "a'b" | yaml_squote }}]
+        nothing: {{ none | yaml_encode }}
         logic: [{{ twice(d.count) }}, {{ d.flag is false }}, {{ d.vlans[10] }}, {{ range(d.count) | list }}]
         calls:
           - {{ salt.grains.get('site:rack') }}{{ salt['grains.get']('roles:1') }}{{ salt['grains.get']('no') }}
-          - {{ salt['config.get']('cpus') }} {{ salt['config.get']('no', 'x') }} {{ salt['environ.get']('NO_SUCH', 'y') }}
+          - {{ salt['config.get']('cpus') }} {{ salt['config.get']('no', 'x') }}
+          - {{ salt['environ.get']('NO_SUCH', 'y') }}
           - {{ salt['grains.filter_by']({'web': 1, 'default': 2}, grain='roles') }}
           - {{ salt['slsutil.merge']({'a': [1]}, {'a': [2]}, merge_lists=True) }}
           - {{ salt['defaults.merge']({'a': {'b': 1}}, {'a': {'c': 2}}) }}

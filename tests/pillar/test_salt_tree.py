@@ -37,10 +37,11 @@ def maasflow(folder, *arguments):
 
 
 def test_the_tree_in_the_manual_gives_its_machine(tmp_path):
-    plant(tmp_path, {text.split()[1]: text for text in examples("docs/pillar-files.rst", "yaml")})
-    [command] = examples("docs/pillar-files.rst", "console")
+    files = [text for text in examples("docs/pillar-files.rst", "yaml") if text.startswith("# ")]
+    plant(tmp_path, {text.split()[1]: text for text in files})
+    [command] = [text for text in examples("docs/pillar-files.rst", "console") if "--grain" in text]
 
-    done = maasflow(tmp_path, *shlex.split(command)[2:], "--json", "--set", "maas:region:machines:kvm01.ams:zone=z9")
+    done = maasflow(tmp_path, *shlex.split(command)[2:], "--json")
 
     assert done.returncode == 0
     assert "52:54:00:12:34:56" in done.stdout
@@ -134,6 +135,7 @@ def test_an_override_is_text_as_typed_and_its_errors_show_no_secret(tree):
     ("files", "words"),
     [
         ({"a.sls": "{% set l = [1] %}{% for a in l %}{% do l.append(a) %}{% endfor %}"}, "never ends"),
+        ({"a.sls": "{% for a in range(99999) %}{% for b in range(99999) %}a: {{ b }}\n" + "{% endfor %}" * 2}, "limit"),
         ({"a.sls": "{{ range(10 ** 10) | list }}"}, "Range too big"),
         ({"a.sls": "{{ 'x' * 10 ** 10 }}"}, "50 MB"),
         ({"a.sls": "include: [b]", "b.sls": "include: [a]"}, "circle"),
@@ -146,3 +148,9 @@ def test_what_would_never_end_is_refused_within_a_gigabyte(tmp_path, files, word
 
     assert words in " ".join((done.stdout + done.stderr).split())
     assert "Traceback" not in done.stderr
+
+
+def test_an_override_applies_where_no_pillar_is_needed(tmp_path):
+    done = maasflow(tmp_path, "wait", "--machine", "a", "--simulate", "--set", "maas:region:timeout:poll=x")
+
+    assert "--set: maas:region:timeout:poll" in done.stderr
