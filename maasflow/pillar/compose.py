@@ -156,6 +156,8 @@ def _explain(fault: yaml.MarkedYAMLError, text: Text) -> Unreadable:
         return Unreadable("This line is indented with a tab: YAML takes only spaces.", place)
     if lines[line - 1].startswith("```"):
         return Unreadable("This is a Markdown fence, copied with the text: remove it, and its twin.", place)
+    if re.match(r"\S+:\n +-{10}\n", text.content):
+        return Unreadable('This is Salt\'s output for the screen: dump it again with "--out json".', place)
     said = without_quotations(" ".join(filter(None, (fault.problem, fault.context))), _YAML_WORDS)
     if fault.context_mark and fault.context_mark.line + 1 < line:
         said += f" that starts on line {text.place(fault.context_mark.line + 1).line}"

@@ -12,7 +12,6 @@ from maasflow.pillar.reclass import is_class, parameters_of
 from maasflow.pillar.tree import Node, Table, Unreadable
 
 _TEMPLATES = (".sls", ".j2", ".jinja")
-_NESTED_OUTPUT = re.compile(r"\A\S+:\n +-{10}\n")
 
 
 def pillar_in(document: Table, minion_id: str | None, findings: Findings) -> Table:
@@ -27,8 +26,6 @@ def pillar_in(document: Table, minion_id: str | None, findings: Findings) -> Tab
 
 def without_jinja(text: Text) -> list[Node] | None:
     """The documents of a dump or a class file, in which `{{` is text, as in a cloud-init template. Else None."""
-    if _NESTED_OUTPUT.match(text.content):
-        raise Unreadable('This is Salt\'s output for the screen: dump it again with "--out json".', text.place(2))
     if text.file.endswith(_TEMPLATES) or not re.search(r"\{[{%#]", text.content):
         return None
     if re.search(r"^maas:", text.content, re.M):

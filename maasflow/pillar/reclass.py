@@ -107,4 +107,8 @@ def _marked(node: Node) -> Node:
         return _class_table(node)
     if isinstance(node, Items):
         return Items(node.place, [_marked(item) for item in node.items])
-    return Reference(node.place, node.value) if isinstance(node.value, str) and "${" in node.value else node
+    text = str(node.value)
+    if text.startswith("$[") and text.endswith("]"):
+        why = 'An inventory query is not supported: pipe "salt-call pillar.items --out json" into --pillar -.'
+        return Faulty(node.place, None, why=why)
+    return Reference(node.place, node.value) if "${" in text else node

@@ -18,9 +18,9 @@ from maasflow.pillar.tree import Faulty, Items, Node, Place, Rendered, Scalar, T
 _OPENING = re.compile(r"(\\{0,2})\$\{")
 _BRACE = re.compile(r"\$\{|\}")
 _ESCAPE_IT = r'If "${" is meant as text, write "\${".'
-_TOO_MANY = f"This holds more than {limits.VALUES:,} values once its references are resolved, which is the limit."
+_TOO_MANY = f"References make more than {limits.VALUES:,} values here, which is the limit. Look for a circle."
 _TOO_LONG = f"References make more than {limits.SIZE // 1_000_000} MB of text here, which is the limit."
-_TOO_DEEP = f"This is more than {limits.DEPTH} levels and references deep, which is the limit."
+_TOO_DEEP = f"This is more than {limits.DEPTH} levels and references deep, which is the limit. Look for a circle."
 _HINTS = 20  # the search for a near name is slow, and one missing class leaves thousands unresolved
 
 
@@ -31,7 +31,10 @@ def resolve(findings: Findings) -> None:
     if not sorter.found or "maas" not in tree.entries:
         return
     resolver = Resolver(tree)
-    maas = resolver.whole(tree.entries["maas"])
+    try:
+        maas = resolver.whole(tree.entries["maas"])
+    except Unreadable as past_limit:
+        maas = Faulty(past_limit.place, None, why=str(past_limit))
     findings.tree = replace(tree, entries=tree.entries | {"maas": maas})
     if isinstance(maas, Faulty):
         findings.error(("maas",), maas.why, maas.place)
@@ -59,7 +62,7 @@ class Resolver:
         self.first_plain: Place | None = None
 
     def whole(self, node: Node) -> Node:
-        """The value, with every reference in it resolved."""
+        """The value, with every reference in it resolved. Raises `Unreadable` past a limit."""
         if isinstance(node, Reference | Layers) or not isinstance(node, Scalar):
             return self._once(node, self._wholes, self._whole)
         return node
@@ -67,8 +70,7 @@ class Resolver:
     def weigh(self, node: Node) -> tuple[int, int]:
         """How many values, and how many levels, a resolved node would have if it were written out."""
         if isinstance(node, Faulty):
-            # A bomb that was cut short must not grow again, and an error costs more than a value.
-            return limits.VALUES + 1 if node.why == _TOO_MANY else 10, 0
+            return 10, 0  # an error costs more than a value
         if isinstance(node, Scalar):
             return 1 + (len(node.value) // limits.CHARACTERS_PER_VALUE if isinstance(node.value, str) else 0), 0
         if id(node) not in self._weights:
@@ -88,7 +90,7 @@ class Resolver:
             why = f"These references go round in a circle: {', '.join(dict.fromkeys(steps))}. Give one a value."
             return Faulty(place, None, why=why)
         if len(self._open) > limits.DEPTH:
-            return Faulty(node.place, None, why=_TOO_DEEP)
+            raise Unreadable(_TOO_DEEP, node.place)
         self._open[task] = node
         try:
             result = work(node)
@@ -108,9 +110,7 @@ class Resolver:
             return self.whole(self._top(node))
         values, height = self.weigh(made)
         if values > limits.VALUES or height > limits.DEPTH:
-            causes = made.items if isinstance(made, Items) else cast(Table, made).entries.values()
-            first = next((part for part in causes if isinstance(part, Faulty) and part.why == _TOO_MANY), node)
-            raise _Unresolved(_TOO_MANY if values > limits.VALUES else _TOO_DEEP, first.place)
+            raise Unreadable(_TOO_MANY if values > limits.VALUES else _TOO_DEEP, node.place)
         return made
 
     def _top(self, node: Node) -> Node:
@@ -143,7 +143,7 @@ class Resolver:
                 continue  # half of a mapping must not pass for all of it
             self._merged += sum(len(side.items) for side in (merged, later) if isinstance(side, Items))
             if self._merged > limits.VALUES:
-                raise _Unresolved(_TOO_MANY, node.place)
+                raise Unreadable(_TOO_MANY, node.place)
             if isinstance(merged, Table) and isinstance(later, Table) and not by_class:
                 merged = merge(merged, later)
             elif merged is not None and by_class and not isinstance(later, Scalar):
@@ -204,7 +204,7 @@ class Resolver:
         texts = [piece if isinstance(piece, str) else _as_text(*piece, node) for piece in pieces]
         length = sum(map(len, texts))
         if self._characters + length > limits.SIZE:
-            raise _Unresolved(_TOO_LONG, node.place)
+            raise Unreadable(_TOO_LONG, node.place)
         self._characters += length
         return "".join(texts)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -157,3 +159,15 @@ def from_data(data: Mapping[Any, Any]) -> Table:
         return Scalar(nowhere, Bare(value) if isinstance(value, int | float) else str(value))
 
     return table(data, 0)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Trees have no cycles, and Python's search for some takes a third of the time that a large pillar loads in."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -107,6 +107,10 @@ def _review(value: object, node: Node, path: KeyPath, findings: Findings) -> Non
     for repeat in node.repeats:
         if repeat.key in used or (passed_on and not is_null(node.entries[repeat.key])):
             findings.error((*path, repeat.key), _set_twice(repeat), repeat.again)
+    _review_parts(used, node, path, findings)
+
+
+def _review_parts(used: dict[str, Any], node: Table, path: KeyPath, findings: Findings) -> None:
     for key, child in node.entries.items():
         if isinstance(child, Table) and used.get(key) is not None:
             _review(used[key], child, (*path, key), findings)

@@ -26,6 +26,18 @@ def load_scenario(path: str | os.PathLike[str]) -> dict[str, Any]:
     return dict(data or {})
 
 
+def _slip(text: str) -> str | None:
+    """What a paste or an editor left in a file that is not YAML."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.startswith("```"):
+            return f"Line {number} is a Markdown fence: remove it, and its twin."
+        if line.lstrip(" ").startswith("\t"):
+            return f"Line {number} is indented with a tab: use spaces."
+        if "\xa0" in line.partition("#")[0]:
+            return f"Line {number} has a no-break space: use a plain one."
+    return None
+
+
 class _Document:
     """Turns one file into plain data, and remembers the line of each key."""
 
@@ -49,7 +61,9 @@ class _Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             fix = 'Indent with spaces, close each bracket, and quote a glob such as "*".'
-            raise ScenarioError(f"{self._path}:{line}: this is not YAML: {error.problem}. {fix}") from None
+            raise ScenarioError(
+                f"{self._path}:{line}: this is not YAML: {error.problem}. {_slip(text) or fix}"
+            ) from None
         except yaml.YAMLError:
             raise ScenarioError(f"{self._path}: this holds control characters. Save it as UTF-8 text.") from None
 

@@ -55,7 +55,7 @@ parameters:
             mac: ${{_param:mac}}
           power_parameters: ${{_param:bmc}}
           tags:
-            - ${{_param:net}}
+            - rack-${{_param:bmc:power_type}}
 """
 LOOP = """\
 include:

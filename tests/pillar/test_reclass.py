@@ -7,6 +7,7 @@ import pytest
 import reclass_rs
 
 from maasflow.pillar import load
+from tests.manual import examples
 
 MAC = "52:54:00:00:00:01"
 KVM01 = "maas:region:machines:kvm01"
@@ -222,3 +223,21 @@ def test_an_inventory_needs_the_id_of_one_of_its_nodes(inventory, minion_id):
 def test_an_inventory_without_the_extra_says_what_to_install(inventory, monkeypatch):
     monkeypatch.setitem(sys.modules, "reclass_rs", None)
     assert 'the extra "reclass"' in load([inventory], minion_id="mas01.example.com").errors[0].message
+
+
+def test_the_class_in_the_manual_means_what_it_says(files):
+    (example,) = [text for text in examples("docs/pillar-files.rst", "yaml") if text.startswith("parameters:")]
+    machine = kvm01(files(example))
+    assert (machine.distro_series, machine.description) == ("20.10", "BMC in 198.51.100.0/24")
+    assert machine.user_data.text == "echo ${HOME}"
+
+
+def test_an_inventory_query_is_refused_and_never_becomes_the_password(files):
+    (error,) = files(in_class(power("$[ exports:bmc ]"))).errors
+    assert "inventory query" in error.message
+
+
+def test_a_circle_that_grows_with_each_merge_gets_one_error(files):
+    twice = in_class("power_parameters: ${_param:bmc}\ntags: [a]", "bmc: {power_pass: '${maas:region}'}")
+    (error,) = files(twice, twice).errors
+    assert "circle" in error.message
