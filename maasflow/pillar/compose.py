@@ -13,7 +13,7 @@ import yaml
 from maasflow.pillar import limits
 from maasflow.pillar.reading import Text
 from maasflow.pillar.secrecy import without_quotations
-from maasflow.pillar.tree import Bare, Items, Node, Place, Repeat, Scalar, Table, Unreadable, is_null
+from maasflow.pillar.tree import Bare, Items, Node, Place, Rendered, Repeat, Scalar, Table, Unreadable, is_null
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
@@ -110,7 +110,9 @@ class _Composer:
         if isinstance(event, yaml.ScalarEvent):
             value = event.value
             self._count(1 + len(value) // limits.CHARACTERS_PER_VALUE, depth)
-            if event.style or event.tag in _TEXT_TAGS:
+            if event.tag in _TEXT_TAGS:
+                return Rendered(self._place, value)
+            if event.style:
                 return Scalar(self._place, value)
             return Scalar(self._place, None if value in _NULLS else Bare(value))
         self._count(1, depth)

@@ -169,10 +169,7 @@ def test_a_password_that_looks_like_a_reference_is_never_changed(maasflow, passw
     ended = maasflow("import", written(saved([HEADER, [*KVM01[:6], password]])))
     Path("pillar").write_text(ended.out)
 
-    if ended.code:
-        assert (ended.out, "reclass reference" in ended.err, password in ended.err) == ("", True, False)
-    else:
-        assert check().fleet.machines["kvm01"].power.parameters["power_pass"].text == password
+    assert check().fleet.machines["kvm01"].power.parameters["power_pass"].text == password
 
 
 def test_vendors_words_become_those_of_maas():

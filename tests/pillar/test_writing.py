@@ -43,7 +43,6 @@ def test_our_loader_reads_back_any_text(tmp_path_factory, text, comment):
     assert (checked.errors, spec.description, spec.power.parameters["power_pass"].text) == ((), text, text)
 
 
-@pytest.mark.xfail(reason="the loader resolves references in a value that is tagged !!str")
 @pytest.mark.parametrize("text", REFERENCES)
 def test_our_loader_reads_back_what_looks_like_a_reference(files, text):
     checked = files(pillar_text({"maas": {"region": {"machines": {"kvm01": {"description": text}}}}}).encode())

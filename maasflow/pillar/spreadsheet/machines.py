@@ -6,15 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar, Problem
-from maasflow.pillar.compose import compose
-from maasflow.pillar.findings import Findings
 from maasflow.pillar.loading import load
-from maasflow.pillar.reading import Text, name_of
-from maasflow.pillar.references import resolve
+from maasflow.pillar.reading import name_of
 from maasflow.pillar.spreadsheet import cells
 from maasflow.pillar.spreadsheet.columns import (
     ADDRESS,
@@ -29,7 +26,7 @@ from maasflow.pillar.spreadsheet.columns import (
 )
 from maasflow.pillar.spreadsheet.grid import Row, text_of
 from maasflow.pillar.spreadsheet.header import Sheet, assign, sheet_of
-from maasflow.pillar.tree import Table, Unreadable
+from maasflow.pillar.tree import Unreadable
 from maasflow.pillar.writing import pillar_text
 
 _POWER = (POWER_TYPE, ADDRESS, USER, PASSWORD)
@@ -162,10 +159,6 @@ class _Rack:
         for text in [value] if isinstance(value, str) else value:
             if key in (HOSTNAME, MAC) and (first := self._first_uses.setdefault((key, text.lower()), line)) != line:
                 self._error(line, key, f"Line {first} has the same. Each machine needs its own.")
-            if "${" in text and not _reads_back(key, text):
-                self._error(
-                    line, key, 'A pillar would take the "${" in this for a reclass reference: change the value.'
-                )
             if cells.ROUNDED.fullmatch(text) or cells.FORMULA_ERROR.fullmatch(text):
                 self._warn(line, key, "This is kept as it is, but a spreadsheet seems to have changed it: check it.")
             if key == PASSWORD and (text != text.strip() or not text.isprintable()):
@@ -187,14 +180,6 @@ class _Rack:
 
     def _warn(self, line: int, key: str, message: str) -> None:
         self.warnings.append(self._problem(line, key, message))
-
-
-def _reads_back(key: str, text: str) -> bool:
-    data = {"maas": {"region": {key: text}}}
-    findings = Findings()
-    findings.tree = cast(Table, next(compose(Text("", pillar_text(data)))))
-    resolve(findings)
-    return bool(findings.tree.data() == data)
 
 
 def _cell(row: Row, column: Column | None) -> str:
