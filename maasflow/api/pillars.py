@@ -10,6 +10,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
 from maasflow.model.spec import Fleet
 from maasflow.pillar import load
+from maasflow.pillar.schema import json_schema
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Pillar = Source | Sequence[Source] | Checked | None
@@ -35,6 +36,11 @@ def check(
         pillar = "pillar"
     sources = [pillar] if isinstance(pillar, str | os.PathLike | Mapping) else list(pillar)
     return load(sources, minion_id=minion_id, grains=grains, overrides=overrides)
+
+
+def pillar_schema() -> dict[str, Any]:
+    """A JSON Schema of the pillar, for editors."""
+    return json_schema()
 
 
 def valid_fleet(pillar: Pillar) -> Fleet:

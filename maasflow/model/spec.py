@@ -10,6 +10,7 @@ from enum import Enum
 
 from maasflow.model.network import InterfaceSpec
 from maasflow.model.recipe import BUILT_IN, Recipe
+from maasflow.model.region import RegionSpec
 from maasflow.model.secret import Secret
 from maasflow.model.storage import StorageSpec
 
@@ -110,6 +111,7 @@ class Fleet:
     timeouts: Timeouts = Timeouts()
     recovery: Recovery = Recovery()
     rollout: Rollout = Rollout()
+    region: RegionSpec = field(default_factory=RegionSpec)
 
 
 def parse_share(value: object) -> Share:

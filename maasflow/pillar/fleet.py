@@ -9,20 +9,21 @@ from maasflow.pillar.disk_layout import storage_of
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.order import in_order
 from maasflow.pillar.recipes import recipes_of
+from maasflow.pillar.region import region_of
 from maasflow.pillar.sections.machine import MachineSection, split_name
 from maasflow.pillar.sections.recovery import RecoverySection
-from maasflow.pillar.sections.region import RegionSection
+from maasflow.pillar.sections.region import REGION, RegionSection
 from maasflow.pillar.tree import KeyPath
 from maasflow.pillar.wiring import interfaces_of
-
-_REGION = ("maas", "region")
 
 
 def fleet_of(region: RegionSection, findings: Findings) -> Fleet:
     """What the region asks for."""
-    site = _recovery(region.recovery, Recovery(), _REGION, findings)
+    site = _recovery(region.recovery, Recovery(), REGION, findings)
     machines = {name: _machine(name, machine, site, findings) for name, machine in region.machines.items()}
-    return Fleet(in_order(machines, findings), region.timeout.spec(), site, region.rollout.spec())
+    return Fleet(
+        in_order(machines, findings), region.timeout.spec(), site, region.rollout.spec(), region_of(region, findings)
+    )
 
 
 def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, findings: Findings) -> Recovery:
@@ -33,7 +34,7 @@ def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, f
 
 
 def _machine(name: str, machine: MachineSection, site: Recovery, findings: Findings) -> MachineSpec:
-    path = (*_REGION, "machines", name)
+    path = (*REGION, "machines", name)
     storage = storage_of(machine.disk_layout, (*path, "disk_layout"), findings)
     hostname, domain = split_name(name)
     macs = machine.macs()

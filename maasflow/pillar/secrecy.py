@@ -9,6 +9,7 @@ from maasflow.model.secret import MASK
 
 _SECRET_WORD = re.compile(r"pass|pwd|secret|token|key|credential|certificate|community|k_g|user.?data", re.I)
 _LOGIN_IN_URL = re.compile(r"://[^/@:\s]*:[^@\s]*@")
+_CIPHERTEXT = re.compile(r"\s*(ENC\[|-----BEGIN PGP MESSAGE|\$ANSIBLE_VAULT;)")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
 
 
@@ -20,6 +21,11 @@ def hints_at_secret(text: str) -> bool:
 def is_masked(text: str) -> bool:
     """Whether this is what Salt 3008 gives in place of a value."""
     return text == "**********"
+
+
+def is_encrypted(text: str) -> bool:
+    """Whether this is ciphertext from eyaml, GPG or Ansible Vault."""
+    return bool(_CIPHERTEXT.match(text))
 
 
 def has_login(text: str) -> bool:

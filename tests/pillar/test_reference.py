@@ -1,16 +1,15 @@
+import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 from maasflow.model.recipe import ANSWERABLE, Step
-from maasflow.pillar.sections.machine import MachineSection
-from maasflow.pillar.sections.recipe import RecipeSection
-from maasflow.pillar.sections.recovery import RecoverySection
-from maasflow.pillar.sections.rollout import RolloutSection
-from maasflow.pillar.sections.timeout import TimeoutSection
+from maasflow.pillar.sections.region import RegionSection
 from tests.manual import examples
 
 PAGE = (Path(__file__).parents[2] / "docs/pillar.rst").read_text()
+WRITER = runpy.run_path(str(Path(__file__).parents[2] / "docs/write_region_keys.py"))
 
 
 def test_the_examples_in_the_reference_are_clean(files):
@@ -27,6 +26,10 @@ def test_the_reference_names_every_step_and_every_status_that_a_recipe_may_answe
     assert [word for word in words if word not in PAGE] == []
 
 
-@pytest.mark.parametrize("section", [TimeoutSection, RolloutSection, RecoverySection, RecipeSection, MachineSection])
+@pytest.mark.parametrize("section", dict.fromkeys(section for _, section in WRITER["sections"](RegionSection, "")))
 def test_the_reference_names_every_key(section):
-    assert [key for key in section.model_fields if f"``{key}``" not in PAGE] == []
+    assert [key for key in section.model_fields if not re.search(f"``(maas:region:)?{key}``", PAGE)] == []
+
+
+def test_the_tables_of_the_region_are_as_its_models_have_them():
+    assert PAGE.partition(WRITER["MARK"])[2] == WRITER["region_keys"]()

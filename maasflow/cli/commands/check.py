@@ -15,9 +15,16 @@ from maasflow.report.listings import fleet_listing, problem_lines
 
 
 @click.command("check")
+@click.option("--schema", is_flag=True, help="Print a JSON Schema of the pillar, for editors, and read no file.")
 @options.together(options.pillar, options.output)
-def command(terminal: Terminal, /, **given: Any) -> int:
+def command(terminal: Terminal, /, schema: bool, **given: Any) -> int:
     """Validate the pillar, offline, and show every error with its file, line and key."""
+    if schema:
+        from maasflow.api.pillars import pillar_schema
+
+        terminal.as_json = True
+        terminal.document(pillar_schema())
+        return 0
     checked = read_pillar(given)
     terminal.tell(*problem_lines(checked.errors, checked.warnings))
     terminal.answer(fleet_listing(checked.fleet) if checked.ok else [], check_document(checked))

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from maasflow.model.spec import Fleet
-from maasflow.pillar.checks import machines, names, power, timeouts
+from maasflow.pillar.checks import addresses, machines, names, power, region, subnets, timeouts
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.region import RegionSection
 
 Check = Callable[[RegionSection, Fleet, Findings], None]
 
-CHECKS: tuple[Check, ...] = (*names.CHECKS, *machines.CHECKS, *power.CHECKS, *timeouts.CHECKS)
+CHECKS: tuple[Check, ...] = (
+    *names.CHECKS,
+    *machines.CHECKS,
+    *power.CHECKS,
+    *timeouts.CHECKS,
+    *region.CHECKS,
+    *subnets.CHECKS,
+    *addresses.CHECKS,
+)

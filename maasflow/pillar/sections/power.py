@@ -10,19 +10,18 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
 from maasflow.pillar.drivers import PARAMETERS
-from maasflow.pillar.secrecy import has_login, hints_at_secret
+from maasflow.pillar.secrecy import has_login, hints_at_secret, is_encrypted
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.values import Name, as_text
 
 _NOVA = ("nova_id", "os_tenantname", "os_username", "os_password", "os_authurl")
 _OLD_SPELLINGS = {"power_password": "power_pass"} | {f"power_{name}": name for name in _NOVA}
-_CIPHERTEXT = re.compile(r"\s*(ENC\[|-----BEGIN PGP MESSAGE|\$ANSIBLE_VAULT;)")
 _CURLY_QUOTES = re.compile("[\u2018\u201c\u201e].*[\u2019\u201c\u201d]")
 
 
 def _parameter(value: object) -> str:
     text = str(value).lower() if isinstance(value, bool) else as_text(value)
-    if _CIPHERTEXT.match(text):
+    if is_encrypted(text):
         raise ValueError("This is still encrypted, and would lock the BMC's account. Decrypt the pillar first.")
     if _CURLY_QUOTES.fullmatch(text):
         raise ValueError("This stands in curly quotes, which would be sent as part of it: use straight ones.")

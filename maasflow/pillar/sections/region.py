@@ -2,48 +2,86 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from pydantic import Field
 
+from maasflow.pillar.sections.catalogue import (
+    OR_NAMES,
+    DomainSection,
+    GroupSection,
+    RepositorySection,
+    ScriptEntry,
+    SnippetSection,
+    SshKeys,
+    TagSection,
+)
+from maasflow.pillar.sections.config import ConfigSection
+from maasflow.pillar.sections.images import BootResourceSection, BootSourceSection, SelectionSection
 from maasflow.pillar.sections.machine import MachineSection
 from maasflow.pillar.sections.recovery import RecoverySection
 from maasflow.pillar.sections.rollout import RolloutSection
 from maasflow.pillar.sections.section import Section, Unknown
+from maasflow.pillar.sections.subnets import DeviceSection, FabricSection, SubnetSection
 from maasflow.pillar.sections.timeout import TimeoutSection
-from maasflow.pillar.sections.values import Count
+from maasflow.pillar.sections.values import Flag, Name
+
+REGION = ("maas", "region")
 
 #: The formula sets up the MAAS host with these.
 _HOST_KEYS = frozenset(
     {"admin", "bind", "database", "enable_iframe", "enabled", "ntp", "pkgs", "salt_master_ip", "services", "theme"}
     | {"token", "upstream_proxy", "user"}
 )
-#: And the site inside MAAS with these.
-_SITE_KEYS = frozenset(
-    {"boot_resources", "boot_sources", "boot_sources_delete_all_others", "boot_sources_selections", "devices"}
-    | {"commissioning_scripts", "dhcp_snippets", "domain", "fabrics", "package_repositories", "sshprefs", "subnets"}
-    | {"tags"}
-)
-
-
-class ConfigSection(Section):
-    """MAAS's own settings."""
-
-    unknown = Unknown.IGNORED
-
-    node_timeout: Count = Field(
-        default=30, description="Minutes after which MAAS fails a machine that makes no progress."
-    )
 
 
 class RegionSection(Section):
     """One MAAS."""
 
-    accepted = _HOST_KEYS | _SITE_KEYS
+    vital = frozenset({"recovery"})
+    accepted = _HOST_KEYS
 
     timeout: TimeoutSection = Field(default_factory=TimeoutSection, description="How long to wait.")
     recovery: RecoverySection = Field(default_factory=RecoverySection, description="How far recipes may go.")
     rollout: RolloutSection = Field(default_factory=RolloutSection, description="How fast machines may be started.")
-    maas_config: ConfigSection = Field(default_factory=ConfigSection, description="MAAS's own settings.")
+    maas_config: ConfigSection = Field(
+        default_factory=lambda: ConfigSection.model_validate({}), description="MAAS's own settings."
+    )
     machines: dict[str, MachineSection] = Field(default_factory=dict, description="The machines, by hostname.")
+    fabrics: dict[str, FabricSection] = Field(default_factory=dict, description="Fabrics, with their VLANs.")
+    subnets: dict[str, SubnetSection] = Field(default_factory=dict, description="Subnets, with their ranges.")
+    devices: dict[str, DeviceSection] = Field(default_factory=dict, description="Devices, by hostname.")
+    domain: Name = Field(default=None, description="The name of the default DNS domain.")
+    domains: Annotated[dict[str, DomainSection], OR_NAMES] = Field(
+        default_factory=dict, description="DNS domains: a list of names, or a mapping."
+    )
+    zones: Annotated[dict[str, GroupSection], OR_NAMES] = Field(
+        default_factory=dict, description="Availability zones: a list of names, or a mapping."
+    )
+    pools: Annotated[dict[str, GroupSection], OR_NAMES] = Field(
+        default_factory=dict, description="Resource pools: a list of names, or a mapping."
+    )
+    tags: Annotated[dict[str, TagSection], OR_NAMES] = Field(
+        default_factory=dict, description="Tags: a list of names, or a mapping."
+    )
+    sshprefs: SshKeys = Field(default=(), description="Public SSH keys for the API key's user: one, or a list.")
+    package_repositories: dict[str, RepositorySection] = Field(
+        default_factory=dict, description="Package repositories, by name."
+    )
+    dhcp_snippets: dict[str, SnippetSection] = Field(default_factory=dict, description="DHCP snippets, by name.")
+    commissioning_scripts: dict[str, ScriptEntry] = Field(
+        default_factory=dict, description="Commissioning scripts, by name."
+    )
+    boot_sources: dict[str, BootSourceSection] = Field(
+        default_factory=dict, description="Image streams, under any keys."
+    )
+    boot_sources_selections: dict[str, SelectionSection] = Field(
+        default_factory=dict, description="Images to import, under any keys."
+    )
+    boot_sources_delete_all_others: Flag = Field(default=False, description="Gets a warning: nothing is removed.")
+    boot_resources: dict[str, BootResourceSection] = Field(
+        default_factory=dict, description="Gets a warning: nothing is uploaded."
+    )
 
 
 class MaasSection(Section):

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, PlainValidator
 
 from maasflow.model.errors import did_you_mean
+from maasflow.model.secret import Secret
 from maasflow.model.text import parse_count, parse_seconds
-from maasflow.pillar.secrecy import runs_on
+from maasflow.pillar.secrecy import has_login, runs_on
 from maasflow.pillar.sections.section import Guess
 from maasflow.pillar.tree import Bare
 
-_FLAGS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(("false", "no", "off", "n", "0"), False)
+FLAGS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(("false", "no", "off", "n", "0"), False)
 _MAC_GROUPS = re.compile(r"[0-9a-f]{1,2}(?:[:. -][0-9a-f]{1,2}){5}")
 _MAC_RUNS = re.compile(r"[0-9a-f]{12}|[0-9a-f]{4}(?:[:. -][0-9a-f]{4}){2}|[0-9a-f]{6}[:-][0-9a-f]{6}")
 _MAC_SEPARATOR = re.compile("[:. -]")
@@ -34,16 +35,22 @@ def as_text(value: object) -> str:
     return str(value)
 
 
-def one_of(*choices: str) -> Callable[[object], str]:
+@dataclass(frozen=True)
+class Choice:
     """A parser for one of these words, in any letter case."""
 
-    def parse(value: object) -> str:
+    words: tuple[str, ...]
+
+    def __call__(self, value: object) -> str:
         word = as_text(value).strip()
-        if word.lower() not in choices:
-            raise ValueError(f'"{word}" is not one of: {", ".join(choices)}.{did_you_mean(word[:100], choices)}')
+        if word.lower() not in self.words:
+            raise ValueError(f'"{word}" is not one of: {", ".join(self.words)}.{did_you_mean(word[:100], self.words)}')
         return word.lower()
 
-    return parse
+
+def one_of(*words: str) -> Choice:
+    """The parser for these words."""
+    return Choice(words)
 
 
 def _name(value: object) -> str | None:
@@ -56,9 +63,9 @@ def _name(value: object) -> str | None:
 def as_flag(value: object) -> bool:
     """True or false, in any usual spelling."""
     word = str(value) if isinstance(value, bool) else as_text(value).strip()
-    if word.lower() not in _FLAGS:
+    if word.lower() not in FLAGS:
         raise ValueError(f'"{word}" is neither true nor false.')
-    return _FLAGS[word.lower()]
+    return FLAGS[word.lower()]
 
 
 def _seconds(value: object) -> float:
@@ -75,7 +82,8 @@ def _count(value: object) -> int:
     return parse_count(value if isinstance(value, bool) else as_text(value).strip())
 
 
-def _ip(value: object) -> str | None:
+def as_ip(value: object) -> str | None:
+    """An address as MAAS writes it."""
     text = _name(value)
     try:
         return text and str(ipaddress.ip_address(text))
@@ -83,7 +91,8 @@ def _ip(value: object) -> str | None:
         raise ValueError(f'"{text}" is not an IP address: write one such as 192.0.2.10, with no prefix.') from None
 
 
-def _mac(value: object) -> str:
+def as_mac(value: object) -> str:
+    """A MAC in lower-case colon form."""
     typed = as_text(value).strip()
     text = typed.lower()
     groups = _MAC_SEPARATOR.split(text)
@@ -100,7 +109,15 @@ def _mac(value: object) -> str:
     raise ValueError(f'"{typed}" is not a MAC address: {why}.')
 
 
-def _one_or_many(value: object) -> object:
+def _url(value: object) -> str | Secret | None:
+    text = _name(value)
+    if text and not re.fullmatch(r"(?:[A-Za-z][\w+.-]*://|ppa:)\S+", text):
+        raise ValueError("This is not a URL: write one such as http://mirror.example.com/ubuntu, with no blank.")
+    return Secret(text) if text and has_login(text) else text
+
+
+def as_list(value: object) -> object:
+    """A list, where one value may stand for a list of one."""
     return value if isinstance(value, list) else [] if value == "" else [value]
 
 
@@ -120,6 +137,8 @@ Flag = Annotated[bool, BeforeValidator(as_flag)]
 Count = Annotated[int, BeforeValidator(_count)]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 PositiveSeconds = Annotated[float, BeforeValidator(_positive_seconds)]
-Ip = Annotated[str | None, BeforeValidator(_ip)]
+Ip = Annotated[str | None, BeforeValidator(as_ip)]
+#: A Secret when it holds a login.
+Url = Annotated[str | Secret | None, PlainValidator(_url)]
 #: One MAC or a list, each in lower-case colon form.
-Macs = Annotated[tuple[Annotated[str, BeforeValidator(_mac)], ...], BeforeValidator(_one_or_many)]
+Macs = Annotated[tuple[Annotated[str, BeforeValidator(as_mac)], ...], BeforeValidator(as_list)]

@@ -1,0 +1,65 @@
+"""Static addresses against their subnets, and devices against machines and each other."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+from collections.abc import Iterator
+from ipaddress import ip_address, ip_network
+
+from maasflow.model.spec import Fleet
+from maasflow.pillar.checks.subnets import rank, spans
+from maasflow.pillar.findings import Findings
+from maasflow.pillar.sections.machine import split_name
+from maasflow.pillar.sections.region import REGION, RegionSection
+from maasflow.pillar.tree import KeyPath
+
+_DEVICES = (*REGION, "devices")
+
+
+def _static_ips(region: RegionSection) -> Iterator[tuple[KeyPath, str, str | None]]:
+    """The path of each static address, the address, and what its link calls the subnet."""
+    for name, machine in region.machines.items():
+        links = dict(machine.links())
+        for path, ip in machine.static_links():
+            yield (*REGION, "machines", name, *path, "ip"), ip, links[path].subnet
+    for name, device in region.devices.items():
+        if address := device.interface.static_ip():
+            yield (*_DEVICES, name, "interface", "ip_address"), address, device.interface.subnet
+
+
+def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    dynamic = sorted(span for span in spans(region) if span.type == "dynamic" and not findings.has_error(span.path))
+    starts = [span.start for span in dynamic]
+    network = functools.cache(ip_network)
+    for path, ip, subnet in _static_ips(region):
+        cidr = subnet and fleet.region.cidr_of(subnet)
+        if cidr and ip_address(ip) not in network(cidr):
+            findings.error(path, f"{ip} is outside its subnet, {cidr}. Correct the address, or the subnet.")
+        elif starts and (after := bisect.bisect(starts, rank(ip))) and rank(ip) <= dynamic[after - 1].end:
+            words = dynamic[after - 1].words
+            findings.error(path, f"{ip} is inside the dynamic range {words}, which is for DHCP. Pick one outside it.")
+
+
+def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    if not region.devices:
+        return
+    owners = {
+        (what, value): f"the machine {name}"
+        for name, spec in fleet.machines.items()
+        for what, values in (("hostname", [spec.hostname.lower()]), ("MAC", spec.macs), ("address", spec.static_ips))
+        for value in values
+    }
+    for name, device in region.devices.items():
+        uses: list[tuple[str, str | None, KeyPath]] = [
+            ("hostname", split_name(name)[0].lower(), ()),
+            ("address", device.interface.static_ip(), ("interface", "ip_address")),
+            *(("MAC", mac, ("mac", position)) for position, mac in enumerate(device.mac)),
+        ]
+        me = f"the device {name}"
+        for what, value, path in uses:
+            if value and (owner := owners.setdefault((what, value), me)) != me:
+                findings.error((*_DEVICES, name, *path), f"{value} is also the {what} of {owner}. Each needs its own.")
+
+
+CHECKS = (_addresses_fit_their_subnets, _devices_clash_with_nothing)
