@@ -146,7 +146,8 @@ def _override_testing(action: actions.OverrideTesting, transport: Transport, sys
 
 @send.register
 def _release(action: actions.Release, transport: Transport, system_id: str) -> Machine:
-    return operate(transport, system_id, "release")
+    # What is not sent is left to the site's settings.
+    return operate(transport, system_id, "release", {option: "true" for option, on in vars(action).items() if on})
 
 
 @send.register

@@ -154,10 +154,17 @@ class OverrideTesting(Action):
 
 @dataclass(frozen=True)
 class Release(Action):
-    """Give the machine back to the pool."""
+    """Give the machine back to the pool, after erasing its disks if that is asked for."""
 
     name = "release"
     destructive = True
+    erase: bool = False
+    secure_erase: bool = False
+    quick_erase: bool = False
+
+    @property
+    def summary(self) -> str:
+        return "release and erase its disks" if self.erase else "release"
 
 
 @dataclass(frozen=True)
@@ -166,3 +173,23 @@ class Abort(Action):
 
     name = "abort"
     destructive = True
+
+
+@dataclass(frozen=True)
+class NetworkChange(Action):
+    """One write to a Ready machine's interfaces. It calls things by name, since those before it make their ids."""
+
+
+@dataclass(frozen=True)
+class StorageChange(Action):
+    """One write to a Ready machine's storage. It calls things by name, since those before it make their ids."""
+
+
+@dataclass(frozen=True)
+class RegionChange(Action):
+    """One write to anything in MAAS but a machine."""
+
+    @property
+    def target(self) -> str:
+        """What it is about, such as "subnet 192.0.2.0/24"."""
+        return "region"

@@ -58,6 +58,10 @@ class Busy(MaasflowError):
     exit_code = 4
 
 
+class Misfit(MaasflowError):
+    """What the pillar asks for cannot be done with what MAAS has. The text says why."""
+
+
 class CallFailed(MaasflowError):
     """One call to MAAS failed. The text is MAAS's own, without secrets."""
 

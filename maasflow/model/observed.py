@@ -7,9 +7,21 @@ from enum import Enum, auto
 
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
+from maasflow.model.topology import Topology
 
 #: The `agent_name` of our claims, and the first word of our comments.
 AGENT = "maasflow"
+
+
+_NO_TOPOLOGY = Topology()
+
+
+@dataclass(frozen=True)
+class Images:
+    """What MAAS can deploy."""
+
+    held: frozenset[tuple[str, str]] = frozenset()  # such as ("ubuntu/noble", "amd64") and ("custom/rocky9", "arm64")
+    default: str | None = None  # what it deploys when asked for nothing
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,8 @@ class Site:
     user: str
     is_admin: bool = True
     erases_on_release: bool = False
+    topology: Topology = _NO_TOPOLOGY
+    images: Images | None = None  # None if MAAS was not asked
 
 
 @dataclass(frozen=True)

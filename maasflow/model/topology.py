@@ -1,0 +1,43 @@
+"""The site's VLANs and subnets, as MAAS has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Vlan:
+    """One VLAN of a fabric. The untagged one has VID 0."""
+
+    id: int
+    vid: int
+    fabric: str
+    fabric_id: int
+    name: str = ""
+    description: str = ""
+    mtu: int = 1500
+    dhcp_on: bool = False
+    primary_rack: str | None = None  # a system id
+    secondary_rack: str | None = None
+    relay_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Subnet:
+    """One subnet."""
+
+    id: int
+    cidr: str
+    vlan_id: int
+    name: str = ""
+    description: str = ""
+    gateway_ip: str | None = None
+    dns_servers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Topology:
+    """What a machine's interfaces can be put on."""
+
+    vlans: tuple[Vlan, ...] = ()
+    subnets: tuple[Subnet, ...] = ()
