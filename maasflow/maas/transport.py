@@ -23,7 +23,7 @@ from urllib3.exceptions import HTTPError, InsecureRequestWarning
 from maasflow import __version__
 from maasflow.maas.address import is_loopback
 from maasflow.maas.credentials import Credentials
-from maasflow.maas.region import Region
+from maasflow.maas.failover import Region
 from maasflow.maas.replies import Fault, fault_of, value_of, why_unauthorized
 from maasflow.maas.secrecy import Secrets
 from maasflow.maas.wire import BoundedAdapter, explain
