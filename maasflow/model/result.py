@@ -8,6 +8,7 @@ from enum import Enum
 
 from maasflow.model.errors import MaasflowError
 from maasflow.model.failure import Cause, Failure
+from maasflow.model.plan import Change
 from maasflow.model.text import counted
 
 
@@ -67,11 +68,13 @@ class Result:
     error: str | None = None  # what ended the run early, if anything did
     notes: tuple[str, ...] = ()  # what concerns the whole run, such as a tripped breaker
     started: float = 0.0  # seconds since the epoch
+    region: tuple[Change, ...] = ()  # what was changed in the region
+    region_errors: tuple[tuple[str, str], ...] = ()  # what could not be, and why
 
     @property
     def ok(self) -> bool:
-        """Whether every selected machine reached the goal."""
-        return self.error is None and all(machine.ok for machine in self.machines.values())
+        """Whether the region is as the pillar says, and every selected machine reached the goal."""
+        return self.error is None and not self.region_errors and all(machine.ok for machine in self.machines.values())
 
 
 class WaitFailed(MaasflowError):
@@ -80,7 +83,8 @@ class WaitFailed(MaasflowError):
     def __init__(self, result: Result) -> None:
         self.result = result
         missed = {name: machine for name, machine in result.machines.items() if not machine.ok}
-        lines = [f"{counted(len(missed), 'machine')} did not reach {result.goal}"]
+        lines = [f"{counted(len(missed), 'machine')} did not reach {result.goal}"] if missed else []
+        lines += [f"{target}: {why}" for target, why in result.region_errors]
         lines += [result.error] if result.error else []
         lines += [f"{name}: {machine.outcome}: {machine.reason}" for name, machine in missed.items()]
         super().__init__("\n".join(lines))

@@ -1,0 +1,42 @@
+"""What a run would change, as data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Change:
+    """One write."""
+
+    target: str  # a machine's name, or something in the region, such as "subnet 192.0.2.0/24"
+    action: str
+    destructive: bool
+    summary: str
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that `deploy` would not change, and that its user should know."""
+
+    target: str
+    kind: str  # "drift", "blocked", "failed" or "waiting"
+    text: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `deploy` would do if nothing more went wrong."""
+
+    changes: tuple[Change, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A machine that `release` or `--reimage` would take from its present use."""
+
+    machine: str
+    system_id: str
+    status: str
+    what: str
