@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from maasflow.maas.interface_records import parse_network
 from maasflow.maas.secrecy import Secrets
 from maasflow.model.errors import Outage
 from maasflow.model.observed import Machine
@@ -57,6 +58,7 @@ def parse_machine(record: object, secrets: Secrets) -> Machine:
         locked=bool(record.get("locked")),
         in_vm_host=bool(record.get("pod")),
         macs=tuple(dict.fromkeys(filter(None, macs))),
+        network=parse_network(interfaces, record.get("default_gateways")),
         architecture=text_in(record, "architecture"),
         power_type=text_in(record, "power_type"),
         zone=_name(record.get("zone")),
@@ -94,13 +96,18 @@ def parse_power(power_type: str, parameters: Record, secrets: Secrets) -> Power:
     """Power settings without their credentials, which from now on are scrubbed from what MAAS says."""
     shown = {}
     for name, value in parameters.items():
-        text = ",".join(map(str, value)) if isinstance(value, list) else text_in(parameters, name)
+        text = parameter_text(value)
         secrets.keep(url_passwords(text))
         if _SECRET_PARAMETER.search(name):
             secrets.keep([text])
         elif value is not None and not _LOGIN_PARAMETER.search(name):
             shown[name] = _URL_PASSWORD.sub(r"\1@", text)
     return Power(power_type, shown)
+
+
+def parameter_text(value: object) -> str:
+    """A power parameter as text. A multiple choice has commas between its words."""
+    return ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def url_passwords(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from maasflow.model.interfaces import Interface
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
 from maasflow.model.topology import Topology
@@ -47,7 +48,7 @@ class Machine:
     owner: str | None = None
     locked: bool = False
     in_vm_host: bool = False  # composed by a VM host: deleting it destroys the VM
-    macs: tuple[str, ...] = ()
+    macs: tuple[str, ...] = ()  # the one that it boots from first
     architecture: str = ""
     power_type: str = ""
     zone: str = ""
@@ -60,6 +61,7 @@ class Machine:
     hwe_kernel: str = ""
     disks: tuple[str, ...] = ()  # physical disks; none before the first commissioning
     boot_disk: str | None = None
+    network: tuple[Interface, ...] = ()
     composites: tuple[str, ...] = ()  # names of its bonds, bridges, VLAN interfaces, RAID sets and caches
 
 

@@ -1,0 +1,6 @@
+"""The difference between a machine's interfaces and the pillar's."""
+
+from maasflow.decide.network.counterparts import undescribed
+from maasflow.decide.network.steps import changes, outline
+
+__all__ = ["changes", "outline", "undescribed"]

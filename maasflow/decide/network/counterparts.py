@@ -1,0 +1,78 @@
+"""Which of a machine's interfaces is which of the pillar's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from maasflow.model.errors import Misfit
+from maasflow.model.interfaces import Interface
+from maasflow.model.network import InterfaceSpec, InterfaceType
+from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
+
+#: By the pillar's key.
+Counterparts = Mapping[str, Interface]
+
+_LONGEST_NAME = 15  # the kernel's limit, which MAAS does not check
+
+
+def counterparts(spec: MachineSpec, machine: Machine) -> dict[str, Interface]:
+    """A NIC is known by its MAC, and anything else by its type, its parents and its tag."""
+    found: dict[str, Interface] = {}
+    for wanted in spec.interfaces:
+        if alike := [each for each in machine.network if _is(wanted, each, found, machine)]:
+            found[wanted.key] = max(alike, key=lambda each: len(each.addresses))
+    return found
+
+
+def _is(wanted: InterfaceSpec, interface: Interface, found: Counterparts, machine: Machine) -> bool:
+    if interface.type is not wanted.type:
+        return False
+    if wanted.type is InterfaceType.PHYSICAL:
+        return interface.mac == (wanted.mac or boot_mac(machine))
+    parents = {found[key].name if key in found else None for key in wanted.parents}
+    return parents == set(interface.parents) and wanted.vid == interface.vid
+
+
+def boot_mac(machine: Machine) -> str | None:
+    """The MAC of the NIC that the machine boots from."""
+    return next(iter(machine.macs), None)
+
+
+def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
+    """The names of the machine's bonds, bridges and VLAN interfaces that the pillar would not build again."""
+    described = {interface.name for interface in counterparts(spec, machine).values()}
+    built = (each.name for each in machine.network if each.type is not InterfaceType.PHYSICAL)
+    return tuple(name for name in built if name not in described)
+
+
+def require_nics(spec: MachineSpec, machine: Machine, found: Counterparts) -> None:
+    """Raise Misfit unless the machine has every NIC that the pillar speaks of."""
+    for wanted in spec.interfaces:
+        if wanted.type is InterfaceType.PHYSICAL and wanted.key not in found:
+            nics = ", ".join(f"{each.name} {each.mac}" for each in machine.network if not each.parents)
+            which = f"has the MAC {wanted.mac}" if wanted.mac else "boots"
+            raise Misfit(f"{wanted.key}: no NIC {which}; MAAS found {nics or 'none'}")
+
+
+def spare_name(nic: Interface) -> str:
+    """A name that no other NIC has a claim to, and that is the same in every run: udev's, made of the MAC."""
+    return "enx" + nic.mac.replace(":", "")
+
+
+def final_names(spec: MachineSpec, found: Counterparts) -> dict[str, str]:
+    """What each of the pillar's interfaces will be called."""
+    given = {wanted.name for wanted in spec.interfaces}
+    names: dict[str, str] = {}
+    for wanted in spec.interfaces:
+        if wanted.name:
+            name = wanted.name
+        elif wanted.type is InterfaceType.VLAN:
+            name = f"{names[wanted.parents[0]]}.{wanted.vid}"[-_LONGEST_NAME:]
+        else:
+            nic = found[wanted.key]
+            name = spare_name(nic) if nic.name in given else nic.name
+        if rival := next((key for key in names if names[key] == name), None):
+            raise Misfit(f"{rival} and {wanted.key} would both be called {name}: give one of them another name")
+        names[wanted.key] = name
+    return names

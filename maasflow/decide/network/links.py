@@ -1,0 +1,118 @@
+"""The links to take off a machine's interfaces, and those to put on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from ipaddress import ip_address
+
+from maasflow.decide.network.clearing import moves
+from maasflow.decide.network.counterparts import Counterparts
+from maasflow.decide.network.placement import subnet_of
+from maasflow.model.errors import Misfit
+from maasflow.model.interfaces import Interface, Link
+from maasflow.model.network import LinkMode
+from maasflow.model.network_changes import AddLink, RemoveLink, SetGateway, vlan_words
+from maasflow.model.spec import MachineSpec
+from maasflow.model.topology import Subnet, Topology, Vlan
+
+
+@dataclass(frozen=True)
+class Relinking:
+    """The writes to links. Removals call an interface by its present name, the others by its final one."""
+
+    removals: tuple[RemoveLink, ...]
+    additions: tuple[AddLink | SetGateway, ...]
+
+
+def wanted_links(spec: MachineSpec, names: Mapping[str, str], topology: Topology) -> dict[str, list[AddLink]]:
+    """The links of each of the pillar's interfaces, as the writes that would make them."""
+    wanted: dict[str, list[AddLink]] = {each.key: [] for each in spec.interfaces}
+    routes: dict[int, tuple[str, int, Subnet, str]] = {}
+    for each in spec.interfaces:
+        for position, link in enumerate(each.links):
+            subnet = subnet_of(each.key, link, topology)
+            wanted[each.key].append(AddLink(names[each.key], link.mode, subnet, link.ip))
+            if link.gateway and subnet:
+                # A machine has one default route for each IP version. As in the formula, the last link has it.
+                routes[ip_address(link.gateway).version] = each.key, position, subnet, link.gateway
+    for key, position, subnet, gateway in routes.values():
+        if subnet.gateway_ip != gateway:
+            has = f"has {subnet.gateway_ip}" if subnet.gateway_ip else "has none"
+            raise Misfit(f"{key}: the gateway is {gateway}, but MAAS uses the gateway_ip of {subnet.cidr}, which {has}")
+        wanted[key][position] = replace(wanted[key][position], is_gateway=True)
+    return wanted
+
+
+def relinking(
+    wanted: Mapping[str, Sequence[AddLink]],
+    kept: Counterparts,
+    others: Iterable[Interface],
+    vlans: Mapping[str, Vlan | None],
+    topology: Topology,
+) -> Relinking:
+    """From the links of the interfaces that stay, described or not, to the wanted ones."""
+    given = {link.ip for links in wanted.values() for link in links if link.ip}
+    removals = [change for each in others for change in _removals(each, [n for n in each.links if n.ip in given])]
+    additions: list[AddLink | SetGateway] = []
+    for key, links in wanted.items():
+        interface, vlan = kept.get(key), vlans[key]
+        # MAAS drops the links of an interface that changes VLAN.
+        free = list(interface.links) if interface and not moves(interface, vlan) else []
+        will_be_up = interface is None or vlan is None or bool(free)
+        pairs = _pair(links, free, given)
+        if interface:
+            removals += _removals(interface, [link for link in interface.addresses if link not in pairs.values()])
+        missing = []
+        for position, link in enumerate(links):
+            if present := pairs.get(position):
+                if link.is_gateway and not present.is_gateway:
+                    additions.append(SetGateway(link.interface, present))
+            elif link.mode is LinkMode.AUTO and link.subnet is None:
+                missing.append(replace(link, subnet=_only_subnet(key, vlan, topology)))
+            elif link.mode is not LinkMode.LINK_UP or link.subnet or not will_be_up:
+                missing.append(link)
+        additions += [replace(link, nth=nth) for link, nth in zip(missing, _ordinals(missing), strict=True)]
+    # Last come those for which MAAS picks an address now, or it could pick one that the pillar gives to another.
+    additions.sort(key=lambda each: isinstance(each, AddLink) and each.mode is LinkMode.STATIC and not each.ip)
+    return Relinking(tuple(removals), tuple(additions))
+
+
+def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) -> dict[int, Link]:
+    """The link that is there for each wanted one, by position. The most particular choose first."""
+    free = sorted(present, key=lambda link: (not link.is_gateway, link.id))
+    pairs = {}
+    for position, link in sorted(enumerate(links), key=lambda it: (not it[1].subnet, not it[1].is_gateway)):
+        if match := next((each for each in free if _serves(each, link, given)), None):
+            pairs[position] = match
+            free.remove(match)
+    return pairs
+
+
+def _serves(present: Link, wanted: AddLink, given: set[str]) -> bool:
+    if present.mode is not wanted.mode or (wanted.subnet and wanted.subnet.cidr != present.cidr):
+        return False
+    return present.ip == wanted.ip if wanted.ip else present.ip not in given
+
+
+def _ordinals(things: Iterable[object]) -> Iterator[int]:
+    seen: Counter[object] = Counter()
+    for thing in things:
+        seen[thing] += 1
+        yield seen[thing]
+
+
+def _removals(interface: Interface, links: Sequence[Link]) -> list[RemoveLink]:
+    ordinals = _ordinals((link.mode, link.cidr, link.ip) for link in links)
+    return [RemoveLink(interface.name, link, nth) for link, nth in zip(links, ordinals, strict=True)]
+
+
+def _only_subnet(key: str, vlan: Vlan | None, topology: Topology) -> Subnet:
+    subnets = [each for each in topology.subnets if vlan and each.vlan_id == vlan.id]
+    subnets = [each for each in subnets if ":" not in each.cidr] or subnets
+    if len(subnets) == 1:
+        return subnets[0]
+    count = ", ".join(each.cidr for each in subnets) or "none"
+    why = f"{vlan_words(vlan)} has {count}" if vlan else "it is on no VLAN"
+    raise Misfit(f"{key}: mode auto needs one subnet, and {why}; set its subnet, or mode: unconfigured")

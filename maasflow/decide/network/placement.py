@@ -1,0 +1,134 @@
+"""The subnet of each link and the VLAN of each interface.
+
+A bond or bridge is on the same VLAN as its parents: together they are a segment. A VLAN interface starts a new segment,
+in the same fabric.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_address, ip_network
+
+from maasflow.decide.network.counterparts import Counterparts, boot_mac
+from maasflow.model.errors import Misfit
+from maasflow.model.network import InterfaceSpec, InterfaceType, LinkSpec
+from maasflow.model.network_changes import vlan_words
+from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
+from maasflow.model.topology import Subnet, Topology, Vlan
+
+_Segment = list[InterfaceSpec]
+_network = functools.lru_cache(maxsize=4096)(ip_network)
+
+
+def subnet_of(key: str, link: LinkSpec, topology: Topology) -> Subnet | None:
+    """The subnet that a link names, or that holds its address or its gateway; None if it gives none of them."""
+    if link.subnet:
+        named = [each for each in topology.subnets if each.cidr == link.subnet]
+        named = named or [each for each in topology.subnets if each.name == link.subnet]
+        if not named:
+            raise Misfit(f"{key}: MAAS has no subnet {link.subnet}; correct it, or add it under subnets")
+        if link.ip and ip_address(link.ip) not in _network(named[0].cidr):
+            raise Misfit(f"{key}: {link.ip} is outside its subnet, {named[0].cidr}")
+        return named[0]
+    if not (text := link.ip or link.gateway):
+        return None
+    address = ip_address(text)
+    if holders := [each for each in topology.subnets if address in _network(each.cidr)]:
+        return max(holders, key=lambda each: _network(each.cidr).prefixlen)
+    raise Misfit(f"{key}: no subnet in MAAS holds {text}; correct it, or add one under subnets")
+
+
+def vlans_of(spec: MachineSpec, machine: Machine, found: Counterparts, topology: Topology) -> dict[str, Vlan | None]:
+    """The VLAN that each of the pillar's interfaces belongs on; None for one that stays disconnected."""
+    # Commissioning makes fabrics, so the machine may be on one that is newer than the topology.
+    known = {each.vlan.id: each.vlan for each in machine.network if each.vlan} | {v.id: v for v in topology.vlans}
+    placed: dict[str, Vlan | None] = {}
+    for root, *tagged in _stacks(spec):
+        nics = [found[each.key] for each in root if each.type is InterfaceType.PHYSICAL]
+        nics.sort(key=lambda nic: nic.mac != boot_mac(machine))  # MAAS has seen where that one is plugged in
+        present = [known[nic.vlan.id] for nic in nics if nic.vlan]
+        choices = [_allowed(segment, known, topology) for segment in tagged]
+        base = _base(root, _allowed(root, known, topology), choices, present, known)
+        placed |= {each.key: base for each in root}
+        for segment, allowed in zip(tagged, choices, strict=True):
+            vlan = _tagged(segment[0], base, allowed, known)
+            placed |= {each.key: vlan for each in segment}
+    return placed
+
+
+def _stacks(spec: MachineSpec) -> list[list[_Segment]]:
+    """Each segment that has NICs, followed by the tagged segments that stand on it."""
+    masters = {
+        parent: each.key for each in spec.interfaces if each.type is not InterfaceType.VLAN for parent in each.parents
+    }
+
+    def top(key: str) -> str:
+        return top(masters[key]) if key in masters else key
+
+    segments: dict[str, _Segment] = {}
+    for each in spec.interfaces:
+        segments.setdefault(top(each.key), []).append(each)
+
+    def ground(key: str) -> str:
+        first = segments[key][0]
+        return ground(top(first.parents[0])) if first.parents else key
+
+    stacks: dict[str, list[_Segment]] = {}
+    for key, segment in segments.items():
+        stacks.setdefault(ground(key), []).append(segment)
+    return list(stacks.values())
+
+
+def _allowed(segment: _Segment, known: Mapping[int, Vlan], topology: Topology) -> list[Vlan] | None:
+    """The VLANs that fit all that the pillar says of a segment; None if it says nothing."""
+    demands: dict[str, list[Vlan]] = {}
+    for each in segment:
+        if each.vlan:
+            said = {name: value for name, value in vars(each.vlan).items() if value is not None}
+            words = ", ".join(f"{name} {value}" for name, value in said.items())
+            if not (fit := [vlan for vlan in known.values() if said.items() <= vars(vlan).items()]):
+                raise Misfit(f"{each.key}: MAAS has no VLAN with {words}; correct it, or add it under fabrics")
+            demands[f"{each.key}'s vlan ({words})"] = fit
+        for link in each.links:
+            if (subnet := subnet_of(each.key, link, topology)) and (vlan := known.get(subnet.vlan_id)):
+                demands[f"{each.key}'s subnet {subnet.cidr} (on {vlan_words(vlan)})"] = [vlan]
+    if not demands:
+        return None
+    first, *others = demands.values()
+    if allowed := [vlan for vlan in first if all(vlan in other for other in others)]:
+        return allowed
+    raise Misfit(f"{' and '.join(demands)} must be on one VLAN, and are not; a tagged VLAN needs its own interface")
+
+
+def _base(
+    root: _Segment,
+    allowed: Sequence[Vlan] | None,
+    tagged: Sequence[Sequence[Vlan] | None],
+    present: Sequence[Vlan],
+    known: Mapping[int, Vlan],
+) -> Vlan | None:
+    """The VLAN of a segment of NICs: where one of them is now, unless the pillar rules that out."""
+    fabrics = [{vlan.fabric_id for vlan in choices} for choices in tagged if choices]
+    if allowed is None and not fabrics:
+        return next(iter(present), None)
+    fit = [vlan for vlan in allowed or known.values() if all(vlan.fabric_id in each for each in fabrics)]
+    if not fit:
+        raise Misfit(f"{root[-1].key} and the VLAN interfaces on it must be in one fabric, and are not")
+    if stay := [vlan for vlan in present if vlan in fit]:
+        return stay[0]
+    if len(choice := [vlan for vlan in fit if vlan.vid == 0] or fit) > 1:
+        raise Misfit(f"{root[-1].key}: {len(choice)} VLANs fit; choose one with vlan: {{fabric: NAME, vid: NUMBER}}")
+    return choice[0]
+
+
+def _tagged(wanted: InterfaceSpec, base: Vlan | None, allowed: list[Vlan] | None, known: Mapping[int, Vlan]) -> Vlan:
+    if base is None:
+        raise Misfit(f"{wanted.key}: MAAS does not know which fabric {wanted.parents[0]} is plugged into; set its vlan")
+    vlan = next((v for v in known.values() if (v.fabric_id, v.vid) == (base.fabric_id, wanted.vid)), None)
+    if allowed and vlan not in allowed:
+        raise Misfit(f"{wanted.key} has the tag {wanted.vid}, but its subnet or vlan is on {vlan_words(allowed[0])}")
+    if vlan is None:
+        raise Misfit(f"{wanted.key}: {base.fabric} has no VLAN {wanted.vid}; correct it, or add it under fabrics")
+    return vlan

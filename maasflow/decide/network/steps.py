@@ -1,0 +1,145 @@
+"""Every write that takes a machine's interfaces to the pillar's, in an order that MAAS accepts.
+
+Whatever is decided from the present state, such as a NIC's VLAN or its spare name, comes out the same after any of
+these writes. So a run that stops half way is finished by the next.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+from maasflow.decide.network.clearing import moves, obstacles
+from maasflow.decide.network.counterparts import (
+    Counterparts,
+    boot_mac,
+    counterparts,
+    final_names,
+    require_nics,
+    spare_name,
+)
+from maasflow.decide.network.links import relinking, wanted_links
+from maasflow.decide.network.placement import vlans_of
+from maasflow.model.actions import NetworkChange
+from maasflow.model.errors import Misfit
+from maasflow.model.interfaces import Interface
+from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType
+from maasflow.model.network_changes import (
+    NOUNS,
+    CreateInterface,
+    InterfaceSettings,
+    RemoveInterface,
+    RenameInterface,
+    UpdateInterface,
+)
+from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
+from maasflow.model.text import counted
+from maasflow.model.topology import Topology, Vlan
+
+_Options = TypeVar("_Options", BondOptions, BridgeOptions)
+
+
+def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[NetworkChange, ...]:
+    """Every write, in order; none if the machine conforms. Misfit says why it cannot be done."""
+    if not spec.interfaces:
+        return ()
+    found = counterparts(spec, machine)
+    require_nics(spec, machine, found)
+    _require_room_for_mtus(spec)
+    names = final_names(spec, found)
+    vlans = vlans_of(spec, machine, found, topology)
+    doomed = obstacles(spec, machine, found, names, vlans)
+    kept = {key: interface for key, interface in found.items() if interface not in doomed}
+    # A VLAN interface that stays keeps a name that a person gave it.
+    names |= {key: each.name for key, each in kept.items() if each.type is InterfaceType.VLAN}
+    others = [each for each in machine.network if each not in doomed and each not in kept.values()]
+    links = relinking(wanted_links(spec, names, topology), kept, others, vlans, topology)
+    return (
+        *(RemoveInterface(each.name, each.type) for each in doomed),
+        *links.removals,
+        *_renames(kept, others, names),
+        *_build(spec, machine, kept, names, vlans),
+        *links.additions,
+    )
+
+
+def outline(spec: MachineSpec) -> str:
+    """The pillar's network in one line, for a machine whose hardware is not known yet."""
+    nics = sum(each.type is InterfaceType.PHYSICAL for each in spec.interfaces)
+    built = [f"{NOUNS[each.type]} {each.name or each.vid}" for each in spec.interfaces if each.parents]
+    addresses = [link.ip for each in spec.interfaces for link in each.links if link.ip]
+    return "configure the network: " + ", ".join([counted(nics, "NIC"), *built, *addresses])
+
+
+def _require_room_for_mtus(spec: MachineSpec) -> None:
+    # MAAS would raise the parent's to fit the child's, and lower the child's to fit the parent's, for ever.
+    limits: dict[str, list[tuple[int, str]]] = {}
+    for each in spec.interfaces:
+        below = [limit for parent in each.parents for limit in limits[parent]]
+        if each.mtu and below and each.mtu > min(below)[0]:
+            mtu, parent = min(below)
+            raise Misfit(f"{each.key}: its MTU, {each.mtu}, is above the {mtu} of {parent}, which it is built on")
+        limits[each.key] = [(each.mtu, each.key)] if each.mtu else below
+
+
+def _renames(kept: Counterparts, others: list[Interface], names: Mapping[str, str]) -> Iterator[RenameInterface]:
+    """No name is taken before it is free: in a ring of swaps, one NIC steps aside to its spare name."""
+    nics = {nic.name: nic for nic in (*kept.values(), *others) if nic.type is InterfaceType.PHYSICAL}
+    due = {nic.name: spare_name(nic) for nic in others if nic.name in names.values()}
+    due |= {nic.name: names[key] for key, nic in kept.items() if nic.name in nics and nic.name != names[key]}
+    while due:
+        name = next((name for name, to in due.items() if to not in nics), None)
+        if name is None:
+            name = next((name for name in due if name in due.values() and spare_name(nics[name]) not in nics), None)
+            if name is None:
+                raise Misfit(f"no name is free for {', '.join(due)}: give every NIC a name of its own")
+            to = spare_name(nics[name])
+            due[to] = due[name]
+        else:
+            to = due[name]
+        yield RenameInterface(name, to)
+        del due[name]
+        nics[to] = nics.pop(name)
+
+
+def _build(
+    spec: MachineSpec, machine: Machine, kept: Counterparts, names: Mapping[str, str], vlans: Mapping[str, Vlan | None]
+) -> Iterator[NetworkChange]:
+    """Parents come first, which also keeps MAAS from adjusting an MTU that has been set."""
+    for wanted in spec.interfaces:
+        name, vlan = names[wanted.key], vlans[wanted.key]
+        if wanted.key in kept:
+            if (settings := _differences(wanted, kept[wanted.key], vlan)).words:
+                yield UpdateInterface(name, settings)
+            continue
+        mac = _own_mac(wanted)
+        if wanted.type is InterfaceType.BOND and not mac:
+            # With the MAC that it boots from, the machine is the same host to DHCP before and after it is deployed.
+            macs = [kept[parent].mac for parent in wanted.parents]
+            mac = boot_mac(machine) if boot_mac(machine) in macs else macs[0]
+        settings = InterfaceSettings(vlan, mac, wanted.mtu, wanted.tags or None, None, wanted.bond, wanted.bridge)
+        yield CreateInterface(name, wanted.type, tuple(names[parent] for parent in wanted.parents), settings)
+
+
+def _own_mac(wanted: InterfaceSpec) -> str | None:
+    return wanted.mac if wanted.type in (InterfaceType.BOND, InterfaceType.BRIDGE) else None
+
+
+def _differences(wanted: InterfaceSpec, present: Interface, vlan: Vlan | None) -> InterfaceSettings:
+    tags = tuple(tag for tag in wanted.tags if tag not in present.tags)
+    return InterfaceSettings(
+        vlan=vlan if moves(present, vlan) else None,
+        mac=_own_mac(wanted) if wanted.mac != present.mac else None,
+        mtu=wanted.mtu if wanted.mtu != present.mtu else None,
+        tags=present.tags + tags if tags else None,
+        enabled=True if wanted.links and not wanted.parents and not present.enabled else None,
+        bond=_changed(wanted.bond, present.bond),
+        bridge=_changed(wanted.bridge, present.bridge),
+    )
+
+
+def _changed(wanted: _Options | None, present: _Options | None) -> _Options | None:
+    if wanted is None or present is None:
+        return wanted
+    return type(wanted)(**{name: value for name, value in vars(wanted).items() if value != getattr(present, name)})

@@ -1,0 +1,55 @@
+"""A machine's interfaces, as MAAS has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
+from maasflow.model.topology import Vlan
+
+
+@dataclass(frozen=True)
+class Link:
+    """An interface's place on a subnet."""
+
+    id: int
+    mode: LinkMode
+    cidr: str | None = None
+    ip: str | None = None  # only when static: any other address comes and goes with the deployment
+    is_gateway: bool = False  # chosen for the default route, not just MAAS's best guess
+
+
+@dataclass(frozen=True)
+class Interface:
+    """A NIC, a bond, a VLAN interface or a bridge."""
+
+    id: int
+    name: str
+    type: InterfaceType = InterfaceType.PHYSICAL
+    mac: str = ""
+    parents: tuple[str, ...] = ()  # names
+    vlan: Vlan | None = None  # only its numbers and names; None when it is disconnected
+    links: tuple[Link, ...] = ()
+    tags: tuple[str, ...] = ()
+    mtu: int | None = None  # None when it follows its VLAN's
+    enabled: bool = True
+    bond: BondOptions | None = None
+    bridge: BridgeOptions | None = None
+
+    @property
+    def addresses(self) -> tuple[Link, ...]:
+        """Its links, but for the link_up one that MAAS adds and removes by itself."""
+        return tuple(link for link in self.links if link.mode is not LinkMode.LINK_UP)
+
+    @property
+    def vid(self) -> int | None:
+        """A VLAN interface's tag."""
+        return self.vlan.vid if self.vlan and self.type is InterfaceType.VLAN else None
+
+
+def parents_first(network: tuple[Interface, ...]) -> list[Interface]:
+    """The interfaces, each after all that it is built on. One whose parent is missing is left out."""
+    ordered: dict[str, Interface] = {}
+    while layer := [each for each in network if each.name not in ordered and ordered.keys() >= set(each.parents)]:
+        ordered.update((each.name, each) for each in layer)
+    return list(ordered.values())
