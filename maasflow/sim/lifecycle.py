@@ -12,6 +12,7 @@ from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdic
 from maasflow.sim.site import Site
 from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
 from maasflow.sim.wire import Refusal, invalid
+from maasflow.sim.wiring import Wiring
 
 # For each status that can be aborted: the event of the request, and that of its effect.
 _ABORTS = {
@@ -168,6 +169,7 @@ class Lifecycle:
         machine = self.machine
         machine.power_state = "off"
         release_addresses(machine.interfaces)
+        Wiring(self.site.network, machine).drop_claimed()
         commissioning = machine.current.get(Kind.COMMISSIONING)
         passed = commissioning and all(result.verdict is Verdict.PASSED for result in commissioning.results)
         self._move(Status.READY if passed else Status.NEW)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from ipaddress import ip_network
+from dataclasses import dataclass, field, replace
+from ipaddress import ip_address, ip_network
 
 from maasflow.sim.wire import API, Record, Refusal
 
@@ -19,6 +19,7 @@ class Fabric:
 
     id: int
     name: str
+    class_type: str | None = None
 
 
 @dataclass(eq=False)
@@ -33,6 +34,23 @@ class Vlan:
     dhcp_on: bool = False
     primary_rack: str | None = None
     space: str = "undefined"
+    secondary_rack: str | None = None
+    relay: Vlan | None = None
+
+
+@dataclass(eq=False)
+class IpRange:
+    """Addresses that MAAS leases by DHCP (dynamic) or leaves alone (reserved), both ends included."""
+
+    id: int
+    type: str
+    start: str
+    end: str
+    comment: str = ""
+    user: str | None = None
+
+    def __contains__(self, address: str) -> bool:
+        return int(ip_address(self.start)) <= int(ip_address(address)) <= int(ip_address(self.end))
 
 
 @dataclass(eq=False)
@@ -48,6 +66,7 @@ class Subnet:
     description: str = ""
     endless: bool = False
     used: set[str] = field(default_factory=set)
+    ranges: list[IpRange] = field(default_factory=list)
     _next: int = 1
     _returned: list[str] = field(default_factory=list)
 
@@ -59,7 +78,10 @@ class Subnet:
                 address = heapq.heappop(self._returned)
             else:
                 address, self._next = str(network[self._next]), self._next + 1
-            if address not in self.used and address != self.gateway_ip:
+            if held := next((span for span in self.ranges if address in span), None):
+                if address == str(network[self._next - 1]):
+                    self._next = int(ip_address(held.end)) - int(network[0]) + 1
+            elif address not in self.used and address != self.gateway_ip:
                 self.used.add(address)
                 return address
         return None
@@ -78,6 +100,7 @@ class Link:
     mode: str
     subnet: Subnet | None = None
     ip_address: str | None = None
+    default_gateway: bool = False
 
     def free(self) -> None:
         """Give up the address, if there is one."""
@@ -101,6 +124,8 @@ class Interface:
     params: Record = field(default_factory=dict)
     enabled: bool = True
     probed: bool = False
+    # Made while the machine was Allocated, so it goes with the release.
+    claimed: bool = False
 
     def unlink(self) -> None:
         """Drop every link, and the addresses with them."""
@@ -183,12 +208,12 @@ def vlan_record(vlan: Vlan) -> Record:
         "mtu": vlan.mtu,
         "dhcp_on": vlan.dhcp_on,
         "external_dhcp": None,
-        "relay_vlan": None,
+        "relay_vlan": vlan.relay and vlan_record(replace(vlan.relay, relay=None)),
         "fabric": vlan.fabric.name,
         "fabric_id": vlan.fabric.id,
         "space": vlan.space,
         "primary_rack": vlan.primary_rack,
-        "secondary_rack": None,
+        "secondary_rack": vlan.secondary_rack,
         "resource_uri": f"{API}vlans/{vlan.id}/",
     }
 
@@ -223,7 +248,12 @@ def _link_record(link: Link) -> Record:
     return record
 
 
-def interface_record(interface: Interface, siblings: Iterable[Interface], system_id: str) -> Record:
+def _effective_mtu(interface: Interface, siblings: list[Interface]) -> int:
+    own: int = interface.params.get("mtu") or (interface.vlan.mtu if interface.vlan else 1500)
+    return max([own, *(_effective_mtu(other, siblings) for other in siblings if interface in other.parents)])
+
+
+def interface_record(interface: Interface, siblings: list[Interface], system_id: str) -> Record:
     """An interface as the API shows it."""
     probed = interface.probed
     return {
@@ -234,14 +264,14 @@ def interface_record(interface: Interface, siblings: Iterable[Interface], system
         "mac_address": interface.mac,
         "vlan": interface.vlan and vlan_record(interface.vlan),
         "links": [_link_record(link) for link in interface.links],
-        "parents": [parent.name for parent in interface.parents],
-        "children": [other.name for other in siblings if interface in other.parents],
+        "parents": sorted(parent.name for parent in interface.parents),
+        "children": sorted(other.name for other in siblings if interface in other.parents),
         "tags": interface.tags,
         "params": interface.params,
         "enabled": interface.enabled,
-        "effective_mtu": interface.params.get("mtu") or (interface.vlan.mtu if interface.vlan else 1500),
+        "effective_mtu": _effective_mtu(interface, siblings),
         "discovered": None,
-        "link_connected": True,
+        "link_connected": interface.type == "physical",
         "link_speed": 10000 if probed else 0,
         "interface_speed": 10000 if probed else 0,
         "vendor": "Example Corporation" if probed else None,

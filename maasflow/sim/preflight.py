@@ -11,16 +11,16 @@ from maasflow.sim.wire import Refusal, invalid, not_one_of
 def require_image(site: Site, purpose: str = "Ephemeral", image: str = "") -> None:
     """Refuse as MAAS does when no rack controller can serve an image, which includes when none is connected."""
     image = image or f"ubuntu/{site.config['commissioning_distro_series']}"
-    if site.faults.rack_is_away(site.now) or image not in site.images:
+    if site.faults.rack_is_away(site.now) or image not in site.images.held:
         raise Refusal(400, f"{purpose} operating system {image.replace('/', ' ', 1)} is unavailable.")
 
 
 def choose_image(site: Site, machine: Machine, series: str, kernel: str) -> tuple[str, str]:
     """The image and the kernel that a deployment gets. An earlier one that was aborted leaves its kernel."""
     series = series or site.config["default_distro_series"]
-    matches = [image for image in site.images if series in (image, image.split("/", 1)[1])]
+    matches = [image for image in site.images.held if series in (image, image.split("/", 1)[1])]
     if not matches:
-        raise invalid("distro_series", not_one_of(series, "distro_series", ["", *site.images]))
+        raise invalid("distro_series", not_one_of(series, "distro_series", ["", *site.images.held]))
     osystem, series = matches[-1].split("/", 1)
     offered = kernels(series if osystem == "ubuntu" else site.config["commissioning_distro_series"])
     if kernel and kernel not in offered:
@@ -30,8 +30,13 @@ def choose_image(site: Site, machine: Machine, series: str, kernel: str) -> tupl
 
 def check_configuration(machine: Machine) -> None:
     """Refuse to deploy a machine that has no network or no root filesystem."""
-    if not any(link.subnet and link.mode != "link_up" for nic in machine.interfaces for link in nic.links):
+    links = [link for nic in machine.interfaces for link in nic.links]
+    vlan = machine.boot_interface and machine.boot_interface.vlan
+    # MAAS compares address families only where it can tell which rack the machine boots from.
+    if vlan and vlan.primary_rack and not any(link.subnet or link.mode == "dhcp" for link in links):
         raise invalid("network", "Node has no address family in common with the server")
+    if not any(link.subnet and link.mode != "link_up" for link in links):
+        raise invalid("network", "Node must be configured to use a network")
     if not machine.storage.devices:
         raise invalid("storage", "Specify a storage device to be able to deploy this node.")
     if "/" not in machine.storage.mount_points:

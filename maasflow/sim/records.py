@@ -11,6 +11,7 @@ from maasflow.sim.site import Group, Site
 from maasflow.sim.status import Status
 from maasflow.sim.storage import storage_fields
 from maasflow.sim.wire import API, Record
+from maasflow.sim.wiring import default_gateways
 
 _HARDWARE_INFO = {
     f"{part}_{detail}": "Unknown"
@@ -47,8 +48,8 @@ def group_record(kind: str, group: Group) -> Record:
         return {"name": group.name, **fields, "resource_uri": f"{API}tags/{group.name}/"}
     record: Record = {"name": group.name, "id": group.id}
     if kind == "domain":
-        record |= {"authoritative": True, "ttl": group.ttl, "resource_record_count": 0, "is_default": group.id == 0}
-        return record | {"resource_uri": f"{API}domains/{group.id}/"}
+        record |= {"authoritative": group.authoritative, "ttl": group.ttl, "is_default": group.is_default}
+        return record | {"resource_record_count": 0, "resource_uri": f"{API}domains/{group.id}/"}
     path = f"zones/{quote(group.name)}" if kind == "zone" else f"resourcepool/{group.id}"
     return record | {"description": group.description, "resource_uri": f"{API}{path}/"}
 
@@ -77,15 +78,11 @@ def _script_fields(machine: Machine) -> Record:
 def _network_fields(machine: Machine) -> Record:
     interfaces = {nic: interface_record(nic, machine.interfaces, machine.system_id) for nic in machine.interfaces}
     links = [link for interface in machine.interfaces for link in interface.links]
-    gateways = [link.subnet.gateway_ip for link in links if link.subnet and link.subnet.gateway_ip]
     return {
         "interface_set": list(interfaces.values()),
         "boot_interface": machine.boot_interface and interfaces[machine.boot_interface],
         "ip_addresses": [link.ip_address for link in links if link.ip_address],
-        "default_gateways": {
-            family: {"gateway_ip": next((ip for ip in gateways if mark in ip), None), "link_id": None}
-            for family, mark in (("ipv4", "."), ("ipv6", ":"))
-        },
+        "default_gateways": default_gateways(machine.interfaces, machine.boot_interface),
     }
 
 

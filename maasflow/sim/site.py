@@ -13,12 +13,15 @@ from typing import Any
 
 from maasflow.sim.config import DEFAULTS
 from maasflow.sim.faults import Faults
+from maasflow.sim.images import Images
 from maasflow.sim.machine import Box, Event, Machine
 from maasflow.sim.network import Interface, Network
 from maasflow.sim.oauth import Users
+from maasflow.sim.region import Device, Region
 from maasflow.sim.scenario import Hardware, Scenario, Section
 from maasflow.sim.scripts import Kind, Result, ResultSet
 from maasflow.sim.status import RESCUE, Status
+from maasflow.sim.wiring import Node
 
 _PLAIN_HARDWARE = Hardware()
 _ID_LETTERS = "34678abcdefghkmnpqrstwxy"
@@ -34,6 +37,8 @@ class Group:
     definition: str = ""
     kernel_opts: str = ""
     ttl: int | None = None
+    authoritative: bool = True
+    is_default: bool = False
 
 
 def _given(section: Section) -> dict[str, Any]:
@@ -56,7 +61,8 @@ class Site:
         self.faults = Faults(scenario.api, now)
         self.users = Users({name: account.admin for name, account in scenario.users.items()})
         self.network = Network(scenario.subnets, self.next_id)
-        self.images = sorted({name if "/" in name else f"ubuntu/{name}" for name in scenario.images})
+        self.region = Region(scenario, self.network)
+        self.images = Images(scenario, self.next_id, self.wall)
         self.config = DEFAULTS.copy()
         if self.ubuntu_series and "noble" not in self.ubuntu_series:
             self.config |= dict.fromkeys(
@@ -66,13 +72,14 @@ class Site:
         self.groups: dict[str, dict[str, Group]] = {
             "zone": {"default": Group(self.next_id("zone"), "default")},
             "pool": {"default": Group(0, "default", "Default pool")},
-            "domain": {"maas": Group(0, "maas")},
+            "domain": {"maas": Group(0, "maas", is_default=True)},
             "tag": {"virtual": Group(0, "virtual")},
         }
         for kind, names in (("zone", scenario.zones), ("pool", scenario.pools), ("domain", scenario.domains)):
             for name in names:
                 self.group(kind, name)
         self.machines: dict[str, Machine] = {}
+        self.devices: dict[str, Device] = {}
         self.by_hostname: dict[str, Machine] = {}
         self.by_mac: dict[str, Machine] = {}
         self.by_status: defaultdict[Status, set[Machine]] = defaultdict(set)
@@ -91,7 +98,12 @@ class Site:
     @property
     def ubuntu_series(self) -> list[str]:
         """The series of Ubuntu that have an image."""
-        return [image.removeprefix("ubuntu/") for image in self.images if image.startswith("ubuntu/")]
+        return [image.removeprefix("ubuntu/") for image in self.images.held if image.startswith("ubuntu/")]
+
+    @property
+    def default_domain(self) -> str:
+        """The domain of a node that is given none."""
+        return next(name for name, domain in self.groups["domain"].items() if domain.is_default)
 
     def next_id(self, kind: str) -> int:
         """The next number for a kind of object, from 1."""
@@ -115,6 +127,7 @@ class Site:
             if machine.epoch == epoch:
                 change()
         self.now = now
+        self.images.catch_up(now)
 
     def _hardware(self, *names: str) -> Hardware:
         patterns = {name for name in names if name in self._rank}
@@ -148,14 +161,30 @@ class Site:
         self._name_box(box, hostname)
         return box
 
+    @staticmethod
+    def system_id(number: int) -> str:
+        """The id of the node with this number."""
+        # Multiplying by a prime spreads the ids, and never gives one twice.
+        scrambled = number * 118_114_309 % len(_ID_LETTERS) ** 6
+        return "".join(_ID_LETTERS[scrambled // 24**place % 24] for place in range(6))
+
+    def node_named(self, hostname: str) -> Node | None:
+        """The machine or device with this hostname."""
+        devices = (device for device in self.devices.values() if device.hostname == hostname)
+        return self.by_hostname.get(hostname) or next(devices, None)
+
+    def node_with(self, mac: str) -> Node | None:
+        """The machine or device that has a physical interface with this MAC."""
+        devices = (device for device in self.devices.values() for nic in device.interfaces if nic.mac == mac)
+        return self.by_mac.get(mac) or next(devices, None)
+
     def add_machine(self, hostname: str, macs: list[str]) -> Machine:
         """Add a New machine, with an interface for each MAC."""
         number = self.next_id("machine")
-        # Multiplying by a prime spreads the ids, and never gives one twice.
-        scrambled = number * 118_114_309 % len(_ID_LETTERS) ** 6
-        system_id = "".join(_ID_LETTERS[scrambled // 24**place % 24] for place in range(6))
+        system_id = self.system_id(number)
         hostname = hostname or f"node-{system_id}"
         machine = Machine(number, system_id, hostname, self._find_box(hostname, macs, number))
+        machine.domain = self.default_domain
         self.machines[system_id] = self.by_hostname[hostname] = machine
         self.by_status[machine.status].add(machine)
         for index, mac in enumerate(macs):
@@ -170,6 +199,18 @@ class Site:
         self.by_mac[mac] = machine
         return interface
 
+    def holder_of(self, mac: str) -> str | None:
+        """The physical interface that has a MAC, in MAAS's words."""
+        node = self.node_with(mac)
+        nics = [nic for nic in node.interfaces if nic.mac == mac and nic.type == "physical"] if node else []
+        return f"{nics[0].name} (physical) on {node.hostname}" if node and nics else None
+
+    def move_mac(self, node: Node, old: str, new: str | None) -> None:
+        """Note that a node's physical interface has come, gone, or been given another MAC."""
+        self.by_mac.pop(old, None)
+        if new and isinstance(node, Machine):
+            self.by_mac[new] = node
+
     def remove_machine(self, machine: Machine) -> None:
         """Delete a machine, and its events and results with it."""
         machine.epoch += 1
@@ -178,7 +219,8 @@ class Site:
         self._by_bmc[_bmc(machine.power_type, machine.power_parameters)].discard(machine)
         for interface in machine.interfaces:
             interface.unlink()
-            self.by_mac.pop(interface.mac, None)
+        for mac in machine.macs:
+            self.by_mac.pop(mac, None)
 
     def rename(self, machine: Machine, hostname: str) -> None:
         """Give a machine another hostname. Its box takes on what the scenario says under that name."""

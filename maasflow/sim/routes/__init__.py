@@ -1,6 +1,42 @@
 """The API's endpoints. A new route module is added to this one list."""
 
-from maasflow.sim.routes import groups, history, listing, machines, operations, region
+from maasflow.sim.routes import (
+    boot_images,
+    devices,
+    fabrics,
+    groups,
+    history,
+    interfaces,
+    links,
+    listing,
+    machines,
+    operations,
+    region,
+    repositories,
+    script_library,
+    settings,
+    snippets,
+    subnets,
+)
 from maasflow.sim.routing import Router
 
-ROUTER = Router([groups.routes, history.routes, listing.routes, machines.routes, operations.routes, region.routes])
+ROUTER = Router(
+    [
+        boot_images.routes,
+        devices.routes,
+        fabrics.routes,
+        groups.routes,
+        history.routes,
+        interfaces.routes,
+        links.routes,
+        listing.routes,
+        machines.routes,
+        operations.routes,
+        region.routes,
+        repositories.routes,
+        script_library.routes,
+        settings.routes,
+        snippets.routes,
+        subnets.routes,
+    ]
+)
