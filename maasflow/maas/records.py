@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from maasflow.maas.disk_records import parse_storage
 from maasflow.maas.interface_records import parse_network
 from maasflow.maas.secrecy import Secrets
 from maasflow.model.errors import Outage
@@ -71,6 +72,7 @@ def parse_machine(record: object, secrets: Secrets) -> Machine:
         hwe_kernel=text_in(record, "hwe_kernel"),
         disks=tuple(filter(None, map(_name, disks))),
         boot_disk=_name(record.get("boot_disk")) or None,
+        storage=parse_storage(record),
         composites=tuple(composites),
     )
 

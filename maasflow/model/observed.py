@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from maasflow.model.disks import Storage
 from maasflow.model.interfaces import Interface
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
@@ -15,6 +16,7 @@ AGENT = "maasflow"
 
 
 _NO_TOPOLOGY = Topology()
+_NO_STORAGE = Storage()
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Machine:
     hwe_kernel: str = ""
     disks: tuple[str, ...] = ()  # physical disks; none before the first commissioning
     boot_disk: str | None = None
+    storage: Storage = _NO_STORAGE
     network: tuple[Interface, ...] = ()
     composites: tuple[str, ...] = ()  # names of its bonds, bridges, VLAN interfaces, RAID sets and caches
 

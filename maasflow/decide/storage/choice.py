@@ -1,0 +1,195 @@
+"""Which physical disk each part of a layout gets. It rests on the hardware, so that every run chooses alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from maasflow.model.disks import Device, Storage, in_units
+from maasflow.model.errors import Misfit
+from maasflow.model.observed import Machine
+from maasflow.model.storage import DiskSelector, DiskSpec, Layout, RaidSpec, StorageSpec, VolumeGroupSpec
+
+#: MAAS's layouts that make a root file system.
+ROOTED = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
+#: What a machine boots by, the first that firmware reads first.
+_SYSTEM_MOUNTS = ("/boot/efi", "/boot", "/")
+_LABEL_ERROR = 0.03  # tells 480G from 500G
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The disks of one machine's layout."""
+
+    by_key: Mapping[str, Device]
+    boot: Device
+    root: Device | None = None
+    cache: Device | None = None
+
+
+def choose(spec: StorageSpec, machine: Machine) -> Choice:
+    """The disks for this layout, or Misfit."""
+    storage = machine.storage
+    disks = sorted(storage.disks, key=lambda disk: (disk.serial, disk.name))
+    present = next((disk for disk in disks if disk.name == machine.boot_disk), None)
+    if present is None:
+        raise Misfit("MAAS knows of no disk that it could boot from")
+    keys, used = [disk for disk in spec.devices if isinstance(disk, DiskSpec)], used_keys(spec)
+    seats = _Seats({disk.key: _fitting(disk.selector, disks) for disk in keys}, used)
+    if spec.layout in ROOTED:
+        return _for_own_layout(spec, seats, disks, present)
+    system = _system_disks(storage) if spec.layout is None else set()
+    for key in sorted(used):
+        seats.keep_off(key, system)
+    by_key = seats.fill()
+    holders = [by_key[key] for key in _system_keys(spec)] or [disk for disk in disks if disk.name in system]
+    if (selector := spec.bootable_device) is None:
+        # The boot disk is overwritten, so one that a custom layout does not mention must not stay the boot disk.
+        stays = spec.layout is not Layout.CUSTOM or present in holders
+        return Choice(by_key, present if stays or not holders else holders[0])
+    if selector.key:
+        return Choice(by_key, by_key[selector.key])
+    fitting = _fitting(selector, disks)
+    fitting = [disk for disk in fitting if disk in holders] or fitting
+    _refuse_twins("bootable_device", fitting[0], [disk for disk in fitting[1:] if disk not in holders])
+    return Choice(by_key, fitting[0])
+
+
+def used_keys(spec: StorageSpec) -> set[str]:
+    """The keys of the physical disks that the pillar puts something on."""
+    members = {key for device in spec.devices if not isinstance(device, DiskSpec) for key in _member_keys(device)}
+    disks = (device for device in spec.devices if isinstance(device, DiskSpec))
+    return {disk.key for disk in disks if disk.partitions or disk.filesystem or disk.key in members}
+
+
+def _member_keys(device: RaidSpec | VolumeGroupSpec) -> list[str]:
+    return [member.device for member in device.members + (device.spares if isinstance(device, RaidSpec) else ())]
+
+
+def _system_keys(spec: StorageSpec) -> list[str]:
+    """The keys of the disks under the first file system that booting needs."""
+    under: dict[str, list[str]] = {}
+    by_mount: dict[str | None, list[str]] = {}
+    for device in spec.devices:
+        if isinstance(device, DiskSpec):
+            under[device.key] = [device.key]
+        else:
+            under[device.key] = [key for member in _member_keys(device) for key in under[member]]
+        blocks = device.volumes if isinstance(device, VolumeGroupSpec) else (device, *device.partitions)
+        by_mount |= {block.filesystem.mount: under[device.key] for block in blocks if block.filesystem}
+    return next((by_mount[mount] for mount in _SYSTEM_MOUNTS if mount in by_mount), [])
+
+
+def _system_disks(storage: Storage) -> set[str]:
+    places = (place for place, filesystem in storage.filesystems() if filesystem.mount in _SYSTEM_MOUNTS)
+    return {disk for place in places for disk in storage.disks_under(place.device)}
+
+
+def _for_own_layout(spec: StorageSpec, seats: _Seats, disks: list[Device], present: Device) -> Choice:
+    def seat(role: str, selector: DiskSelector, beside: str | None = None) -> str:
+        return selector.key or seats.add(role, _fitting(selector, disks), beside)
+
+    root_key = spec.root_device.key if spec.root_device else None
+    boot = seat("the boot disk", spec.bootable_device or DiskSelector(present.name), root_key)
+    root = seat("root_device", spec.root_device, boot) if spec.root_device else boot
+    cache = None
+    if spec.cache_device:
+        cache = seat("cache_device", spec.cache_device)
+    elif spec.layout is Layout.BCACHE:
+        ssds = sorted((disk for disk in disks if "ssd" in disk.tags), key=lambda disk: disk.size)
+        if not any([disk] not in (seats.fitting[boot], seats.fitting[root]) for disk in ssds):
+            raise Misfit("bcache needs a second disk with the tag ssd, or a cache_device")
+        cache = seats.add("the cache", ssds)
+    if twice := seats.used & {boot, root, cache} or {cache} & {boot, root}:
+        raise Misfit(f"{twice.pop()} is used twice: the {spec.layout and spec.layout.value} layout takes it already")
+    chosen = seats.fill()
+    return Choice(chosen, chosen[boot], chosen[root], chosen[cache] if cache else None)
+
+
+class _Seats:
+    """The parts of a layout that each need a disk of their own, with the disks that would do, the best first."""
+
+    def __init__(self, fitting: dict[str, list[Device]], used: set[str]) -> None:
+        self.fitting, self.used = fitting, used
+
+    def add(self, role: str, fitting: list[Device], beside: str | None = None) -> str:
+        """The seat for a role: that of `beside` if one disk does for both, or of an entry that only names its disk."""
+        if beside and (both := [disk for disk in self.fitting[beside] if disk in fitting]):
+            self.fitting[beside] = both
+            return beside
+        for key, disks in self.fitting.items():
+            if len(fitting) == 1 and disks == fitting and key not in self.used:
+                return key
+        self.fitting[role] = fitting
+        return role
+
+    def keep_off(self, key: str, system: set[str]) -> None:
+        """Rule out the disks of a system that the pillar does not replace."""
+        first, self.fitting[key] = self.fitting[key][0], [d for d in self.fitting[key] if d.name not in system]
+        if not self.fitting[key]:
+            raise Misfit(
+                f"{first.name} holds the system, which this layout would remove: "
+                "choose another disk, or give the layout a root file system"
+            )
+
+    def fill(self) -> dict[str, Device]:
+        """A different disk for each seat."""
+        seated: dict[str, str] = {}  # by the disk's name
+
+        def place(seat: str, tried: set[str]) -> bool:
+            # A free disk first, so that earlier seats move only if they must.
+            for name in sorted((disk.name for disk in self.fitting[seat]), key=seated.__contains__):
+                if name not in tried:
+                    tried.add(name)
+                    if name not in seated or place(seated[name], tried):
+                        seated[name] = seat
+                        return True
+            return False
+
+        # By key, since Salt and YAML tools may reorder a mapping.
+        for seat in sorted(self.fitting, key=lambda seat: (seat in self.used, seat)):
+            if not place(seat, set()):
+                others = ", ".join(f"{disk.name} is taken by {seated[disk.name]}" for disk in self.fitting[seat])
+                raise Misfit(f"no disk is left for {seat}, and none can be used twice: {others}")
+        chosen = {seat: next(d for d in self.fitting[seat] if d.name == name) for name, seat in seated.items()}
+        for seat, disk in chosen.items():
+            _refuse_twins(seat, disk, [other for other in self.fitting[seat] if other.name not in seated])
+        return chosen
+
+
+def _refuse_twins(seat: str, chosen: Device, passed_over: list[Device]) -> None:
+    for other in passed_over:
+        if other.serial == chosen.serial:
+            raise Misfit(
+                f"{seat} is ambiguous: {chosen.name} and {other.name} both fit, "
+                "and no serial tells them apart. Choose the disk by name"
+            )
+
+
+def _fitting(selector: DiskSelector, disks: list[Device]) -> list[Device]:
+    if fitting := [disk for disk in disks if _fits(selector, disk)]:
+        return fitting
+    size = selector.size and in_units(selector.size)
+    asked = {"name": selector.name, "serial": selector.serial, "model": selector.model, "size": size}
+    wanted = [f"{what} {value}" for what, value in asked.items() if value] + [f"tag {tag}" for tag in selector.tags]
+    present = ", ".join(_described(disk) for disk in sorted(disks, key=lambda disk: disk.name))
+    raise Misfit(f"it has no disk with the {' and '.join(wanted)}, only {present}")
+
+
+def _described(disk: Device) -> str:
+    return f"{disk.name} ({' '.join(filter(None, (in_units(disk.size), disk.model, disk.serial, *disk.tags)))})"
+
+
+def _fits(selector: DiskSelector, disk: Device) -> bool:
+    return (
+        selector.name in (None, disk.name)
+        and (not selector.serial or _plain(selector.serial) == _plain(disk.serial))
+        and (not selector.model or _plain(selector.model) == _plain(disk.model))
+        and set(selector.tags) <= set(disk.tags)
+        and (not selector.size or abs(disk.size - selector.size) <= selector.size * _LABEL_ERROR)
+    )
+
+
+def _plain(text: str) -> str:
+    # udev writes a model's spaces as underscores, and lsblk does not.
+    return " ".join(text.replace("_", " ").casefold().split())

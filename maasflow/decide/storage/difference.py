@@ -1,0 +1,184 @@
+"""What lies between a machine's storage and its blueprint.
+
+If all that the machine has is in the blueprint, the missing pieces are added. Otherwise the pillar's disks start again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from maasflow.decide.storage.blueprint import Blueprint, draw, formatting
+from maasflow.model.actions import StorageChange
+from maasflow.model.disk_actions import (
+    AddGroup,
+    AddPartition,
+    AddVolume,
+    Format,
+    Mount,
+    Piece,
+    Remove,
+    SetBootDisk,
+    SetLayout,
+    Slice,
+)
+from maasflow.model.disks import BCACHE, BLOCK, CACHE, LVM, VMFS, Device, Place, Storage
+from maasflow.model.errors import Misfit
+from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
+from maasflow.model.storage import DiskSpec, Layout, RaidSpec, VolumeGroupSpec
+from maasflow.model.text import counted
+
+#: How far a size may be off. What is left of a device also varies with what each version of MAAS reserves.
+_SLACK, _SLACK_OF_REST = BLOCK, 4 * BLOCK
+
+
+def changes(spec: MachineSpec, machine: Machine) -> tuple[StorageChange, ...]:
+    """Every write that the machine's storage needs, in order. Misfit if it cannot hold the layout."""
+    if spec.storage is None:
+        return ()
+    plan = draw(spec.storage, machine)
+    boot = [SetBootDisk(plan.boot_disk)] if plan.boot_disk != machine.boot_disk else []
+    present = list(_pieces(machine.storage))
+    if spec.storage.layout is None:
+        present = _on_our_disks(present, plan, machine.storage)
+    missing = _missing(plan.pieces, present)
+    strays = len(present) + len(missing) > len(plan.pieces)
+    if plan.shortcut and (strays or _missing(plan.base, present)):
+        return (*boot, plan.shortcut, *plan.pieces[len(plan.base) :])
+    if not strays:
+        return (*boot, *missing)
+    clearing = [SetLayout(Layout.BLANK)] if spec.storage.layout else _dismantling(present, machine.storage)
+    return (*boot, *clearing, *plan.pieces)
+
+
+def outline(spec: MachineSpec) -> str:
+    """The layout in one line, for a machine whose disks are not known yet."""
+    if (storage := spec.storage) is None:
+        return "keep MAAS's storage layout"
+    disks = sum(isinstance(device, DiskSpec) for device in storage.devices)
+    parts = [counted(disks, "disk")] if disks else []
+    parts += [f"RAID {device.level} {device.key}" for device in storage.devices if isinstance(device, RaidSpec)]
+    parts += [f"volume group {device.key}" for device in storage.devices if isinstance(device, VolumeGroupSpec)]
+    if storage.layout:
+        return f"set the {storage.layout.value} storage layout" + (f", with {', '.join(parts)}" if parts else "")
+    return f"lay out {', '.join(parts)}" if parts else "set the boot disk"
+
+
+def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
+    """Its RAID sets and caches that the pillar would not build again."""
+    groups = [AddGroup(Place(group.name), group) for group in machine.storage.groups if group.kind not in (LVM, VMFS)]
+    plan = _plan_if_any(spec, machine) if groups else None
+    wanted = plan.pieces if plan else ()
+    return tuple(str(found.group) for found in groups if not any(_same(piece, found) for piece in wanted))
+
+
+def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
+    """The physical disks that the deployment will overwrite. A layout that does not fit is never deployed: none."""
+    if spec.storage is None:
+        return (machine.boot_disk,) if machine.boot_disk else ()
+    plan = _plan_if_any(spec, machine)
+    used = {plan.boot_disk, *plan.disks} if plan else set()
+    return tuple(disk.name for disk in machine.storage.disks if disk.name in used)
+
+
+def _plan_if_any(spec: MachineSpec, machine: Machine) -> Blueprint | None:
+    try:
+        if spec.storage is None:
+            return None
+        changes(spec, machine)  # it knows of more that does not fit than the blueprint does
+        return draw(spec.storage, machine)
+    except Misfit:
+        return None
+
+
+def _pieces(storage: Storage) -> Iterator[Piece]:
+    """What the machine has, each piece after those that it is built on."""
+    made = {disk.name for disk in storage.disks}
+    for disk in storage.disks:
+        yield from _contents(disk)
+    waiting = sorted(storage.groups, key=lambda group: group.kind == BCACHE)  # after its cache set
+    while waiting:
+        ready = (group for group in waiting if all(place.device in made for place in group.members + group.spares))
+        group = next(ready, waiting[0])
+        waiting.remove(group)
+        yield AddGroup(Place(group.name), group)
+        for device in storage.devices:
+            if (
+                device.group == group.name
+                and device.name not in made
+                and (device.name != group.name or group.kind != LVM)
+            ):
+                made.add(device.name)
+                if group.kind == LVM:
+                    yield AddVolume(Place(device.name), device.size, group=group.name)
+                yield from _contents(device)
+
+
+def _contents(device: Device) -> Iterator[Piece]:
+    yield from formatting(Place(device.name), device.filesystem)
+    for position, partition in enumerate(device.partitions, 1):
+        place = Place(device.name, position)
+        yield AddPartition(place, partition.size, bootable=partition.bootable)
+        yield from formatting(place, partition.filesystem)
+
+
+def _missing(wanted: Sequence[Piece], present: Sequence[Piece]) -> list[Piece]:
+    found = {(type(piece), piece.place): piece for piece in present}
+    return [piece for piece in wanted if not _same(piece, found.get((type(piece), piece.place)))]
+
+
+def _same(wanted: Piece, found: Piece | None) -> bool:
+    if isinstance(wanted, Slice) and isinstance(found, Slice):
+        close = abs(wanted.size - found.size) <= (_SLACK_OF_REST if wanted.rest else _SLACK)
+        alike = isinstance(wanted, AddVolume) or replace(wanted, size=found.size, rest=False) == found
+        return close and alike
+    if isinstance(wanted, AddGroup) and isinstance(found, AddGroup):
+        unsaid = not (wanted.group.cache_mode and found.group.cache_mode)
+        return wanted.group == (replace(found.group, cache_mode=wanted.group.cache_mode) if unsaid else found.group)
+    return wanted == found
+
+
+def _on_our_disks(present: Sequence[Piece], plan: Blueprint, storage: Storage) -> list[Piece]:
+    """The pieces on the blueprint's disks. Misfit if any other disk would have to change."""
+    ours, others = [], []
+    caches = (group.name for group in storage.groups if group.kind in (BCACHE, CACHE))
+    cached = {disk for name in caches for disk in storage.disks_under(name)}  # which serves which is not known
+    for piece in present:
+        under = storage.disks_under(piece.place.device)
+        if isinstance(piece, AddGroup) and piece.group.kind in (BCACHE, CACHE):
+            under |= cached
+        if not under & plan.disks:
+            others.append(piece)
+        elif under <= plan.disks:
+            ours.append(piece)
+        else:
+            raise Misfit(
+                f"{piece.place} is on {min(under & plan.disks)} and also on {', '.join(sorted(under - plan.disks))}, "
+                "which the pillar does not describe: remove it in MAAS, or give the layout a type"
+            )
+    taken = {_claim(piece): piece for piece in others}
+    for claim in filter(None, map(_claim, plan.pieces)):
+        if claim in taken:
+            where = ", ".join(sorted(storage.disks_under(taken[claim].place.device)))
+            raise Misfit(
+                f"MAAS has {claim} on {where} already, which the pillar does not describe: "
+                "remove it there, or give the layout a type"
+            )
+    return ours
+
+
+def _claim(piece: Piece) -> str | None:
+    """The name or mount point that a machine can have only once."""
+    if isinstance(piece, AddVolume):
+        return piece.place.device.removeprefix(f"{piece.group}-")
+    if isinstance(piece, Mount):
+        return None if piece.point == "none" else piece.point
+    return piece.group.name if isinstance(piece, AddGroup) else None
+
+
+def _dismantling(present: Sequence[Piece], storage: Storage) -> list[Remove]:
+    """Top down. A file system goes with what holds it, unless that is a whole disk."""
+    whole = {Place(disk.name) for disk in storage.disks}
+    needed = (piece for piece in present if piece.place in whole or not isinstance(piece, Format | Mount))
+    return [Remove(piece) for piece in needed][::-1]

@@ -1,0 +1,161 @@
+"""The writes that change a machine's storage. Sizes are in bytes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from maasflow.model.actions import StorageChange
+from maasflow.model.disks import Group, Place, in_units
+from maasflow.model.storage import Layout
+
+
+@dataclass(frozen=True)
+class SetBootDisk(StorageChange):
+    """Choose the disk that gets the boot loader."""
+
+    name = "set-boot-disk"
+    disk: str
+
+    @property
+    def summary(self) -> str:
+        return f"boot from {self.disk}"
+
+
+@dataclass(frozen=True)
+class SetLayout(StorageChange):
+    """Discard the layout of every disk, and have MAAS make one of its own. The fields bear MAAS's names."""
+
+    name = "set-layout"
+    destructive = True
+    layout: Layout
+    root_device: str | None = None
+    root_size: int | None = None
+    boot_size: int | None = None
+    vg_name: str | None = None
+    lv_name: str | None = None
+    lv_size: int | None = None
+    cache_device: str | None = None
+    cache_mode: str | None = None
+    cache_size: int | None = None
+    cache_no_part: bool | None = None
+
+    @property
+    def summary(self) -> str:
+        if self.layout is Layout.BLANK:
+            return "discard the layout of every disk"
+        details = [
+            self.boot_size and f"/boot of {in_units(self.boot_size)}",
+            self.root_size and f"root partition of {in_units(self.root_size)}",
+            self.vg_name and f"volume {self.vg_name}-{self.lv_name}{_of(self.lv_size)}",
+            self.cache_device and f"cache{_of(self.cache_size)} on {self.cache_device}",
+            self.cache_mode,
+        ]
+        layout = f"replace the layout of every disk with {self.layout.value} on {self.root_device}"
+        return ", ".join([layout, *map(str, filter(None, details))])
+
+
+def _of(size: int | None) -> str:
+    return f" of {in_units(size)}" if size else ""
+
+
+@dataclass(frozen=True)
+class Piece(StorageChange):
+    """A write that adds one thing. A layout is a list of them, and has one of each class at a place."""
+
+    place: Place
+
+
+@dataclass(frozen=True)
+class Slice(Piece):
+    """A partition or a volume."""
+
+    size: int
+    rest: bool = False  # it takes what is left, and the size is our reckoning of that
+
+    @property
+    def extent(self) -> str:
+        """Its size in words."""
+        return f"the remaining {in_units(self.size)}" if self.rest else in_units(self.size)
+
+
+@dataclass(frozen=True)
+class AddPartition(Slice):
+    """Add a partition after the device's last."""
+
+    name = "add-partition"
+    bootable: bool = False
+
+    @property
+    def summary(self) -> str:
+        return f"add {'bootable ' if self.bootable else ''}partition {self.place} of {self.extent}"
+
+
+@dataclass(frozen=True)
+class AddVolume(Slice):
+    """Add a logical volume. Its place is GROUP-NAME."""
+
+    name = "add-volume"
+    group: str = ""
+
+    @property
+    def summary(self) -> str:
+        return f"add volume {self.place} of {self.extent}"
+
+
+@dataclass(frozen=True)
+class AddGroup(Piece):
+    """Add a RAID set, a volume group, a cache set, or a bcache on the only cache set."""
+
+    name = "add-disk-group"
+    group: Group
+
+    @property
+    def summary(self) -> str:
+        group = self.group
+        how = f" ({group.kind if group.is_raid else group.cache_mode})" if group.is_raid or group.cache_mode else ""
+        spares = f", with spare {', '.join(map(str, group.spares))}" if group.spares else ""
+        return f"add {group}{how} on {', '.join(map(str, group.members))}{spares}"
+
+
+@dataclass(frozen=True)
+class Format(Piece):
+    """Plan a file system."""
+
+    name = "format"
+    type: str
+    label: str | None = None
+
+    @property
+    def summary(self) -> str:
+        return f"format {self.place} as {self.type}" + (f" with the label {self.label}" if self.label else "")
+
+
+@dataclass(frozen=True)
+class Mount(Piece):
+    """Mount a file system, or put swap to use."""
+
+    name = "mount"
+    point: str
+    options: str | None = None
+
+    @property
+    def summary(self) -> str:
+        where = "as swap" if self.point == "none" else f"at {self.point}"
+        return f"mount {self.place} {where}" + (f" with {self.options}" if self.options else "")
+
+
+@dataclass(frozen=True)
+class Remove(StorageChange):
+    """Take one piece away. Whatever was built on it has gone already, or goes with it."""
+
+    name = "remove-storage"
+    destructive = True
+    piece: Piece
+
+    @property
+    def summary(self) -> str:
+        piece = self.piece
+        if isinstance(piece, AddGroup):
+            return f"remove {piece.group}"
+        verbs = {Mount: "unmount", Format: "unformat", AddVolume: "remove volume", AddPartition: "remove partition"}
+        return f"{verbs[type(piece)]} {piece.place}"
