@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = frozenset({_CORE + "str", _CORE + "python/unicode", _CORE + "python/str"})
-_TAGS = _TEXT_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq")}
+_TAGS = _TEXT_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq", "binary", "timestamp")}
 _YAML_WORDS = frozenset({*":,]}-", "<block end>", "<scalar>", "<stream end>", "<document start>"})
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _ESCAPE = re.compile(r"\\\\|(\\ud[89ab]..\\ud[c-f]..)", re.I)
@@ -112,6 +113,8 @@ class _Composer:
             self._count(1 + len(value) // limits.CHARACTERS_PER_VALUE, depth)
             if event.tag in _TEXT_TAGS:
                 return Rendered(self._place, value)
+            if event.tag == _CORE + "binary":
+                return Rendered(self._place, _decoded(value, self._place))
             if event.style:
                 return Scalar(self._place, value)
             return Scalar(self._place, None if value in _NULLS else Bare(value))
@@ -147,6 +150,13 @@ class _Composer:
                 table.entries[name], table.places[name] = base.entries[name], base.places[name]
         table.repeats = tuple(repeats)
         return table
+
+
+def _decoded(binary: str, place: Place) -> str:
+    try:
+        return base64.b64decode(binary).decode(errors="surrogateescape")
+    except ValueError:
+        raise Unreadable('"!!binary" takes base64. If this is text, put it in quotes.', place) from None
 
 
 def _explain(fault: yaml.MarkedYAMLError, text: Text) -> Unreadable:

@@ -15,12 +15,12 @@ from maasflow.pillar.fleet import fleet_of
 from maasflow.pillar.inventory import is_inventory, node_of
 from maasflow.pillar.merge import merge
 from maasflow.pillar.minion import Grains, Minion, grains_of
-from maasflow.pillar.overrides import assignment
+from maasflow.pillar.overrides import SET, assignment
 from maasflow.pillar.reading import name_of
 from maasflow.pillar.references import resolve
 from maasflow.pillar.rendering import EXPECTED
 from maasflow.pillar.salt_tree import assemble, parts_of
-from maasflow.pillar.sections.region import Pillar
+from maasflow.pillar.sections.region import Pillar, RegionSection
 from maasflow.pillar.tree import Place, Table, collector_paused
 from maasflow.pillar.validate import validate
 
@@ -43,10 +43,7 @@ def load(
     for source in sources:
         for document in _documents(source, minion_id, minion, findings):
             findings.tree = merge(findings.tree, document)
-    for override in overrides:
-        with findings.catching():
-            findings.tree = merge(findings.tree, assignment(override))
-    resolve(findings)
+    _override_and_resolve(overrides, findings)
     files = [name_of(source) for source in sources if not isinstance(source, Mapping)]
     if findings.tree.find(("maas", "region")) is None and files and not findings.errors:
         message = f"There is no maas:region in {', '.join(files)}. {EXPECTED}"
@@ -56,6 +53,21 @@ def load(
     for check in CHECKS:
         check(region, fleet, findings)
     return findings.about(fleet)
+
+
+def _override_and_resolve(overrides: Sequence[str], findings: Findings) -> None:
+    roots: set[str] = set()
+    for override in overrides:
+        with findings.catching():
+            assigned = assignment(override)
+            roots.update(assigned.entries)
+            findings.tree = merge(findings.tree, assigned)
+    has_references = resolve(findings)
+    # Outside `maas`, only a reference could read the value.
+    for root in roots - {"maas"}:
+        if not has_references or "." in root or root in ("region", *RegionSection.model_fields):
+            message = "Nothing reads this key. Give its whole path, with colons: maas:region:timeout:attempts=3."
+            findings.error((), message, SET)
 
 
 def _documents(source: Source, minion_id: str | None, minion: Minion, findings: Findings) -> Iterator[Table]:
@@ -70,6 +82,9 @@ def _documents(source: Source, minion_id: str | None, minion: Minion, findings: 
             documents, faults = assemble(file, roots, minion, findings.tree)
             for fault in faults:
                 findings.error((), str(fault), fault.place)
+            for grain, place in minion.take_lacking().items() if documents and not faults else ():
+                message = f'This asks for the grain "{grain}", which is not given, so Salt may give another pillar.'
+                findings.warn((), f"{message} If the minion has it, add --grain {grain}=VALUE.", place)
             for document in documents:
                 with findings.catching():
                     yield pillar_in(document, minion_id, findings)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from maasflow.pillar.compose import compose
@@ -17,6 +17,7 @@ Grains = Mapping[str, Any] | Sequence[str]
 #: The way round whatever Salt can do and we cannot.
 LET_SALT = 'Let Salt render it: pipe "salt-call pillar.items --out json" into "--pillar -".'
 _GRAIN = Place("--grain")
+_GRAINS_NOTED = 20
 
 
 class Minion:
@@ -25,7 +26,20 @@ class Minion:
     def __init__(self, minion_id: str | None, grains: Mapping[str, Any]) -> None:
         self.id = str(minion_id or grains.get("id") or socket.gethostname())  # the full name would need DNS
         self.grains = {**grains, "id": self.id}
+        self._lacking: dict[str, Place] = {}
+        self._asked: set[str] = set()
         self.show(Table())
+
+    def ask(self, grain: str, where: Callable[[], Place]) -> None:
+        """Note the first place that asks for a grain which was not given."""
+        if grain not in self.grains and grain not in self._asked and len(self._asked) < _GRAINS_NOTED:
+            self._asked.add(grain)
+            self._lacking[grain] = where()
+
+    def take_lacking(self) -> dict[str, Place]:
+        """The grains that were noted since the last call."""
+        lacking, self._lacking = self._lacking, {}
+        return lacking
 
     def show(self, pillar: Table) -> None:
         """Set what templates see as the pillar."""
@@ -42,6 +56,27 @@ class Minion:
     def was_asked(self) -> bool:
         """Whether a template has looked at the pillar since it was last set."""
         return self._values is not None
+
+
+class WatchedGrains(dict[Any, Any]):
+    """The grains of a template, which tell the minion what was looked for."""
+
+    def __init__(self, minion: Minion, where: Callable[[], Place]) -> None:
+        super().__init__(minion.grains)
+        self._ask: Callable[[object], None] = lambda grain: minion.ask(str(grain), where)
+
+    def __missing__(self, grain: object) -> Any:
+        self._ask(grain)
+        raise KeyError(grain)
+
+    def __contains__(self, grain: object) -> bool:
+        self._ask(grain)
+        return super().__contains__(grain)
+
+    def get(self, grain: Any, default: Any = None) -> Any:
+        """The grain, or the default."""
+        self._ask(grain)
+        return super().get(grain, default)
 
 
 def grains_of(given: Grains | None) -> Mapping[str, Any]:

@@ -24,12 +24,12 @@ _TOO_DEEP = f"This is more than {limits.DEPTH} levels and references deep, which
 _HINTS = 20  # the search for a near name is slow, and one missing class leaves thousands unresolved
 
 
-def resolve(findings: Findings) -> None:
-    """Resolve the references under `maas`, and no others."""
+def resolve(findings: Findings) -> bool:
+    """Resolve the references under `maas`, and no others. Says whether the pillar has any."""
     sorter = Sorter(findings)
     tree = findings.tree = cast(Table, sorter.sort(findings.tree))
     if not sorter.found or "maas" not in tree.entries:
-        return
+        return sorter.found
     resolver = Resolver(tree)
     try:
         maas = resolver.whole(tree.entries["maas"])
@@ -41,6 +41,7 @@ def resolve(findings: Findings) -> None:
     if resolver.first_plain and not findings.has_classes:
         message = "This reclass reference is resolved here, but Salt by itself would leave it as text."
         findings.warn((), message, resolver.first_plain)
+    return True
 
 
 class _Unresolved(Unreadable):

@@ -15,6 +15,7 @@ from maasflow.pillar.tree import Node, Table, Unreadable
 
 EXPECTED = 'A pillar starts with "maas:", with "region:" indented under it, and "machines:" under that.'
 _SHEBANG = re.compile(r"#!(?!/)(.*)")
+_LOG_LINE = re.compile(r"\[(?:DEBUG|INFO|WARNING|ERROR|CRITICAL) *\] |\S+\.py:\d+: \w*Warning: ")
 _OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json"}
 
 
@@ -30,6 +31,8 @@ def has_jinja(text: Text) -> bool:
 def documents_of(text: Text, roots: Roots, minion: Minion, variables: Mapping[str, Any]) -> Iterator[Table]:
     """The file's documents, with its `include` still in them."""
     documents: Iterable[Node]
+    if _LOG_LINE.match(text.content):
+        raise Unreadable('This is a line of Salt\'s log: remove it, or dump again without "2>&1".', text.place(1))
     if is_json(text):
         documents = compose_json(text)
     elif finished := without_jinja(text):

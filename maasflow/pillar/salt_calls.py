@@ -32,7 +32,7 @@ class Salt:
         return self._functions[name]
 
 
-def salt_for(minion: Minion) -> Salt:
+def salt_for(minion: Minion, grains: Mapping[str, Any]) -> Salt:
     """The `salt` of this minion's templates."""
 
     def pillar_get(key: str, default: Any = "", merge: bool = False, delimiter: str = ":") -> Any:
@@ -42,10 +42,10 @@ def salt_for(minion: Minion) -> Salt:
         return _merged(default, found) if merge and isinstance(default, dict) and isinstance(found, dict) else found
 
     def grains_get(key: str, default: Any = "", delimiter: str = ":") -> Any:
-        return lookup(minion.grains, key, default, delimiter)
+        return lookup(grains, key, default, delimiter)
 
     def config_get(key: str, default: Any = "", delimiter: str = ":") -> Any:
-        found = grains_get(key, _ABSENT, delimiter)
+        found = lookup(minion.grains, key, _ABSENT, delimiter)
         return pillar_get(key, default, delimiter=delimiter) if found is _ABSENT else found
 
     def grains_filter_by(
@@ -63,12 +63,14 @@ def salt_for(minion: Minion) -> Salt:
             "pillar.get": pillar_get,
             "pillar.filter_by": pillar_filter_by,
             "grains.get": grains_get,
+            "grains.item": lambda *keys, default="": {key: grains_get(key, default) for key in keys},
             "grains.filter_by": grains_filter_by,
             "config.get": config_get,
             "environ.get": lambda key, default="": os.environ.get(key, default),
             "slsutil.merge": _merged,
             "slsutil.update": _update,
             "defaults.merge": _defaults_merge,
+            **{f"log.{level}": lambda message: True for level in ("debug", "info", "warning", "error")},
         }
     )
 

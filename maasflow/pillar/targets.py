@@ -27,6 +27,8 @@ _MALFORMED = 'This target is malformed. Join its parts with "and", "or" and "not
 
 def matches(target: str, matcher: str, minion: Minion, place: Place, delimiter: str = ":") -> bool:
     """Whether it does. A matcher that needs a master or a real minion is refused."""
+    if matcher in ("grain", "grain_pcre"):
+        minion.ask(target.split(delimiter, 1)[0], lambda: place)
     try:
         match matcher:
             case "compound":

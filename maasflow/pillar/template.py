@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import posixpath
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +16,7 @@ from jinja2.utils import missing
 
 from maasflow.pillar import limits
 from maasflow.pillar.compose import compose, compose_json, is_json
-from maasflow.pillar.minion import Minion
+from maasflow.pillar.minion import Minion, WatchedGrains
 from maasflow.pillar.origins import Borrowed, Origins
 from maasflow.pillar.reading import Text, read
 from maasflow.pillar.rendering import PastLimit, has_jinja
@@ -27,6 +28,8 @@ from maasflow.pillar.sandbox import Overrun, Refused, Sandbox, writable
 from maasflow.pillar.template_faults import explain
 from maasflow.pillar.tree import Node, Place, Unreadable
 from maasflow.pillar.typed import Written, refuse_repeats, values_of, written_in
+
+_PYTHON_2 = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values", "has_key": "__contains__"}
 
 
 class _Context(Context):
@@ -57,8 +60,9 @@ class Renderer(Sandbox):
         self.finalize = self._printable
         self.tests.update(TESTS)
         self._path = roots.name_of(text.file)
+        grains = WatchedGrains(minion, self._running)
         self.globals.update(
-            {"salt": salt_for(minion), "grains": minion.grains, "opts": {"id": minion.id}, "raise": _raise},
+            {"salt": salt_for(minion, grains), "grains": grains, "opts": {"id": minion.id}, "raise": _raise},
             **_whereabouts(self._path),
         )
         self.globals.update(variables)
@@ -82,6 +86,12 @@ class Renderer(Sandbox):
             return template
         folder = posixpath.dirname(self._path if parent == self._text.file else parent)
         return posixpath.normpath(posixpath.join(folder, template))
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """An attribute. A mapping also has the methods that pillars written for Salt on Python 2 call."""
+        if attribute in _PYTHON_2 and isinstance(obj, dict):
+            return getattr(obj, _PYTHON_2[attribute])
+        return super().getattr(obj, attribute)
 
     def import_data(self, name: str, kind: str, context: Context | None) -> Any:
         """What `import_yaml` and its twins give."""
@@ -170,6 +180,13 @@ class Renderer(Sandbox):
 
     def _note(self, values: Iterator[Written]) -> None:
         self._borrowed.note(Place(*self.writer[:2]), values)
+
+    def _running(self) -> Place:
+        """The line of a template that is being run."""
+        for frame, line in traceback.walk_stack(inspect.currentframe()):
+            if template := frame.f_globals.get("__jinja_template__"):
+                return Place(frame.f_code.co_filename, template.get_corresponding_lineno(line))
+        return Place(self._text.file, 1)
 
     def _located(self, fault: Exception) -> Unreadable:
         frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(fault.__traceback__)]

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar.findings import Findings
+from maasflow.pillar.misplaced import decides_erasing, misplacement
 from maasflow.pillar.secrecy import without_value
 from maasflow.pillar.sections.section import Guess, Section, Unknown
 from maasflow.pillar.tree import Faulty, Items, KeyPath, Node, Repeat, Scalar, Table, is_null
@@ -133,13 +134,17 @@ def _set_twice(repeat: Repeat) -> str:
 
 
 def _unknown(section: type[Section], key: str, table: Table, path: KeyPath, findings: Findings) -> None:
-    if section.unknown is Unknown.IGNORED or key in section.accepted:
+    ignored = section.unknown is Unknown.IGNORED
+    erasing = decides_erasing(key, table.entries[key], among_others=ignored)
+    if key in section.accepted or (ignored and not erasing):
         return
     passed_on = section.unknown is Unknown.PASSED_ON
-    report = findings.error if section.unknown is Unknown.ERROR else findings.warn
+    report = findings.error if erasing or section.unknown is Unknown.ERROR else findings.warn
     # In braces, `power_pass:secret` is one key, and so is whatever follows a comma in a password. Name neither.
     if is_null(table.entries[key]) and (passed_on or not re.fullmatch(r"[\w.~-]+", key)):
         (findings.error if passed_on else report)(path, _NOT_A_KEY, table.places[key])
+    elif (erasing or not passed_on) and (message := misplacement(key)):
+        report((*path, key), message, table.places[key])
     elif meant := _near_miss(section, key):
         findings.error((*path, key), f'This key is not known. Did you mean "{meant}"?', table.places[key])
     else:

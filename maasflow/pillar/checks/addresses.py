@@ -1,9 +1,10 @@
-"""Static addresses against their subnets, and devices against machines and each other."""
+"""Static addresses against their subnets, BMCs' addresses, and devices against machines and each other."""
 
 from __future__ import annotations
 
 import bisect
 import functools
+import re
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
@@ -15,6 +16,9 @@ from maasflow.pillar.sections.region import REGION, RegionSection
 from maasflow.pillar.tree import KeyPath
 
 _DEVICES = (*REGION, "devices")
+_NUMERIC_HOST = re.compile(r"(?:[\w+]+://)?(\d+\.[\d.]*)(?:[:/]|$)")
+# To a resolver, a leading zero means octal, and so another box.
+_IPV4 = re.compile(r"\.".join([r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"] * 4))
 
 
 def _static_ips(region: RegionSection) -> Iterator[tuple[KeyPath, str, str | None]]:
@@ -31,6 +35,7 @@ def _static_ips(region: RegionSection) -> Iterator[tuple[KeyPath, str, str | Non
 def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     dynamic = sorted(span for span in spans(region) if span.type == "dynamic" and not findings.has_error(span.path))
     starts = [span.start for span in dynamic]
+    gateways = {subnet.gateway_ip for subnet in fleet.region.subnets.values()}
     network = functools.cache(ip_network)
     for path, ip, subnet in _static_ips(region):
         cidr = subnet and fleet.region.cidr_of(subnet)
@@ -39,6 +44,20 @@ def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, findings: 
         elif starts and (after := bisect.bisect(starts, rank(ip))) and rank(ip) <= dynamic[after - 1].end:
             words = dynamic[after - 1].words
             findings.error(path, f"{ip} is inside the dynamic range {words}, which is for DHCP. Pick one outside it.")
+        elif ip in gateways:
+            findings.warn(path, f"{ip} is the gateway of its subnet. Pick another, unless this box is the router.")
+
+
+def _bmc_addresses_are_addresses(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    for name, spec in fleet.machines.items():
+        path = (*REGION, "machines", name, "power_parameters", "power_address")
+        address = spec.power and spec.power.parameters.get("power_address")
+        if not spec.power or not isinstance(address, str) or findings.has_error(path):
+            continue
+        if (numeric := _NUMERIC_HOST.match(address.strip())) and not _IPV4.fullmatch(numeric[1]):
+            findings.error(path, "This is not an IP address: write four numbers up to 255, without leading zeros.")
+        elif spec.power.type == "ipmi" and "/" in address:
+            findings.warn(path, 'IPMI takes a bare host or address: leave out "https://", a path or a prefix length.')
 
 
 def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
@@ -62,4 +81,4 @@ def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, findings: F
                 findings.error((*_DEVICES, name, *path), f"{value} is also the {what} of {owner}. Each needs its own.")
 
 
-CHECKS = (_addresses_fit_their_subnets, _devices_clash_with_nothing)
+CHECKS = (_addresses_fit_their_subnets, _bmc_addresses_are_addresses, _devices_clash_with_nothing)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 from maasflow.model.spec import Fleet
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import RegionSection
-from maasflow.pillar.tree import KeyPath, is_null
+from maasflow.pillar.tree import KeyPath, Scalar, Table, is_null
 
 MACHINES = ("maas", "region", "machines")
 
@@ -67,12 +67,30 @@ def _power_has_a_type(region: RegionSection, fleet: Fleet, findings: Findings) -
             findings.warn((*MACHINES, name, "power_parameters"), f"{message} Set one, such as ipmi.")
 
 
-def _passwords_are_there(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _passwords_are_whole(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     for name in region.machines:
         for key in ("power_pass", "power_password"):
             path = (*MACHINES, name, "power_parameters", key)
             if (node := findings.tree.find(path)) and is_null(node):
                 findings.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
+            elif isinstance(node, Scalar) and "\n" in str(node.value):
+                findings.warn(path, 'This holds a line break, which is sent as part of it. After "|" or ">", put "-".')
+
+
+def _nones(table: Table, path: KeyPath) -> Iterator[KeyPath]:
+    for key, node in table.entries.items():
+        if isinstance(node, Table) and key != "user_data":
+            yield from _nones(node, (*path, key))
+        elif isinstance(node, Scalar) and node.value == "None" and key != "description":
+            yield (*path, key)
+
+
+def _no_value_is_a_printed_none(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    machines = findings.tree.find(MACHINES)
+    for path in _nones(machines, MACHINES) if isinstance(machines, Table) else ():
+        if not findings.has_error(path):
+            message = "This is the word that a template prints for a value that is missing, and it is used as text."
+            findings.warn(path, f"{message} Give the lookup a value, or write null.")
 
 
 CHECKS = (
@@ -81,5 +99,6 @@ CHECKS = (
     _static_ips_differ,
     _machines_can_be_found,
     _power_has_a_type,
-    _passwords_are_there,
+    _passwords_are_whole,
+    _no_value_is_a_printed_none,
 )

@@ -107,6 +107,9 @@ class _Rack:
             self._error(
                 row.line, None, f"This row has more cells than the header, so they may have slipped. {_QUOTING}"
             )
+        elif len(row.cells) < self._width and cells.tidy(_cell(row, self._columns.get(ADDRESS))).isalpha():
+            # The user's name would pass for the BMC's hostname, and the password for the user's name.
+            self._error(row.line, ADDRESS, "This is no address, and the row is short: add the cell that it lacks.")
         else:
             self._add(row)
 
