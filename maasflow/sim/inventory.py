@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from maasflow.sim.layouts import LayoutOptions, lay_out
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import unlink_all
+from maasflow.sim.partitioner import Partitioner
 from maasflow.sim.site import Site
 from maasflow.sim.storage import BlockDevice
 
@@ -27,8 +29,10 @@ def _find_nics(site: Site, machine: Machine) -> None:
         if site.by_mac.get(mac, machine) is not machine:
             continue
         interface = known.get(mac) or site.add_nic(machine, name, mac)
-        interface.name, interface.probed, interface.vlan = name, True, subnet.vlan
+        interface.name, interface.probed, interface.enabled = machine.box.name_of(name), True, True
         if interface is not machine.boot_interface:
+            unplaced = machine.box.hardware.unplaced_nics
+            interface.vlan = interface.vlan or (site.network.add_fabric() if unplaced else subnet.vlan)
             site.network.link(interface, "link_up")
     if machine.boot_interface:
         machine.boot_interface.vlan = subnet.vlan
@@ -36,15 +40,18 @@ def _find_nics(site: Site, machine: Machine) -> None:
 
 
 def _find_disks(site: Site, machine: Machine) -> None:
-    storage = machine.storage
-    if not storage.devices:
-        stem = machine.box.macs[0].replace(":", "")
-        for name, disk in machine.box.hardware.disks.items():
-            serial = disk.serial or f"{stem}-{name}"
-            device = BlockDevice(site.next_id("device"), name, disk.size, "physical", disk.model, serial, [*disk.tags])
-            storage.devices.append(device)
-        storage.boot_disk = next(iter(storage.devices), None)
-    if site.config["default_storage_layout"] == "blank":
-        storage.clear()
-    else:
-        storage.lay_out_flat(site.next_id)
+    storage, box = machine.storage, machine.box
+    stem = box.macs[0].replace(":", "")
+    # MAAS knows a disk by its serial, and meets new ones in the order of their names.
+    known = {disk.serial: disk for disk in storage.disks}
+    places = {name: place for place, name in enumerate(box.hardware.disks)}
+    for name in sorted(places, key=lambda name: places.get(box.name_of(name), places[name])):
+        disk = box.hardware.disks[name]
+        serial = disk.serial or f"{stem}-{name}"
+        if serial in known:
+            known[serial].name = box.name_of(name)
+        else:
+            number = site.next_id("device")
+            storage.devices.append(BlockDevice(number, box.name_of(name), disk.size, disk.model, serial, [*disk.tags]))
+    storage.boot_disk = storage.boot_disk or next(iter(storage.disks), None)
+    lay_out(Partitioner(storage, site.next_id), site.config["default_storage_layout"], LayoutOptions())

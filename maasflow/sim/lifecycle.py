@@ -170,6 +170,7 @@ class Lifecycle:
         machine.power_state = "off"
         release_addresses(machine.interfaces)
         Wiring(self.site.network, machine).drop_claimed()
+        machine.storage.restore_filesystems()
         commissioning = machine.current.get(Kind.COMMISSIONING)
         passed = commissioning and all(result.verdict is Verdict.PASSED for result in commissioning.results)
         self._move(Status.READY if passed else Status.NEW)

@@ -40,6 +40,11 @@ class Box:
         self.tries[stage] += 1
         return entry
 
+    def name_of(self, part: str) -> str:
+        """What the latest commissioning called a NIC or a disk that the scenario names."""
+        renames = self.hardware.renames
+        return renames[min(max(self.tries["commission"], 1), len(renames)) - 1].get(part, part)
+
     def nics(self) -> dict[str, str]:
         """The name and MAC of each NIC, as commissioning finds them."""
         nics = self.hardware.nics

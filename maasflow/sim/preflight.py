@@ -5,6 +5,7 @@ from __future__ import annotations
 from maasflow.sim.config import kernels
 from maasflow.sim.machine import Machine
 from maasflow.sim.site import Site
+from maasflow.sim.storage import on_bcache
 from maasflow.sim.wire import Refusal, invalid, not_one_of
 
 
@@ -31,13 +32,21 @@ def choose_image(site: Site, machine: Machine, series: str, kernel: str) -> tupl
 def check_configuration(machine: Machine) -> None:
     """Refuse to deploy a machine that has no network or no root filesystem."""
     links = [link for nic in machine.interfaces for link in nic.links]
-    vlan = machine.boot_interface and machine.boot_interface.vlan
-    # MAAS compares address families only where it can tell which rack the machine boots from.
-    if vlan and vlan.primary_rack and not any(link.subnet or link.mode == "dhcp" for link in links):
+    # MAAS compares address families only while it can tell which rack the machine boots from.
+    boot = machine.boot_interface
+    rackless = boot and boot.probed and not (boot.vlan and boot.vlan.primary_rack)
+    if not rackless and not any(link.subnet or link.mode == "dhcp" for link in links):
         raise invalid("network", "Node has no address family in common with the server")
     if not any(link.subnet and link.mode != "link_up" for link in links):
         raise invalid("network", "Node must be configured to use a network")
     if not machine.storage.devices:
         raise invalid("storage", "Specify a storage device to be able to deploy this node.")
-    if "/" not in machine.storage.mount_points:
+    mounted = machine.storage.mount_points
+    if "/" not in mounted:
         raise invalid("storage", "Mount the root '/' filesystem to be able to deploy this node.")
+    if on_bcache(mounted["/"]) and on_bcache(mounted.get("/boot", mounted["/"])):
+        raise invalid(
+            "storage",
+            "This node cannot be deployed because it cannot boot from a bcache volume. "
+            "Mount /boot on a non-bcache device to be able to deploy this node.",
+        )

@@ -9,7 +9,7 @@ from maasflow.sim.network import interface_record
 from maasflow.sim.scripts import Kind, overall
 from maasflow.sim.site import Group, Site
 from maasflow.sim.status import Status
-from maasflow.sim.storage import storage_fields
+from maasflow.sim.storage_records import storage_fields
 from maasflow.sim.wire import API, Record
 from maasflow.sim.wiring import default_gateways
 

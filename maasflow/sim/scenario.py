@@ -8,7 +8,16 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    IPvAnyAddress,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from maasflow.sim.config import DEFAULTS
 from maasflow.sim.status import Status
@@ -119,7 +128,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _only_known_keys(cls, value: Any) -> Any:
-        fields = cls.model_fields
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         given = {} if value is None else value
         _check_keys(given, fields)
         return {key: item for key, item in given.items() if item is not None or fields[key].default is None}
@@ -133,6 +142,8 @@ class Durations(Section):
     deploy: Seconds = 0.6
     release: Seconds = 0.1
     erase: Seconds = 0.6
+    import_: Seconds = Field(default=0.6, alias="import")
+    index: Seconds = 0.1
 
 
 class Disk(Section):
@@ -159,6 +170,8 @@ class Hardware(Section):
     release: Annotated[Tries, _tries("power-refused")] = ("ok",)
     failing_test: str | None = None
     encrypted_disks: bool = False
+    unplaced_nics: bool = False
+    renames: Annotated[tuple[dict[str, str], ...], BeforeValidator(_listed), Field(min_length=1)] = ({},)
     seconds: Durations = Durations()
 
 
@@ -194,6 +207,24 @@ class Account(Section):
     """A user of MAAS."""
 
     admin: bool = False
+
+
+class Rack(Section):
+    """A rack controller. It is on every untagged VLAN, and on the tagged ones with these VIDs, or else on all."""
+
+    vids: Annotated[tuple[int, ...], BeforeValidator(_listed)] | None = None
+
+
+class Segment(Section):
+    """A fabric, a VLAN on it and a subnet on that, which MAAS holds at the start."""
+
+    fabric: str = "fabric-0"
+    vid: Annotated[int, Field(ge=0, le=4094)] = 0
+    vlan_name: str | None = None
+    vlan_id: int | None = None
+    cidr: Annotated[str, BeforeValidator(_cidr)] | None = None
+    name: str | None = None
+    gateway_ip: IPvAnyAddress | None = None
 
 
 class Window(Section):
@@ -260,6 +291,8 @@ class Scenario(Section):
     pools: Names = ()
     domains: Names = ()
     subnets: Annotated[tuple[Annotated[str, BeforeValidator(_cidr)], ...], BeforeValidator(_listed)] = ()
+    networks: tuple[Segment, ...] = ()
+    racks: Annotated[dict[str, Rack], Field(min_length=1)] = {"rack1": Rack()}
     config: dict[str, Any] = {}
     api: Api = Api()
 

@@ -7,12 +7,13 @@ from maasflow.sim.config import kernels
 from maasflow.sim.inventory import probe
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import Interface
+from maasflow.sim.partitioner import Partitioner
 from maasflow.sim.power import with_defaults
 from maasflow.sim.scenario import Held
 from maasflow.sim.scripts import COMMISSIONING, DEFAULT_TEST, INSTALL_LOG, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import RESCUE, Status
-from maasflow.sim.storage import BlockDevice, Filesystem, Raid
+from maasflow.sim.storage import BlockDevice, Filesystem
 
 _UNOWNED = {Status.NEW, Status.READY, Status.BROKEN, Status.MISSING, Status.RESERVED, Status.RETIRED}
 _POWERED_OFF = _UNOWNED | {Status.ALLOCATED, Status.FAILED_EXITING_RESCUE_MODE}
@@ -78,13 +79,8 @@ def _add_raid(site: Site, machine: Machine) -> None:
         number = site.next_id("device")
         name = next(name for name in ("sda", "sdb", "sdc") if all(disk.name != name for disk in storage.disks))
         storage.devices.append(BlockDevice(number, name, 500 * 10**9, model="SIMDISK", serial=f"raid-{number}"))
-    members = storage.disks[-2:]
-    for member in members:
-        member.filesystem = Filesystem("raid")
-    device = BlockDevice(site.next_id("device"), "md0", min(member.size for member in members), "virtual")
-    device.filesystem = Filesystem("ext4", mount_point="/srv")
-    storage.devices.append(device)
-    storage.raids.append(Raid(site.next_id("raid"), "raid-1", members, device))
+    raid = Partitioner(storage, site.next_id).raid("md0", "raid-1", storage.disks[-2:])
+    storage.provided_by(raid)[0].filesystem = Filesystem("ext4", mount_point="/srv")
 
 
 def _add_os(site: Site, machine: Machine, held: Held) -> None:

@@ -1,25 +1,34 @@
-"""A machine's block devices, partitions, filesystems and RAID sets, and the records of them."""
+"""A machine's block devices, partitions and filesystems, what is built of them, and MAAS's arithmetic for it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 
-from maasflow.sim.wire import API, Record
+from maasflow.sim.wire import Refusal
 
+# Partitions and LVM extents alike.
 ALIGNMENT = 4 * 2**20
 TABLE_OVERHEAD = 5 * 2**20
-EFI_SIZE = 512 * 2**20
+RAID_SUPERBLOCK = 128 * 2**10
+
+
+def aligned(size: int) -> int:
+    """A size rounded down, as MAAS rounds partitions and logical volumes."""
+    return size - size % ALIGNMENT
 
 
 @dataclass(eq=False)
 class Filesystem:
-    """What a disk or a partition is formatted as."""
+    """What a disk or a partition is formatted as, or its mark as a member of an `assembly`."""
 
     fstype: str
     label: str | None = None
     mount_point: str | None = None
     mount_options: str | None = None
+    assembly: Assembly | None = field(default=None, repr=False)
 
 
 @dataclass(eq=False)
@@ -27,48 +36,85 @@ class Partition:
     """A partition of a block device."""
 
     id: int
+    device: BlockDevice = field(repr=False)
     size: int
     bootable: bool = False
     filesystem: Filesystem | None = None
     tags: list[str] = field(default_factory=list)
 
+    @property
+    def full_name(self) -> str:
+        """Its name, which changes when an earlier partition is deleted."""
+        return f"{self.device.full_name}-part{self.device.partitions.index(self) + 1}"
+
 
 @dataclass(eq=False)
 class BlockDevice:
-    """A disk, or a virtual device made of others."""
+    """A disk, or a virtual device that an assembly, its `source`, provides."""
 
     id: int
     name: str
     size: int
-    type: str = "physical"
     model: str | None = None
     serial: str | None = None
     tags: list[str] = field(default_factory=list)
     partitions: list[Partition] = field(default_factory=list)
     filesystem: Filesystem | None = None
+    source: Assembly | None = field(default=None, repr=False)
 
     @property
-    def available_size(self) -> int:
+    def type(self) -> str:
+        """Physical or virtual."""
+        return "virtual" if self.source else "physical"
+
+    @property
+    def kind(self) -> str:
+        """The kind of its source, or `disk`."""
+        return self.source.kind if self.source else "disk"
+
+    @property
+    def full_name(self) -> str:
+        """The name that the API shows: a logical volume's starts with its group's."""
+        return f"{self.source.name}-{self.name}" if self.source and self.kind == "volume-group" else self.name
+
+    @property
+    def unpartitioned(self) -> int:
         """The bytes that a new partition could have."""
-        if self.filesystem:
-            return 0
-        free = self.size - TABLE_OVERHEAD - sum(partition.size for partition in self.partitions)
-        return max(0, free - free % ALIGNMENT)
+        return aligned(self.size - TABLE_OVERHEAD - sum(partition.size for partition in self.partitions))
 
     @property
     def id_path(self) -> str | None:
         """The name that survives a reboot."""
-        return f"/dev/disk/by-id/wwn-{self.serial}" if self.type == "physical" else None
+        return None if self.source else f"/dev/disk/by-id/wwn-{self.serial}"
+
+
+Volume = BlockDevice | Partition
 
 
 @dataclass(eq=False)
-class Raid:
-    """A software RAID set of whole disks."""
+class Assembly:
+    """A `raid`, `volume-group`, `bcache` or `bcache-cache-set`. `mode` is a RAID's level or a bcache's cache mode."""
 
     id: int
-    level: str
-    members: list[BlockDevice]
-    device: BlockDevice
+    kind: str
+    name: str
+    members: list[Volume]
+    spares: list[Volume] = field(default_factory=list)
+    mode: str = ""
+    cache_set: Assembly | None = None
+
+    @property
+    def size(self) -> int:
+        """The bytes that it provides."""
+        sizes, count = [volume.size for volume in self.members + self.spares], len(self.members)
+        if self.kind == "volume-group":
+            return aligned(sum(sizes)) - count * ALIGNMENT
+        if self.kind != "raid":
+            return sizes[0]
+        if self.mode == "raid-0":
+            return sum(sizes) - count * RAID_SUPERBLOCK
+        halves = {"raid-1": 2, "raid-5": 2 * (count - 1), "raid-6": 2 * (count - 2), "raid-10": count}[self.mode]
+        return min(sizes) * halves // 2 - RAID_SUPERBLOCK
 
 
 @dataclass(eq=False)
@@ -76,114 +122,79 @@ class Storage:
     """All the storage of one machine."""
 
     devices: list[BlockDevice] = field(default_factory=list)
-    raids: list[Raid] = field(default_factory=list)
+    assemblies: list[Assembly] = field(default_factory=list)
     boot_disk: BlockDevice | None = None
+    _before_claim: dict[Volume, Filesystem | None] = field(default_factory=dict)
 
     @property
     def disks(self) -> list[BlockDevice]:
         """The physical devices."""
-        return [device for device in self.devices if device.type == "physical"]
+        return [device for device in self.devices if not device.source]
 
     @property
-    def mount_points(self) -> set[str]:
-        """Everywhere that a filesystem is mounted."""
-        filesystems = [device.filesystem for device in self.devices]
-        filesystems += [partition.filesystem for device in self.devices for partition in device.partitions]
-        return {filesystem.mount_point for filesystem in filesystems if filesystem and filesystem.mount_point}
+    def partitions(self) -> list[Partition]:
+        """The partitions of every device."""
+        return [partition for device in self.devices for partition in device.partitions]
+
+    @property
+    def volumes(self) -> list[Volume]:
+        """Everything that can hold a filesystem."""
+        return [*self.devices, *self.partitions]
+
+    @property
+    def raids(self) -> list[Assembly]:
+        """The RAID sets."""
+        return self.of_kind("raid")
+
+    @property
+    def mount_points(self) -> dict[str, Volume]:
+        """What is mounted where."""
+        return {fs.mount_point: volume for volume in self.volumes if (fs := volume.filesystem) and fs.mount_point}
+
+    def of_kind(self, kind: str) -> list[Assembly]:
+        """The assemblies of one kind."""
+        return [assembly for assembly in self.assemblies if assembly.kind == kind]
+
+    def provided_by(self, assembly: Assembly) -> list[BlockDevice]:
+        """The logical volumes of a group, or the one device of a RAID set or a bcache."""
+        return [device for device in self.devices if device.source is assembly]
+
+    def free_in(self, group: Assembly) -> int:
+        """The bytes that a new logical volume could have."""
+        return group.size - sum(volume.size for volume in self.provided_by(group))
 
     def clear(self) -> None:
         """Forget the layout, and keep the disks."""
-        self.devices, self.raids = self.disks, []
+        self.devices, self.assemblies, self._before_claim = self.disks, [], {}
         for disk in self.devices:
             disk.partitions, disk.filesystem = [], None
 
-    def lay_out_flat(self, next_id: Callable[[str], int]) -> None:
-        """MAAS's default: an EFI partition and a root partition that fill the boot disk."""
-        self.clear()
-        if disk := self.boot_disk:
-            efi, root = Filesystem("fat32", "efi", "/boot/efi"), Filesystem("ext4", "root", "/")
-            disk.partitions.append(Partition(next_id("partition"), EFI_SIZE, bootable=True, filesystem=efi))
-            disk.partitions.append(Partition(next_id("partition"), disk.available_size, filesystem=root))
+    def remember_filesystems(self) -> None:
+        """Call before an Allocated machine's filesystems change: such a change lasts only until the release."""
+        self._before_claim = self._before_claim or {volume: copy(volume.filesystem) for volume in self.volumes}
+
+    def restore_filesystems(self) -> None:
+        """Undo what was formatted or mounted while the machine was Allocated."""
+        while self._before_claim:
+            volume, filesystem = self._before_claim.popitem()
+            volume.filesystem = filesystem
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Take back every step of a change if a later one is refused."""
+        before = [
+            (thing, {key: value[:] if isinstance(value, list) else value for key, value in vars(thing).items()})
+            for thing in (self, *self.volumes)
+        ]
+        try:
+            yield
+        except Refusal:
+            for thing, state in before:
+                vars(thing).update(state)
+            raise
 
 
-def _uuid(kind: int, number: int) -> str:
-    return f"{kind:08x}-0000-4000-8000-{number:012x}"
-
-
-def _contents(filesystem: Filesystem | None, uuid: str) -> Record:
-    if filesystem is None:
-        return {"filesystem": None, "used_for": "Unused"}
-    if filesystem.mount_point:
-        use = f"{filesystem.fstype} formatted filesystem mounted at {filesystem.mount_point}"
-    else:
-        use = f"Unmounted {filesystem.fstype} formatted filesystem"
-    return {"filesystem": {**vars(filesystem), "uuid": uuid}, "used_for": use}
-
-
-def partition_record(partition: Partition, device: BlockDevice, system_id: str) -> Record:
-    """A partition as the API shows it."""
-    return {
-        "id": partition.id,
-        "system_id": system_id,
-        "device_id": device.id,
-        "type": "partition",
-        "uuid": _uuid(1, partition.id),
-        "size": partition.size,
-        "bootable": partition.bootable,
-        "tags": partition.tags,
-        "path": f"/dev/disk/by-dname/{device.name}-part{device.partitions.index(partition) + 1}",
-        **_contents(partition.filesystem, _uuid(2, partition.id)),
-        "resource_uri": f"{API}nodes/{system_id}/blockdevices/{device.id}/partition/{partition.id}",
-    }
-
-
-def device_record(device: BlockDevice, storage: Storage, system_id: str) -> Record:
-    """A block device as the API shows it."""
-    physical, count = device.type == "physical", len(device.partitions)
-    record = {
-        "id": device.id,
-        "system_id": system_id,
-        "name": device.name,
-        "type": device.type,
-        "uuid": None if physical else _uuid(3, device.id),
-        "model": device.model,
-        "serial": device.serial,
-        "id_path": device.id_path,
-        "path": f"/dev/disk/by-dname/{device.name}",
-        "size": device.size,
-        "block_size": 512,
-        "available_size": device.available_size,
-        "used_size": device.size if device.filesystem else 0,
-        "tags": device.tags,
-        "partition_table_type": "GPT" if count else None,
-        "partitions": [partition_record(partition, device, system_id) for partition in device.partitions],
-        **_contents(device.filesystem, _uuid(4, device.id)),
-        "firmware_version": None,
-        "numa_node": 0 if physical else None,
-        "storage_pool": None,
-        "resource_uri": f"{API}nodes/{system_id}/blockdevices/{device.id}/",
-    }
-    if count:
-        record["used_size"] = TABLE_OVERHEAD + sum(partition.size for partition in device.partitions)
-        record["used_for"] = f"GPT partitioned with {count} partition{'s' if count > 1 else ''}"
-    for raid in storage.raids:
-        if device in raid.members:
-            record["used_for"] = f"Active {raid.level} device for {raid.device.name}"
-    return record
-
-
-def storage_fields(storage: Storage, system_id: str) -> Record:
-    """The part of a machine's record that is about storage."""
-    devices = {device: device_record(device, storage, system_id) for device in storage.devices}
-    return {
-        "blockdevice_set": list(devices.values()),
-        "physicalblockdevice_set": [record for device, record in devices.items() if device.type == "physical"],
-        "virtualblockdevice_set": [record for device, record in devices.items() if device.type == "virtual"],
-        "boot_disk": storage.boot_disk and devices[storage.boot_disk],
-        "storage": sum(disk.size for disk in storage.disks) / 1e6,
-        "raids": [{"id": raid.id, "system_id": system_id, "__incomplete__": True} for raid in storage.raids],
-        "volume_groups": [],
-        "bcaches": [],
-        "cache_sets": [],
-        "special_filesystems": [],
-    }
+def on_bcache(volume: Volume) -> bool:
+    """Whether a bcache lies anywhere below a volume."""
+    source = (volume.device if isinstance(volume, Partition) else volume).source
+    return source is not None and (source.kind == "bcache" or any(map(on_bcache, source.members)))

@@ -1,6 +1,7 @@
 """The API's endpoints. A new route module is added to this one list."""
 
 from maasflow.sim.routes import (
+    assemblies,
     boot_images,
     devices,
     fabrics,
@@ -16,7 +17,9 @@ from maasflow.sim.routes import (
     script_library,
     settings,
     snippets,
+    storage_layout,
     subnets,
+    volumes,
 )
 from maasflow.sim.routing import Router
 
@@ -29,6 +32,9 @@ ROUTER = Router(
         history.routes,
         interfaces.routes,
         links.routes,
+        assemblies.routes,
+        storage_layout.routes,
+        volumes.routes,
         listing.routes,
         machines.routes,
         operations.routes,

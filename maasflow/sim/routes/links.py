@@ -52,6 +52,9 @@ def _address(form: NodeForm, subnet: Subnet | None) -> str | None:
         return None
     if address not in ip_network(subnet.cidr):
         form.complain("ip_address", f"IP address is not in the given subnet '{_label(subnet)}'.")
+    for span in subnet.ranges:
+        if span.type == "dynamic" and str(address) in span:
+            form.complain("ip_address", f"IP address is inside a dynamic range {span.start} to {span.end}.")
     return str(address)
 
 
