@@ -28,39 +28,62 @@ DEFAULTS: dict[str, Any] = {
     "hardware_sync_interval": "15m",
     "http_proxy": None,
     "kernel_opts": None,
+    "maas_auto_ipmi_cipher_suite_id": "3",
+    "maas_auto_ipmi_k_g_bmc_key": "",
     "maas_auto_ipmi_user": "maas",
     "maas_auto_ipmi_user_privilege_level": "ADMIN",
+    "maas_auto_ipmi_workaround_flags": None,
     "maas_internal_domain": "maas-internal",
     "maas_name": "simulator",
     "maas_proxy_port": 8000,
     "maas_syslog_port": 5247,
+    "max_node_commissioning_results": 10,
+    "max_node_installation_results": 3,
+    "max_node_testing_results": 10,
     "network_discovery": "enabled",
     "node_timeout": 30,
     "ntp_external_only": False,
     "ntp_servers": "ntp.ubuntu.com",
     "prefer_v4_proxy": False,
     "prometheus_enabled": False,
+    "prometheus_push_gateway": None,
+    "prometheus_push_interval": 60,
+    "promtail_enabled": False,
+    "promtail_port": 5238,
     "release_notifications": True,
     "remote_syslog": None,
+    "session_length": 1209600,
+    "subnet_ip_exhaustion_threshold_count": 16,
     "theme": "",
+    "tls_cert_expiration_notification_enabled": False,
+    "tls_cert_expiration_notification_interval": 30,
     "upstream_dns": None,
     "use_peer_proxy": False,
     "use_rack_proxy": True,
+    "vcenter_datacenter": "",
+    "vcenter_password": "",
+    "vcenter_server": "",
+    "vcenter_username": "",
     "windows_kms_host": None,
 }
 
-_VERSIONS = {
+VERSIONS = {
     "trusty": "14.04",
     "xenial": "16.04",
     "bionic": "18.04",
     "focal": "20.04",
     "jammy": "22.04",
+    "lunar": "23.04",
+    "mantic": "23.10",
     "noble": "24.04",
+    "oracular": "24.10",
+    "plucky": "25.04",
+    "questing": "25.10",
     "resolute": "26.04",
 }
 
 
 def kernels(series: str) -> list[str]:
     """The kernels that come with an Ubuntu series, the default first."""
-    version = _VERSIONS.get(series)
+    version = VERSIONS.get(series)
     return [f"ga-{version}", f"hwe-{version}"] if version else ["generic"]

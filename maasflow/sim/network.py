@@ -124,6 +124,7 @@ class Interface:
     params: Record = field(default_factory=dict)
     enabled: bool = True
     probed: bool = False
+    on_device: bool = False
     # Made while the machine was Allocated, so it goes with the release.
     claimed: bool = False
 
@@ -278,6 +279,6 @@ def interface_record(interface: Interface, siblings: list[Interface], system_id:
         "product": "Simulated Network Connection" if probed else None,
         "firmware_version": "1.0, 0x80000001" if probed else None,
         "sriov_max_vf": 0,
-        "numa_node": 0 if interface.type == "physical" else None,
+        "numa_node": 0 if interface.type == "physical" and not interface.on_device else None,
         "resource_uri": f"{API}nodes/{system_id}/interfaces/{interface.id}/",
     }

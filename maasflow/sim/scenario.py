@@ -284,6 +284,7 @@ class Scenario(Section):
     seconds: Durations = Durations()
     machines: dict[str, Held] = {}
     hardware: dict[str, Hardware] = {}
+    base_hardware: dict[str, Hardware] = {}
     users: dict[str, Account] = {}
     images: Names = ("jammy", "noble")
     architectures: Names = ("amd64/generic",)

@@ -134,9 +134,11 @@ class Site:
         patterns |= {glob for glob in self._globs for name in names if fnmatchcase(name, glob)}
         merged: dict[str, Any] = {}
         seconds = self.scenario.seconds
-        for pattern in sorted(patterns, key=self._rank.__getitem__):
-            merged |= _given(self.scenario.hardware[pattern])
-            seconds = seconds.model_copy(update=_given(self.scenario.hardware[pattern].seconds))
+        layers = [self.scenario.base_hardware[name] for name in names if name in self.scenario.base_hardware]
+        layers += [self.scenario.hardware[pattern] for pattern in sorted(patterns, key=self._rank.__getitem__)]
+        for layer in layers:
+            merged |= _given(layer)
+            seconds = seconds.model_copy(update=_given(layer.seconds))
         return _PLAIN_HARDWARE.model_copy(update=merged | {"seconds": seconds})
 
     def box(self, hostname: str) -> Box:

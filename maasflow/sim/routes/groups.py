@@ -40,12 +40,32 @@ def _new_name(call: Call, kind: str) -> str:
     return name
 
 
+def _check(call: Call) -> None:
+    if not re.fullmatch(r"[0-9]{0,9}", call.text("ttl")):
+        raise invalid("ttl", "Enter a whole number.")
+    bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", call.text("definition"))
+    if re.search("['\"]", bare) or bare.count("[") != bare.count("]") or bare.count("(") != bare.count(")"):
+        raise invalid("definition", "Invalid XPath expression: Invalid expression")
+
+
+def _rename(call: Call, kind: str, group: Group) -> None:
+    site, old, new = call.site, group.name, _new_name(call, kind)
+    group.name = new
+    site.groups[kind] = {other.name: other for other in site.groups[kind].values()}
+    for machine in site.machines.values() if kind == "tag" else ():
+        machine.tags = [new if tag == old else tag for tag in machine.tags]
+    for node in (*site.machines.values(), *site.devices.values()):
+        if getattr(node, kind, None) == old:
+            setattr(node, kind, new)
+
+
 def _fill(call: Call, kind: str, group: Group) -> Record:
+    group.authoritative = call.flag("authoritative", group.authoritative)
     group.description = call.text("comment" if kind == "tag" else "description", group.description)
     group.definition = call.text("definition", group.definition)
     group.kernel_opts = call.text("kernel_opts", group.kernel_opts)
-    if re.fullmatch(r"[0-9]{1,9}", call.text("ttl")):
-        group.ttl = int(call.text("ttl"))
+    if "ttl" in call.fields:
+        group.ttl = int(call.text("ttl")) if call.text("ttl") else None
     return group_record(kind, group)
 
 
@@ -59,6 +79,7 @@ def _serve(kind: str, every: str, one: str) -> None:
 
     @routes.add("POST", every, who="admin", cost=0.05)
     def create_group(call: Call) -> Record:
+        _check(call)
         return _fill(call, kind, call.site.group(kind, _new_name(call, kind)))
 
     @routes.add("GET", one)
@@ -67,13 +88,28 @@ def _serve(kind: str, every: str, one: str) -> None:
 
     @routes.add("PUT", one, who="admin", cost=0.05)
     def update_group(call: Call) -> Record:
-        return _fill(call, kind, _named(call, kind))
+        group = _named(call, kind)
+        _check(call)
+        if call.text("name", group.name) != group.name:
+            if kind in ("zone", "pool") and group.name == "default":
+                raise invalid("name", f"The default {kind} cannot be renamed in the simulator.")
+            _rename(call, kind, group)
+        return _fill(call, kind, group)
 
 
 _serve("zone", "zones/", "zones/<name>/")
 _serve("pool", "resourcepools/", "resourcepool/<name>/")
 _serve("domain", "domains/", "domains/<name>/")
 _serve("tag", "tags/", "tags/<name>/")
+
+
+@routes.add("POST", "domains/<name>/", "set_default", who="admin", cost=0.05)
+def set_default_domain(call: Call) -> Record:
+    """Make a domain the one that new nodes get."""
+    chosen = _named(call, "domain")
+    for domain in call.site.groups["domain"].values():
+        domain.is_default = domain is chosen
+    return group_record("domain", chosen)
 
 
 @routes.add("GET", "tags/<name>/", "machines", cost=0.15)

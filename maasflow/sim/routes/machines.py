@@ -3,62 +3,35 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Any
 
 from maasflow.sim.lifecycle import Lifecycle
 from maasflow.sim.machine import Machine
 from maasflow.sim.power import DRIVERS, power_problem, with_defaults
 from maasflow.sim.preflight import require_image
+from maasflow.sim.routes.naming import Naming
+from maasflow.sim.routes.node_form import REQUIRED
 from maasflow.sim.routes.operations import MACHINE, read_order
 from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import Record, Refusal, Reply, bad_choice, conflict, not_one_of, parse_mac
+from maasflow.sim.wire import Record, Refusal, Reply, bad_choice, conflict, not_one_of
 
 routes = Routes()
-_REQUIRED = "This field is required."
 _POWER_PREFIX = "power_parameters_"
 _CONFLICT_SECONDS = 15
 
 
-class _Form:
+class _Form(Naming):
     """The fields of a create or an update, checked in full before anything changes."""
 
     def __init__(self, call: Call, machine: Machine | None) -> None:
-        self.call, self.site, self.machine = call, call.site, machine
-        self.errors: dict[str, list[str]] = {}
-        self.settings = {name: call.text(name) for name in ("description", "min_hwe_kernel") if name in call.fields}
+        super().__init__(call, machine)
+        self.machine = machine
+        self.settings |= {name: call.text(name) for name in ("description", "min_hwe_kernel") if name in call.fields}
         self.power_type = call.text("power_type") or (machine.power_type if machine else "")
-        self._groups()
-        self.hostname = self._hostname()
         self.power = self._power()
         self._architecture()
-        self.macs = [] if machine else self._macs()
-        if self.errors:
-            raise Refusal(400, self.errors)
-
-    def _groups(self) -> None:
-        for kind in ("zone", "pool", "domain"):
-            name, groups = self.call.text(kind), self.site.groups[kind]
-            if name in groups:
-                self.settings[kind] = name
-            elif name and kind == "domain":
-                self.errors[kind] = [f"Unable to find domain {name}"]
-            elif name:
-                self.errors[kind] = [bad_choice("That choice")]
-
-    def _hostname(self) -> str:
-        hostname, dot, domain = self.call.text("hostname").partition(".")
-        if "_" in hostname:
-            self.errors["hostname"] = [f"Host label cannot contain underscore: '{hostname}'."]
-        elif hostname and not re.fullmatch(r"(?!-)[a-zA-Z0-9-]{1,63}(?<!-)", hostname):
-            self.errors["hostname"] = [f"Label contains disallowed characters: '{hostname}'."]
-        elif dot and domain not in self.site.groups["domain"]:
-            self.errors["hostname"] = ["Nonexistant domain."]
-        elif self.site.by_hostname.get(hostname, self.machine) is not self.machine:
-            self.errors["hostname"] = ["Node with this Hostname already exists."]
-        elif dot:
-            self.settings["domain"] = domain
-        return hostname
+        self.new_macs = [] if machine else self._macs()
+        self.check()
 
     def _power(self) -> dict[str, Any]:
         call, machine = self.call, self.machine
@@ -83,7 +56,7 @@ class _Form:
         return with_defaults(self.power_type, parameters)
 
     def _architecture(self) -> None:
-        name, usable = self.call.text("architecture"), self.site.scenario.architectures
+        name, usable = self.call.text("architecture"), self.site.images.architectures
         if name:
             name = name if "/" in name else f"{name}/{self.call.text('subarchitecture') or 'generic'}"
             if name not in usable:
@@ -91,24 +64,14 @@ class _Form:
         elif self.machine:
             return
         elif self.power_type != "ipmi":
-            self.errors["architecture"] = [_REQUIRED]
+            self.errors["architecture"] = [REQUIRED]
         self.settings["architecture"] = name
 
     def _macs(self) -> list[str]:
-        macs, problems = [], []
-        for text in filter(None, self.call.fields.getlist("mac_addresses")):
-            mac = parse_mac(text)
-            if mac is None:
-                problems.append(f"'{text}' is not a valid MAC address.")
-            elif mac in self.site.by_mac:
-                problems.append(f"MAC address {mac} already in use on {self.site.by_mac[mac].hostname}.")
-            elif mac not in macs:
-                macs.append(mac)
-        if not macs and not problems and self.power_type != "ipmi":
-            problems.append(_REQUIRED)
+        macs = self.macs()
+        if not macs and "mac_addresses" not in self.errors and self.power_type != "ipmi":
+            self.errors["mac_addresses"] = [REQUIRED]
             self.errors["power_type"] = [f"Can't set power type to {self.power_type} without network interfaces"]
-        if problems:
-            self.errors["mac_addresses"] = problems
         return macs
 
     def clashes(self) -> bool:
@@ -139,7 +102,7 @@ def create(call: Call) -> Record | Reply:
         order = None
     if order:
         require_image(call.site)
-    machine = call.site.add_machine(form.hostname, form.macs)
+    machine = call.site.add_machine(form.hostname, form.new_macs)
     form.save(machine)
     if order:
         Lifecycle(call.site, machine, call.user.name).commission(order)

@@ -1,13 +1,14 @@
-"""What belongs to the whole site: version, users, settings and images."""
+"""What belongs to the whole site: version, users, rack controllers and SSH keys."""
 
 from __future__ import annotations
 
-import re
-from typing import Any
+import base64
 
-from maasflow.sim.config import DEFAULTS, kernels
+from maasflow.sim.network import vlan_record
+from maasflow.sim.oauth import User
+from maasflow.sim.region import SshKey
 from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, Refusal, Reply, invalid, not_one_of
+from maasflow.sim.wire import API, Record, Reply, invalid
 
 routes = Routes()
 _CAPABILITIES = (
@@ -29,12 +30,11 @@ def version(call: Call) -> Record:
     return {"capabilities": _CAPABILITIES, "version": "3.4.10", "subversion": ""}
 
 
-@routes.add("GET", "users/", "whoami", cost=0.005)
-def whoami(call: Call) -> Record:
-    """The owner of the key."""
-    name = call.user.name
+def user_record(user: User) -> Record:
+    """A user as the API shows one."""
+    name = user.name
     return {
-        "is_superuser": call.user.admin,
+        "is_superuser": user.admin,
         "username": name,
         "email": f"{name}@example.com",
         "is_local": True,
@@ -42,67 +42,66 @@ def whoami(call: Call) -> Record:
     }
 
 
-def _setting(call: Call) -> str:
-    name = call.text("name")
-    if not name:
-        raise Refusal(400, "No provided name!")
-    if name not in DEFAULTS:
-        raise invalid(name, f"{name} is not a valid config setting (valid settings are: {', '.join(DEFAULTS)}).")
-    return name
+@routes.add("GET", "users/", "whoami", cost=0.005)
+def whoami(call: Call) -> Record:
+    """The owner of the key."""
+    return user_record(call.user)
 
 
-@routes.add("GET", "maas/", "get_config", cost=0.008)
-def get_config(call: Call) -> Any:
-    """One setting."""
-    return call.site.config[_setting(call)]
-
-
-@routes.add("POST", "maas/", "set_config", who="admin", cost=0.05)
-def set_config(call: Call) -> Reply:
-    """Change one setting."""
-    name, text = _setting(call), call.text("value")
-    value: Any = text
-    if isinstance(DEFAULTS[name], bool):
-        # "no" and "0" are true to MAAS.
-        value = text.lower() not in ("false", "")
-    elif isinstance(DEFAULTS[name], int):
-        if not re.fullmatch(r"[0-9]{1,9}", text):
-            raise invalid(name, "Enter a whole number.")
-        value = int(text)
-    elif name.endswith("_distro_series") and text not in call.site.ubuntu_series:
-        raise invalid(name, not_one_of(text, "release", call.site.ubuntu_series))
-    elif name in ("upstream_dns", "ntp_servers"):
-        value = " ".join(text.replace(",", " ").split())
-    call.site.config[name] = value
-    return Reply(200, b"OK")
-
-
-@routes.add("GET", "boot-resources/")
-def boot_resources(call: Call) -> list[Record]:
-    """One record for each image, architecture and kernel. A custom image's name has no prefix."""
-    found = [
-        (image, architecture.partition("/")[0], kernel)
-        for image in call.site.images
-        for architecture in call.site.scenario.architectures
-        for kernel in kernels(image.removeprefix("ubuntu/"))
-    ]
+@routes.add("GET", "rackcontrollers/", cost=0.1)
+def rack_controllers(call: Call) -> list[Record]:
+    """The rack controllers, each with an interface on every VLAN that it reaches. Only an admin sees them."""
+    site = call.site
     return [
         {
-            "id": number,
-            "type": "Uploaded" if image.startswith("custom/") else "Synced",
-            "name": image.removeprefix("custom/"),
-            "architecture": f"{cpu}/{kernel}",
-            "resource_uri": f"{API}boot-resources/{number}/",
-            "last_deployed": None,
-            "platform": "generic",
-            "subarches": ",".join(dict.fromkeys(("generic", kernel))),
-            "supported_platforms": "generic",
+            "system_id": rack.system_id,
+            "hostname": rack.hostname,
+            "fqdn": f"{rack.hostname}.{site.default_domain}",
+            "node_type": 4,
+            "node_type_name": "Region and rack controller",
+            "interface_set": [
+                {"name": f"eth{vlan.fabric.id}" + (f".{vlan.vid}" if vlan.vid else ""), "vlan": vlan_record(vlan)}
+                for vlan in site.network.vlans.values()
+                if rack.reaches(vlan.vid)
+            ],
+            "resource_uri": f"{API}rackcontrollers/{rack.system_id}/",
         }
-        for number, (image, cpu, kernel) in enumerate(found, start=1)
+        for rack in site.region.racks
+        if call.user.admin
     ]
 
 
-@routes.add("GET", "boot-resources/", "is_importing")
-def is_importing(call: Call) -> bool:
-    """Images are always in place."""
-    return False
+@routes.add("GET", "account/prefs/sshkeys/")
+def ssh_keys(call: Call) -> list[Record]:
+    """The caller's keys."""
+    return [
+        {"key": key.text, "keysource": "", "id": key.id, "resource_uri": f"{API}account/prefs/sshkeys/{key.id}/"}
+        for key in call.site.region.ssh_keys
+        if key.user == call.user.name
+    ]
+
+
+def _key_problem(text: str) -> str | None:
+    parts = text.split()
+    if len(parts) < 2:
+        wanted = "2 or more space separated parts (key type, base64-encoded key, optional comments)"
+        return f"Key should contain {wanted}, not {len(parts)}: {' '.join(parts)}"
+    try:
+        # A key's bytes begin with the length of its type's name, and the name.
+        if base64.b64decode(parts[1], validate=True)[4:].startswith(parts[0].encode()):
+            return None
+    except ValueError:
+        pass
+    return "Key could not be converted to RFC4716 form."
+
+
+@routes.add("POST", "account/prefs/sshkeys/", cost=0.05)
+def add_ssh_key(call: Call) -> Reply:
+    """Add a key. Only the very same text counts as a duplicate."""
+    text, keys = call.text("key"), call.site.region.ssh_keys
+    if problem := _key_problem(text):
+        raise invalid("key", f"Invalid SSH public key: {problem}")
+    if any((key.user, key.text) == (call.user.name, text) for key in keys):
+        raise invalid("__all__", "This key has already been added for this user.")
+    keys.append(SshKey(call.site.next_id("ssh key"), call.user.name, text))
+    return Reply.json({"key": text, "keysource": None, "id": keys[-1].id}, 201)

@@ -1,0 +1,94 @@
+"""Boot sources, what is selected from them, and the images that an import leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from maasflow.sim.config import VERSIONS
+from maasflow.sim.scenario import Scenario
+
+_CPUS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "s390x")
+_PUBLISHED = (*(f"ubuntu/{series}" for series in VERSIONS), "centos/centos70", "centos/8")
+_UPLOADED = "custom/"
+
+
+@dataclass
+class Selection:
+    """An image to import, for some architectures."""
+
+    id: int
+    os: str
+    release: str
+    arches: list[str] = field(default_factory=list)
+    subarches: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Source:
+    """A mirror of images. MAAS knows what it offers from `indexed_at` on."""
+
+    id: int
+    created: float
+    url: str = field(default="", repr=False)
+    keyring_filename: str = ""
+    keyring_data: str = ""
+    indexed_at: float = float("-inf")
+    selections: list[Selection] = field(default_factory=list)
+
+
+class Images:
+    """`held` has the architectures of each image in MAAS, and `offered` the CPUs of each on every mirror."""
+
+    def __init__(self, scenario: Scenario, next_id: Callable[[str], int], wall: float) -> None:
+        names = sorted({name if "/" in name else f"ubuntu/{name}" for name in scenario.images})
+        self._seconds, self._listed = scenario.seconds.import_, scenario.architectures
+        cpus = list(dict.fromkeys(name.partition("/")[0] for name in self._listed))
+        self.held = {name: list(cpus) for name in names}
+        synced = [name for name in names if not name.startswith(_UPLOADED)]
+        self.offered = dict.fromkeys((*_PUBLISHED, *synced), tuple(dict.fromkeys((*_CPUS, *cpus))))
+        source = Source(next_id("boot source"), wall, "http://images.example/ephemeral-v3/stable/")
+        source.keyring_filename = "/usr/share/keyrings/ubuntu-cloudimage-keyring.gpg"
+        for name in synced:
+            system, release = name.split("/", 1)
+            source.selections.append(Selection(next_id("selection"), system, release, list(cpus), ["*"], ["*"]))
+        self.sources = [source]
+        self._arriving: dict[str, list[str]] = {}
+        self._ends: float | None = None
+
+    @property
+    def architectures(self) -> list[str]:
+        """What a machine's architecture may be: the scenario's, and whatever has been imported."""
+        known = {name.partition("/")[0] for name in self._listed}
+        imported = (f"{cpu}/generic" for cpus in self.held.values() for cpu in cpus if cpu not in known)
+        return list(dict.fromkeys((*self._listed, *imported)))
+
+    @property
+    def importing(self) -> bool:
+        """Whether an import is under way."""
+        return self._ends is not None
+
+    def start_import(self, now: float) -> None:
+        """Fetch every index, and begin on what is selected at this moment. During an import, do nothing."""
+        if self.importing:
+            return
+        self._ends, self._arriving = now + self._seconds, {}
+        for source in self.sources:
+            source.indexed_at = min(source.indexed_at, now)
+            for chosen in source.selections:
+                name = f"{chosen.os}/{chosen.release}"
+                cpus = self.offered[name] if "*" in chosen.arches else chosen.arches
+                if cpus and chosen.subarches and chosen.labels:
+                    self._arriving[name] = sorted({*self._arriving.get(name, ()), *cpus})
+
+    def stop_import(self) -> None:
+        """Give up an import, and keep the images as they were."""
+        self._ends = None
+
+    def catch_up(self, now: float) -> None:
+        """End the import if it is due. MAAS then drops what is no longer selected, unless nothing is."""
+        if self._ends is not None and self._ends <= now:
+            self._ends = None
+            kept = {name: cpus for name, cpus in self.held.items() if name.startswith(_UPLOADED) or not self._arriving}
+            self.held = dict(sorted((kept | self._arriving).items()))

@@ -1,0 +1,87 @@
+"""DHCP snippets."""
+
+from __future__ import annotations
+
+from email.utils import formatdate
+
+from maasflow.sim.network import subnet_record
+from maasflow.sim.region import Snippet, Version
+from maasflow.sim.routes.node_form import REQUIRED
+from maasflow.sim.routes.region_form import Form, in_path
+from maasflow.sim.routing import Call, Routes
+from maasflow.sim.wire import API, Record, bad_choice
+
+routes = Routes()
+
+
+def _record(call: Call, snippet: Snippet) -> Record:
+    return {
+        "id": snippet.id,
+        "name": snippet.name,
+        "description": snippet.description,
+        "enabled": snippet.enabled,
+        "value": snippet.history[0].text,
+        "history": [{"id": old.id, "value": old.text, "created": formatdate(old.created)} for old in snippet.history],
+        "subnet": snippet.subnet and subnet_record(snippet.subnet),
+        "node": snippet.node and {"system_id": snippet.node, "hostname": _nodes(call).get(snippet.node)},
+        "global_snippet": not (snippet.subnet or snippet.node),
+        "resource_uri": f"{API}dhcp-snippets/{snippet.id}/",
+    }
+
+
+def _nodes(call: Call) -> dict[str, str]:
+    site = call.site
+    hostnames = {node.system_id: node.hostname for node in (*site.machines.values(), *site.devices.values())}
+    return hostnames | {rack.system_id: rack.hostname for rack in site.region.racks}
+
+
+def _node(form: Form) -> str | None:
+    word = form.call.text("node")
+    node = next((pair[0] for pair in _nodes(form.call).items() if word in pair), None) if word else None
+    if word and not node:
+        form.complain("node", bad_choice(word))
+    return node
+
+
+def _fill(call: Call, snippet: Snippet) -> None:
+    form, site = Form(call), call.site
+    name, text = form.required("name", snippet.name), call.text("value")
+    if not text and not snippet.history:
+        form.complain("value", REQUIRED)
+    node, subnet = _node(form), form.pick("subnet", site.network.subnets.values(), None)
+    if node and subnet:
+        form.complain("__all__", "A DHCP snippet cannot be enabled on a node and subnet at the same time.")
+    form.check()
+    if call.flag("global_snippet"):
+        snippet.node = snippet.subnet = None
+    elif node or subnet:
+        snippet.node, snippet.subnet = node, subnet
+    snippet.name, snippet.description = name, call.text("description", snippet.description).strip()
+    snippet.enabled = call.flag("enabled", snippet.enabled)
+    if text and not (snippet.history and snippet.history[0].text == text):
+        snippet.history.insert(0, Version(site.next_id("version"), text, site.wall))
+
+
+@routes.add("GET", "dhcp-snippets/")
+def list_snippets(call: Call) -> list[Record]:
+    """Every snippet, in the order of their last change."""
+    snippets = sorted(call.site.region.snippets, key=lambda snippet: snippet.history[0].id)
+    return [_record(call, snippet) for snippet in snippets]
+
+
+@routes.add("POST", "dhcp-snippets/", who="admin", cost=0.2)
+def create_snippet(call: Call) -> Record:
+    """Add a snippet, even if another has its name."""
+    snippets = call.site.region.snippets
+    snippet = Snippet(len(snippets) + 1)
+    _fill(call, snippet)
+    snippets.append(snippet)
+    return _record(call, snippet)
+
+
+@routes.add("PUT", "dhcp-snippets/<id>/", who="admin", cost=0.2)
+def update_snippet(call: Call) -> Record:
+    """Change the fields that are given."""
+    snippet = in_path(call, call.site.region.snippets, "DHCPSnippet")
+    _fill(call, snippet)
+    return _record(call, snippet)
