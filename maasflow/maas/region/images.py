@@ -13,11 +13,11 @@ from maasflow.model.observed import Images
 
 def read_images(maas: Maas) -> Images:
     """The images that are whole, and the default one."""
-    return Images(held_images(maas)[0], _default(maas))
+    return Images(held_images(maas), _default(maas))
 
 
-def held_images(maas: Maas) -> tuple[frozenset[tuple[str, str]], bool]:
-    """Each whole image with its architecture, and whether an import is under way."""
+def held_images(maas: Maas) -> frozenset[tuple[str, str]]:
+    """Each whole image with its architecture."""
     # Asked first: an import that ends in between must not leave a short list looking final.
     importing = is_importing(maas)
     held: set[tuple[str, str]] = set()
@@ -29,7 +29,7 @@ def held_images(maas: Maas) -> tuple[frozenset[tuple[str, str]], bool]:
         # MAAS lists an image from the start of its download or upload.
         if not (importing or record.get("type") == "Uploaded") or _is_whole(maas, record):
             held.add(image)
-    return frozenset(held), importing
+    return frozenset(held)
 
 
 def is_importing(maas: Maas) -> bool:

@@ -10,11 +10,7 @@ from maasflow.model.topology import Subnet, Topology, Vlan
 
 def read_topology(maas: Maas) -> Topology:
     """Every VLAN and subnet, in two requests."""
-    return topology_of(listed(maas, "fabrics"), listed(maas, "subnets"))
-
-
-def topology_of(fabrics: list[Record], subnets: list[Record]) -> Topology:
-    """The topology in these records."""
+    fabrics, subnets = listed(maas, "fabrics"), listed(maas, "subnets")
     vlans = {number_in(vlan): _vlan(vlan) for fabric in fabrics for vlan in records_in(fabric, "vlans")}
     for subnet in subnets:  # its VLAN may have been made between the two requests
         if vlan := record_in(subnet, "vlan"):

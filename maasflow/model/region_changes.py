@@ -1,0 +1,149 @@
+"""The writes that change a region, a plan of them, and what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from maasflow.model.actions import RegionChange
+from maasflow.model.region_state import Ref, Thing, Value, text_of
+from maasflow.model.secret import Secret
+from maasflow.model.text import counted, printable
+
+_LONGEST_VALUE = 200
+
+
+def _shown(value: Value) -> str:
+    if isinstance(value, Secret | Ref):
+        return printable(str(value))
+    text = text_of(value).strip()
+    if "\n" in text or len(text) > _LONGEST_VALUE:
+        return f"({counted(len(text.splitlines()), 'line')}, {len(text)} characters)"
+    return printable(text) or "(none)"
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One value, as it will be and as it is."""
+
+    key: str
+    new: Value
+    old: Value = None
+
+
+@dataclass(frozen=True)
+class Change(RegionChange):
+    """One write to one thing."""
+
+    ref: Ref
+    edits: tuple[Edit, ...] = ()
+
+    @property
+    def target(self) -> str:
+        return printable(str(self.ref))
+
+    @property
+    def kind(self) -> str:
+        """The section of the pillar that it comes from."""
+        return self.ref.thing.section
+
+
+@dataclass(frozen=True)
+class Make(Change):
+    """Add the thing."""
+
+    name = "create"
+
+    @property
+    def summary(self) -> str:
+        values = ", ".join(f"{edit.key} {_shown(edit.new)}" for edit in self.edits)
+        return f"create with {values}" if values else "create"
+
+
+@dataclass(frozen=True)
+class Amend(Change):
+    """Change some of its values."""
+
+    name = "update"
+
+    @property
+    def summary(self) -> str:
+        return "change " + ", ".join(f"{edit.key} from {_shown(edit.old)} to {_shown(edit.new)}" for edit in self.edits)
+
+
+@dataclass(frozen=True)
+class Rename(Amend):
+    """Give a fabric or the default domain the pillar's name. Later changes call it by that."""
+
+    @property
+    def kind(self) -> str:
+        return "domain" if self.ref.thing is Thing.DOMAIN else super().kind
+
+
+@dataclass(frozen=True)
+class MakeDefault(Change):
+    """Make a domain the one that new machines get."""
+
+    name = "set-default"
+
+    @property
+    def kind(self) -> str:
+        return "domain"
+
+    @property
+    def summary(self) -> str:
+        return f"make it the default in place of {_shown(self.edits[0].old)}"
+
+
+@dataclass(frozen=True)
+class Unlink(Change):
+    """Take an address from a device, which then gets the pillar's."""
+
+    name = "unlink"
+    destructive = True
+
+    @property
+    def summary(self) -> str:
+        return "give up this address for the pillar's"
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image that a selection asks for."""
+
+    selection: Ref
+    architecture: str  # or * for any
+
+    def __str__(self) -> str:
+        return self.selection.name + ("" if self.architecture == "*" else f" for {self.architecture}")
+
+    def is_among(self, held: frozenset[tuple[str, str]]) -> bool:
+        """Whether MAAS has it."""
+        return any(name == self.selection.name and self.architecture in ("*", cpu) for name, cpu in held)
+
+
+@dataclass(frozen=True)
+class Import(Change):
+    """Have MAAS fetch what is selected."""
+
+    name = "import"
+    images: tuple[Image, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        return printable(f"import {', '.join(map(str, self.images))}")
+
+
+@dataclass(frozen=True)
+class RegionPlan:
+    """Every write, in order; and each target for which the pillar cannot be followed, with the reason."""
+
+    changes: tuple[Change, ...] = ()
+    misfits: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class RegionResult:
+    """The writes that were made; and each target that is not as the pillar says, with the reason."""
+
+    changes: tuple[Change, ...] = ()
+    errors: tuple[tuple[str, str], ...] = ()
