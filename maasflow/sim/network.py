@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from ipaddress import ip_address, ip_network
@@ -68,19 +67,14 @@ class Subnet:
     used: set[str] = field(default_factory=set)
     ranges: list[IpRange] = field(default_factory=list)
     _next: int = 1
-    _returned: list[str] = field(default_factory=list)
 
     def take_address(self) -> str | None:
-        """A free address, now in use, or None if there is none."""
+        """The lowest free address, now in use, or None if there is none."""
         network = ip_network(self.cidr)
-        while self._returned or self._next < network.num_addresses - 1:
-            if self._returned:
-                address = heapq.heappop(self._returned)
-            else:
-                address, self._next = str(network[self._next]), self._next + 1
+        while self._next < network.num_addresses - 1:
+            address, self._next = str(network[self._next]), self._next + 1
             if held := next((span for span in self.ranges if address in span), None):
-                if address == str(network[self._next - 1]):
-                    self._next = int(ip_address(held.end)) - int(network[0]) + 1
+                self._next = int(ip_address(held.end)) - int(network[0]) + 1
             elif address not in self.used and address != self.gateway_ip:
                 self.used.add(address)
                 return address
@@ -89,7 +83,7 @@ class Subnet:
     def give_back(self, address: str) -> None:
         """Make an address free again."""
         self.used.discard(address)
-        heapq.heappush(self._returned, address)
+        self._next = max(1, min(self._next, int(ip_address(address)) - int(ip_network(self.cidr)[0])))
 
 
 @dataclass(eq=False)
@@ -150,6 +144,8 @@ class Network:
         self.boot_subnet.endless = not given
         for subnet in self.subnets.values():
             subnet.gateway_ip = subnet.take_address()
+            # MAAS never picks the gateway's address, but gives it to whoever asks for it.
+            subnet.used.clear()
         self.rack_address = self.boot_subnet.take_address()
 
     def add_fabric(self, name: str = "") -> Vlan:

@@ -73,7 +73,7 @@ def _device_record(device: BlockDevice, system_id: str) -> Record:
         "partition_table_type": "GPT" if count else None,
         "partitions": [_partition_record(partition, system_id) for partition in device.partitions],
         **_contents(device.filesystem, _uuid(4, device.id)),
-        "firmware_version": None,
+        **({} if device.source else {"firmware_version": None}),
         "numa_node": None if device.source else 0,
         "storage_pool": None,
         "resource_uri": f"{API}nodes/{system_id}/blockdevices/{device.id}/",

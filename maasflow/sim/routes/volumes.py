@@ -56,7 +56,9 @@ def _record(call: Call, volume: Volume) -> Record:
 
 @routes.add("GET", _DEVICES, cost=0.05)
 def _list_devices(call: Call) -> list[Record]:
-    return [_record(call, device) for device in call.machine().storage.devices]
+    # This list alone lacks a disk's firmware version.
+    records = (_record(call, device) for device in call.machine().storage.devices)
+    return [{key: value for key, value in record.items() if key != "firmware_version"} for record in records]
 
 
 @routes.add("GET", f"{_DEVICE}partitions/")
