@@ -35,7 +35,6 @@ HARDWARE = {
     "recover_failed_deployment": {"n1": {"deploy": ["fail", "ok"]}, "n2": {"deploy": "hang"}},
     "recover_failed_testing": {"n1": {"test": "fail"}},
     "recover_new": {},
-    "region": {},
 }
 COVERED = re.compile(r"(version|machines|events|maas|zones|resourcepools|domains|tags|boot-resources|nope)/?(\?|$)")
 COVERED_BELOW = re.compile(r"(machines|zones|resourcepool|domains|tags)/\w+/|nodes/\w+/results/|users/\?op=whoami")
@@ -46,13 +45,7 @@ NOT_COPIED = {
     "simple_status=failed",
     "key with a space and a slash",
     "mac_address=52:54:00:00:00:02&mac_address=52:55:01:00:00:02",
-    "delete the default zone",
-    "delete an unknown zone",
-    "machine with a device's MAC",
-    "machine with a device's hostname",
 }
-# These stories go on to change what the simulator has no endpoint for.
-ENDS = {"deploy_options": "n4 has an AUTO link"}
 # Values that the simulator makes up, or that depend on when a record was made. Only their keys are compared.
 OWN_VALUES = re.compile(
     r"id|.*_id|.*_uri|uuid|created|updated|start.*|end.*|.*runtime|last_ping|count|serial|id_path|exit_status"
@@ -118,6 +111,12 @@ class Replay:
                 if hostname.startswith(("alloc", "faild")):
                     bench.act(hostname, *["allocate"] if "alloc" in hostname else ["deploy"], **self.agent(hostname))
                     bench.wait()
+        elif found := re.match(r"(\w+) has an AUTO link on (\S+), which has no free", text):
+            bench.sim.call("admin", "POST", "subnets/", cidr=found[2])
+            nic = f"nodes/{bench.sim.machine(found[1]).system_id}/interfaces/eth0/"
+            bench.sim.call("admin", "POST", nic, "link_subnet", mode="AUTO", subnet=found[2], force=True)
+            while bench.sim.call("admin", "POST", nic, "link_subnet", mode="STATIC", subnet=found[2])[0] == 200:
+                pass
         elif "rack controller" in text:
             bench.sim.set_api(no_rack=[{}] if "disconnects" in text else [])
         elif text.endswith("tests start"):
@@ -202,8 +201,6 @@ def test_a_recorded_story_gets_the_recorded_answers(shared, story):
         line = json.loads(text)
         path = line.get("path", "").removeprefix("/MAAS/api/2.0/")
         if "world" in line:
-            if line["world"].startswith(ENDS.get(story, "\n")):
-                break
             replay.world(line["world"])
         elif (COVERED.match(path) or COVERED_BELOW.match(path)) and line["note"] not in NOT_COPIED:
             wrong += [f"{line['note']} ({path}): {problem}" for problem in replay.check(line)]

@@ -100,7 +100,7 @@ def update_subnet(call: Call) -> Record:
     form, subnet = Form(call), _subnet(call)
     vlan = form.pick("vlan", call.site.network.vlans.values(), subnet.vlan, by_id=True) or subnet.vlan
     settings = _settings(form, subnet)
-    if subnet.gateway_ip and subnet.gateway_ip != settings["gateway_ip"]:
+    if subnet.gateway_ip and subnet.gateway_ip not in {settings["gateway_ip"], *subnet.used}:
         subnet.give_back(subnet.gateway_ip)
     vars(subnet).update(settings, vlan=vlan)
     # MAAS lists subnets in no order, and one that has changed comes last.
