@@ -74,9 +74,16 @@ def relinking(
             elif link.mode is not LinkMode.LINK_UP or link.subnet or not will_be_up:
                 missing.append(link)
         additions += [replace(link, nth=nth) for link, nth in zip(missing, _ordinals(missing), strict=True)]
-    # Last come those for which MAAS picks an address now, or it could pick one that the pillar gives to another.
-    additions.sort(key=lambda each: isinstance(each, AddLink) and each.mode is LinkMode.STATIC and not each.ip)
-    return Relinking(tuple(removals), tuple(additions))
+    return Relinking(tuple(removals), tuple(sorted(additions, key=_turn)))
+
+
+def _turn(change: AddLink | SetGateway) -> int:
+    if isinstance(change, SetGateway):
+        return 0
+    if change.mode is LinkMode.DHCP:
+        return 2  # a later link would end it
+    # Asked any sooner, MAAS could pick an address that the pillar gives to another.
+    return 1 if change.mode is LinkMode.STATIC and not change.ip else 0
 
 
 def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) -> dict[int, Link]:
@@ -87,6 +94,9 @@ def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) ->
         if match := next((each for each in free if _serves(each, link, given)), None):
             pairs[position] = match
             free.remove(match)
+    if len(pairs) < len(links):
+        # A new static or auto link ends DHCP, so that is linked again afterwards.
+        return {position: link for position, link in pairs.items() if link.mode is not LinkMode.DHCP}
     return pairs
 
 
