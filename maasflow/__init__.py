@@ -6,8 +6,11 @@ TYPE_CHECKING = False  # importing `typing` for this would slow down every `maas
 if TYPE_CHECKING:
     from maasflow.api import check as check
     from maasflow.api import deploy as deploy
+    from maasflow.api import export as export
     from maasflow.api import history as history
     from maasflow.api import import_csv as import_csv
+    from maasflow.api import plan as plan
+    from maasflow.api import release as release
     from maasflow.api import status as status
     from maasflow.api import wait_for_machine_status as wait_for_machine_status
     from maasflow.model.errors import BadInput as BadInput
@@ -24,7 +27,17 @@ if TYPE_CHECKING:
     from maasflow.model.result import WaitFailed as WaitFailed
 
 _NAMES = {
-    "maasflow.api": ("check", "deploy", "history", "import_csv", "status", "wait_for_machine_status"),
+    "maasflow.api": (
+        "check",
+        "deploy",
+        "export",
+        "history",
+        "import_csv",
+        "plan",
+        "release",
+        "status",
+        "wait_for_machine_status",
+    ),
     "maasflow.model.errors": ("BadInput", "BadJournal", "BadPillar", "Busy", "MaasflowError", "MaasUnusable"),
     "maasflow.model.result": ("Interrupted", "MaasLost", "MachineResult", "Outcome", "Result", "WaitFailed"),
 }

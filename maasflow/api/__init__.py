@@ -6,11 +6,14 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from maasflow.api.exporting import export as export
     from maasflow.api.importing import import_csv as import_csv
     from maasflow.api.pillars import check as check
+    from maasflow.api.planning import plan as plan
     from maasflow.api.reports import history as history
     from maasflow.api.reports import report as report
     from maasflow.api.rollout import deploy as deploy
+    from maasflow.api.rollout import release as release
     from maasflow.api.rollout import status as status
     from maasflow.api.rollout import wait_for_machine_status as wait_for_machine_status
     from maasflow.engine.clock import VirtualClock as VirtualClock
@@ -19,9 +22,12 @@ _HOMES = {
     "VirtualClock": "maasflow.engine.clock",
     "check": "maasflow.api.pillars",
     "deploy": "maasflow.api.rollout",
+    "export": "maasflow.api.exporting",
     "history": "maasflow.api.reports",
     "import_csv": "maasflow.api.importing",
     "report": "maasflow.api.reports",
+    "plan": "maasflow.api.planning",
+    "release": "maasflow.api.rollout",
     "status": "maasflow.api.rollout",
     "wait_for_machine_status": "maasflow.api.rollout",
 }

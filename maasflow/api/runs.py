@@ -1,85 +1,140 @@
-"""What comes before and after the loop: the journal's lock, first contact, and the verdict."""
+"""What comes before the loop: first contact, the journal's lock, the confirmation, the region."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from maasflow.api.connection import Connection
 from maasflow.api.selection import Selection
+from maasflow.api.site import with_cidrs, with_site
 from maasflow.decide.safety import is_named
 from maasflow.engine.journal import Journal, Ledger
 from maasflow.engine.locate import locate
+from maasflow.engine.preview import losses
+from maasflow.engine.region import converge
 from maasflow.engine.run import Job, Run
 from maasflow.maas import Maas
-from maasflow.model.errors import BadInput, did_you_mean
-from maasflow.model.events import Listener, Notice
+from maasflow.model.errors import BadInput, Outage, did_you_mean
+from maasflow.model.events import Event, Listener, Notice
+from maasflow.model.plan import Change, Loss
 from maasflow.model.policy import Policy
+from maasflow.model.region import RegionSpec
 from maasflow.model.result import MachineResult, Outcome, Result, WaitFailed
-from maasflow.model.spec import Fleet
+from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
 
 StateDir = str | os.PathLike[str] | None
+Confirm = Callable[[Sequence[Loss]], bool]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Keeping:
-    """Whether a run keeps a journal, and where."""
+class Order:
+    """One call of a public function, with its arguments understood."""
 
-    journal: bool
-    state_dir: StateDir
+    command: str  # its name in the journal; only the same command carries on from a crash
+    fleet: Fleet
+    selection: Selection
+    policy: Policy
+    connection: Connection
+    journal: bool = True
+    state_dir: StateDir = None
+    on_event: Listener | None = None
+    confirm: Confirm | None = None
+    region: RegionSpec = field(default_factory=RegionSpec)  # to be converged first
 
-    def ledger(
-        self, maas: Maas, selection: Selection, policy: Policy, now: float
-    ) -> AbstractContextManager[Ledger | None]:
-        """This run's part of the journal, with its machines locked."""
-        if not self.journal:
-            return nullcontext()
-        command = "deploy" if policy.goal == {Status.DEPLOYED} and policy.drives else f"wait {policy.goal_name}"
-        hostnames = {spec.name: spec.hostname.lower() for spec in selection.specs}
-        return Journal(self.state_dir, maas.urls).begin(command, policy.goal_name, hostnames, now, policy.writes)
+    @property
+    def specs(self) -> list[MachineSpec]:
+        """The selected machines, as the engine takes them."""
+        ordered = self.policy.drives
+        return [with_cidrs(s if ordered else replace(s, after=()), self.fleet.region) for s in self.selection.specs]
+
+    def tell(self, event: Event) -> None:
+        """Pass on an event from before the loop."""
+        if self.on_event:
+            self.on_event(event)
 
 
-def run(
-    fleet: Fleet,
-    selection: Selection,
-    policy: Policy,
-    connection: Connection,
-    keeping: Keeping,
-    on_event: Listener | None,
-) -> Result:
+def run(order: Order) -> Result:
     """Take the selected machines to the policy's goal, or raise WaitFailed."""
-    clock = connection.clock
+    selection, policy, clock = order.selection, order.policy, order.connection.clock
     for warning in selection.warnings:
-        if on_event:
-            on_event(Notice(clock.now(), warning))
-    if not selection.specs:
+        order.tell(Notice(clock.now(), warning))
+    if not selection.specs and order.region == RegionSpec():
         return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
-    with connection.open(fleet) as (maas, site):
+    with order.connection.open(order.fleet) as (maas, site), _ledger(order, maas) as ledger:
         maas.transport.patience = min(policy.timeout, policy.deploy_timeout)
-        _refuse_misspelt(maas, fleet, selection)
-        elsewhere = _elsewhere(maas, fleet, selection) if policy.drives else {}
-        specs = selection.specs if policy.drives else [replace(spec, after=()) for spec in selection.specs]
-        job = Job(specs, replace(policy, site=site), selection.ignored, elsewhere)
-        with keeping.ledger(maas, selection, policy, clock.now()) as ledger:
-            result = Run(job, maas, clock, on_event, ledger)()
+        job = _prepare(replace(order, policy=replace(policy, site=site)), maas)
+        result = Run(job, maas, clock, order.on_event, ledger)()
     if not result.ok:
         raise WaitFailed(result)
     return result
 
 
-def _refuse_misspelt(maas: Maas, fleet: Fleet, selection: Selection) -> None:
+def _ledger(order: Order, maas: Maas) -> AbstractContextManager[Ledger | None]:
+    if not order.journal:
+        return nullcontext()
+    policy, hostnames = order.policy, {spec.name: spec.hostname.lower() for spec in order.selection.specs}
+    journal = Journal(order.state_dir, maas.urls)
+    return journal.begin(order.command, policy.goal_name, hostnames, order.connection.clock.now(), policy.writes)
+
+
+def _prepare(order: Order, maas: Maas) -> Job:
+    clock, specs, began = order.connection.clock, order.specs, order.connection.clock.now()
+    _patiently(order, lambda: _refuse_misspelt(maas, order))
+    policy = _confirmed(order, maas) if order.policy.forfeit else order.policy
+    region = converge(maas, order.region, clock, order.tell, policy.deploy_timeout)
+    return Job(
+        specs,
+        _patiently(order, lambda: with_site(policy, maas, specs)),
+        order.selection.ignored,
+        _patiently(order, lambda: _elsewhere(maas, order.fleet, specs)),
+        began,
+        tuple(Change.of(change.target, change) for change in region.changes),
+        tuple(region.errors),
+    )
+
+
+def _patiently(order: Order, read: Callable[[], T]) -> T:
+    """MAAS has answered once, so an outage is ridden out here as it is in the loop."""
+    clock = order.connection.clock
+    deadline = clock.now() + order.policy.timeout
+    while True:
+        try:
+            return read()
+        except Outage:
+            if clock.now() >= deadline:
+                raise
+            clock.sleep(min(order.policy.poll, deadline - clock.now()))
+
+
+def _confirmed(order: Order, maas: Maas) -> Policy:
+    """The policy, with leave to take out of use exactly the machines whose loss has been shown."""
+    policy, specs, clock = order.policy, order.specs, order.connection.clock
+    assert policy.forfeit is not None
+    # The region may yet bring the image that MAAS lacks now.
+    informed = policy if order.region.selections else _patiently(order, lambda: with_site(policy, maas, specs))
+    lost = _patiently(order, lambda: list(losses(maas, clock, specs, informed)))
+    if lost and order.confirm and not order.confirm(lost):
+        raise BadInput("Not confirmed, so nothing was changed.")
+    return replace(policy, forfeit=replace(policy.forfeit, confirmed={loss.machine: loss.system_id for loss in lost}))
+
+
+def _refuse_misspelt(maas: Maas, order: Order) -> None:
     """A name that neither the pillar nor MAAS knows could only time out."""
-    outside = set(selection.outside)
-    for name, observed in locate(maas, [spec for spec in selection.specs if spec.name in outside]).items():
+    outside, known = set(order.selection.outside), order.fleet.machines
+    for name, observed in locate(maas, [spec for spec in order.selection.specs if spec.name in outside]).items():
         if observed.machine is None:
-            raise BadInput(f'Neither the pillar nor MAAS has a machine "{name}".{did_you_mean(name, fleet.machines)}')
+            raise BadInput(f'Neither the pillar nor MAAS has a machine "{name}".{did_you_mean(name, known)}')
 
 
-def _elsewhere(maas: Maas, fleet: Fleet, selection: Selection) -> dict[str, Outcome]:
+def _elsewhere(maas: Maas, fleet: Fleet, specs: Sequence[MachineSpec]) -> dict[str, Outcome]:
     """How the machines stand that selected ones come after, but that are not selected themselves."""
-    names = {name for spec in selection.specs for name in spec.after} - {spec.name for spec in selection.specs}
+    names = {name for spec in specs for name in spec.after} - {spec.name for spec in specs}
     outcomes = dict.fromkeys(names, Outcome.IGNORED)
     for name, observed in locate(maas, [fleet.machines[name] for name in names]).items():
         machine = observed.machine

@@ -37,6 +37,11 @@ class Case:
         """When the current status has lasted long enough to count as stuck."""
         return self.history.timers.since + self.policy.grace
 
+    def is_forfeit(self, machine: Machine) -> bool:
+        """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
+        shown = self.policy.forfeit.confirmed.get(self.spec.name) if self.policy.forfeit else None
+        return shown is not None and (shown == machine.system_id or self.history.deleted) and not self.history.cleared
+
     def recipes_for(self, status: Status) -> list[Recipe]:
         """The recipes that are turned on for this status, and whose turn has come in this wait."""
         recipes = (recipe for recipe in self.spec.recovery.recipes if recipe.enabled and status in recipe.on)

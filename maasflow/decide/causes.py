@@ -93,6 +93,9 @@ STILL_MOVING = Cause(
     "Check the machine's last events. If it is only slow, raise the timeout.",
 )
 REFUSED = Cause("refused", "MAAS refused a request", "Correct the pillar or MAAS as its reply says, and run again.")
+MISFIT = Cause(
+    "misfit", "The pillar does not fit the machine", "Compare its NICs, disks and subnets in MAAS with the pillar."
+)
 UNKNOWN = Cause(
     "unknown", "Cause not recognised", "Read the machine's events and logs in MAAS, and look at its console."
 )
@@ -118,5 +121,6 @@ CAUSES = (
     MAAS_TIMEOUT,
     STILL_MOVING,
     REFUSED,
+    MISFIT,
     UNKNOWN,
 )

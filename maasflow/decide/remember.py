@@ -34,6 +34,8 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
     status = machine.status if machine else None
     if history.pending:
         history = _settle(history, history.pending, observed)
+    if history.timers.status is Status.DISK_ERASING and status is Status.READY and policy.drives:
+        history = replace(history, timers=replace(history.timers, started=now))  # erasing has a clock of its own
     if status is not history.timers.status:
         history = replace(history, timers=replace(history.timers, status=status, since=now))
     name = machine.status_name if machine else None
@@ -142,7 +144,11 @@ def confirmed(history: History) -> History:
     if pending.step is not None and history.todo[:1] == (pending.step,):
         history = replace(history, todo=history.todo[1:], expected=LEAVES[pending.step])
     if pending.action == "delete":
-        history = replace(history, system_id=None)
+        history = replace(history, system_id=None, deleted=True)
+    if pending.action == "release" and pending.step is None:
+        history = replace(history, cleared=True, done=(pending.action,))
+    if pending.action == "deploy":
+        history = replace(history, cleared=True)
     # The grace time starts again with each write, even if the machine seems never to have left its status.
     return replace(history, timers=replace(history.timers, status=Status.UNKNOWN))
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from maasflow.decide import reasons, recipes, safety, settings
+from maasflow.decide import forfeit, images, reasons, recipes, safety, settings
 from maasflow.decide.case import Case
-from maasflow.decide.causes import REFUSED
+from maasflow.decide.guard import guard, unconfirmed
+from maasflow.decide.shape import shaping
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.history import History
@@ -23,6 +24,8 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
     """What to do next with one machine. `history` must have `seen` this observation."""
     case = Case(spec, observed, history, policy, now)
     decision = _next(case)
+    if isinstance(decision, Act) and not (history.todo or history.keepsake):
+        decision = images.missing(case) or decision
     deadline = policy.deadline(history)
     if isinstance(decision, Done) or now < deadline:
         return decision
@@ -41,8 +44,8 @@ def _halfway(history: History) -> bool:
 
 def _next(case: Case) -> Decision:
     machine = case.observed.machine
-    if veto := safety.wrong_box(case):
-        return veto
+    if exception := (machine and forfeit.give_up(case, machine)) or safety.wrong_box(case):
+        return exception
     if machine is None:
         return _absent(case)
     if not safety.is_named(machine, case.spec):
@@ -53,7 +56,7 @@ def _next(case: Case) -> Decision:
         return Done(Outcome.REACHED)
     if machine.status in MOVING:
         return _moving(case, machine)
-    return _watch(case, machine) or _guard(case, machine) or _unconfirmed(case) or _move(case, machine)
+    return _watch(case, machine) or guard(case, machine) or unconfirmed(case) or _move(case, machine)
 
 
 def _moving(case: Case, machine: Machine) -> Decision:
@@ -63,15 +66,15 @@ def _moving(case: Case, machine: Machine) -> Decision:
     step_due = case.history.todo and machine.status in case.history.expected
     if not step_due and not case.has_failed(machine):
         return Wait("", case.hangs_at(machine))
-    if held := _guard(case, machine) or _unconfirmed(case):
+    if held := guard(case, machine) or unconfirmed(case):
         return Wait() if isinstance(held, Done) else held
     return recipes.next_step(case, machine) if step_due else recipes.unhang(case, machine)
 
 
 def _absent(case: Case) -> Decision:
     spec, history = case.spec, case.history
-    if unconfirmed := _unconfirmed(case):
-        return unconfirmed
+    if held := unconfirmed(case):
+        return held
     if history.todo[:1] == (Step.CREATE,):
         return Act(settings.creation(case), Step.CREATE)
     if history.system_id:
@@ -97,7 +100,7 @@ def _adopt(case: Case, machine: Machine) -> Decision:
         return Done(Outcome.FAILED, f"MAAS knows this box as {machine.hostname}", "`maasflow deploy` renames it.")
     if machine.status in MOVING:
         return Wait(f"enlisting as {machine.hostname}")
-    if held := _guard(case, machine) or _unconfirmed(case):
+    if held := guard(case, machine) or unconfirmed(case):
         return held
     return _update(case, machine) or Done(Outcome.FAILED, f"MAAS still calls it {machine.hostname} after a rename")
 
@@ -108,7 +111,7 @@ def _give_back(case: Case, machine: Machine) -> Decision | None:
     write = settings.missing_tag(case, machine, keepsake.tags) if keepsake else None
     if write is None or safety.bystander(machine, case.policy.site):
         return None
-    return _guard(case, machine) or _unconfirmed(case) or Act(write)
+    return guard(case, machine) or unconfirmed(case) or Act(write)
 
 
 def _watch(case: Case, machine: Machine) -> Wait | None:
@@ -123,35 +126,6 @@ def _watch(case: Case, machine: Machine) -> Wait | None:
     return Wait() if ours and machine.status is Status.READY else None
 
 
-def _guard(case: Case, machine: Machine) -> Ask | Done | None:
-    """Every safety promise that comes before any write. The claim is asked last, since that reads the machine too."""
-    observed = case.observed
-    if veto := safety.bystander(machine, case.policy.site):
-        return veto
-    if observed.log is None:
-        return Ask(Fact.LOG)
-    if veto := safety.broken_by_others(machine, observed.log) or safety.holds_data(machine, observed.log):
-        return veto
-    if case.has_failed(machine) and observed.evidence is None:
-        return Ask(Fact.EVIDENCE)
-    if machine.owner is not None and observed.claim is None:
-        return Ask(Fact.CLAIM)
-    return safety.foreign_claim(machine, observed.claim)
-
-
-def _unconfirmed(case: Case) -> Wait | Done | None:
-    """Promise 6: a write that seems not to have landed gets time to show, and is not repeated without limit."""
-    pending, retry_at = case.history.pending, case.history.timers.retry_at
-    if pending is None:
-        return None
-    if case.now < retry_at:
-        return Wait(f"{pending.action} was not confirmed: {pending.error}", retry_at)
-    if pending.refused:
-        reason = f"MAAS refused to {pending.action.replace('-', ' ')}: {pending.error}"
-        return reasons.explained(case, Outcome.FAILED, reason, REFUSED.check)
-    return None
-
-
 def _move(case: Case, machine: Machine) -> Decision:
     done = case.history.done
     if case.history.todo:
@@ -163,7 +137,7 @@ def _move(case: Case, machine: Machine) -> Decision:
     if case.driving and machine.status is Status.NEW and not {"create", "commission", "fio"} & set(done):
         return _correct(case, machine) or Act(settings.commissioning(case.spec, machine))
     if case.driving and machine.status is Status.ALLOCATED and _unused_claim(case):
-        return Act(settings.deployment(case))
+        return _deploy(case, machine)
     if machine.status in LINGERING and not case.has_failed(machine):
         return Wait("", case.grace_ends)
     return _recover(case, machine)
@@ -187,7 +161,19 @@ def _unused_claim(case: Case) -> bool:
 def _claim(case: Case, machine: Machine) -> Decision:
     if {"allocate", "deploy"} & set(case.history.done):
         return Done(Outcome.FAILED, "somebody released it during the run", "Ask them why, then run again.")
-    return _correct(case, machine) or Act(actions.Allocate())
+    shape = shaping(case, machine)
+    return shape if isinstance(shape, Done) else _correct(case, machine) or shape or Act(actions.Allocate())
+
+
+def _deploy(case: Case, machine: Machine) -> Decision:
+    """An older claim of ours may predate the pillar's network or storage, and only a Ready machine can be changed."""
+    shape = None if "allocate" in case.history.done else shaping(case, machine)
+    if not isinstance(shape, Act):
+        return shape or Act(settings.deployment(case))
+    if objection := safety.unsafe_step(Step.RELEASE, case, machine):
+        reason = f"claimed by an earlier run, with another network or storage than the pillar's; {objection}"
+        return Done(Outcome.BLOCKED, reason, "Release it with `maasflow release`, and run again.")
+    return Act(actions.Release())
 
 
 def _correct(case: Case, machine: Machine) -> Ask | Act | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from maasflow.decide import network, storage
 from maasflow.decide.case import Case
 from maasflow.model.decision import Done
 from maasflow.model.observed import AGENT, Claim, Happening, LogEntry, Machine, Site
@@ -20,17 +21,25 @@ def _blocked(reason: str, advice: str) -> Done:
     return Done(Outcome.BLOCKED, reason, advice)
 
 
+def not_ours_to_take(machine: Machine, site: Site) -> Done | None:
+    """Promise 1, the part that holds even for `release` and `--reimage`."""
+    status = machine.status_name
+    if machine.locked:
+        return _blocked(f"{status}, but locked", "If it is meant to change, ask whoever locked it.")
+    if machine.owner not in (None, site.user):
+        return _blocked(f"{status}, but owned by {machine.owner}", f"Ask {machine.owner} to release it.")
+    if machine.status in RESCUE:
+        return _blocked(f"{status}: somebody is working on it", "Exit rescue mode when that work is done.")
+    return None
+
+
 def bystander(machine: Machine, site: Site) -> Done | None:
     """Promise 1, as far as the record shows it: the machine is in use, or is somebody else's."""
     status = machine.status_name
-    if machine.locked:
-        return _blocked(f"{status}, but locked", "Ask whoever locked it to unlock it.")
-    if machine.owner not in (None, site.user):
-        return _blocked(f"{status}, but owned by {machine.owner}", f"Ask {machine.owner} to release it.")
+    if veto := not_ours_to_take(machine, site):
+        return veto
     if machine.status is Status.DEPLOYED:
         return _blocked("Deployed, so it may be in use", "Wait for 'Ready|Deployed', or release it if it is unused.")
-    if machine.status in RESCUE:
-        return _blocked(f"{status}: somebody is working on it", "Exit rescue mode when that work is done.")
     if machine.status in (Status.TESTING, Status.FAILED_TESTING) and machine.osystem:
         return _blocked(f"{status}, with an operating system on it", "Look at its tests in MAAS, and decide there.")
     return None
@@ -72,7 +81,7 @@ def holds_data(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
             break
         if entry.kind is Happening.DEPLOYED or entry.after is Status.DEPLOYED:
             reason = f"{machine.status_name}, but it was Deployed and has not been released since: it may hold data"
-            return _blocked(reason, "If the data can go, allocate and release it in MAAS.")
+            return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
     return None
 
 
@@ -84,7 +93,7 @@ def is_named(machine: Machine, spec: MachineSpec) -> bool:
 def wrong_box(case: Case) -> Done | None:
     """Promise 4: the hostname and the MACs must all point to the same machine."""
     spec, machine = case.spec, case.observed.machine
-    advice = "Correct the pillar, or delete the stale machine in MAAS."
+    advice = "Correct the pillar or MAAS. If the board was replaced: maasflow deploy --reimage --machine NAME."
     ours = spec.pxe_macs or spec.macs
     if machine and is_named(machine, spec) and ours and machine.macs and not set(ours) & set(machine.macs):
         reason = f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(ours)} in the pillar"
@@ -118,7 +127,7 @@ def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """Promise 3: fio overwrites only the disks that the deployment would."""
     if spec.recovery.fio is Fio.NONE:
         return ()
-    used = {machine.boot_disk, *spec.layout_disks}
+    used = storage.used_disks(spec, machine)
     return tuple(disk for disk in machine.disks if disk in used or spec.recovery.fio is Fio.ALL)
 
 
@@ -146,10 +155,12 @@ def unsafe_step(step: Step, case: Case, machine: Machine) -> str | None:
 def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
     if not spec.pxe_macs or spec.power is None:
         return "the pillar lacks the MAC or the power settings to create it again"
+    if spec.power.credentials_kept:
+        return "only MAAS has its BMC's credentials"
     if machine.architecture and machine.disks and machine.architecture.split("/")[0] != spec.architecture.split("/")[0]:
         return f"MAAS found it to be {machine.architecture}, and the pillar would create it as {spec.architecture}"
-    if machine.composites:
-        return f"only MAAS knows of its {', '.join(machine.composites)}"
+    if composites := (*network.undescribed(spec, machine), *storage.undescribed(spec, machine)):
+        return f"only MAAS knows of its {', '.join(composites)}"
     return None
 
 

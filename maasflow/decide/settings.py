@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from maasflow.decide import network
 from maasflow.decide.case import Case
 from maasflow.decide.causes import BMC_PASSWORD
 from maasflow.decide.reasons import cause_of
@@ -33,7 +34,7 @@ def creation(case: Case) -> actions.Create:
 
 def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:
     """The write that commissions in place. Settings can be kept only once a commissioning has found the hardware."""
-    return actions.Commission(bool(machine.disks or machine.composites), spec.skip_bmc_config)
+    return actions.Commission(bool(machine.disks or network.undescribed(spec, machine)), spec.skip_bmc_config)
 
 
 def update(case: Case, machine: Machine, commissions: bool = True) -> actions.Update | None:
@@ -77,13 +78,16 @@ def _power_differs(case: Case, machine: Machine, commissions: bool) -> bool:
     if wanted is None or _power_was_sent(case):
         return False
     if wanted.type != machine.power_type:
-        return True
+        return not (wanted.credentials_kept and machine.power_type)  # MAAS drops the old type's credentials
     # Commissioning replaces the BMC credentials with MAAS's own, so they are not compared. But where the BMC
     # may have refused them, the pillar may have been corrected since.
-    if commissions and wanted.parameters and (machine.status is Status.NEW or cause_of(case) is BMC_PASSWORD):
+    resends = commissions and wanted.parameters and not wanted.credentials_kept
+    if resends and (machine.status is Status.NEW or cause_of(case) is BMC_PASSWORD):
         return True
     theirs = held.parameters if held else {}
-    return any(key in theirs and theirs[key] != value for key, value in wanted.parameters.items())
+    # An address with a password in it is a Secret, and is read back without the password.
+    plain = {key: value for key, value in wanted.parameters.items() if isinstance(value, str)}
+    return any(key in theirs and theirs[key] != value for key, value in plain.items())
 
 
 def missing_tag(case: Case, machine: Machine, tags: tuple[str, ...]) -> actions.AddTag | None:

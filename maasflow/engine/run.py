@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import remember
+from maasflow.decide import images, remember
 from maasflow.decide.road import OVERTIME
 from maasflow.engine.alarms import Alarms
 from maasflow.engine.breaker import Breaker
@@ -24,6 +24,7 @@ from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.errors import BadJournal, CallFailed, MaasflowError
 from maasflow.model.events import Listener, Looked, Started
 from maasflow.model.history import History
+from maasflow.model.plan import Change
 from maasflow.model.policy import Policy
 from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result, WaitFailed
 from maasflow.model.spec import MachineSpec
@@ -41,6 +42,9 @@ class Job:
     policy: Policy
     ignored: Sequence[str] = ()
     elsewhere: Mapping[str, Outcome] = field(default_factory=dict)  # see Gate
+    began: float | None = None  # before the loop, if the region came first
+    region: tuple[Change, ...] = ()
+    region_errors: tuple[tuple[str, str], ...] = ()
 
 
 class Run:
@@ -48,7 +52,7 @@ class Run:
 
     def __init__(self, job: Job, maas: Maas, clock: Clock, listener: Listener | None, ledger: Ledger | None) -> None:
         policy, carried = job.policy, ledger.carried if ledger else {}
-        self._policy, self._maas, self._clock, self._ledger, self._ignored = policy, maas, clock, ledger, job.ignored
+        self._policy, self._maas, self._clock, self._ledger, self._job = policy, maas, clock, ledger, job
         self._began = clock.now()
         self._tracks = [
             Track(spec, policy, remember.carried(carried.get(spec.name, History()), policy, self._began))
@@ -90,6 +94,9 @@ class Run:
     def _begin(self) -> None:
         names = tuple(track.name for track in self._tracks)
         self._herald.tell(Started(self._began, self._policy.goal_name, names, self._policy.attempts))
+        cases = (track.case(self._began) for track in self._tracks) if self._policy.drives else ()
+        for lack, number in Counter(end.reason for case in cases if (end := images.missing(case))).items():
+            self._herald.notice(f"{lack} {counted(number, 'machine')} in the pillar cannot be deployed anew.")
         if begun := sum(track.history.touched for track in self._tracks):
             self._herald.notice(f"Carrying on with {counted(begun, 'machine')} from a run that did not finish.")
 
@@ -217,9 +224,11 @@ class Run:
     def _end(self, unfinished: Done, error: str | None) -> Result:
         self._means.stop.set()
         machines = {track.name: track.result(unfinished) for track in self._tracks}
-        machines.update({name: MachineResult(Outcome.IGNORED) for name in self._ignored})
-        seconds, notes = self._clock.now() - self._began, tuple(self._breaker.notes)
-        result = Result(self._policy.goal_name, machines, seconds, self._maas.requests, error, notes, self._began)
+        job, notes = self._job, tuple(self._breaker.notes)
+        machines.update({name: MachineResult(Outcome.IGNORED) for name in job.ignored})
+        began = self._began if job.began is None else job.began
+        result = Result(self._policy.goal_name, machines, self._clock.now() - began, self._maas.requests, error, notes)
+        result = replace(result, started=began, region=job.region, region_errors=job.region_errors)
         try:
             if self._ledger:
                 self._ledger.end(result, over=error is None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from maasflow.decide import remember
@@ -77,8 +78,10 @@ class Turn:
                 return
             elif self._must_read_first(decision.action):
                 self._read()
+            elif isinstance(decision.action, actions.NetworkChange | actions.StorageChange):
+                self._shape((decision.action, *decision.then))
             else:
-                self._send(decision)
+                self._send(decision, self._maas.perform)
 
     def _may(self, act: Act) -> bool:
         return self._may_write and (act.starts is None or act.starts.name == self._recipe)
@@ -101,7 +104,7 @@ class Turn:
         if fact is Fact.LOG:
             observed = replace(track.observed, log=self._maas.log(machine.system_id))
         elif fact is Fact.POWER:
-            observed = replace(track.observed, power=self._maas.power(machine.system_id))
+            observed = replace(track.observed, power=self._maas.power(machine))
         else:
             observed = replace(track.observed, evidence=self._evidence(machine))
         track.see(observed, self._now())
@@ -142,7 +145,21 @@ class Turn:
         self.track.read_at = self._now()
         self.track.see(observed, self.track.read_at)
 
-    def _send(self, act: Act) -> None:
+    def _shape(self, writes: Sequence[actions.Action]) -> None:
+        """Send a list of changes. Between them the machine's events, which cost little, stand in for its record."""
+        machine, log = self.track.machine, self.track.observed.log
+        assert machine is not None
+        bench, newest = self._maas.bench(machine), max((entry.id for entry in log or ()), default=0)
+        for position, write in enumerate(writes):
+            if self._means.stop.is_set() or (position and self._maas.has_moved(machine.system_id, newest)):
+                self.track.forget_facts()
+                break
+            if not self._send(Act(write), lambda change, _: bench.send(change)):
+                return
+        self._read()
+
+    def _send(self, act: Act, perform: Callable[[actions.Action, str | None], Machine | None]) -> bool:
+        """Whether MAAS confirmed the write."""
         track, action, machine = self.track, act.action, self.track.machine
         why = maas_says(track.case(self._now()))
         track.history = remember.sending(track.history, act, track.observed, self._now())
@@ -155,18 +172,19 @@ class Turn:
             )
         self._fresh = False
         try:
-            reply = self._maas.perform(action, machine.system_id if machine else None)
+            reply = perform(action, machine.system_id if machine else None)
         except CallFailed as error:
             track.history = remember.unconfirmed(track.history, error, track.policy, self._now())
             self._record()
             self._means.tell(Sent(self._now(), track.name, action.name, action.summary, str(error)))
             track.forget_facts()
             self._read()
-            return
+            return False
         track.history, track.failed_reads = remember.confirmed(track.history), 0
         self._see(_after(action, track.observed, reply), fresh=reply is not None)
         self._record()
         self._means.tell(Sent(self._now(), track.name, action.name, action.summary))
+        return True
 
     def _record(self) -> None:
         """Promise 5: what we mean to do is on disk before MAAS hears of it."""
@@ -177,7 +195,7 @@ class Turn:
 def _after(action: actions.Action, observed: Observation, reply: Machine | None) -> Observation:
     """What we know once MAAS has confirmed a write."""
     if isinstance(action, actions.Delete):
-        return Observation()
+        return Observation(next(iter(observed.rivals), None), observed.rivals[1:])
     if isinstance(action, actions.Create):
         return Observation(reply, log=(), claim=Claim.NONE)
     if isinstance(action, actions.Allocate):

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from requests.adapters import BaseAdapter
 
 from maasflow.maas import events, evidence, writes
+from maasflow.maas.bench import Bench
 from maasflow.maas.credentials import Credentials
-from maasflow.maas.records import parse_machine, parse_power
+from maasflow.maas.records import parameter_text, parse_machine, parse_power
 from maasflow.maas.replies import NotFound
 from maasflow.maas.transport import Fields, Transport, encode, path
 from maasflow.model.actions import Action, Create
@@ -21,6 +22,7 @@ from maasflow.model.status import Status
 
 _QUERY_BYTES = 3500  # proxies refuse URLs from 4 KB on
 _RECORDS = 200  # of 23 KB each
+_GLANCE = 10  # events
 _NOBODY = f"{AGENT}-no-such-agent"
 _NO_CLAIMS = "claims cannot be told apart, so a machine that another tool holds would look like ours"
 
@@ -93,6 +95,19 @@ class Maas:
             }.values()
         )
 
+    def everything(self) -> list[Machine]:
+        """Every machine that our user may see. On a large site this is MAAS's most expensive read."""
+        return self._list({})
+
+    def all_power(self) -> dict[str, dict[str, str]]:
+        """Every machine's power parameters by system id, credentials included. Only an administrator may ask."""
+        reply = self.transport.get(path("machines"), dict, {"op": "power_parameters"})
+        return {
+            system_id: {name: parameter_text(value) for name, value in held.items() if value is not None}
+            for system_id, held in reply.items()
+            if isinstance(held, dict)
+        }
+
     def _list_except(self, query: Fields, status: Status | None) -> list[Machine]:
         if status is None or status is Status.UNKNOWN or not self._filters_by_status:
             return self._list(query)
@@ -147,12 +162,20 @@ class Maas:
         """What MAAS holds about the machine's latest try."""
         return evidence.gather(self.transport, machine)
 
-    def power(self, system_id: str) -> Power:
+    def power(self, machine: Machine) -> Power:
         """A machine's power settings, without any credential."""
-        where = path("machines", system_id)
-        parameters = self.transport.get(where, dict, {"op": "power_parameters"})
-        machine = parse_machine(self.transport.get(where, dict), self.transport.secrets)
+        parameters = self.transport.get(path("machines", machine.system_id), dict, {"op": "power_parameters"})
         return parse_power(machine.power_type, parameters, self.transport.secrets)
+
+    def has_moved(self, system_id: str, since: int) -> bool:
+        """Whether the machine may have changed its status after the event with this id."""
+        latest = events.latest(self.transport, system_id, _GLANCE)
+        news = [entry for entry in latest if entry.id > since]
+        return len(news) == _GLANCE or any(entry.kind is Happening.STATUS_CHANGED for entry in news)
+
+    def bench(self, machine: Machine) -> Bench:
+        """Where one list of network and storage changes is sent."""
+        return Bench(self.transport, machine)
 
     def newest_event(self) -> int:
         """The id of the site's latest event; 0 when there is none."""

@@ -69,6 +69,11 @@ def newest_first(transport: Transport, system_id: str) -> Iterator[LogEntry]:
         before = page[0].id
 
 
+def latest(transport: Transport, system_id: str, count: int) -> list[LogEntry]:
+    """One machine's last few events."""
+    return _page(transport, count, {"id": system_id})
+
+
 def newest_id(transport: Transport) -> int:
     """The id of the site's latest event, or 0."""
     return max((entry.id for entry in _page(transport, 1, {})), default=0)

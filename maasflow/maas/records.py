@@ -18,8 +18,6 @@ Record = Mapping[str, Any]
 
 # Status lists MAAS's statuses in the order of their numbers.
 _BY_NUMBER = dict(enumerate(Status))
-_COMPOSITE_INTERFACES = ("bond", "bridge", "vlan")
-_COMPOSITE_DISKS = {"raids": "RAID set", "bcaches": "bcache", "cache_sets": "cache set"}
 _SECRET_PARAMETER = re.compile(r"pass|token|key|secret|k_g|community")
 _LOGIN_PARAMETER = re.compile(r"user|certificate")
 _URL_PASSWORD = re.compile(r"(?<=://)([^/:@]*):([^/]*)@")
@@ -47,8 +45,6 @@ def parse_machine(record: object, secrets: Secrets) -> Machine:
     disks = records_in(record, "physicalblockdevice_set") or [
         device for device in records_in(record, "blockdevice_set") if device.get("type") == "physical"
     ]
-    composites = [_label(item, item["type"]) for item in interfaces if item.get("type") in _COMPOSITE_INTERFACES]
-    composites += [_label(item, kind) for field, kind in _COMPOSITE_DISKS.items() for item in records_in(record, field)]
     return Machine(
         system_id=text_in(record, "system_id"),
         hostname=text_in(record, "hostname"),
@@ -73,7 +69,6 @@ def parse_machine(record: object, secrets: Secrets) -> Machine:
         disks=tuple(filter(None, map(_name, disks))),
         boot_disk=_name(record.get("boot_disk")) or None,
         storage=parse_storage(record),
-        composites=tuple(composites),
     )
 
 
@@ -87,11 +82,6 @@ def _status(record: Record) -> tuple[Status, str]:
 
 def _name(nested: object) -> str:
     return text_in(nested, "name") if isinstance(nested, dict) else str(nested or "")
-
-
-def _label(item: Record, kind: str) -> str:
-    # A machine's record gives a RAID set or a cache by its id alone.
-    return _name(item) or f"{kind} {text_in(item, 'id')}".strip()
 
 
 def parse_power(power_type: str, parameters: Record, secrets: Secrets) -> Power:

@@ -18,6 +18,7 @@ class Act:
     action: Action
     step: Step | None = None  # set when the write is a recipe's
     starts: Recipe | None = None  # set when it spends an attempt
+    then: tuple[Action, ...] = ()  # more of the same network and storage, worked out from the same record
 
 
 @dataclass(frozen=True)

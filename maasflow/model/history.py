@@ -88,6 +88,8 @@ class History:
     pending: Pending | None = None
     complaint: str | None = None  # why MAAS could not start the latest try
     keepsake: Keepsake | None = None
+    deleted: bool = False  # by us, so its present record is a successor
+    cleared: bool = False  # we have released or deployed it, so what was on it before is no longer at stake
     image: Image = Image()
     overridden_tests: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()

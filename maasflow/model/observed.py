@@ -65,7 +65,6 @@ class Machine:
     boot_disk: str | None = None
     storage: Storage = _NO_STORAGE
     network: tuple[Interface, ...] = ()
-    composites: tuple[str, ...] = ()  # names of its bonds, bridges, VLAN interfaces, RAID sets and caches
 
 
 class Claim(Enum):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from maasflow.model.actions import Action
+
 
 @dataclass(frozen=True)
 class Change:
@@ -13,6 +15,11 @@ class Change:
     action: str
     destructive: bool
     summary: str
+
+    @classmethod
+    def of(cls, target: str, action: Action) -> Change:
+        """The action as it is shown."""
+        return cls(target, action.name, action.destructive, action.summary)
 
 
 @dataclass(frozen=True)

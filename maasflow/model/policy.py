@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from maasflow.model.actions import Release
 from maasflow.model.history import History, Stretch
 from maasflow.model.observed import Site
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Rollout
@@ -11,6 +13,14 @@ from maasflow.model.status import Status
 
 _ADMIN = Site("admin")
 _NO_LIMITS = Rollout()
+
+
+@dataclass(frozen=True)
+class Forfeit:
+    """Leave to take machines out of use."""
+
+    release: Release
+    confirmed: Mapping[str, str] = field(default_factory=dict)  # the system id that was shown, by the machine's name
 
 
 @dataclass(frozen=True)
@@ -28,11 +38,12 @@ class Policy:
     pillar_hostnames: frozenset[str] = frozenset()  # in lower case; selected or not, none of them is up for adoption
     ignored: tuple[str, ...] = ()  # names and globs
     rollout: Rollout = _NO_LIMITS
+    forfeit: Forfeit | None = None  # set by `release` and `--reimage`
 
     @property
     def writes(self) -> bool:
         """Whether the run may send anything but reads."""
-        return self.drives or self.attempts > 0
+        return self.drives or self.attempts > 0 or self.forfeit is not None
 
     @property
     def goal_name(self) -> str:

@@ -24,6 +24,7 @@ class Power:
 
     type: str = "manual"
     parameters: Mapping[str, str | Secret] = field(default_factory=dict)
+    credentials_kept: bool = False  # only MAAS has them, so its record must not be lost
 
 
 class Fio(str, Enum):
@@ -98,7 +99,6 @@ class MachineSpec:
     interfaces: tuple[InterfaceSpec, ...] = ()  # parents first; with none, its network is left alone
     storage: StorageSpec | None = None
     static_ips: tuple[str, ...] = ()
-    layout_disks: tuple[str, ...] = ()  # the physical disks that `disk_layout` names
     after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts
     recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
 

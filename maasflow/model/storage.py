@@ -129,10 +129,3 @@ class StorageSpec:
     cache_mode: str | None = None
     cache_size: Size | None = None
     cache_no_part: bool | None = None
-
-    def disk_names(self) -> tuple[str, ...]:
-        """The physical disks that are chosen by name alone."""
-        disks = (device.selector for device in self.devices if isinstance(device, DiskSpec))
-        chosen = filter(None, (self.bootable_device, self.root_device, self.cache_device, *disks))
-        names = (disk.name for disk in chosen if not (disk.serial or disk.model or disk.tags or disk.size))
-        return tuple(dict.fromkeys(filter(None, names)))

@@ -57,7 +57,6 @@ def _machine(name: str, machine: MachineSection, site: Recovery, findings: Findi
         interfaces=interfaces_of(machine, path, findings),
         storage=storage,
         static_ips=machine.static_ips(),
-        layout_disks=storage.disk_names() if storage else (),
         after=machine.after,
         recovery=_recovery(machine.recovery, site, path, findings),
     )

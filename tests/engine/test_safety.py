@@ -211,7 +211,7 @@ def test_our_comment_on_a_broken_machine_is_enough_to_finish_its_recipe():
     assert lab.writes() == ["mark_broken", "mark_fixed", "commission", "allocate", "deploy"]
 
 
-@pytest.mark.parametrize("typo", [{"zone": "eest"}, {"architecture": "amd46/generic"}, {"domain": "exmaple.com"}])
+@pytest.mark.parametrize("typo", [{"zone": "eest"}, {"architecture": "s390x/generic"}, {"domain": "exmaple.com"}])
 def test_a_machine_is_not_deleted_when_maas_would_refuse_to_create_it_again(typo):
     lab = Lab({"kvm01": box(1, **typo)}, machines={"kvm01": held(1, "Failed commissioning")})
 

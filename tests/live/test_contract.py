@@ -21,7 +21,7 @@ def test_a_new_machine_is_commissioned_at_once_and_keeps_what_it_was_given(bench
     machine = bench.until(bench.create(name), Status.COMMISSIONING)
 
     assert (machine.hostname, machine.architecture, machine.locked) == (name, "amd64/generic", False)
-    assert bench.maas.power(machine.system_id).type == "manual"
+    assert bench.maas.power(machine).type == "manual"
 
 
 def test_machines_are_found_by_hostname_mac_and_id_and_left_out_by_status(bench):

@@ -6,7 +6,7 @@ import pytest
 
 from maasflow.model import actions
 from maasflow.model.errors import Outage, Refused
-from maasflow.model.observed import Happening
+from maasflow.model.observed import Happening, Machine
 from maasflow.model.secret import MASK, Secret
 from maasflow.model.status import Status
 from tests.maas.scripted import URL, Script, event, form, query, record, reply
@@ -71,10 +71,9 @@ def test_a_record_may_have_a_new_status_and_lack_any_field():
     assert maas.read("abc123").status is Status.FAILED_RELEASING
 
 
-def test_bonds_and_raid_sets_and_a_vm_host_are_seen():
-    interfaces = [{"name": "eth0", "type": "physical"}, {"name": "bond0", "type": "bond"}]
-    machine = Script(record(interface_set=interfaces, raids=[{"id": 7}], pod={"id": 1})).maas.read("abc123")
-    assert (machine.composites, machine.in_vm_host) == (("bond0", "RAID set 7"), True)
+def test_a_vm_host_is_seen():
+    machine = Script(record(pod={"id": 1})).maas.read("abc123")
+    assert machine.in_vm_host
 
 
 def test_a_log_is_paged_back_to_the_last_deployment():
@@ -121,7 +120,7 @@ def test_evidence_is_the_end_of_the_latest_try():
 def test_power_settings_come_without_credentials():
     parameters = dict.fromkeys(["power_user", "power_pass", "k_g", "key", "power_token_secret"], "hunter2")
     parameters["power_address"] = "qemu+ssh://joe:hunter2@example.com/system"
-    power = Script(parameters, record(power_type="virsh")).maas.power("abc123")
+    power = Script(parameters).maas.power(Machine("abc123", "kvm01", Status.READY, "Ready", power_type="virsh"))
     assert (power.type, power.parameters) == ("virsh", {"power_address": "qemu+ssh://joe@example.com/system"})
 
 

@@ -45,7 +45,7 @@ def test_a_machine_goes_from_nothing_to_deployed_and_back():
     assert (ready.status, ready.macs[0], ready.disks, ready.boot_disk) == (Status.READY, MAC, ("sda",), "sda")
     assert (ready.zone, ready.pool, ready.domain, ready.description) == ("east", "kvm", "example.com", "rack 1 & 2")
     assert lab.maas.find(macs=[MAC.upper()]) == lab.maas.find(hostnames=["kvm01", "absent"]) == [ready]
-    assert lab.maas.power(ready.system_id).parameters["power_address"] == "192.0.2.1"
+    assert lab.maas.power(ready).parameters["power_address"] == "192.0.2.1"
     assert "gpu" in lab.settle(actions.AddTag("gpu")).tags
     assert lab.settle(actions.Update(actions.Settings(zone="default"))).zone == "default"
     assert lab.settle(actions.Allocate()).status is Status.ALLOCATED

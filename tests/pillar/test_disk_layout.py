@@ -47,7 +47,6 @@ def test_members_come_first_and_a_disk_chosen_by_match_is_not_listed_by_its_key(
         (Size(8 * 10**9), Filesystem("swap", "none")),
         (REST, Filesystem("xfs", "/", "ro,sync")),
     ]
-    assert sorted(machine.layout_disks) == ["sdb", "sdc"]
 
 
 def test_a_tree_with_no_root_is_built_beside_the_layout(spec):

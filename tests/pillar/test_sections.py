@@ -124,19 +124,6 @@ def test_user_data_is_text_or_a_mapping_that_means_what_was_typed(spec):
     assert spec("user_data: |\n  #!/bin/sh\n  true").user_data == Secret("#!/bin/sh\ntrue\n")
 
 
-def test_layout_disks_are_the_physical_ones(spec):
-    machine = spec("""\
-        disk_layout:
-          bootable_device: sda
-          disk:
-            sda: {type: physical, partition_schema: {part1: {size: 100%}}}
-            md0: {type: raid, level: 1, partitions: [sda-part1], devices: [sdb]}
-            vg: {type: lvm, devices: [md0, sdc]}
-    """)
-
-    assert machine.layout_disks == ("sda", "sdb", "sdc")
-
-
 def test_a_machines_recovery_is_laid_over_the_sites(region):
     fleet = region(
         "recovery: {fio: none, never_override: smart}\nmachines: {a: {recovery: {breaker: 'no'}}, b: }"

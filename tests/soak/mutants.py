@@ -45,7 +45,7 @@ _ADOPTABLE = "idle and same_box and not (spoken_for or renamed_under_us or bysta
 _UNGUARDED_RENAME = cut(
     "",
     "decide.road",
-    "if held := _guard(case, machine) or _unconfirmed(case):\n        return held\n",
+    "if held := guard(case, machine) or unconfirmed(case):\n        return held\n",
     "if held := _unconfirmed(case):\n        return held\n",
 )
 
@@ -79,13 +79,14 @@ MUTANTS = {
     "fio-only-used-disks": safety("encrypted", "if disk in used or spec.recovery.fio is Fio.ALL", "if True"),
     "fio-needs-a-disk": never("encrypted-no-fio", "step is Step.FIO and not fio_disks(case.spec, machine)"),
     "fio-keeps-settings": cut("encrypted", "maas.writes", "_commission_form(True,", "_commission_form(False,"),
-    "commission-keeps-settings": cut("bond", "decide.settings", "bool(machine.disks or machine.composites)", "False"),
+    "commission-keeps-settings": cut("bond", "decide.settings", "bool(machine.disks or network.undescribed(spec, machine))", "False"),
     "vm-not-deleted": _vm_except("vm-uncommissioned", "DELETE"),
     "vm-not-marked": _vm_except("vm-undeployed", "MARK_BROKEN"),
     "vm-not-released": _vm_except("vm-ownerless", "RELEASE"),
     "recreate-needs-mac": safety("no-mac", _RECREATABLE, "spec.power is None"),
     "recreate-needs-power": safety("no-power", _RECREATABLE, "not spec.pxe_macs"),
-    "bond-or-raid": never("raid", "machine.composites"),
+    "raid": safety("raid", ", *storage.undescribed(spec, machine))", ",)"),
+    "bond": safety("bond", "(*network.undescribed(spec, machine), ", "(*(), "),
     "release-erases": never("ownerless-erasing", "step is Step.RELEASE and site.erases_on_release"),
     "mark-skips-erasing": never(
         "failed-release",
@@ -138,7 +139,7 @@ MUTANTS = {
         "the pause before a repeat, and the read that begins one",
         cut("create-lost", "engine.turn", "track.forget_facts()\n            self._read()\n", "pass\n"),
         cut("", "engine.turn", "self.track.history.pending is not None or ", ""),
-        never("", "case.now < retry_at", "decide.road"),
+        never("", "case.now < retry_at", "decide.guard"),
     ),
     "try-that-went-round": cut("deploy-lost", "decide.remember", "if went_round and not pending.answered", "if False"),
     # 7. Only what the key can finish, and only what was asked for.

@@ -67,7 +67,7 @@ class Oracle:
         if write != "update_nodes" and machine.status_name not in promises.FITS.get(write, ()):
             yield "that does not fit its status"
         if name in self.pillar:
-            yield from promises.wrong_box(write, machine, name, self.pillar, self.site)
+            yield from promises.wrong_box(write, machine, name, self.pillar, self.site, self.us)
             yield from promises.too_destructive(write, params, machine, self.pillar[name], self.site)
         if machine.hostname != name and (self.landed[name]["create"] or self.landed[name]["allocate"]):
             yield "somebody renamed it after we had taken it"

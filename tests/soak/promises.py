@@ -68,14 +68,16 @@ def too_destructive(write, params, machine, definition, site):
             yield "that test may never be overridden"
 
 
-def wrong_box(write, machine, name, pillar, site):
+def wrong_box(write, machine, name, pillar, site, us):
     """Promise 4: each sign that this is not the box which the pillar calls `name`, or that it was not claimed."""
     definition = pillar[name]
     pxe = definition.get("pxe_interface_mac")
     macs = [pxe, *(nic["mac"] for nic in definition.get("interfaces", {}).values())]
     if pxe and pxe not in machine.macs:
         yield "its MAC is not the pillar's"
-    if any(site.by_mac.get(mac, machine) is not machine for mac in macs):
+    rivals = [rival for mac in macs if (rival := site.by_mac.get(mac, machine)) is not machine]
+    # MAAS hides other people's machines from a key that is not an administrator's.
+    if any(site.users.named(us).admin or rival.owner in (None, us) for rival in rivals):
         yield "another machine has one of its MACs"
     if machine.hostname != name and write != "update":
         yield f"it is called {machine.hostname}"

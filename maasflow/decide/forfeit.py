@@ -1,0 +1,97 @@
+"""`release` and `--reimage`: the only ways to take a machine out of use, and only one that a person has named."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from maasflow.decide import images, safety
+from maasflow.decide.case import Case
+from maasflow.decide.guard import claim_guard, unconfirmed
+from maasflow.model import actions
+from maasflow.model.decision import Act, Ask, Decision, Done
+from maasflow.model.history import History
+from maasflow.model.observed import Fact, Machine
+from maasflow.model.recipe import Step
+from maasflow.model.result import Outcome
+from maasflow.model.status import BEFORE_READY, MOVING, Status
+
+_RELEASABLE = frozenset(
+    {Status.DEPLOYED, Status.DEPLOYING, Status.ALLOCATED, Status.FAILED_DEPLOYMENT, Status.BROKEN, Status.RESERVED}
+    | {Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING}
+)
+
+
+def give_up(case: Case, machine: Machine) -> Decision | None:
+    """The next step in taking the machine out of use; None where the ordinary road goes on."""
+    history, confirmed = case.history, case.is_forfeit(machine)
+    if case.policy.forfeit is None or history.cleared or (history.touched and not confirmed):
+        return None
+    if not safety.is_named(machine, case.spec) or (safety.wrong_box(case) and not _has_new_board(case, machine)):
+        return None
+    if veto := safety.not_ours_to_take(machine, case.policy.site):
+        return veto
+    if case.observed.log is None:
+        return Ask(Fact.LOG)
+    write = _write(case, machine)
+    if not isinstance(write, actions.Action):
+        return write
+    if held := images.missing(case) or claim_guard(case, machine) or unconfirmed(case):
+        return held
+    if not confirmed:
+        return Done(Outcome.BLOCKED, f"{machine.status_name}, and its loss was not confirmed", "Run again.")
+    return Act(write)
+
+
+def _has_new_board(case: Case, machine: Machine) -> bool:
+    ours = case.spec.pxe_macs or case.spec.macs
+    return case.policy.drives and bool(ours and machine.macs) and not set(ours) & set(machine.macs)
+
+
+def _write(case: Case, machine: Machine) -> actions.Action | Done | None:
+    assert case.policy.forfeit is not None
+    if _has_new_board(case, machine):
+        return _replace_record(case, machine)
+    needs_wiping = case.policy.forfeit.release.erase or _holds_data(case, machine)
+    if machine.status in _RELEASABLE and (needs_wiping or "allocate" not in case.history.done):
+        return case.policy.forfeit.release
+    if machine.status is Status.FAILED_TESTING and machine.osystem:
+        return actions.OverrideTesting()  # MAAS releases it only from Deployed, where this leads
+    if machine.status is Status.READY and needs_wiping:
+        return actions.Allocate()  # on a Ready machine a release does nothing, and leaves no event
+    if not case.policy.drives and machine.status in BEFORE_READY - MOVING:
+        return Done(Outcome.FAILED, f"{machine.status_name}, so there is nothing to release")
+    return None
+
+
+def _replace_record(case: Case, machine: Machine) -> actions.Delete | Done:
+    """The record is of a box that no longer exists. The new one may have enlisted itself already."""
+    rivals, afresh = case.observed.rivals, replace(case, history=History())
+    if len(rivals) > 1 or (rivals and safety.not_for_adoption(afresh, rivals[0])):
+        return safety.wrong_box(case) or Done(Outcome.BLOCKED)
+    if objection := safety.unsafe_step(Step.DELETE, case, machine):
+        return Done(Outcome.BLOCKED, f"its MAC has changed, but its record is not deleted: {objection}")
+    return actions.Delete()
+
+
+def _holds_data(case: Case, machine: Machine) -> bool:
+    return safety.holds_data(machine, case.observed.log or ()) is not None
+
+
+def loss(case: Case, machine: Machine) -> str | None:
+    """What taking this machine out of use would cost; None if nothing."""
+    assert case.policy.forfeit is not None
+    lost = []
+    if machine.osystem:
+        lost.append(f"its {machine.osystem}/{machine.distro_series} system, and whatever runs on it")
+    elif _holds_data(case, machine):
+        lost.append("the data of its earlier deployment")
+    elif machine.status in _RELEASABLE:
+        lost.append(f"its status, {machine.status_name}")
+    if _has_new_board(case, machine):
+        lost.append(f"its record in MAAS, whose MAC ({machine.macs[0]}) is not the pillar's")
+    erases = case.policy.forfeit.release.erase or (bool(lost) and case.policy.site.erases_on_release)
+    if erases:
+        lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")
+    if lost and machine.in_vm_host:
+        lost.append("the VM itself, if MAAS composed it on demand")
+    return "; ".join(lost) or None

@@ -1,0 +1,33 @@
+"""Whether MAAS has the image that a machine is to get."""
+
+from __future__ import annotations
+
+from maasflow.decide.case import Case
+from maasflow.decide.causes import MISSING_IMAGE
+from maasflow.model.decision import Done
+from maasflow.model.errors import did_you_mean
+from maasflow.model.observed import Images
+from maasflow.model.result import Outcome
+from maasflow.model.status import Status
+
+
+def lacking(images: Images, series: str | None, architecture: str) -> str | None:
+    """Words for the image, if MAAS lacks it. As in MAAS, a name without an OS stands for any OS."""
+    wanted, cpu = series or images.default, architecture.partition("/")[0]
+    held = sorted(name for name, held_for in images.held if held_for == cpu)
+    if not wanted or any(name == wanted or name.endswith(f"/{wanted}") for name in held):
+        return None
+    hint = did_you_mean(wanted, [name.removeprefix("ubuntu/") for name in held])
+    return f"MAAS has no {wanted} image for {cpu}.{hint}"
+
+
+def missing(case: Case) -> Done | None:
+    """The end for a machine that could never be deployed, before anything is done to it."""
+    images, machine = case.policy.site.images, case.observed.machine
+    if images is None or Status.DEPLOYED not in case.policy.goal or Status.READY in case.policy.goal:
+        return None
+    series = case.spec.distro_series or case.history.image.distro_series
+    if not series and machine and machine.distro_series:
+        return None  # a recovery installs again what it had
+    reason = lacking(images, series, machine.architecture if machine and machine.disks else case.spec.architecture)
+    return Done(Outcome.FAILED, reason, MISSING_IMAGE.check, MISSING_IMAGE) if reason else None

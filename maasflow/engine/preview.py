@@ -1,0 +1,64 @@
+"""Read what a run would read, and send nothing: for `plan`, and for the list of what a release would lose."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from maasflow.decide import foresee, forfeit, remember, settings
+from maasflow.decide.case import Case
+from maasflow.decide.safety import is_named
+from maasflow.engine.clock import Clock
+from maasflow.engine.locate import locate
+from maasflow.engine.track import Track
+from maasflow.engine.turn import Means, Turn
+from maasflow.maas import Maas
+from maasflow.model.decision import Done, Wait
+from maasflow.model.errors import Outage
+from maasflow.model.history import History
+from maasflow.model.plan import Change, Loss, Remark
+from maasflow.model.policy import Policy
+from maasflow.model.result import Outcome
+from maasflow.model.spec import MachineSpec
+from maasflow.model.status import MOVING, Status
+
+
+def _informed(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy) -> Iterator[tuple[Case, bool]]:
+    """Each machine with the facts that `decide` asks for, and whether that ends it short of the goal."""
+    found, means = locate(maas, specs), Means(maas, clock, lambda _: None, threading.Event(), None)
+    if policy.forfeit:
+        ids = {name: observed.machine.system_id for name, observed in found.items() if observed.machine}
+        policy = replace(policy, forfeit=replace(policy.forfeit, confirmed=ids))
+    for spec in specs:
+        track = Track(spec, policy, remember.carried(History(), policy, clock.now()))
+        track.see(found[spec.name], clock.now())
+        Turn(track, means, None, may_write=False)()
+        if track.override:
+            raise Outage(track.override.why if isinstance(track.override, Wait) else str(track.override.reason))
+        if track.machine and track.machine.status in MOVING and track.observed.log is None:
+            track.observed = replace(track.observed, log=maas.log(track.machine.system_id))
+        decision = track.decide(clock.now())
+        yield track.case(clock.now()), isinstance(decision, Done) and decision.outcome is not Outcome.REACHED
+
+
+def machines_plan(
+    maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy, subnets_to_come: bool
+) -> Iterator[Change | Remark]:
+    """What `deploy` would do to each machine. One that is New or Allocated is taken to stay so."""
+    for case, stopped in _informed(maas, clock, specs, replace(policy, grace=0)):
+        machine = case.observed.machine
+        if machine and not stopped and policy.site.is_admin and settings.needs_power_read(case):
+            case = replace(case, observed=replace(case.observed, power=maas.power(machine)))
+        road = list(foresee.road_ahead(case, subnets_to_come))
+        yield from road
+        if machine and machine.status is Status.DEPLOYED and not road:
+            yield from foresee.drift(case, machine)
+
+
+def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy) -> Iterator[Loss]:
+    """What each machine would lose, of those that no safety promise protects."""
+    for case, stopped in _informed(maas, clock, specs, policy):
+        machine = case.observed.machine
+        if machine and not stopped and is_named(machine, case.spec) and (what := forfeit.loss(case, machine)):
+            yield Loss(case.spec.name, machine.system_id, machine.status_name, what)

@@ -1,0 +1,125 @@
+"""`release` and `--reimage`."""
+
+import pytest
+
+import maasflow
+from tests.lab import Lab, box, held, mac, outcomes
+
+
+def release(lab, **arguments):
+    return lab.run(maasflow.release, **{"machines": "kvm01", **arguments})
+
+
+def reimage(lab, **arguments):
+    return lab.deploy(**{"machines": "kvm01", "reimage": True, **arguments})
+
+
+def test_a_release_shows_what_will_be_lost_and_waits_until_ready():
+    lab, shown = Lab(2, machines={"kvm01": held(1, "Deployed"), "kvm02": held(2, "Deployed")}), []
+
+    assert release(lab, confirm=lambda losses: shown.extend(losses) or True).ok
+    assert [(loss.machine, loss.status) for loss in shown] == [("kvm01", "Deployed")]
+    assert (lab.status("kvm01"), lab.status("kvm02"), lab.writes()) == ("Ready", "Deployed", ["release"])
+
+
+@pytest.mark.parametrize("command", [release, reimage])
+@pytest.mark.parametrize("arguments", [{"confirm": lambda _: False}, {"machines": None}, {"erase": "no"}])
+def test_without_a_name_or_a_yes_nothing_is_changed(command, arguments):
+    lab = Lab(1, {"zones": ["east"]}, machines={"kvm01": held(1, "Deployed")})
+
+    with pytest.raises(maasflow.BadInput):
+        command(lab, **arguments)
+    assert lab.writes() == []
+
+
+@pytest.mark.parametrize("command", [release, reimage])
+@pytest.mark.parametrize(
+    "machine",
+    [
+        held(1, "Deployed", owner="dbteam"),
+        held(1, "Deployed", locked=True),
+        held(1, "Deployed", agent_name="terraform"),
+        held(1, "Rescue mode"),
+        held(2, "Deployed", owner="dbteam"),
+    ],
+)
+def test_a_machine_that_is_not_ours_is_neither_listed_nor_touched(command, machine):
+    lab = Lab(machines={"kvm01": machine})
+
+    assert outcomes(command(lab, confirm=lambda _: False)) == {"kvm01": "blocked"}
+    assert lab.writes() == []
+
+
+def test_a_machine_that_was_not_listed_is_not_released_when_it_comes_free():
+    lab = Lab(2, machines={"kvm01": held(1, "Deployed"), "kvm02": held(2, "Deployed", locked=True)})
+
+    result = reimage(lab, machines="kvm0?", confirm=lambda _: lab.person("admin", "unlock", "kvm02"))
+
+    assert outcomes(result) == {"kvm01": "reached", "kvm02": "blocked"}
+    assert lab.writes("kvm02") == ["unlock"]
+
+
+def test_a_release_never_deletes_a_machine_whose_mac_differs():
+    lab = Lab(machines={"kvm01": held(2, "Deployed")})
+
+    assert outcomes(release(lab)) == {"kvm01": "blocked"}
+    assert lab.writes() == []
+
+
+@pytest.mark.parametrize(
+    ("machine", "first"),
+    [
+        (held(1, "Deployed"), ["release"]),
+        (held(1, "Broken", held_data=True), ["release"]),
+        (held(1, "Ready", held_data=True), ["allocate", "release"]),
+        (held(1, "Failed testing", osystem="ubuntu"), ["override_failed_testing", "release"]),
+        (held(1, "Ready"), []),
+    ],
+)
+def test_reimage_deploys_anew_exactly_once(machine, first):
+    lab = Lab(machines={"kvm01": machine})
+
+    assert reimage(lab).ok
+    assert lab.writes() == [*first, "allocate", "deploy"]
+
+
+@pytest.mark.parametrize("status", ["Deployed", "Ready"])
+def test_erasing_is_waited_through(status):
+    lab = Lab(machines={"kvm01": held(1, status)})
+
+    assert reimage(lab, quick_erase=True).ok
+    assert lab.sim.box("kvm01").erasures == 1
+
+
+@pytest.mark.parametrize(("enlisted", "then"), [({}, ["create"]), ({"otter": held(1, "New")}, ["update"])])
+def test_reimage_is_the_way_out_for_a_replaced_board(enlisted, then):
+    old = held(1, "Deployed", zone="east") | {"mac": mac(9), "power_parameters": {"power_address": "192.0.2.99"}}
+    lab = Lab(machines={"kvm01": old, **enlisted}, zones=["east"])
+
+    assert reimage(lab).ok
+    assert lab.writes()[:2] == ["delete", *then]
+    assert "release" not in lab.writes()
+    assert (lab.sim.machine("kvm01").macs[0], lab.sim.machine("kvm01").zone) == (mac(1), "east")
+
+
+def test_a_machine_is_not_released_for_an_image_that_maas_lacks():
+    lab = Lab({"kvm01": box(1, distro_series="nobel")}, machines={"kvm01": held(1, "Deployed")})
+
+    machine = reimage(lab).machines["kvm01"]
+
+    assert machine.reason == 'MAAS has no nobel image for amd64. Did you mean "noble"?'
+    assert lab.writes() == []
+
+
+def test_an_interrupted_reimage_does_not_release_twice():
+    lab = Lab(machines={"kvm01": held(1, "Deployed")})
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    lab.after(300, interrupt)
+    with pytest.raises(maasflow.Interrupted):
+        reimage(lab)
+
+    assert reimage(lab).ok
+    assert lab.writes() == ["release", "allocate", "deploy"]
