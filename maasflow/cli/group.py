@@ -12,9 +12,12 @@ from maasflow import __version__
 COMMANDS = {
     "init": "Write an example pillar and scenario to start from.",
     "import": "Print a pillar for the machines in a CSV file.",
+    "export": "Print a pillar for what a MAAS already holds.",
     "check": "Validate the pillar, offline.",
+    "plan": "Show what deploy would change.",
     "deploy": "Take the pillar's machines to Deployed. Erases their disks.",
     "wait": "Wait until machines reach a status, and recover failures.",
+    "release": "Give named machines back to the pool. What they hold is lost.",
     "status": "Show what MAAS says of each machine in the pillar.",
     "report": "Show the latest run again, or which machines keep failing.",
     "sim": "Serve a simulated MAAS.",

@@ -62,12 +62,27 @@ selection = together(
     click.option("--ignore", "ignore_machines", multiple=True, metavar="NAME", help="Not these. Written likewise."),
 )
 
+timeout = click.option(
+    "--timeout", metavar="T", help="How long a machine may take, recoveries included: 1200, 20m, 2h."
+)
+attempts = click.option("--attempts", metavar="N", help="Recoveries for each machine in each wait; 0 is off.")
+poll = click.option("--poll", "poll_time", metavar="T", help="The longest gap between two looks at MAAS.")
 patience = together(
-    click.option("--timeout", metavar="T", help="How long a machine may take, recoveries included: 1200, 20m, 2h."),
-    click.option("--attempts", metavar="N", help="Recoveries for each machine in each wait; 0 is off."),
-    click.option("--poll", "poll_time", metavar="T", help="The longest gap between two looks at MAAS."),
+    timeout,
+    attempts,
+    poll,
     click.option("--grace", metavar="T", help="How long New or Allocated must last to count as stuck."),
 )
+
+reimage = click.option(
+    "--reimage", is_flag=True, help="Deploy the machines named with --machine afresh. What they hold is lost."
+)
+erasing = together(
+    click.option("--erase", is_flag=True, help="Have MAAS erase every disk as it releases a machine."),
+    click.option("--secure-erase", is_flag=True, help="Erase with the drive's own command, where it has one."),
+    click.option("--quick-erase", is_flag=True, help="Erase only the start and the end of each disk."),
+)
+yes = click.option("--yes", is_flag=True, help="List what will be lost, and go ahead without asking.")
 
 rollout = together(
     click.option("--max-in-flight", metavar="N", help="At most this many machines under way at once."),

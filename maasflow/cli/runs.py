@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,10 +15,12 @@ from maasflow.cli.report_files import KINDS, ReportFiles
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar
+from maasflow.model.events import Event, Listener, Started
 from maasflow.model.result import Interrupted, Result, WaitFailed
 from maasflow.report.documents import result_document
 from maasflow.report.lines import Line
 from maasflow.report.listings import problem_lines
+from maasflow.report.log import RunLog
 from maasflow.report.summary import REHEARSED, summary
 
 
@@ -23,8 +28,20 @@ def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:
     """Load the pillar that the options name, and take those options out."""
     from maasflow import api
 
-    keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides")}
-    return api.check(list(options.pop("pillar")) or (None if has_pillar else {}), **keywords)
+    keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides") if name in options}
+    return api.check(list(options.pop("pillar", ())) or (None if has_pillar else {}), **keywords)
+
+
+def uses_pillar(given: Mapping[str, Any]) -> bool:
+    """Whether a command that takes any hostname in MAAS has a pillar to read."""
+    return bool(given["pillar"]) or not given["machines"] or Path("pillar").exists()
+
+
+def print_pillar(terminal: Terminal, text: str) -> None:
+    """Give a pillar as the command's answer."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Salt reads a pillar as UTF-8, whatever the locale
+    terminal.answer([Line(text.removesuffix("\n"), wraps=False)])
 
 
 @contextmanager
@@ -73,7 +90,7 @@ def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, A
 
 def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[str, Any]) -> tuple[Result, int]:
     try:
-        with terminal.watching() as listener:
+        with _once_started(terminal) as listener:
             return run(on_event=listener, **arguments), 0
     except WaitFailed as failure:
         return failure.result, failure.exit_code
@@ -81,3 +98,18 @@ def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[st
         if stop.result is None:
             raise
         return stop.result, stop.exit_code
+
+
+@contextmanager
+def _once_started(terminal: Terminal) -> Iterator[Listener]:
+    """The terminal's listener. Until the run has started it only logs, so that nothing draws over a question."""
+    show: Listener = RunLog(terminal.tell)
+
+    def listen(event: Event) -> None:
+        nonlocal show
+        if isinstance(event, Started):
+            show = view.enter_context(terminal.watching())
+        show(event)
+
+    with ExitStack() as view:
+        yield listen

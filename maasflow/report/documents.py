@@ -9,6 +9,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import Problem
 from maasflow.model.failure import Failure
 from maasflow.model.observed import Machine
+from maasflow.model.plan import Change, Plan
 from maasflow.model.result import Result
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Power
 from maasflow.report.causes import by_cause
@@ -29,6 +30,8 @@ def result_document(result: Result) -> Document:
         "goal": result.goal,
         "notes": list(result.notes),
         "started": _seconds(result.started),
+        "region": _changes(result.region),
+        "region_errors": [{"target": target, "reason": why} for target, why in result.region_errors],
         "causes": {
             group.cause.key: {"title": group.cause.title, "check": group.cause.check, "machines": list(group.machines)}
             for group in by_cause(result)
@@ -48,6 +51,12 @@ def result_document(result: Result) -> Document:
             for name, machine in result.machines.items()
         },
     }
+
+
+def plan_document(plan: Plan) -> Document:
+    """What `deploy` would change, and what it would leave alone."""
+    remarks = [{"target": each.target, "kind": each.kind, "text": each.text} for each in plan.remarks]
+    return {"format": FORMAT, "ok": True, "changes": _changes(plan.changes), "remarks": remarks}
 
 
 def status_document(machines: Mapping[str, Machine | None]) -> Document:
@@ -92,6 +101,13 @@ def check_document(checked: Checked) -> Document:
 def failure_document(error: str, problems: Iterable[Problem] = ()) -> Document:
     """A command that ended before it had a result."""
     return {"format": FORMAT, "ok": False, "error": error, "errors": _problems(problems), "machines": {}}
+
+
+def _changes(changes: Iterable[Change]) -> list[Document]:
+    return [
+        {"target": each.target, "action": each.action, "destructive": each.destructive, "summary": each.summary}
+        for each in changes
+    ]
 
 
 def _failure(failure: Failure) -> Document:

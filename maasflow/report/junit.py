@@ -27,6 +27,7 @@ def junit(result: Result, rehearsal: bool = False) -> str:
     """The XML document. It shows a failure or an error whenever the run was not ok."""
     suite = _element("testsuite", name="maasflow rehearsal" if rehearsal else "maasflow")
     suite.extend([_case(name, machine, result) for name, machine in result.machines.items()])
+    suite.extend(list(_region_cases(result)))
     is_red = suite.find("*/failure") is not None or suite.find("*/error") is not None
     if result.error or not (result.ok or is_red):
         suite.append(run := _element("testcase", classname="maasflow", name="the run", time="0"))
@@ -67,6 +68,16 @@ def _case(name: str, machine: MachineResult, result: Result) -> Element:
     else:
         case.append(_element("system-out", story))
     return case
+
+
+def _region_cases(result: Result) -> Iterator[Element]:
+    for target in dict.fromkeys([*(change.target for change in result.region), *dict(result.region_errors)]):
+        case = _element("testcase", classname="maasflow.region", name=target, time="0")
+        if why := "; ".join(why for each, why in result.region_errors if each == target):
+            case.append(_element("failure", why, message=why, type="region"))
+        if made := [change.summary for change in result.region if change.target == target]:
+            case.append(_element("system-out", "\n".join(made)))
+        yield case
 
 
 def _seconds(machine: MachineResult, result: Result) -> float:

@@ -19,6 +19,7 @@ REHEARSED = "This was a rehearsal against the simulator. No real machine was tou
 def summary(result: Result) -> list[Line]:
     """Every recovery, every overridden test, and why each machine that did not arrive did not."""
     sections = [
+        list(_region(result)),
         list(_recoveries(result)),
         list(_overrides(result)),
         *(list(_cause(group)) for group in by_cause(result)),
@@ -38,6 +39,15 @@ def _names_by_story(stories: Iterable[tuple[str, Story]]) -> dict[Story, list[st
 
 def _listed(names: Iterable[str]) -> str:
     return one_line(", ".join(names))
+
+
+def _region(result: Result) -> Iterator[Line]:
+    if result.region:
+        yield Line(f"{counted(len(result.region), 'change')} to the region:")
+    yield from (Line(one_line(f"{change.target}: {change.summary}"), indent=2) for change in result.region)
+    if result.region_errors:
+        yield Line("Not done in the region:", Tone.BAD)
+    yield from (Line(one_line(f"{target}: {why}"), indent=2) for target, why in result.region_errors)
 
 
 def _recoveries(result: Result) -> Iterator[Line]:
@@ -94,4 +104,5 @@ def verdict_words(result: Result) -> str:
     total = len(result.machines) - outcomes[Outcome.IGNORED]
     rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
     text = f"{reached} of {counted(total, 'machine')} reached {result.goal} in {duration(result.seconds)}"
-    return f"{text}; {rest}." if rest else f"{text}."
+    region = f"{counted(len(result.region_errors), 'error')} in the region" if result.region_errors else ""
+    return "; ".join(filter(None, (text, rest, region))) + "."

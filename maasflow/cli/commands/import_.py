@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import io
-import sys
-
 import click
 
 from maasflow.cli import options
+from maasflow.cli.runs import print_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.text import counted
 from maasflow.report.documents import check_document
@@ -55,6 +53,4 @@ def command(terminal: Terminal, /, file: str, columns: dict[str, str]) -> None:
         }
         terminal.document(check_document(imported.checked) | notes)
         return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # Salt reads a pillar as UTF-8, whatever the locale
-    terminal.answer([Line(imported.text.removesuffix("\n"), wraps=False)])
+    print_pillar(terminal, imported.text)

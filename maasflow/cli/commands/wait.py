@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from maasflow.cli import options
-from maasflow.cli.runs import follow
+from maasflow.cli.runs import follow, uses_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.status import Status
 
@@ -38,5 +37,4 @@ def command(terminal: Terminal, /, **given: Any) -> int:
     """
     from maasflow import api
 
-    has_pillar = bool(given["pillar"]) or not given["machines"] or Path("pillar").exists()
-    return follow(terminal, api.wait_for_machine_status, given, has_pillar)
+    return follow(terminal, api.wait_for_machine_status, given, uses_pillar(given))

@@ -49,7 +49,7 @@ def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, findings: Find
     for name, power in _powered(fleet):
         path, driver = (*MACHINES, name, "power_parameters"), DRIVERS[power.type]
         lacking = [key for key in driver.required if not _text(power.parameters.get(key, ""))]
-        if lacking and not findings.has_error(path):
+        if lacking and not power.credentials_kept and not findings.has_error(path):
             # A machine with no MAC is never created, and MAAS keeps the parameters that it has.
             report = findings.error if fleet.machines[name].macs else findings.warn
             report(path, f"The power type {power.type} needs {', '.join(lacking)} under power_parameters.")

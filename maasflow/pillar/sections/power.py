@@ -3,7 +3,7 @@
 # Annotations are not postponed here: pydantic 2.7 cannot resolve a postponed __pydantic_extra__.
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
@@ -43,18 +43,22 @@ class PowerSection(Section):
     __pydantic_extra__: dict[str, Parameter]
 
     unknown = Unknown.PASSED_ON
-    accepted = vital = PARAMETERS.union(_OLD_SPELLINGS, {"power_type"})
+    accepted = vital = PARAMETERS.union(_OLD_SPELLINGS, {"power_type", "credentials"})
 
     power_type: Name = Field(default=None, description="MAAS's name for the driver, such as ipmi, redfish or virsh.")
     power_address: Parameter | None = Field(default=None, description="The address of the BMC.")
     power_user: Parameter | None = Field(default=None, description="The BMC's user.")
     power_pass: Password | None = Field(default=None, description="The BMC's password.", repr=False)
     power_password: Password | None = Field(default=None, description="The old spelling of power_pass.", repr=False)
+    credentials: Literal["kept"] | None = Field(
+        default=None, description="kept: only MAAS has the BMC's credentials, so the machine is never deleted."
+    )
 
     def spec(self, type_beside: str | None) -> Power | None:
         """The settings under MAAS's names, or None if the pillar has none."""
         given = {key: value for key, value in (vars(self) | (self.model_extra or {})).items() if value is not None}
         power_type = given.pop("power_type", type_beside)
+        kept = given.pop("credentials", None) is not None
         if not given and not power_type:
             return None
         for old in [key for key in given if key in _OLD_SPELLINGS]:
@@ -62,4 +66,4 @@ class PowerSection(Section):
         parameters: dict[str, str | Secret] = {
             key: Secret(value) if hints_at_secret(key) or has_login(value) else value for key, value in given.items()
         }
-        return Power(power_type.lower() if power_type else Power.type, parameters)
+        return Power(power_type.lower() if power_type else Power.type, parameters, kept)

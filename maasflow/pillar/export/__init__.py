@@ -1,0 +1,1 @@
+"""What a MAAS holds, as pillar data."""

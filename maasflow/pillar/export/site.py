@@ -1,0 +1,80 @@
+"""The parts of an export put together, as a pillar that passes the check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from maasflow.model.errors import BadPillar, Problem
+from maasflow.model.text import printable
+from maasflow.pillar.loading import load
+from maasflow.pillar.writing import pillar_text
+
+_ROOT = "maas:region:"
+#: How far down a part can be taken out without changing what the rest means. Half a disk layout would.
+_DEPTHS = {"machines": 3, "fabrics": 5, "subnets": 4}
+_HEADING = """\
+Exported by maasflow. Read `maasflow plan` before you deploy it: every machine here that is not
+Deployed yet would be. MAAS does not give out user data, so there is none."""
+_WITH_SECRETS = "This file holds passwords. Keep it out of version control."
+_WITHOUT_SECRETS = (
+    "Secrets are left out. With `credentials: kept`, MAAS keeps the BMC's login, and the machine's record."
+)
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A pillar for an existing MAAS."""
+
+    text: str = field(repr=False)
+    data: Mapping[str, Any] = field(repr=False)
+    machines: tuple[str, ...]
+    left_out: tuple[str, ...]  # what MAAS holds and the pillar does not say, with the reason
+    warnings: tuple[str, ...] = ()  # about the selection
+
+
+def pillar_of(region: dict[str, Any], left_out: Iterable[str], secrets: bool) -> Exported:
+    """The pillar with this `maas:region`. MAAS holds things that the check refuses: those are taken out, and named."""
+    data, notes = {"maas": {"region": region}}, list(left_out)
+    while errors := load([data]).errors:
+        faults = {path: error for error in reversed(errors) if (path := _part_at_fault(region, error))}
+        if not faults:
+            raise BadPillar(errors)
+        for path, error in reversed(faults.items()):
+            notes.append(f"{': '.join(path[1:] if path[0] == 'machines' else path)}: {error.message}")
+            _remove(region, path)
+    lines = [_HEADING, _WITH_SECRETS if secrets else _WITHOUT_SECRETS]
+    lines += [f"Left out: {' '.join(note.split())}" for note in notes]
+    return Exported(pillar_text(data, "\n".join(lines)), data, tuple(region.get("machines", ())), tuple(notes))
+
+
+def keys_beyond(part: Mapping[str, Any], whole: Mapping[str, Any]) -> Iterator[str]:
+    """The paths of what only `whole` has."""
+    for key, value in whole.items():
+        if isinstance(value, Mapping) and (key in part or any(isinstance(each, Mapping) for each in value.values())):
+            yield from (f"{key}: {rest}" for rest in keys_beyond(part.get(key, {}), value))
+        elif key not in part:
+            yield key
+
+
+def _part_at_fault(region: Mapping[str, Any], error: Problem) -> tuple[str, ...]:
+    """The path of the least that can be taken out to end this error; empty if nothing can."""
+    rest = f"{error.key or ''}:".removeprefix(_ROOT)
+    path: list[str] = []
+    node: object = region
+    while isinstance(node, Mapping) and len(path) < (_DEPTHS.get(path[0], 2) if path else 1):
+        # A key may have colons in it, as an IPv6 subnet has.
+        key = max((key for key in node if rest.startswith(f"{printable(key)}:")), key=len, default=None)
+        if key is None:
+            break
+        path.append(key)
+        node, rest = node[key], rest[len(printable(key)) + 1 :]
+    # The check blames a whole VLAN for its DHCP. Its MTU and its name can stay.
+    return (*path, "dhcp") if isinstance(node, Mapping) and node.get("dhcp") is True else tuple(path)
+
+
+def _remove(table: dict[str, Any], path: tuple[str, ...]) -> None:
+    for key in path[:-1]:
+        table = table.get(key, {})
+    table.pop(path[-1], None)
