@@ -112,7 +112,9 @@ class Storage:
         device = next((device for device in self.devices if device.name == name), None)
         if device and device.group is None:
             return {name}
-        groups = (group for group in self.groups if group.name == (device.group if device else name))
+        groups = [group for group in self.groups if group.name == (device.group if device else name)]
+        if device:  # a volume group may have the name of the RAID set that it is on
+            groups = [group for group in groups if (group.kind == LVM) == (device.group != name)]
         places = (place for group in groups for place in group.members + group.spares)
         return {disk for place in places for disk in self.disks_under(place.device)}
 

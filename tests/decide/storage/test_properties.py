@@ -1,0 +1,82 @@
+"""Generated layouts, from generated starting states, against the simulator."""
+
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
+
+from maasflow.decide import storage
+from maasflow.model.errors import Misfit
+from maasflow.pillar.export.storage import storage_of
+from tests.decide.storage.workshop import Workshop, mounts, shape, spec_of
+from tests.lab import Lab, outcomes, rack
+from tests.sites.storage import disk_layouts
+
+TYPED = ("custom", "flat", "lvm", "bcache")
+
+
+def in_use(machine):
+    places = [place for group in machine.storage.groups for place in group.members + group.spares]
+    filled = {disk.name for disk in machine.storage.disks if disk.partitions or disk.filesystem}
+    return filled | {disk for place in places for disk in machine.storage.disks_under(place.device)}
+
+
+@settings(max_examples=40)
+@given(disk_layouts())
+def test_one_pass_builds_a_layout_on_the_disks_that_it_names(case):
+    shop, spec = Workshop(case.disks), spec_of(case.layout)
+    announced = storage.used_disks(spec, shop.read())
+
+    machine = shop.apply(spec)
+
+    assert storage.changes(spec, machine) == storage.undescribed(spec, machine) == ()
+    assert set(announced) == in_use(machine) == set(storage.used_disks(spec, machine))
+    assert "sdg" not in announced
+    assert {"/", "/boot/efi"} <= mounts(machine).keys()
+
+
+@settings(max_examples=40)
+@given(disk_layouts(), st.data())
+def test_a_run_that_stops_after_any_write_or_sends_it_twice_is_completed(case, data):
+    spec = spec_of(case.layout)
+    earlier = data.draw(disk_layouts(TYPED if "type" in case.layout else (None,), case.disks)).layout
+    # The generator counts on the first disk as the boot disk wherever the pillar names none.
+    straight, shop = (Workshop(case.disks, earlier, {"bootable_device": "sda"}) for _ in range(2))
+    try:
+        count = len(shop.changes(spec))
+    except Misfit as misfit:
+        if "type" not in case.layout and "does not describe" in str(misfit):
+            reject()
+        raise
+
+    shop.apply(spec, data.draw(st.integers(0, count)), twice=data.draw(st.booleans()))
+
+    assert shape(shop.apply(spec)) == shape(straight.apply(spec))
+    assert shop.changes(spec) == ()
+
+
+@settings(max_examples=40)
+@given(disk_layouts())
+def test_an_export_matches_its_machine_and_builds_it_again(case):
+    machine = Workshop(case.disks, case.layout).read()
+
+    exported = storage_of(machine)["disk_layout"]
+
+    assert storage.changes(spec_of(exported), machine) == ()
+    assert shape(Workshop(case.disks, exported).read()) == shape(machine)
+    assert case.layout.get("type") in ("custom", None, exported["type"])
+
+
+@settings(max_examples=8)
+@given(disk_layouts())
+def test_a_recreated_machine_is_deployed_with_the_same_storage_and_then_left_alone(case):
+    hardware = {"*": {"disks": case.disks}, "kvm02": {"commission": ["fail", "ok"]}}
+    lab = Lab(rack(2, disk_layout=case.layout), hardware=hardware)
+
+    assert set(outcomes(lab.deploy()).values()) == {"reached"}
+    writes = lab.writes()
+    lab.deploy()
+
+    assert lab.writes() == writes
+    shop = Workshop(case.disks, case.layout)
+    expected = shape(shop.read())
+    for hostname in lab.boxes:
+        assert shape(shop.at(lab, hostname).read()) == expected
