@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from maasflow import api
-from maasflow.cli.rehearsal import simulator
 from maasflow.model.result import Interrupted
+from maasflow.sim import Simulator
 from tests.manual import examples
 from tests.report.nights import night
 
@@ -19,7 +19,7 @@ QUICK = {"commission": 0.01, "test": 0.01, "deploy": 0.01, "release": 0.01}
 @pytest.fixture
 def maas(monkeypatch, pillar):
     """A MAAS in which kvm02 fails its first two deployments."""
-    maas = simulator(None, {"seconds": QUICK, "hardware": {"kvm02": {"deploy": ["fail", "fail", "ok"]}}})
+    maas = Simulator({"seconds": QUICK, "hardware": {"kvm02": {"deploy": ["fail", "fail", "ok"]}}})
     with maas.serve(port=0) as server:
         monkeypatch.setenv("MAAS_API_URL", server.url)
         monkeypatch.setenv("MAAS_API_KEY", maas.api_key)

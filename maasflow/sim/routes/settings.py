@@ -12,6 +12,8 @@ from maasflow.sim.site import Site
 from maasflow.sim.wire import Refusal, Reply, bad_choice, invalid, not_one_of
 
 routes = Routes()
+# Once settings, and still served as such: each is the URL of the package repository of that name.
+_ARCHIVES = ("main_archive", "ports_archive")
 _CHOICES = {
     "active_discovery_interval": ("0", "604800", "86400", "43200", "21600", "10800", "3600", "1800", "600"),
     "default_storage_layout": ("bcache", "blank", "custom", "flat", "lvm", "vmfs6", "vmfs7"),
@@ -26,7 +28,9 @@ def _setting(call: Call) -> str:
     name = call.text("name")
     if not name:
         raise Refusal(400, "No provided name!")
-    if name not in DEFAULTS:
+    if name == "ntp_server":
+        return "ntp_servers"
+    if name not in DEFAULTS and name not in _ARCHIVES:
         raise invalid(name, f"{name} is not a valid config setting (valid settings are: {', '.join(DEFAULTS)}).")
     return name
 
@@ -49,11 +53,11 @@ def _problem(site: Site, name: str, text: str) -> str | None:
     offered = _offered(site, name)
     if offered and text not in offered[1]:
         return not_one_of(text, *offered)
-    if type(DEFAULTS[name]) is int and not re.fullmatch(r"[0-9]{1,9}", text):
+    if type(DEFAULTS.get(name)) is int and not re.fullmatch(r"[0-9]{1,9}", text):
         return "Enter a whole number."
     if text not in _CHOICES.get(name, (text,)):
         return bad_choice(text)
-    if name == "http_proxy" and not re.fullmatch(r"((ht|f)tps?://\S+)?", text):
+    if (name in _ARCHIVES or (name == "http_proxy" and text)) and not re.fullmatch(r"(ht|f)tps?://\S+", text):
         return "Enter a valid URL."
     if name == "upstream_dns" and (bad := [word for word in text.replace(",", " ").split() if not is_address(word)]):
         return f"Invalid IP address: {bad[0]}; provide a list of space-separated IP addresses"
@@ -63,7 +67,8 @@ def _problem(site: Site, name: str, text: str) -> str | None:
 @routes.add("GET", "maas/", "get_config", cost=0.008)
 def get_config(call: Call) -> Any:
     """One setting."""
-    return call.site.config[_setting(call)]
+    name = _setting(call)
+    return call.site.region.repositories[_ARCHIVES.index(name)].url if name in _ARCHIVES else call.site.config[name]
 
 
 @routes.add("POST", "maas/", "set_config", who="admin", cost=0.05)
@@ -72,6 +77,9 @@ def set_config(call: Call) -> Reply:
     name, text = _setting(call), call.text("value").strip()
     if problem := _problem(call.site, name, text):
         raise invalid(name, problem)
+    if name in _ARCHIVES:
+        call.site.region.repositories[_ARCHIVES.index(name)].url = text
+        return Reply(200, b"OK")
     value: Any = text
     if isinstance(DEFAULTS[name], bool):
         # "no" and "0" are true to MAAS.

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from email.utils import formatdate
 
 from maasflow.sim.network import subnet_record
-from maasflow.sim.region import Snippet, Version
+from maasflow.sim.region import RackController, Snippet, Version
 from maasflow.sim.routes.node_form import REQUIRED
 from maasflow.sim.routes.region_form import Form, in_path
 from maasflow.sim.routing import Call, Routes
 from maasflow.sim.wire import API, Record, bad_choice
+from maasflow.sim.wiring import Node
 
 routes = Routes()
 
@@ -31,8 +33,12 @@ def _record(call: Call, snippet: Snippet) -> Record:
 
 def _nodes(call: Call) -> dict[str, str]:
     site = call.site
-    hostnames = {node.system_id: node.hostname for node in (*site.machines.values(), *site.devices.values())}
-    return hostnames | {rack.system_id: rack.hostname for rack in site.region.racks}
+    kinds: tuple[Iterable[Node | RackController], ...] = (
+        site.machines.values(),
+        site.devices.values(),
+        site.region.racks,
+    )
+    return {node.system_id: node.hostname for nodes in kinds for node in nodes}
 
 
 def _node(form: Form) -> str | None:
