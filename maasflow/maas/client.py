@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from requests.adapters import BaseAdapter
 
 from maasflow.maas import events, evidence, writes
 from maasflow.maas.bench import Bench
 from maasflow.maas.credentials import Credentials
+from maasflow.maas.disks import with_cache_modes
 from maasflow.maas.records import parameter_text, parse_machine, parse_power
 from maasflow.maas.replies import NotFound
 from maasflow.maas.transport import Fields, Transport, encode, path
@@ -120,12 +122,20 @@ class Maas:
 
     def _list(self, query: Fields) -> list[Machine]:
         records = self.transport.get(path("machines"), list, query)
-        return [parse_machine(record, self.transport.secrets) for record in records]
+        return [self._parse(record) for record in records]
+
+    def _parse(self, record: object) -> Machine:
+        machine = parse_machine(record, self.transport.secrets)
+        # Storage is compared in these two. In any other status, no request may come between a read and its write.
+        if machine.status in (Status.READY, Status.DEPLOYED):
+            with suppress(NotFound):
+                return with_cache_modes(self.transport, machine)
+        return machine
 
     def read(self, system_id: str) -> Machine | None:
         """One machine, or None if it has been deleted."""
         try:
-            return parse_machine(self.transport.get(path("machines", system_id), dict), self.transport.secrets)
+            return self._parse(self.transport.get(path("machines", system_id), dict))
         except NotFound:
             return None
 

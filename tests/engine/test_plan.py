@@ -98,3 +98,15 @@ def test_shaping_stops_when_somebody_claims_the_machine_halfway():
 
     assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
     assert [write.user for write in lab.sim.writes] == ["admin", "dbteam"]
+
+
+def test_a_cache_mode_that_differs_is_seen_although_the_record_lacks_it():
+    disks = {"sda": "500G", "sdb": {"size": "100G", "tags": ["ssd"]}}
+    layout = {"type": "bcache", "cache_mode": "writeback"}
+    lab = Lab({"kvm01": box(1, disk_layout=layout)}, hardware={"*": {"disks": disks}})
+    assert lab.deploy().ok
+    assert plan(lab).remarks == ()
+
+    layout["cache_mode"] = "writearound"
+
+    assert plan(lab).remarks
