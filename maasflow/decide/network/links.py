@@ -77,13 +77,14 @@ def relinking(
     return Relinking(tuple(removals), tuple(sorted(additions, key=_turn)))
 
 
-def _turn(change: AddLink | SetGateway) -> int:
+def _turn(change: AddLink | SetGateway) -> tuple[bool, ...]:
     if isinstance(change, SetGateway):
-        return 0
-    if change.mode is LinkMode.DHCP:
-        return 2  # a later link would end it
-    # Asked any sooner, MAAS could pick an address that the pillar gives to another.
-    return 1 if change.mode is LinkMode.STATIC and not change.ip else 0
+        return ()
+    return (
+        change.mode is LinkMode.DHCP,  # a later link would end it
+        change.mode is LinkMode.STATIC and not change.ip,  # any sooner, MAAS could pick another link's address
+        not change.is_gateway,  # or the next run would take a link that is like it for this one
+    )
 
 
 def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) -> dict[int, Link]:
