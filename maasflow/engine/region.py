@@ -81,8 +81,9 @@ class _Convergence:
         region = _read(self._maas, self._spec)
         plan = plan_region(self._spec, region)
         due = {_identity(change): change for change in plan.changes}
-        if self._unconfirmed and _identity(self._unconfirmed) not in due:
-            self._made[_identity(self._unconfirmed)] = self._unconfirmed
+        doubt = self._unconfirmed
+        if doubt and (_identity(doubt) not in due or (isinstance(doubt, Import) and is_importing(self._maas))):
+            self._made[_identity(doubt)] = doubt
         self._unconfirmed = None
         if due.keys() <= self._settled:
             return self._result(plan)

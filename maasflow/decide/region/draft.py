@@ -68,7 +68,8 @@ class Draft:
         """Its values; a Misfit if neither MAAS nor the plan has it."""
         if not self.has(ref):
             known = (other.name for other in self.held[ref.thing] if other.parent == ref.parent)
-            raise Misfit(f"Neither MAAS nor the pillar has {ref}.{did_you_mean(ref.name, known)}")
+            hint = "" if ref.name[:1].isdigit() else did_you_mean(ref.name, known)  # a near number is no help
+            raise Misfit(f"Neither MAAS nor the pillar has {ref}.{hint}")
         return self.held[ref.thing][ref]
 
     def children(self, thing: Thing, parent: Ref) -> list[Ref]:

@@ -80,14 +80,20 @@ class _Export:
                 section[ref.name] = "" if value is None else self._plain(value)
         return dict(sorted(section.items()))
 
+    def _leasing(self) -> set[Value]:
+        """The VLANs with a dynamic range. DHCP can outlive its range, but no MAAS would turn it on without one."""
+        subnets = {ref.parent for ref, values in self._region.every(Thing.RANGE).items() if values["type"] == "dynamic"}
+        return {values["vlan"] for ref, values in self._region.every(Thing.SUBNET).items() if ref in subnets}
+
     def fabrics(self) -> Data:
         section = self.named(Thing.FABRIC, "description class_type")
-        racks = list(self._region.every(Thing.RACK))
+        racks, leasing = list(self._region.every(Thing.RACK)), self._leasing()
         for ref, values in sorted(self._region.every(Thing.VLAN).items(), key=lambda vlan: int(vlan[0].name)):
             untagged = ref.name == "0"
             entry = self._entry(values, "description mtu" if untagged else "name description mtu")
             # An untagged VLAN may serve DHCP before the pillar comes, so there "off" must be said too.
-            entry |= {"dhcp": bool(values.get("dhcp"))} if untagged or values.get("dhcp") else {}
+            if ref in leasing if values.get("dhcp") else untagged:
+                entry["dhcp"] = bool(values.get("dhcp"))
             for key in ("primary_rack", "secondary_rack"):
                 # The only rack serves DHCP without being named, and another MAAS's has another name.
                 if isinstance(rack := values.get(key), Ref) and not (values.get("dhcp") and racks == [rack]):
