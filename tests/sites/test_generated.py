@@ -1,5 +1,6 @@
 """What holds for any pillar: region, network and storage together."""
 
+import math
 from dataclasses import dataclass
 
 from hypothesis import Phase, given, settings
@@ -78,7 +79,7 @@ class Killed(BaseException):
     """Nothing in the product catches this, so nothing is wound up."""
 
 
-def killed_after(lab, writes):
+def killed_after(lab, writes, **arguments):
     """Whether the run was still going after this many more writes."""
     limit = len(lab.sim.writes) + writes
 
@@ -88,7 +89,7 @@ def killed_after(lab, writes):
 
     lab.sim.before_request = hook
     try:
-        deployed(lab)
+        deployed(lab, **arguments)
     except Killed:
         return True
     finally:
@@ -107,3 +108,13 @@ def test_a_run_that_is_stopped_after_every_single_write_ends_in_the_same_site(si
 
     assert runs == len(lab.sim.writes)
     assert holdings(lab.sim) == holdings(whole.sim)
+
+
+@settings(FEW, max_examples=4)
+@given(sites(), st.floats(0.05, 1))
+def test_a_run_that_is_stopped_once_is_finished_from_its_journal(tmp_path_factory, site, share):
+    whole, lab = deployed(site.lab()), site.lab()
+    journal = {"journal": True, "state_dir": tmp_path_factory.mktemp("journal")}
+
+    assert killed_after(lab, math.ceil(share * len(whole.sim.writes)), **journal)
+    assert holdings(deployed(lab, **journal).sim) == holdings(whole.sim)
