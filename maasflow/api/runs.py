@@ -88,6 +88,8 @@ def _prepare(order: Order, maas: Maas) -> Job:
     _patiently(order, lambda: _refuse_misspelt(maas, order))
     policy = _confirmed(order, maas) if order.policy.forfeit else order.policy
     region = converge(maas, order.region, clock, order.tell, policy.deploy_timeout)
+    if region.changes:
+        policy = replace(policy, site=maas.site())  # the pillar may just have turned on erasing on release
     return Job(
         specs,
         _patiently(order, lambda: with_site(policy, maas, specs)),

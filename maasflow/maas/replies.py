@@ -57,9 +57,12 @@ class Fault:
     retry_after: float = 0.0
 
 
+_PLAIN_YES = (b"OK", b"Import of boot resources started")
+
+
 def value_of(response: requests.Response, shape: type) -> Any:
-    """The JSON of a 2xx reply if it has the shape, else a Fault. `object` also takes no content, and a plain OK."""
-    if shape is object and (response.status_code == 204 or response.content.strip() == b"OK"):
+    """The JSON of a 2xx reply if it has the shape, else a Fault. `object` also takes no content, and a plain yes."""
+    if shape is object and (response.status_code == 204 or response.content.strip() in _PLAIN_YES):
         return None
     try:
         value = json.loads(response.content)

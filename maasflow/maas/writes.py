@@ -15,6 +15,8 @@ from maasflow.model.errors import Refused, Stumble
 from maasflow.model.observed import AGENT, Machine
 from maasflow.model.secret import Secret
 
+_MULTIPLE_CHOICE = "workaround_flags"
+
 
 @singledispatch
 def send(action: actions.Action, transport: Transport, system_id: str) -> Machine | None:
@@ -31,14 +33,15 @@ def _flag(on: bool) -> str | None:
     return "1" if on else None
 
 
-def _settings_form(settings: actions.Settings, transport: Transport) -> dict[str, str | None]:
+def _settings_form(settings: actions.Settings, transport: Transport) -> Fields:
     form = {name: getattr(settings, name) for name in ("hostname", "architecture", "zone", "pool", "domain")}
     form["description"] = settings.description
     if settings.power is not None:
         form["power_type"] = settings.power.type
         for name, value in settings.power.parameters.items():
             transport.secrets.keep([value] if isinstance(value, Secret) else url_passwords(value))
-            form[f"power_parameters_{name}"] = value.text if isinstance(value, Secret) else value
+            text = value.text if isinstance(value, Secret) else value
+            form[f"power_parameters_{name}"] = text.replace(",", " ").split() if name == _MULTIPLE_CHOICE else text
     return form
 
 

@@ -104,16 +104,16 @@ def test_an_address_that_maas_picks_is_picked_last_and_then_kept():
 
 def test_dhcp_is_linked_after_an_address_that_would_end_it():
     assert settle(Cabling({"a": nic(1, mode="dhcp")}), {"a": nic(1, links=[{"mode": "dhcp"}, STATIC])}) == [
-        "unlink eth1: dhcp",
+        "unlink eth1: dhcp on 192.0.2.0/24",
         "link eth1: static 192.0.2.50 on 192.0.2.0/24",
-        "link eth1: dhcp",
+        "link eth1: dhcp on 192.0.2.0/24",
     ]
 
 
 def test_a_disabled_nic_is_enabled_for_its_link():
     cabling = Cabling()
     cabling.by_hand("PUT", "eth1", enabled="false")
-    assert settle(cabling, {"b": nic(1, mode="dhcp")}) == ["set eth1: enabled", "link eth1: dhcp"]
+    assert settle(cabling, {"b": nic(1, mode="dhcp")}) == ["set eth1: enabled", "link eth1: dhcp on 192.0.2.0/24"]
 
 
 def test_a_bond_that_the_pillar_does_not_describe_goes_only_when_it_is_in_the_way():

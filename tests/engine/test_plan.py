@@ -110,3 +110,16 @@ def test_a_cache_mode_that_differs_is_seen_although_the_record_lacks_it():
     layout["cache_mode"] = "writearound"
 
     assert plan(lab).remarks
+
+
+def test_a_machine_with_nothing_but_dhcp_is_deployed():
+    assert Lab({"kvm01": box(1, interfaces={"pxe": {"mac": mac(1), "mode": "dhcp"}})}).deploy().ok
+
+
+def test_ipmi_workaround_flags_go_out_as_a_multiple_choice():
+    lab = Lab()
+    lab.boxes["kvm01"]["power_parameters"]["workaround_flags"] = "authcap,idzero"
+
+    assert lab.deploy().ok
+    assert lab.sim.writes[0].params["power_parameters_workaround_flags"] == ["authcap", "idzero"]
+    assert plan(lab).remarks == ()

@@ -231,3 +231,11 @@ def test_an_adopted_or_recommissioned_machine_gets_the_pillars_bmc_address(machi
     assert lab.deploy().ok
     assert lab.writes()[0] == "update"
     assert lab.sim.machine("kvm01").power_parameters["power_address"] == bmc(1)
+
+
+def test_erasing_that_the_pillar_itself_turns_on_forbids_a_release():
+    region = {"maas_config": {"enable_disk_erasing_on_release": True}}
+    lab = Lab(1, region, machines={"kvm01": held(1, "Failed deployment", owner=None)})
+
+    assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
+    assert lab.writes() == ["set_config"]

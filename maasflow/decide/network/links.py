@@ -71,6 +71,10 @@ def relinking(
                     additions.append(SetGateway(link.interface, present))
             elif link.mode is LinkMode.AUTO and link.subnet is None:
                 missing.append(replace(link, subnet=_only_subnet(key, vlan, topology)))
+            elif link.mode is LinkMode.DHCP and link.subnet is None:
+                # MAAS deploys no machine whose links are all without a subnet.
+                subnets = _subnets_on(vlan, topology)
+                missing.append(replace(link, subnet=subnets[0]) if len(subnets) == 1 else link)
             elif link.mode is not LinkMode.LINK_UP or link.subnet or not will_be_up:
                 missing.append(link)
         additions += [replace(link, nth=nth) for link, nth in zip(missing, _ordinals(missing), strict=True)]
@@ -119,9 +123,13 @@ def _removals(interface: Interface, links: Sequence[Link]) -> list[RemoveLink]:
     return [RemoveLink(interface.name, link, nth) for link, nth in zip(links, ordinals, strict=True)]
 
 
-def _only_subnet(key: str, vlan: Vlan | None, topology: Topology) -> Subnet:
+def _subnets_on(vlan: Vlan | None, topology: Topology) -> list[Subnet]:
     subnets = [each for each in topology.subnets if vlan and each.vlan_id == vlan.id]
-    subnets = [each for each in subnets if ":" not in each.cidr] or subnets
+    return [each for each in subnets if ":" not in each.cidr] or subnets
+
+
+def _only_subnet(key: str, vlan: Vlan | None, topology: Topology) -> Subnet:
+    subnets = _subnets_on(vlan, topology)
     if len(subnets) == 1:
         return subnets[0]
     count = ", ".join(each.cidr for each in subnets) or "none"

@@ -9,7 +9,7 @@ from maasflow.maas.region.endpoints import ENDPOINTS
 from maasflow.maas.region.items import items_in
 from maasflow.maas.region.reading import keep_secrets
 from maasflow.maas.transport import path
-from maasflow.model.errors import Misfit, Outage, Refused
+from maasflow.model.errors import Misfit, Refused
 from maasflow.model.region_changes import Change, Import, Make, MakeDefault, Unlink
 from maasflow.model.region_state import Item, Ref, Region, Thing, Value, text_of
 
@@ -32,7 +32,7 @@ class Writer:
         keep_secrets(self._maas, (edit.new for edit in change.edits))
         ref = change.ref
         if isinstance(change, Import):
-            self._start_import()
+            self._write("POST", path("boot-resources"), object, op="import")
         elif isinstance(change, MakeDefault):
             self._write("POST", self._member(ref), object, op="set_default")
         elif ref.thing is Thing.SETTING:
@@ -42,13 +42,6 @@ class Writer:
             self._link(change, ref.parent)
         else:
             self._store(change)
-
-    def _start_import(self) -> None:
-        try:
-            self._write("POST", path("boot-resources"), object, op="import")
-        except Outage as fault:
-            if str(fault) != "the reply is not JSON":  # MAAS confirms this one call with a plain sentence
-                raise
 
     def _link(self, change: Change, interface: Ref) -> None:
         if isinstance(change, Unlink):
