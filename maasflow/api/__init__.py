@@ -16,10 +16,20 @@ if TYPE_CHECKING:
     from maasflow.api.rollout import release as release
     from maasflow.api.rollout import status as status
     from maasflow.api.rollout import wait_for_machine_status as wait_for_machine_status
+    from maasflow.api.stages import advance as advance
+    from maasflow.api.stages import configure_region as configure_region
+    from maasflow.api.stages import inventory as inventory
+    from maasflow.api.stages import plan_advance as plan_advance
+    from maasflow.api.stages import plan_region as plan_region
     from maasflow.engine.clock import VirtualClock as VirtualClock
 
 _HOMES = {
     "VirtualClock": "maasflow.engine.clock",
+    "advance": "maasflow.api.stages",
+    "configure_region": "maasflow.api.stages",
+    "inventory": "maasflow.api.stages",
+    "plan_advance": "maasflow.api.stages",
+    "plan_region": "maasflow.api.stages",
     "check": "maasflow.api.pillars",
     "deploy": "maasflow.api.rollout",
     "export": "maasflow.api.exporting",

@@ -12,7 +12,6 @@ from maasflow.model.errors import Refused, Stumble
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
 from maasflow.model.spec import MachineSpec
-from maasflow.model.status import Status
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ def with_site(policy: Policy, maas: Maas, specs: Sequence[MachineSpec]) -> Polic
         return policy
     if any(spec.interfaces for spec in specs):
         site = replace(site, topology=read_topology(maas))
-    if Status.DEPLOYED in policy.goal:
+    if policy.deploys:
         try:
             site = replace(site, images=read_images(maas))
         except (Refused, Stumble) as error:

@@ -8,7 +8,6 @@ from maasflow.model.decision import Done
 from maasflow.model.errors import did_you_mean
 from maasflow.model.observed import Images
 from maasflow.model.result import Outcome
-from maasflow.model.status import Status
 
 
 def lacking(images: Images, series: str | None, architecture: str) -> str | None:
@@ -24,7 +23,7 @@ def lacking(images: Images, series: str | None, architecture: str) -> str | None
 def missing(case: Case) -> Done | None:
     """The end for a machine that could never be deployed, before anything is done to it."""
     images, machine = case.policy.site.images, case.observed.machine
-    if images is None or Status.DEPLOYED not in case.policy.goal or Status.READY in case.policy.goal:
+    if images is None:
         return None
     series = case.spec.distro_series or case.history.image.distro_series
     if not series and machine and machine.distro_series:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from maasflow.decide import forfeit, images, reasons, recipes, safety, settings
+from maasflow.decide import errand, forfeit, images, reasons, recipes, safety, settings
 from maasflow.decide.case import Case
 from maasflow.decide.guard import guard, unconfirmed
 from maasflow.decide.shape import shaping
@@ -26,6 +26,8 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
     decision = _next(case)
     if isinstance(decision, Act) and not (history.todo or history.keepsake):
         decision = images.missing(case) or decision
+    if policy.errand:
+        decision = errand.within(policy.errand, case, decision)
     deadline = policy.deadline(history)
     if isinstance(decision, Done) or now < deadline:
         return decision

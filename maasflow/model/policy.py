@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from maasflow.model.actions import Release
+from maasflow.model.actions import Action, Deploy, Release
 from maasflow.model.history import History, Stretch
 from maasflow.model.observed import Site
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Rollout
@@ -24,6 +24,15 @@ class Forfeit:
 
 
 @dataclass(frozen=True)
+class Errand:
+    """A part of the road: these writes, to machines in these statuses, and no waiting."""
+
+    goal: str  # for people
+    writes: tuple[type[Action], ...]
+    statuses: frozenset[Status | None]
+
+
+@dataclass(frozen=True)
 class Policy:
     """The settings of one run, after arguments, pillar and defaults have been weighed."""
 
@@ -39,6 +48,7 @@ class Policy:
     ignored: tuple[str, ...] = ()  # names and globs
     rollout: Rollout = _NO_LIMITS
     forfeit: Forfeit | None = None  # set by `release` and `--reimage`
+    errand: Errand | None = None
 
     @property
     def writes(self) -> bool:
@@ -48,7 +58,15 @@ class Policy:
     @property
     def goal_name(self) -> str:
         """Such as "Ready or Deployed"."""
+        if self.errand:
+            return self.errand.goal
         return " or ".join(status.value for status in Status if status in self.goal)
+
+    @property
+    def deploys(self) -> bool:
+        """Whether the run may install an image."""
+        wanted = Status.DEPLOYED in self.goal and Status.READY not in self.goal
+        return wanted and self.writes and (self.errand is None or Deploy in self.errand.writes)
 
     def allowance(self, history: History) -> float:
         """The seconds that a machine has for the stretch that it is in."""

@@ -1,0 +1,23 @@
+"""One stage of the road alone, as the formula's states take it."""
+
+from __future__ import annotations
+
+from maasflow.decide import safety
+from maasflow.decide.case import Case
+from maasflow.model.decision import Act, Decision, Done, Wait
+from maasflow.model.policy import Errand
+from maasflow.model.result import Outcome
+
+
+def within(errand: Errand, case: Case, decision: Decision) -> Decision:
+    """The road's decision if it belongs to the errand; otherwise the errand is over."""
+    machine, history = case.observed.machine, case.history
+    beyond = isinstance(decision, Act) and not isinstance(decision.action, errand.writes)
+    if machine is None or not safety.is_named(machine, case.spec):
+        if beyond or (isinstance(decision, Act) and None not in errand.statuses):
+            return Done(Outcome.FAILED, "MAAS has no such machine", "Apply maas.machines first.")
+        return decision
+    if safety.wrong_box(case) or (history.keepsake and not beyond):
+        return decision
+    idle = isinstance(decision, Wait) and history.pending is None
+    return Done(Outcome.REACHED) if beyond or idle or machine.status not in errand.statuses else decision
