@@ -1,1 +1,1 @@
-"""The Salt extension. Salt finds this package by its entry point, and loads `modules/` from it."""
+"""The Salt extension. Salt finds this package by its entry point, and loads `modules/`, `states/` and `runners/`."""

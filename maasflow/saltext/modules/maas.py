@@ -1,14 +1,12 @@
-"""Wait for machines in MAAS, and repair routine failures on the way."""
+"""Take machines in MAAS from the pillar to Deployed, and repair routine failures on the way."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from maasflow import api
-from maasflow.model.errors import MaasflowError
-from maasflow.saltext.arguments import checked, connection, pillar
-from maasflow.saltext.outcome import failure, salt_log, success
+from maasflow.saltext.minion import run_function
+from maasflow.sls.functions import FUNCTIONS
 
 if TYPE_CHECKING:  # Salt's loader sets these
     __salt__: dict[str, Callable[..., Any]] = {}
@@ -16,15 +14,17 @@ if TYPE_CHECKING:  # Salt's loader sets these
 
 __virtualname__ = "maas"
 
-_WAIT_ARGUMENTS = ("machines", "ignore_machines", "req_status", "timeout", "attempts", "poll_time", "grace")
-
 
 def __virtual__() -> str:
     return __virtualname__
 
 
-# The old module.run syntax passes `kwargs:` on only to a function whose signature is exactly this.
-def wait_for_machine_status(**kwargs: Any) -> bool | dict[str, Any]:
+def _run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return run_function(FUNCTIONS[f"maas.{name}"], __salt__, __opts__, *args, **kwargs)
+
+
+# The old module.run syntax reads its `args:` and `kwargs:` by these parameters' names.
+def wait_for_machine_status(**kwargs: Any) -> Any:
     """
     Wait until machines reach a status. Return True, or a failure whose comment gives each machine's cause.
 
@@ -43,8 +43,8 @@ def wait_for_machine_status(**kwargs: Any) -> bool | dict[str, Any]:
     attempts
         Recoveries for each machine; they can erase its disks. Default: from the pillar, else 0, which is off.
 
-    url, api_key, api_key_file, profile, ca_cert, insecure, auth_tries
-        How to reach MAAS. Default: the same keys under ``maasflow`` in the minion's configuration or pillar.
+    url, api_key, api_key_file, profile, ca_cert, insecure, auth_tries, state_dir
+        Every function takes these. Default: the same keys under ``maasflow`` in the minion's configuration or pillar.
 
     CLI Example:
 
@@ -52,13 +52,145 @@ def wait_for_machine_status(**kwargs: Any) -> bool | dict[str, Any]:
 
         salt-call maas.wait_for_machine_status req_status='Ready|Deployed' attempts=2
     """
-    config = __salt__["config.get"]
-    try:
-        arguments = checked(kwargs, _WAIT_ARGUMENTS)
-        arguments |= connection(arguments, config)
-        if __opts__.get("test"):
-            # module.run does not call us under test=True, but a template can.
-            arguments["attempts"] = 0
-        return success(api.wait_for_machine_status(pillar=pillar(config), on_event=salt_log(), **arguments))
-    except MaasflowError as error:
-        return failure(error)
+    return _run("wait_for_machine_status", (), kwargs)
+
+
+def deploy(**kwargs: Any) -> Any:
+    """
+    Configure the region, and take machines all the way to Deployed. Return the document of ``maasflow deploy --json``.
+
+    It takes the arguments of ``maas.wait_for_machine_status`` but ``req_status``, and ``max_in_flight``, ``canary``
+    and ``max_failures``. ``details=True`` adds what a runner needs to merge regions; ``test=True`` returns the plan.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.deploy machines='kvm*' attempts=2
+    """
+    return _run("deploy", (), kwargs)
+
+
+def plan(**kwargs: Any) -> Any:
+    """
+    Say what ``maas.deploy`` would change. It takes ``machines``, ``ignore_machines`` and ``attempts``.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.plan machines=kvm01
+    """
+    return _run("plan", (), kwargs)
+
+
+def machines_status(*args: Any, **kwargs: Any) -> Any:
+    """
+    Give the status of every machine in MAAS, or of the named ones.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.machines_status kvm01,kvm02
+    """
+    return _run("machines_status", args, kwargs)
+
+
+def process_machines(*args: Any, **kwargs: Any) -> Any:
+    """
+    Create or correct the pillar's machines, or the named ones. Do not wait for them.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.process_machines kvm01,kvm02
+    """
+    return _run("process_machines", args, kwargs)
+
+
+def process_assign_machines_ip(*args: Any, **kwargs: Any) -> Any:
+    """
+    Configure the network of the pillar's machines, or of the named ones. They must be Ready, or past that.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.process_assign_machines_ip kvm01,kvm02
+    """
+    return _run("process_assign_machines_ip", args, kwargs)
+
+
+def deploy_machines(*args: Any, **kwargs: Any) -> Any:
+    """
+    Start to deploy those of the pillar's machines, or of the named ones, that are Ready.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.deploy_machines kvm01,kvm02
+    """
+    return _run("deploy_machines", args, kwargs)
+
+
+def process_devices(*args: Any, **kwargs: Any) -> Any:
+    """Create or update the pillar's devices, or the named ones."""
+    return _run("process_devices", args, kwargs)
+
+
+def process_fabrics(**kwargs: Any) -> Any:
+    """Create or update the pillar's fabrics and their VLANs."""
+    return _run("process_fabrics", (), kwargs)
+
+
+def process_subnets(**kwargs: Any) -> Any:
+    """Create or update the pillar's subnets and their ranges."""
+    return _run("process_subnets", (), kwargs)
+
+
+def process_boot_sources(**kwargs: Any) -> Any:
+    """Create or update the pillar's boot sources."""
+    return _run("process_boot_sources", (), kwargs)
+
+
+def process_dhcp_snippets(**kwargs: Any) -> Any:
+    """Create or update the pillar's DHCP snippets."""
+    return _run("process_dhcp_snippets", (), kwargs)
+
+
+def process_package_repositories(**kwargs: Any) -> Any:
+    """Create or update the pillar's package repositories."""
+    return _run("process_package_repositories", (), kwargs)
+
+
+def process_commissioning_scripts(**kwargs: Any) -> Any:
+    """Create or update the pillar's commissioning scripts."""
+    return _run("process_commissioning_scripts", (), kwargs)
+
+
+def process_tags(**kwargs: Any) -> Any:
+    """Create or update the pillar's tags."""
+    return _run("process_tags", (), kwargs)
+
+
+def process_maas_config(**kwargs: Any) -> Any:
+    """Give MAAS the settings in the pillar's ``maas_config``."""
+    return _run("process_maas_config", (), kwargs)
+
+
+def process_domain(**kwargs: Any) -> Any:
+    """Give MAAS the pillar's default domain."""
+    return _run("process_domain", (), kwargs)
+
+
+def process_sshprefs(**kwargs: Any) -> Any:
+    """Add those of the pillar's SSH keys that the API key's user lacks."""
+    return _run("process_sshprefs", (), kwargs)
+
+
+def process_boot_resources(**kwargs: Any) -> Any:
+    """Fail if the pillar has ``boot_resources``: maasflow uploads no images."""
+    return _run("process_boot_resources", (), kwargs)

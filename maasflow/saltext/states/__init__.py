@@ -1,0 +1,1 @@
+"""State modules, which Salt loads by file name."""

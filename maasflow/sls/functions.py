@@ -1,0 +1,103 @@
+"""The execution functions `maas.*`, with the formula's names, arguments and return shapes."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from maasflow import api
+from maasflow.model.errors import BadInput, BadPillar, MaasflowError
+from maasflow.model.result import WaitFailed
+from maasflow.report.documents import failure_document, plan_document
+from maasflow.sls import machine_steps, region_steps
+from maasflow.sls.arguments import DEPLOYING, SELECTION, WAITING, names_in, understood
+from maasflow.sls.context import Context
+from maasflow.sls.returns import Return, comment, failure
+from maasflow.sls.wire import plain, result_to_data
+
+Function = Callable[..., Any]
+
+_log = logging.getLogger("maasflow.salt")
+_PLANNING = (*SELECTION, "attempts")
+
+
+def wait_for_machine_status(context: Context, /, **kwargs: Any) -> bool:
+    """True, as the formula returns. The log says what that hides: an overridden test may mean a bad disk."""
+    context, given = understood(context, kwargs, (*WAITING, "req_status"))
+    if context.test:  # module.run does not call us under test=True, but a template can
+        given["attempts"] = 0
+    result = api.wait_for_machine_status(
+        pillar=context.pillar, on_event=context.on_event, **given, **context.connection
+    )
+    recovered = any(machine.recoveries for machine in result.machines.values())
+    _log.log(logging.WARNING if recovered else logging.INFO, "%s", comment(result))
+    return True
+
+
+def machines_status(context: Context, /, *args: Any, **kwargs: Any) -> Return:
+    """Every machine in MAAS, or the named ones, and how many have each status."""
+    context, _ = understood(Context({}, context.connection), kwargs, ())  # a fault in the pillar does not matter here
+    machines = api.inventory(machines=names_in(args), **context.without_journal)
+    rows = [{"hostname": each.hostname, "system_id": each.system_id, "status": each.status_name} for each in machines]
+    return {"machines": plain(rows), "summary": plain(Counter(each.status_name for each in machines))}
+
+
+def deploy(context: Context, /, **kwargs: Any) -> Return:
+    """The JSON document of `maasflow deploy`; under test=True, that of `maasflow plan`."""
+    details = False
+    try:
+        context, given = understood(context, kwargs, (*DEPLOYING, "details"))
+        details = given.pop("details", False)
+        if context.test:
+            return plan(context, **{name: value for name, value in given.items() if name in _PLANNING})
+        result = api.deploy(pillar=context.pillar, on_event=context.on_event, **given, **context.connection)
+    except WaitFailed as missed:
+        return result_to_data(missed.result, details) | failure(missed)
+    except MaasflowError as error:
+        return _failure_document(error)
+    return result_to_data(result, details)
+
+
+def plan(context: Context, /, **kwargs: Any) -> Return:
+    """The JSON document of `maasflow plan`."""
+    try:
+        context, given = understood(context, kwargs, _PLANNING)
+        document: Return = plain(plan_document(api.plan(pillar=context.pillar, **given, **context.without_journal)))
+    except MaasflowError as error:
+        return _failure_document(error)
+    return document
+
+
+def _failure_document(error: MaasflowError) -> Return:
+    problems = error.problems if isinstance(error, BadPillar) else ()
+    document: Return = plain(failure_document(str(error), problems))
+    return document | failure(error)
+
+
+def _failing_cleanly(name: str, function: Function) -> Function:
+    takes_names = name in ("machines_status", "process_devices", *machine_steps.FUNCTIONS)
+
+    @functools.wraps(function)
+    def run(context: Context, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if args and not takes_names:
+                raise BadInput(f"maas.{name} takes only named arguments: write each as name=value.")
+            return function(context, *args, **kwargs)
+        except MaasflowError as error:
+            return failure(error)
+
+    return run
+
+
+_BY_NAME: dict[str, Function] = {
+    "wait_for_machine_status": wait_for_machine_status,
+    "machines_status": machines_status,
+    "deploy": deploy,
+    "plan": plan,
+    **machine_steps.FUNCTIONS,
+    **region_steps.FUNCTIONS,
+}
+FUNCTIONS: dict[str, Function] = {f"maas.{name}": _failing_cleanly(name, each) for name, each in _BY_NAME.items()}

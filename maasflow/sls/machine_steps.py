@@ -1,0 +1,70 @@
+"""The formula's functions that take machines one step on, and do not wait."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from maasflow import api
+from maasflow.model.errors import BadInput
+from maasflow.model.result import Outcome, Result, WaitFailed
+from maasflow.model.text import printable
+from maasflow.sls.arguments import SELECTION, names_in, understood
+from maasflow.sls.context import Context
+from maasflow.sls.processed import processed
+from maasflow.sls.returns import Return, Writes, comment, obstacles
+
+
+@dataclass(frozen=True)
+class _Step:
+    stage: str
+    counts: str | None = None  # the action that puts a machine under `success`; None for any
+    expects: tuple[str, ...] = ()  # the statuses in which it should leave a machine; none for any
+    strict: bool = False  # whether another status is an error, or only worth a word
+
+    def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Return:
+        context, given = understood(context, kwargs, (*SELECTION, "timeout", "poll_time"))
+        if names := names_in(args):
+            if "machines" in given:
+                raise BadInput("Name the machines once: by position, or as machines.")
+            given["machines"] = names
+        given |= {"pillar": context.pillar, "attempts": 0}  # as in the formula, only a wait recovers
+        return self._foreseen(context, given) if context.test else self._taken(context, given)
+
+    def _foreseen(self, context: Context, given: Mapping[str, Any]) -> Return:
+        plan = api.plan_advance(self.stage, **given, **context.without_journal)
+        done = {change.target for change in plan.changes if self.counts in (None, change.action)}
+        return processed(dict.fromkeys(change.target for change in plan.changes), done, obstacles(plan), comment(plan))
+
+    def _taken(self, context: Context, given: Mapping[str, Any]) -> Return:
+        writes = Writes(context.on_event)
+        try:
+            result = api.advance(self.stage, on_event=writes, **given, **context.connection)
+        except WaitFailed as missed:
+            result = missed.result
+        machines = {name: each for name, each in result.machines.items() if each.outcome is not Outcome.IGNORED}
+        done = {
+            name for name in machines for sent in writes.to_machine(name, result) if self.counts in (None, sent.action)
+        }
+        errors = {name: each.reason or str(each.outcome) for name, each in machines.items() if not each.ok}
+        if result.error and not errors:
+            raise WaitFailed(result)
+        passed = self._passed_over(result)
+        lines = [] if result.ok else [comment(result)]
+        lines += [printable(f"{name}: {why}") for name, why in passed.items()]
+        return processed(machines, done, errors | (passed if self.strict else {}), "\n".join(lines))
+
+    def _passed_over(self, result: Result) -> dict[str, str]:
+        return {
+            name: f"left alone: it is {machine.status}, not Ready."
+            for name, machine in result.machines.items()
+            if self.expects and machine.outcome is Outcome.REACHED and machine.status not in self.expects
+        }
+
+
+FUNCTIONS: dict[str, Callable[..., Return]] = {
+    "process_machines": _Step("created", counts="create"),
+    "process_assign_machines_ip": _Step("network", expects=("Ready", "Deploying", "Deployed"), strict=True),
+    "deploy_machines": _Step("deploying", counts="deploy", expects=("Deploying", "Deployed")),
+}

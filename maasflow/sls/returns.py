@@ -1,0 +1,108 @@
+"""Results, plans and errors in the shapes that Salt expects of functions and states."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from maasflow.model.errors import MaasflowError
+from maasflow.model.events import Changed, Event, Listener, Sent
+from maasflow.model.plan import Change, Plan
+from maasflow.model.result import Result, WaitFailed
+from maasflow.model.text import counted, printable
+from maasflow.report.plans import plan_listing
+from maasflow.report.summary import summary
+from maasflow.sls.context import Context
+from maasflow.sls.wire import plain
+
+Return = dict[str, Any]
+
+
+class Writes:
+    """A listener that notes what one run writes, and passes every event on."""
+
+    def __init__(self, listener: Listener | None = None) -> None:
+        self._listener = listener
+        self._first: dict[str, str | None] = {}
+        self._sent: dict[str, list[Sent]] = defaultdict(list)
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Changed):
+            self._first.setdefault(event.machine, event.status)
+        elif isinstance(event, Sent):
+            self._sent[event.machine].append(event)
+        if self._listener:
+            self._listener(event)
+
+    def to_machine(self, name: str, result: Result) -> list[Sent]:
+        """The writes that took effect. One whose reply was lost did, if the machine got further without a repeat."""
+        sent, machine = self._sent.get(name, []), result.machines[name]
+        moved = machine.ok or machine.status != self._first.get(name)
+        last = {event.summary: event for event in sent}
+        return [event for event in sent if event.error is None or (moved and last[event.summary] is event)]
+
+    def changes(self, result: Result) -> Return:
+        """A state's `changes`: only what was written to."""
+        changes = _by_target(result.region)
+        for name, machine in result.machines.items():
+            if actions := [printable(event.summary) for event in self.to_machine(name, result)]:
+                changes[name] = {"old": self._first.get(name), "new": machine.status, "actions": actions}
+                if machine.recoveries:
+                    changes[name]["recoveries"] = list(machine.recoveries)
+        return changes
+
+
+def converged(context: Context, name: str, act: Callable[[Listener], Result], foresee: Callable[[], Plan]) -> Return:
+    """A whole state: `foresee()` under test=True, else `act(on_event)`."""
+    writes = Writes(context.on_event)
+    try:
+        return state_return(name, foresee() if context.test else act(writes), writes)
+    except MaasflowError as error:
+        return state_return(name, error, writes)
+
+
+def state_return(name: str, outcome: Result | Plan | MaasflowError, writes: Writes | None = None) -> Return:
+    """What a state returns. A result's `changes` have its machines only if `writes` listened to the run."""
+    outcome = outcome.result if isinstance(outcome, WaitFailed) else outcome
+    verdict: bool | None
+    if isinstance(outcome, Result):
+        verdict, changes = outcome.ok, (writes or Writes()).changes(outcome)
+    elif isinstance(outcome, Plan):
+        changes = _by_target(outcome.changes)
+        verdict = False if obstacles(outcome) else None if changes else True
+    else:
+        verdict, changes = False, {}
+    return {"name": name, "result": verdict, "changes": plain(changes), "comment": comment(outcome)}
+
+
+def failure(outcome: Result | Plan | MaasflowError) -> Return:
+    """The one shape that fails a function under salt, salt-call and both module.run syntaxes."""
+    return {"result": False, "retcode": 1, "comment": comment(outcome)}
+
+
+def obstacles(plan: Plan) -> dict[str, str]:
+    """What would make the real run fail, by target."""
+    return {remark.target: remark.text for remark in plan.remarks if remark.kind in ("failed", "blocked")}
+
+
+def comment(outcome: Result | Plan | MaasflowError) -> str:
+    """The outcome in words, with each machine's cause."""
+    if isinstance(outcome, WaitFailed):
+        return comment(outcome.result)
+    if isinstance(outcome, MaasflowError):
+        return printable(str(outcome))
+    lines = plan_listing(outcome) if isinstance(outcome, Plan) else summary(outcome)
+    if isinstance(outcome, Result) and not outcome.machines and not outcome.error:
+        errors = counted(len(outcome.region_errors), "error")
+        verdict = "MAAS is as the pillar says." if outcome.ok else f"{errors} in the region."
+        lines[-1] = replace(lines[-1], text=verdict)  # in place of "0 of 0 machines"
+    return printable("\n".join(row for line in lines for row in line.rows()).strip())
+
+
+def _by_target(changes: Iterable[Change]) -> Return:
+    targets: Return = {}
+    for change in changes:
+        targets.setdefault(change.target, {"actions": []})["actions"].append(printable(change.summary))
+    return targets
