@@ -10,6 +10,7 @@ from maasflow.model.secret import Secret
 from maasflow.model.text import counted, printable
 
 _LONGEST_VALUE = 200
+_IN_THE_NAME = {(Thing.RANGE, "start"), (Thing.RANGE, "end"), (Thing.ADDRESS, "ip"), (Thing.SSH_KEY, "key")}
 
 
 def _shown(value: Value) -> str:
@@ -28,6 +29,16 @@ class Edit:
     key: str
     new: Value
     old: Value = None
+
+    def words(self, value: Value) -> str:
+        """One of its values, without a noun that the key says already."""
+        said = isinstance(value, Ref) and value.thing.noun.lower() == self.key
+        return _shown(value).partition(" ")[2] if said else _shown(value)
+
+    @property
+    def label(self) -> str:
+        """Its key, for people."""
+        return "VLAN" if self.key == "vlan" else self.key
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,9 @@ class Make(Change):
 
     @property
     def summary(self) -> str:
-        values = ", ".join(f"{edit.key} {_shown(edit.new)}" for edit in self.edits)
+        # The target's name holds a range's ends, an address and a key already.
+        news = (edit for edit in self.edits if (self.ref.thing, edit.key) not in _IN_THE_NAME)
+        values = ", ".join(f"{edit.label} {edit.words(edit.new)}" for edit in news)
         return f"create with {values}" if values else "create"
 
 
@@ -67,16 +80,35 @@ class Amend(Change):
 
     @property
     def summary(self) -> str:
-        return "change " + ", ".join(f"{edit.key} from {_shown(edit.old)} to {_shown(edit.new)}" for edit in self.edits)
+        moves = (f"{edit.label} from {edit.words(edit.old)} to {edit.words(edit.new)}" for edit in self.edits)
+        return "change " + ", ".join(moves)
+
+
+@dataclass(frozen=True)
+class Disrupt(Amend):
+    """Change a value that machines in use may depend on."""
+
+    destructive = True
 
 
 @dataclass(frozen=True)
 class Rename(Amend):
-    """Give a fabric or the default domain the pillar's name. Later changes call it by that."""
+    """Give it the pillar's name. Later changes call it by that."""
+
+
+@dataclass(frozen=True)
+class RenameDomain(Rename):
+    """Rename the default domain, so that the old DNS names stop resolving."""
+
+    destructive = True
 
     @property
     def kind(self) -> str:
-        return "domain" if self.ref.thing is Thing.DOMAIN else super().kind
+        return "domain"
+
+    @property
+    def summary(self) -> str:
+        return f"{super().summary}, and with it the FQDN of every machine in it"
 
 
 @dataclass(frozen=True)

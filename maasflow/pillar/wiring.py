@@ -60,6 +60,9 @@ def _names(nics: _Nics, remarks: Remarks) -> dict[str, str]:
         name = _name(key, nic)
         if name and not _NAME.fullmatch(name):
             remarks.error((key, "name"), f'"{name}" cannot name an interface: use up to 15 letters, digits and dashes.')
+        if nic.type is _VLAN and nic.name and not nic.name.endswith(f".{nic.vid}"):
+            message = f'MAAS calls a new VLAN interface PARENT.{nic.vid}, so the machine will have no "{nic.name}".'
+            remarks.warn((key, "name"), message)
         if (name := name or nic.name) and keys.setdefault(name, key) != key:
             remarks.error((key, "name"), f'{keys[name]} is called "{name}" too. Each interface needs its own name.')
     return keys

@@ -39,8 +39,20 @@ def _step(change: Change) -> Line:
 
 def _remarks(plan: Plan) -> Iterator[list[Line]]:
     for kind, (heading, tone) in _REMARKS.items():
-        if said := [one_line(f"{remark.target}: {remark.text}") for remark in plan.remarks if remark.kind == kind]:
-            yield [Line(heading, tone), *(Line(text, indent=2) for text in said)]
+        by_target: dict[str, list[str]] = defaultdict(list)
+        for remark in plan.remarks:
+            if remark.kind == kind:
+                by_target[remark.target].append(remark.text)
+        if by_target:
+            yield [Line(heading, tone), *(line for each in by_target.items() for line in _about(kind, *each))]
+
+
+def _about(kind: str, target: str, texts: list[str]) -> list[Line]:
+    if kind != "drift":
+        return [Line(one_line(f"{target}: {text}"), indent=2) for text in texts]
+    # Drift is told as the steps that would end it, which must not read as steps that are due.
+    lead = Line(f"{one_line(target)} would match the pillar only after:", indent=2)
+    return [lead, *(Line(one_line(text), indent=4) for text in texts)]
 
 
 def _verdict(plan: Plan) -> Line:

@@ -182,7 +182,9 @@ def test_what_cannot_be_done_is_a_misfit_that_says_why(interfaces, why):
 
 
 def test_the_outline_names_what_will_be_built():
-    assert outline(spec_of(BONDED)) == "configure the network: 2 NICs, bond bond0, VLAN interface 100, 192.0.2.50"
+    assert outline(spec_of(BONDED)) == (
+        "configure the network: 2 NICs, bond bond0, VLAN interface for VLAN 100, 192.0.2.50"
+    )
 
 
 def test_a_deployed_machine_with_its_leased_addresses_has_not_drifted():

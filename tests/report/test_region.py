@@ -43,3 +43,15 @@ def test_foreign_text_cannot_pass_for_a_line_of_a_plan_or_a_list_of_losses():
 
     assert not any(row.strip().startswith("No changes") or "\x1b" in row for row in rows)
     assert "1 change, none destructive. Nothing was sent." in rows
+
+
+def test_drift_is_told_once_for_each_machine_and_not_as_steps_that_are_due():
+    plan = Plan(
+        (), (Remark("kvm01", "drift", "discard the layout of every disk"), Remark("kvm01", "drift", "add tag a"))
+    )
+
+    assert text(plan_listing(plan))[1:4] == [
+        "  kvm01 would match the pillar only after:",
+        "    discard the layout of every disk",
+        "    add tag a",
+    ]

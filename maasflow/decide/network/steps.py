@@ -67,7 +67,7 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
 def outline(spec: MachineSpec) -> str:
     """The pillar's network in one line, for a machine whose hardware is not known yet."""
     nics = sum(each.type is InterfaceType.PHYSICAL for each in spec.interfaces)
-    built = [f"{NOUNS[each.type]} {each.name or each.vid}" for each in spec.interfaces if each.parents]
+    built = [f"{NOUNS[each.type]} {each.name or f'for VLAN {each.vid}'}" for each in spec.interfaces if each.parents]
     addresses = [link.ip for each in spec.interfaces for link in each.links if link.ip]
     return "configure the network: " + ", ".join([counted(nics, "NIC"), *built, *addresses])
 

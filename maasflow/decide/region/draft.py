@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from maasflow.model.errors import Misfit, did_you_mean
-from maasflow.model.region_changes import Amend, Change, Edit, Make, RegionPlan, Rename
+from maasflow.model.region_changes import Amend, Change, Disrupt, Edit, Make, RegionPlan, Rename, RenameDomain
 from maasflow.model.region_state import Ref, Region, Thing, Value, text_of
 from maasflow.model.text import printable
 
@@ -30,6 +30,16 @@ def _plain(key: str, value: Value) -> object:
         value = tuple(sorted(set(value)))
     text = text_of(value).replace("\r\n", "\n").strip()
     return text.rstrip("/") if "://" in text else text
+
+
+def _disrupts(thing: Thing, edit: Edit) -> bool:
+    """Whether it takes from machines in use their subnet's VLAN, their DHCP server, or an image."""
+    if thing is Thing.SELECTION:
+        kept = set(text_of(edit.new).split())
+        return "*" not in kept and bool(set(text_of(edit.old).split()) - kept)
+    if thing is Thing.VLAN:
+        return edit.key == "dhcp" and bool(edit.old)
+    return (thing, edit.key) == (Thing.SUBNET, "vlan")
 
 
 class Draft:
@@ -105,13 +115,15 @@ class Draft:
             return False
         if edits:
             held.update(wanted)
-            self.changes.append(Amend(ref, tuple(edits)))
+            change = Disrupt if any(_disrupts(ref.thing, edit) for edit in edits) else Amend
+            self.changes.append(change(ref, tuple(edits)))
         return bool(edits)
 
     def rename(self, old: Ref, name: str, unshown: Values | None = None) -> None:
         """Give it another name, here and wherever it is referred to."""
         extra = (Edit(key, value) for key, value in (unshown or {}).items())
-        self.changes.append(Rename(old, (Edit("name", name, old.name), *extra)))
+        change = RenameDomain if old.thing is Thing.DOMAIN else Rename
+        self.changes.append(change(old, (Edit("name", name, old.name), *extra)))
 
         def moved(ref: Ref) -> Ref:
             return replace(old, name=name) if ref == old else replace(ref, parent=ref.parent and moved(ref.parent))
