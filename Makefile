@@ -9,15 +9,18 @@ else
 VENV ?= .venv-$(shell $(PYTHON) -c 'import platform; print(platform.python_version())' 2>/dev/null)
 endif
 
+SALT_VERSIONS ?= 3006.29 3007.16 3008.4
+
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test soak mutants test-live lint format clean
+.PHONY: help demo test test-salt soak mutants test-live lint format clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo     deploy the example rack against the simulator"
 	@echo "make test     run the linters, then every test"
+	@echo "make test-salt  run the Salt tests on Salt $(SALT_VERSIONS)"
 	@echo "make test-live  test the client against the real MAAS in MAASFLOW_LIVE_URL"
 	@echo "make soak     run 10,000 histories of faults, crashes and other people (HISTORIES=N for fewer)"
 	@echo "make mutants  check that the short soak fails without any one safety rule"
@@ -29,7 +32,18 @@ demo: $(VENV)/.runtime
 	$(BIN)/maasflow deploy --simulate --pillar pillar --scenario scenario.yaml
 
 test: lint
-	$(BIN)/pytest --numprocesses logical
+	$(BIN)/pytest --numprocesses logical --dist loadgroup
+
+# The temporary folders stay outside the clone, whose path may be too long for Salt's Unix sockets.
+test-salt: $(SALT_VERSIONS:%=$(VENV)-salt-%/.salt)
+	@failed=; for version in $(SALT_VERSIONS); do \
+	  echo "Salt $$version"; \
+	  scratch=$$(mktemp -d) || exit 1; \
+	  TMPDIR=$$scratch $(VENV)-salt-$$version/bin/pytest --numprocesses logical --dist loadgroup tests/saltext \
+	    || failed="$$failed $$version"; \
+	  rm -rf "$$scratch"; \
+	done; \
+	test -z "$$failed" || { echo "Failed on Salt$$failed" >&2; exit 1; }
 
 test-live: $(VENV)/.test
 	MAASFLOW_LIVE=1 $(BIN)/pytest tests/live
@@ -51,7 +65,7 @@ format: $(VENV)/.test
 	$(BIN)/ruff format .
 
 clean:
-	rm -rf "$(VENV)" build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf "$(VENV)" "$(VENV)"-salt-* build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 # Each stamp is written last, so a set-up that was cut short is done again.
 $(VENV)/.created:
@@ -78,3 +92,10 @@ $(VENV)/.test: pyproject.toml $(VENV)/.created
 	@echo "Installing the test tools and Salt. The first time, this takes a few minutes."
 	$(INSTALL) --editable '.[test]'
 	@touch $(VENV)/.runtime $@
+
+# Not the test extra, which pins one Salt.
+$(VENV)-salt-%/.salt: pyproject.toml $(VENV)/.created
+	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check \
+	  --editable . 'salt==$*' hypothesis pytest pytest-xdist 'pytest-salt-factories>=1.0.5,<2'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Outputters, which Salt loads by file name."""

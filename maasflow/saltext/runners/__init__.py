@@ -1,0 +1,1 @@
+"""Runners, which Salt loads by file name on the master."""
