@@ -12,16 +12,18 @@ from urllib.parse import unquote
 from maasflow.sim.wire import HTML, Refusal
 
 CLOCK_THRESHOLD = 300
+_UNNAMED = "MAAS consumer"
 _REQUIRED = ("consumer_key", "token", "signature", "signature_method", "timestamp", "nonce")
 
 
 @dataclass(frozen=True)
 class User:
-    """An account, with its key as `consumer:token:secret`."""
+    """An account, with one of its keys as `consumer:token:secret`, and the name of that key."""
 
     name: str
     admin: bool
     key: str = field(repr=False)
+    consumer: str = _UNNAMED
 
 
 def oauth_fields(header: str) -> dict[str, str]:
@@ -43,6 +45,7 @@ class Users:
         self._by_name: dict[str, User] = {}
         self._by_consumer: dict[str, User] = {}
         self._nonces: set[tuple[str, str]] = set()
+        self._issued = 0
         for name in self._admins:
             self.named(name)
 
@@ -50,10 +53,28 @@ class Users:
         """The user of that name; one that the scenario does not list is no admin."""
         if name not in self._by_name:
             # Made from the name, so that a key still works after the simulator is started again.
-            letters = b32encode(sha512(name.encode()).digest()).decode()
-            user = User(name, self._admins.get(name, False), f"{letters[:18]}:{letters[18:36]}:{letters[36:68]}")
-            self._by_name[name] = self._by_consumer[letters[:18]] = user
+            self._by_name[name] = self._add_key(name, name, _UNNAMED)
         return self._by_name[name]
+
+    def _add_key(self, name: str, seed: str, consumer: str) -> User:
+        letters = b32encode(sha512(seed.encode()).digest()).decode()
+        key = f"{letters[:18]}:{letters[18:36]}:{letters[36:68]}"
+        user = self._by_consumer[letters[:18]] = User(name, self._admins.get(name, False), key, consumer)
+        return user
+
+    def issue(self, name: str, consumer: str | None) -> User:
+        """The user, with one more key."""
+        self._issued += 1
+        return self._add_key(name, f"{name} {self._issued}", consumer or _UNNAMED)
+
+    def keys_of(self, name: str) -> list[User]:
+        """The user with each of their keys, oldest first."""
+        self.named(name)
+        return [user for user in self._by_consumer.values() if user.name == name]
+
+    def revoke(self, user: User) -> None:
+        """Refuse this key from now on."""
+        del self._by_consumer[user.key.partition(":")[0]]
 
     def claimed(self, oauth: Mapping[str, str]) -> User | None:
         """The user that a request says it is from."""

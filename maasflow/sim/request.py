@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
@@ -12,6 +13,7 @@ from urllib.parse import parse_qsl, unquote
 from werkzeug.datastructures import MultiDict
 from werkzeug.formparser import FormDataParser
 from werkzeug.http import parse_options_header
+from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder
 
 from maasflow.sim.wire import API
 
@@ -24,6 +26,7 @@ class Request:
     path: str
     op: str | None
     fields: MultiDict[str, str] = field(repr=False)
+    origin: str = "http://localhost:5240"
 
     @classmethod
     def parse(cls, method: str, target: str, form: MultiDict[str, str]) -> Request:
@@ -57,8 +60,25 @@ def parse_body(content_type: str, body: bytes) -> MultiDict[str, str]:
             return as_form(dict(json.loads(body)))
         except (ValueError, TypeError):
             return MultiDict()
-    _, form, files = FormDataParser().parse(BytesIO(body), mimetype, len(body), options)
-    for name, file in files.items(multi=True):
-        form.add(name, file.read().decode(errors="replace"))
-        file.close()
-    return form
+    if mimetype != "multipart/form-data":
+        return FormDataParser().parse(BytesIO(body), mimetype, len(body), options)[1]
+    try:
+        return MultiDict(_parts(body, options["boundary"]))
+    except (KeyError, ValueError):
+        return MultiDict()
+
+
+def _parts(body: bytes, boundary: str) -> Iterator[tuple[str, str]]:
+    # Werkzeug's form parser drops a field's headers. MAAS heeds the one for base64, in which its clients send all text.
+    decoder = MultipartDecoder(boundary.encode())
+    decoder.receive_data(body)
+    decoder.receive_data(None)
+    content = b""
+    while not isinstance(event := decoder.next_event(), Epilogue):
+        if isinstance(event, Field | File):
+            part, content = event, b""
+        elif isinstance(event, Data):
+            content += event.data
+            if not event.more_data:
+                encoded = part.headers.get("Content-Transfer-Encoding") == "base64"
+                yield part.name, (b64decode(content) if encoded else content).decode(errors="replace")

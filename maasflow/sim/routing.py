@@ -29,6 +29,7 @@ class Call:
     fields: MultiDict[str, str]
     records: int = 0
     cost: float = 0
+    origin: str = ""  # the scheme and the host that the client asked for
 
     def text(self, name: str, default: str = "") -> str:
         """A field's value. Of repeated ones the last counts."""
@@ -81,7 +82,7 @@ class Routes:
     def add(
         self, method: str, path: str, op: str | None = None, *, who: str = "user", cost: float = 0.02
     ) -> Callable[[H], H]:
-        """A decorator that serves a handler at a werkzeug rule below /MAAS/api/2.0/."""
+        """A decorator that serves a handler at a werkzeug rule below /MAAS/api/2.0/, or at a path from the root."""
 
         def register(handler: H) -> H:
             self.paths.setdefault(path, {})[method, op] = Endpoint(handler, who, cost)
@@ -94,23 +95,25 @@ class Router:
     """Every route module's endpoints together."""
 
     def __init__(self, modules: Iterable[Routes]) -> None:
-        self._paths: dict[str, dict[tuple[str, str | None], Endpoint]] = {}
+        self.paths: dict[str, dict[tuple[str, str | None], Endpoint]] = {}
         for routes in modules:
             for path, endpoints in routes.paths.items():
-                self._paths.setdefault(path, {}).update(endpoints)
-        rules = [Rule(f"/{path}", endpoint=path) for path in self._paths]
+                self.paths.setdefault(path, {}).update(endpoints)
+        rules = [Rule(f"/{path}", endpoint=path) for path in self.paths if not path.startswith("/")]
         self._urls = Map(rules, merge_slashes=False).bind("maas")
 
     def match(self, path: str) -> tuple[str | None, Mapping[str, Any]]:
         """The rule that a path below the API's root fits, and its arguments. MAAS never redirects to add a slash."""
+        if path.startswith("/"):
+            return path if path in self.paths else None, {}
         try:
-            return (None, {}) if path.startswith("/") else self._urls.match(f"/{path}")
+            return self._urls.match(f"/{path}")
         except HTTPException:
             return None, {}
 
     def run(self, rule: str, method: str, op: str | None, call: Call) -> Reply:
         """Check that the caller may use the endpoint, and call it."""
-        endpoints = self._paths[rule]
+        endpoints = self.paths[rule]
         endpoint = endpoints.get((method, op))
         if all(method != offered for offered, _ in endpoints):
             raise Refusal(405, "", HTML)

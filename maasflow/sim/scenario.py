@@ -206,7 +206,8 @@ class Held(Section):
 class Account(Section):
     """A user of MAAS."""
 
-    admin: bool = False
+    admin: bool | None = None  # by default only the user `admin` is one
+    password: str = Field("", repr=False, coerce_numbers_to_str=True)
 
 
 class Rack(Section):

@@ -32,6 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(413 if length.isdecimal() and int(length) else 411)
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
+        headers.setdefault("x-forwarded-proto", self.server.url.partition(":")[0])
         delivery = self.server.answer(self.command, self.path, headers, self.rfile.read(int(length)))
         fault, reply = delivery.fault, delivery.reply
         if delivery.delay and fault != "refused":

@@ -118,8 +118,8 @@ class Simulator:
         self, request: Request, exchange: Exchange, identify: Callable[[], User | None]
     ) -> tuple[Reply, Exchange]:
         rule, args = ROUTER.match(request.path)
-        call = Call(self.site, ANONYMOUS, args, request.fields, cost=0.005)
-        if request.path.startswith("/"):
+        call = Call(self.site, ANONYMOUS, args, request.fields, cost=0.005, origin=request.origin)
+        if rule is None and request.path.startswith("/"):
             reply = Reply(404, b"<html><body><h1>Not Found</h1></body></html>\n", HTML)
         elif rule is None:
             reply = Reply(404, f"Unknown API endpoint: {API}{request.path}.".encode())
@@ -133,6 +133,8 @@ class Simulator:
 
     def _answer(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Delivery:
         request = Request.parse(method, target, parse_body(headers.get("content-type", ""), body))
+        if "host" in headers:
+            request = replace(request, origin=f"{headers.get('x-forwarded-proto', 'http')}://{headers['host']}")
         oauth = oauth_fields(headers.get("authorization", ""))
         if hook := self.before_request:
             with self._present() as site:

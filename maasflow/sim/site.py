@@ -59,7 +59,7 @@ class Site:
         self._ids: Counter[str] = Counter()
         self._due: list[tuple[float, int, Machine, int, Callable[[], None]]] = []
         self.faults = Faults(scenario.api, now)
-        self.users = Users({name: account.admin for name, account in scenario.users.items()})
+        self.users = Users({name: user.admin for name, user in scenario.users.items() if user.admin is not None})
         self.network = Network(scenario.subnets, self.next_id)
         self.region = Region(scenario, self.network)
         self.images = Images(scenario, self.next_id, self.wall)

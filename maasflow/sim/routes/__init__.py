@@ -1,8 +1,10 @@
 """The API's endpoints. A new route module is added to this one list."""
 
 from maasflow.sim.routes import (
+    accounts,
     assemblies,
     boot_images,
+    description,
     devices,
     fabrics,
     groups,
@@ -23,26 +25,26 @@ from maasflow.sim.routes import (
 )
 from maasflow.sim.routing import Router
 
-ROUTER = Router(
-    [
-        boot_images.routes,
-        devices.routes,
-        fabrics.routes,
-        groups.routes,
-        history.routes,
-        interfaces.routes,
-        links.routes,
-        assemblies.routes,
-        storage_layout.routes,
-        volumes.routes,
-        listing.routes,
-        machines.routes,
-        operations.routes,
-        region.routes,
-        repositories.routes,
-        script_library.routes,
-        settings.routes,
-        snippets.routes,
-        subnets.routes,
-    ]
+_DESCRIBED = (
+    accounts.routes,
+    boot_images.routes,
+    devices.routes,
+    fabrics.routes,
+    groups.routes,
+    history.routes,
+    interfaces.routes,
+    links.routes,
+    assemblies.routes,
+    storage_layout.routes,
+    volumes.routes,
+    listing.routes,
+    machines.routes,
+    operations.routes,
+    region.routes,
+    repositories.routes,
+    script_library.routes,
+    settings.routes,
+    snippets.routes,
+    subnets.routes,
 )
+ROUTER = Router([*_DESCRIBED, description.describing(_DESCRIBED)])

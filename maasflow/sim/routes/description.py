@@ -1,0 +1,94 @@
+"""`describe/`: the simulator's own routes, under the names from which MAAS's clients build themselves."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+
+from pydantic_core import to_json
+
+from maasflow.sim.routing import Call, Endpoint, Router, Routes
+from maasflow.sim.wire import API, Record
+
+_Endpoints = Mapping[tuple[str, str | None], Endpoint]
+
+_PLAIN = {"GET": "read", "POST": "create", "PUT": "update", "DELETE": "delete"}
+#: A handler is named after the last noun in its path, except for these.
+_NAMES = {
+    "blockdevices": "BlockDevices",
+    "dhcp-snippets": "DHCPSnippets",
+    "ipranges": "IPRanges",
+    "rackcontrollers": "RackControllers",
+    "resourcepool": "ResourcePool",
+    "resourcepools": "ResourcePools",
+    "results": "NodeScriptResults",
+    "scripts": "NodeScripts",
+    "selections": "BootSourceSelections",
+    "sshkeys": "SSHKeys",
+}
+#: What the argument after a noun is called, where that is not `id`: at the end of a path, and before it.
+_LAST_ARGUMENTS = {"scripts": "name", "tags": "name", "vlans": "vid", "zones": "name"}
+_INNER_ARGUMENTS = {"blockdevices": "device_id", "boot-sources": "boot_source_id", "fabrics": "fabric_id"}
+#: Second paths to a handler, which MAAS serves and does not describe.
+_ALIAS = re.compile(r"^vlans/<|/partitions/<")
+_ARGUMENT = re.compile(r"([\w-]+)/<(?:\w+:)?(\w+)>(?=(/?$)?)")
+
+
+def describing(modules: Sequence[Routes]) -> Routes:
+    """The route that describes these others."""
+    routes = Routes()
+    served = {
+        rule: endpoints
+        for rule, endpoints in Router(modules).paths.items()
+        if not rule.startswith("/") and not _ALIAS.search(rule)
+    }
+
+    @routes.add("GET", "describe/", who="anyone", cost=0.2)
+    def describe(call: Call) -> Record:
+        resources = _resources(served, call.origin)
+        handlers = [resource[kind] for kind in ("anon", "auth") for resource in resources if resource[kind]]
+        digest = hashlib.sha1(to_json(_resources(served, "")), usedforsecurity=False).hexdigest()
+        return {"doc": "MAAS API", "hash": digest, "handlers": handlers, "resources": resources}
+
+    return routes
+
+
+def _resources(served: Mapping[str, _Endpoints], origin: str) -> list[Record]:
+    resources = [_resource(rule, endpoints, origin) for rule, endpoints in served.items()]
+    return sorted(resources, key=lambda resource: resource["name"])
+
+
+def _resource(rule: str, endpoints: _Endpoints, origin: str) -> Record:
+    name, path = _name(rule), API + _ARGUMENT.sub(_argument, rule)
+    public = {key: endpoint for key, endpoint in endpoints.items() if endpoint.who == "anyone"}
+
+    def handler(title: str, offered: _Endpoints) -> Record:
+        actions = [
+            {"name": op or _PLAIN[method], "method": method, "op": op, "restful": op is None, "doc": _doc(endpoint)}
+            for (method, op), endpoint in offered.items()
+        ]
+        place = {"path": path, "uri": origin + path, "params": re.findall(r"{(\w+)}", path)}
+        return {"name": title, "doc": "", **place, "actions": actions}
+
+    auth = handler(name, endpoints) if len(public) < len(endpoints) else None
+    return {"name": name, "auth": auth, "anon": handler(f"Anon{name}" if auth else name, public) if public else None}
+
+
+def _doc(endpoint: Endpoint) -> str:
+    return endpoint.handler.__doc__ or ""
+
+
+def _name(rule: str) -> str:
+    segments = rule.strip("/").split("/")
+    noun = next(segment for segment in reversed(segments) if not segment.startswith("<"))
+    name = _NAMES.get(noun) or noun.title().replace("-", "")
+    if segments[-1].startswith("<"):
+        name = re.sub(r"ies$", "y", name).removesuffix("s")
+    return f"{name}Handler"
+
+
+def _argument(found: re.Match[str]) -> str:
+    noun, ours, end = found.groups()
+    names = _INNER_ARGUMENTS if end is None else _LAST_ARGUMENTS
+    return f"{noun}/{{{ours if ours == 'system_id' else names.get(noun, 'id')}}}"
