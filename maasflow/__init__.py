@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from maasflow.api import export as export
     from maasflow.api import history as history
     from maasflow.api import import_csv as import_csv
+    from maasflow.api import login as login
     from maasflow.api import plan as plan
     from maasflow.api import release as release
     from maasflow.api import status as status
@@ -33,6 +34,7 @@ _NAMES = {
         "export",
         "history",
         "import_csv",
+        "login",
         "plan",
         "release",
         "status",

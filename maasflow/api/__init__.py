@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from maasflow.api.exporting import export as export
     from maasflow.api.importing import import_csv as import_csv
+    from maasflow.api.logins import login as login
     from maasflow.api.pillars import check as check
     from maasflow.api.planning import plan as plan
     from maasflow.api.reports import history as history
@@ -34,6 +35,7 @@ _HOMES = {
     "deploy": "maasflow.api.rollout",
     "export": "maasflow.api.exporting",
     "history": "maasflow.api.reports",
+    "login": "maasflow.api.logins",
     "import_csv": "maasflow.api.importing",
     "report": "maasflow.api.reports",
     "plan": "maasflow.api.planning",

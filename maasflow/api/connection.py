@@ -29,6 +29,7 @@ class Connection:
     api_key: str | None = field(default=None, repr=False)
     api_key_file: str | os.PathLike[str] | None = None
     profile: str | None = None
+    client: object = field(default=None, repr=False)  # python-libmaas's; only its URL and its key are used
     ca_cert: str | os.PathLike[str] | None = None
     insecure: bool = False
     auth_tries: arguments.Number = None
@@ -46,11 +47,11 @@ class Connection:
             raise BadInput('insecure: pass True or False. Text such as "false" would count as true.')
         return cls(**{name: value for name, value in options.items() if value is not None})
 
-    def client(self, fleet: Fleet) -> Maas:
+    def _connect(self, fleet: Fleet) -> Maas:
         """A client that keeps the fleet's secrets out of whatever MAAS says. It has sent nothing yet."""
         tries = arguments.count("auth_tries", self.auth_tries, DEFAULT_AUTH_TRIES)
         credentials = find_credentials(
-            self.url, self.api_key, self.api_key_file, self.profile, self.ca_cert, self.insecure
+            self.url, self.api_key, self.api_key_file, self.profile, self.ca_cert, self.insecure, self.client
         )
         maas = connect(
             credentials,
@@ -66,7 +67,7 @@ class Connection:
     @contextmanager
     def open(self, fleet: Fleet) -> Iterator[tuple[Maas, Site]]:
         """The client, once MAAS has accepted the key. A call that fails outside a run makes MAAS unusable."""
-        with self.client(fleet) as maas:
+        with self._connect(fleet) as maas:
             try:
                 yield maas, maas.site()
             except CallFailed as error:

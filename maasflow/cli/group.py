@@ -11,6 +11,7 @@ from maasflow import __version__
 
 COMMANDS = {
     "init": "Write an example pillar and scenario to start from.",
+    "login": "Trade a user name and password for an API key, and store it.",
     "import": "Print a pillar for the machines in a CSV file.",
     "export": "Print a pillar for what a MAAS already holds.",
     "check": "Validate the pillar, offline.",
@@ -20,6 +21,7 @@ COMMANDS = {
     "release": "Give named machines back to the pool. What they hold is lost.",
     "status": "Show what MAAS says of each machine in the pillar.",
     "report": "Show the latest run again, or which machines keep failing.",
+    "states-dir": "Print the folder of SLS files, for Salt's file_roots.",
     "sim": "Serve a simulated MAAS.",
 }
 
@@ -30,7 +32,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+            module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name.replace("-", "_")
             command: click.Command = importlib.import_module(f"maasflow.cli.commands.{module}").command
             return command
         if ctx.resilient_parsing or cmd_name.startswith("-"):

@@ -99,6 +99,11 @@ journal = together(
     ),
 )
 
+tls = together(
+    click.option("--ca-cert", type=PATH, metavar="FILE", help="Trust this certificate authority."),
+    click.option("--insecure", is_flag=True, help="Do not verify MAAS's TLS certificate."),
+)
+
 connection = together(
     click.option(
         "--url",
@@ -107,9 +112,8 @@ connection = together(
         help="Such as http://maas.example.com:5240/MAAS. Repeatable, for one region. Default: $MAAS_API_URL",
     ),
     click.option("--api-key-file", type=PATH, metavar="FILE", help="A file with the API key. Default: $MAAS_API_KEY"),
-    click.option("--profile", metavar="NAME", help="Take the URL and the key from this profile of the maas CLI."),
-    click.option("--ca-cert", type=PATH, metavar="FILE", help="Trust this certificate authority."),
-    click.option("--insecure", is_flag=True, help="Do not verify MAAS's TLS certificate."),
+    click.option("--profile", metavar="NAME", help="Take the URL and the key from this stored login."),
+    tls,
     click.option("--auth-tries", metavar="N", help="Tries for MAAS's first reply; 0 is for ever. Default: 7"),
     click.option("--simulate", is_flag=True, help="Rehearse against a simulator, on a fast clock. No MAAS is touched."),
     click.option(

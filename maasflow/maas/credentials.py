@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,17 @@ from pathlib import Path
 
 from maasflow.maas.address import parse_url, parse_urls, same_server
 from maasflow.maas.keys import parse_certificates, parse_key, read_certificates, read_key
+from maasflow.maas.libmaas import profile_of
 from maasflow.maas.profiles import Profile, read_profiles
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.secret import Secret
+
+log = logging.getLogger("maasflow.credentials")
+
+# Each setting as Salt and Python call it, and as the command line does.
+_URL = "url (--url)"
+_KEY_FILE = "api_key_file (--api-key-file)"
+_PROFILE = "profile (--profile)"
 
 #: Where salt-formula-maas leaves the admin's key on a region controller, and the MAAS that it belongs to.
 FORMULA_FILE = Path("/var/lib/maas/.maas_credentials")
@@ -36,28 +45,64 @@ def find_credentials(
     profile: str | None = None,
     ca_cert: str | os.PathLike[str] | None = None,
     insecure: bool = False,
+    client: object = None,
 ) -> Credentials:
-    """Look in the arguments, the environment, the `maas` command's profiles, then the formula's file."""
-    if ca_cert is not None and insecure:
-        raise BadInput("--ca-cert and --insecure contradict each other: give one of them.")
-    certificates = None if ca_cert is None else read_certificates(ca_cert)
-    environment = {} if profile else {name: value for name, value in os.environ.items() if value.strip()}
-    urls: tuple[str, ...] = ()
-    if url is not None:
-        urls = parse_urls(url, "--url")
-    elif "MAAS_API_URL" in environment:
-        urls = parse_urls(environment["MAAS_API_URL"], "MAAS_API_URL")
-    key, source = _given_key(api_key, api_key_file, environment.get("MAAS_API_KEY"))
-
-    if profile:
-        found = _named_profile(profile, urls, key, source)
-    elif key is None:
-        found = _stored(urls)
-    elif not urls:
-        raise BadInput(f"There is a key ({source}) but no URL: give --url, or set MAAS_API_URL.")
+    """Look in the arguments, the environment, the stored profiles, then the formula's file."""
+    certificates = _certificates(ca_cert, insecure)
+    if client is None:
+        found = _search(url, api_key, api_key_file, profile)
+    elif any(given is not None for given in (url, api_key, api_key_file, profile)):
+        raise BadInput("client has a URL and a key of its own: leave out url, api_key, api_key_file and profile.")
     else:
-        found = Credentials(urls, key, source)
-    return replace(found, certificates=None if insecure else certificates or found.certificates, insecure=insecure)
+        found = _from_profile(profile_of(client), "python-libmaas client")
+    if certificates or insecure:
+        return replace(found, certificates=certificates, insecure=insecure)
+    return found
+
+
+def find_login_site(
+    url: str | None, profile: str | None, ca_cert: str | os.PathLike[str] | None, insecure: bool
+) -> tuple[str, str | None, bool]:
+    """Where to log in, the certificates to trust, and whether to skip the check. A known profile has all three."""
+    certificates = _certificates(ca_cert, insecure)
+    if url is None and profile and (known := read_profiles()[0].get(profile)):
+        stored = _from_profile(known)
+        trust = (certificates, insecure) if certificates or insecure else (stored.certificates, stored.insecure)
+        return stored.urls[0], *trust
+    urls = _given_urls(url, os.environ.get("MAAS_API_URL", "").strip() or None)
+    if len(urls) != 1:
+        raise BadInput(f"A login is for one URL: give it as {_URL}, or in MAAS_API_URL.")
+    return urls[0], certificates, insecure
+
+
+def _certificates(ca_cert: str | os.PathLike[str] | None, insecure: bool) -> str | None:
+    if ca_cert is not None and insecure:
+        raise BadInput("ca_cert (--ca-cert) and insecure (--insecure) contradict each other: give one of them.")
+    return None if ca_cert is None else read_certificates(ca_cert)
+
+
+def _search(
+    url: str | Sequence[str] | None,
+    api_key: str | None,
+    api_key_file: str | os.PathLike[str] | None,
+    profile: str | None,
+) -> Credentials:
+    environment = {} if profile else {name: value for name, value in os.environ.items() if value.strip()}
+    urls = _given_urls(url, environment.get("MAAS_API_URL"))
+    key, source = _given_key(api_key, api_key_file, environment.get("MAAS_API_KEY"))
+    if profile:
+        return _named_profile(profile, urls, key, source)
+    if key is None:
+        return _stored(urls)
+    if not urls:
+        raise BadInput(f"There is a key ({source}) but no URL: give {_URL}, or set MAAS_API_URL.")
+    return Credentials(urls, key, source)
+
+
+def _given_urls(url: str | Sequence[str] | None, from_environment: str | None) -> tuple[str, ...]:
+    if url is not None:
+        return parse_urls(url, _URL)
+    return () if from_environment is None else parse_urls(from_environment, "MAAS_API_URL")
 
 
 def _given_key(
@@ -76,36 +121,33 @@ def _named_profile(name: str, urls: tuple[str, ...], key: Secret | None, source:
     profiles, places = read_profiles()
     if name not in profiles:
         raise BadInput(
-            f'The maas command has no profile "{name}" with a key.{did_you_mean(name, profiles)} '
-            f'Looked in {" and ".join(places)}. "maas login" makes one.'
+            f'There is no profile "{name}" with a key.{did_you_mean(name, profiles)} '
+            f'Looked in {" and ".join(places)}. "maasflow login" makes one.'
         )
     stored = _from_profile(profiles[name])
     others = [url for url in urls if not same_server(url, stored.urls[0])]
     if not others:
-        return Credentials(urls or stored.urls, key or stored.key, source or stored.source, stored.certificates)
+        return replace(stored, urls=urls or stored.urls, key=key or stored.key, source=source or stored.source)
     if key is None:
         raise BadInput(
             f'The profile "{name}" is for {stored.urls[0]}, so its key is not sent to {others[0]}. '
-            "Leave out --url, or give that MAAS's key with --api-key-file."
+            f"Leave out {_URL}, or give that MAAS's key in {_KEY_FILE}."
         )
     return Credentials(urls, key, source)
 
 
-def _from_profile(profile: Profile) -> Credentials:
-    source = f'profile "{profile.name}"'
+def _from_profile(profile: Profile, source: str = "") -> Credentials:
+    source = source or f'profile "{profile.name}"'
     url = parse_url(profile.url, f"The URL of the {source}")
     certificates = parse_certificates(str(profile.certificates), f"The {source}") if profile.certificates else None
-    return Credentials((url,), parse_key(profile.key.text, f"The {source}"), source, certificates)
+    return Credentials((url,), parse_key(profile.key.text, f"The {source}"), source, certificates, profile.insecure)
 
 
 def _stored(urls: tuple[str, ...]) -> Credentials:
     profiles, places = read_profiles()
     fitting = [profile for profile in profiles.values() if all(_serves(profile, url) for url in urls)]
-    if len({(profile.url, profile.key) for profile in fitting}) > 1:
-        names = ", ".join(profile.name for profile in fitting)
-        raise BadInput(f"The maas command has several profiles ({names}): choose one with --profile.")
     if fitting:
-        stored = _from_profile(fitting[0])
+        stored = _from_profile(_choose(fitting))
         return replace(stored, urls=urls or stored.urls)
 
     if not all(same_server(url, FORMULA_URL) for url in urls):
@@ -119,9 +161,23 @@ def _stored(urls: tuple[str, ...]) -> Credentials:
             return Credentials(urls or (FORMULA_URL,), read_key(FORMULA_FILE), str(FORMULA_FILE))
     wanted = f"No API key was found for {' and '.join(urls)}" if urls else "No MAAS URL or API key was found"
     raise BadInput(
-        f"{wanted}. Give --url and --api-key-file, or set MAAS_API_URL and MAAS_API_KEY. "
+        f"{wanted}. Give {_URL} and {_KEY_FILE}, or set MAAS_API_URL and MAAS_API_KEY, "
+        'or run "maasflow login". '
         f"Also looked in {', '.join(places)} and {FORMULA_FILE} ({note})."
     )
+
+
+def _choose(fitting: Sequence[Profile]) -> Profile:
+    default = next((profile for profile in fitting if profile.default), None)
+    if len({(profile.url, profile.key) for profile in fitting}) == 1:
+        return default or fitting[0]
+    names = ", ".join(profile.name for profile in fitting)
+    if default is None:
+        raise BadInput(f"There are several profiles ({names}): choose one with {_PROFILE}.")
+    # Said aloud, since the next step may wipe disks.
+    url = _from_profile(default).urls[0]
+    log.warning('Using the default profile "%s", for %s, out of several (%s)', default.name, url, names)
+    return default
 
 
 def _serves(profile: Profile, url: str) -> bool:

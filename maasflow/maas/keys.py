@@ -39,7 +39,9 @@ def parse_key(text: str, source: str) -> Secret:
 def read_key(file: str | os.PathLike[str]) -> Secret:
     """The key in a file."""
     if _KEY.fullmatch(str(file).strip()) and not Path(file).exists():
-        raise BadInput("--api-key-file takes the name of a file, not the key. Save the key, or set MAAS_API_KEY.")
+        raise BadInput(
+            "api_key_file (--api-key-file) takes the name of a file, not the key. Save the key, or set MAAS_API_KEY."
+        )
     source = f"The key file {file}"
     return parse_key(_decode(_read(file, source)), source)
 

@@ -78,7 +78,7 @@ def fault_of(response: requests.Response, secrets: Secrets) -> Fault:
     code = response.status_code
     if code < 400:
         target = re.sub(r"(?<=//)[^/]*@|[?#].*", "", response.headers.get("Location", "")) or "another place"
-        text = f"it redirects to {_line(secrets.scrub(target))}. The key is not sent on: if that is MAAS, use its URL"
+        text = f"it redirects to {_line(secrets.scrub(target))}. No secret is sent on: if that is MAAS, use its URL"
         return Fault(text, transient=False, foreign=True)
     said = _words(response)
     words = _line(secrets.scrub(said))

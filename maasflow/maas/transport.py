@@ -5,27 +5,24 @@ from __future__ import annotations
 import logging
 import math
 import random
-import re
-import tempfile
 import threading
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 import requests
 from requests.adapters import BaseAdapter
 from requests_oauthlib import OAuth1
-from urllib3.exceptions import HTTPError, InsecureRequestWarning
+from urllib3.exceptions import HTTPError
 
 from maasflow import __version__
-from maasflow.maas.address import is_loopback
 from maasflow.maas.credentials import Credentials
 from maasflow.maas.failover import Region
 from maasflow.maas.replies import Fault, fault_of, value_of, why_unauthorized
 from maasflow.maas.secrecy import Secrets
+from maasflow.maas.trust import send_options
 from maasflow.maas.wire import BoundedAdapter, explain
 from maasflow.model.errors import MaasUnusable, Outage, Refused
 from maasflow.model.text import counted, duration
@@ -41,6 +38,7 @@ TIMEOUT = (10.0, 120.0)
 #: The same for first contact: one patient try, then brief ones, so that a silent host is reported soon.
 FIRST_TIMEOUT = (8.0, 8.0)
 BRIEF_TIMEOUT = (1.0, 1.0)
+HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"maasflow/{__version__}"}
 TRIES = 4
 _LEAST_PATIENCE = 8.0  # a list of 200 machines takes MAAS half of this
 _ROUND = 7  # tries at first contact, after which patience starts again and the pauses grow
@@ -102,21 +100,9 @@ class Transport:
         self._resources = ExitStack()
         self._adapter = adapter or BoundedAdapter()
         self._resources.callback(self._adapter.close)
-        verify = self._trust(credentials)
-        self._routes = {url: _route(url, verify, trust_env) for url in self.urls}
-
-    def _trust(self, credentials: Credentials) -> bool | str:
-        if credentials.insecure:
-            for url in self.urls:
-                warnings.filterwarnings(
-                    "ignore", f".*'{re.escape(urlsplit(url).hostname or '')}'", InsecureRequestWarning
-                )
-        elif credentials.certificates:
-            bundle = self._resources.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))  # noqa: SIM115
-            bundle.write(credentials.certificates)
-            bundle.flush()
-            return bundle.name
-        return not credentials.insecure
+        self._routes = send_options(
+            self.urls, credentials.certificates, credentials.insecure, trust_env, self._resources
+        )
 
     def close(self) -> None:
         """Drop the connections. Calls that are under way, and any later ones, end in an Outage."""
@@ -252,8 +238,7 @@ class Transport:
 
     def _signed(self, root: str, call: _Call) -> requests.PreparedRequest:
         # A nonce is good once, so every try is signed afresh. PLAINTEXT covers neither the path nor the body.
-        headers = dict(self._signer.sign(root)[1])
-        headers |= {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"maasflow/{__version__}"}
+        headers = dict(self._signer.sign(root)[1]) | HEADERS
         if call.method in ("POST", "PUT"):
             headers["Content-Type"] = "application/x-www-form-urlencoded"
         url = f"{root}/api/2.0/{call.path}"
@@ -263,13 +248,6 @@ class Transport:
 def encode(fields: Fields) -> str:
     """The fields as a query string or a form body."""
     return urlencode({name: value for name, value in fields.items() if value is not None}, True, errors="replace")
-
-
-def _route(url: str, verify: bool | str, trust_env: bool) -> dict[str, Any]:
-    with requests.Session() as session:
-        session.trust_env = trust_env
-        found = session.merge_environment_settings(url, {}, None, verify, None)
-    return {"verify": found["verify"], "proxies": {} if is_loopback(url) else found["proxies"]}
 
 
 def _is_silence(outcome: object) -> bool:

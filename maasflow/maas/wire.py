@@ -91,7 +91,7 @@ def explain(error: BaseException) -> Silence:
 
     if untrusted := caused_by(ssl.SSLCertVerificationError):
         why = str(getattr(untrusted, "verify_message", "") or "it is not for this host").rstrip(".")
-        advice = "Give its CA with --ca-cert FILE, or skip the check with --insecure"
+        advice = "Give its CA in ca_cert (--ca-cert), or skip the check with insecure (--insecure)"
         return Silence(f"its TLS certificate cannot be verified ({why}). {advice}", lasting=True)
     if getattr(caused_by(ssl.SSLError), "reason", "") in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
         return Silence("that port does not speak TLS. Try http://, or MAAS's TLS port, 5443", lasting=True)

@@ -53,7 +53,7 @@ def test_a_url_keeps_its_prefix_and_loses_its_password(typed, meant):
     ],
 )
 def test_a_malformed_url_is_refused_without_being_repeated(url):
-    with pytest.raises(BadInput, match="--url is not a MAAS URL") as caught:
+    with pytest.raises(BadInput, match=r"url \(--url\) is not a MAAS URL") as caught:
         find_credentials(url, KEY)
     assert "hunter2" not in str(caught.value)
     assert "Secret0" not in str(caught.value)

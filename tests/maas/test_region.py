@@ -36,11 +36,9 @@ def test_several_urls_come_from_text_or_a_list(typed, monkeypatch):
         assert connect(find_credentials(given, KEY)).urls == (A, B)
 
 
-@pytest.mark.parametrize(
-    ("typed", "place"), [([A, "http://"], "Entry 2 of --url"), ([A, "b:5240"], "--url"), ([], "--url")]
-)
+@pytest.mark.parametrize(("typed", "place"), [([A, "http://"], "Entry 2 of url"), ([A, "b:5240"], "url"), ([], "url")])
 def test_what_is_no_url_is_refused(typed, place):
-    with pytest.raises(BadInput, match=f"^{place} is not a MAAS URL"):
+    with pytest.raises(BadInput, match=rf"^{place} \(--url\) is not a MAAS URL"):
         find_credentials(typed, KEY)
 
 
