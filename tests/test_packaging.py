@@ -68,6 +68,8 @@ def test_an_install_deploys_the_example_rack_outside_the_checkout(source, tmp_pa
     assert {machine["status"] for machine in report["machines"].values()} == {"Deployed"}
     assert any(machine["recoveries"] for machine in report["machines"].values())
     assert files_in(site / "pillar") == files_in(ROOT / "pillar")
-    assert files_in(packages / "maasflow" / "states") == files_in(ROOT / "states") != {}
+    states = Path(run(commands / "maasflow", "states-dir", cwd=site).strip())
+    assert states.is_relative_to(packages)
+    assert files_in(states) == files_in(ROOT / "states") != {}
     imported = run(python, "-c", "import maasflow.saltext.modules.maas as it; print(it.__file__)", cwd=site)
     assert Path(imported.strip()).is_relative_to(packages)
