@@ -18,6 +18,7 @@ from maasflow.model.region import (
     SnippetSpec,
     TagSpec,
 )
+from maasflow.model.region_state import text_of
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.secrecy import without_value
 from maasflow.pillar.sections.catalogue import RepositorySection, ScriptSection
@@ -32,7 +33,8 @@ _SCRIPT_BYTES = 1_000_000
 
 def region_of(region: RegionSection, findings: Findings) -> RegionSpec:
     """What the pillar asks of the region. An entry that lacks a required key is left out; the checks report it."""
-    network = Topology(region).spec()
+    network, config = Topology(region).spec(), _config(region.maas_config, findings)
+    _one_url_for_each_archive(region, config, findings)
     sources = {
         each.url: BootSourceSpec(each.url, each.keyring_file, each.keyring_data)
         for each in region.boot_sources.values()
@@ -56,7 +58,7 @@ def region_of(region: RegionSection, findings: Findings) -> RegionSpec:
         ),
         scripts=tuple(_script(name, each, findings) for name, each in region.commissioning_scripts.items()),
         devices=tuple(_device(name, each, network) for name, each in region.devices.items() if each.mac),
-        config=_config(region.maas_config, findings),
+        config=config,
         boot_sources=tuple(sources.values()),
         selections=tuple(
             SelectionSpec(
@@ -66,6 +68,15 @@ def region_of(region: RegionSection, findings: Findings) -> RegionSpec:
             if each.release
         ),
     )
+
+
+def _one_url_for_each_archive(region: RegionSection, config: dict[str, Setting], findings: Findings) -> None:
+    """MAAS keeps the setting and the repository's URL in one place, so two values would replace each other for ever."""
+    for name in ("main_archive", "ports_archive"):
+        url = region.package_repositories[name].url if name in region.package_repositories else None
+        if url and name in config and text_of(url).rstrip("/") != text_of(config[name]).rstrip("/"):
+            message = f"In MAAS this is the url of package_repositories:{name}, which differs. Keep one of the two."
+            findings.error((*REGION, "maas_config", name), message)
 
 
 def _subnet(name: str | None, network: RegionSpec) -> str | None:

@@ -152,3 +152,13 @@ def test_every_key_of_the_formula_is_known(shared):
 
     assert unknown("maas:region:subnets:*:cider")
     assert [path for path in paths if not path.endswith("*") and unknown(path)] == []
+
+
+@pytest.mark.parametrize("name", ["main_archive", "ports_archive"])
+@pytest.mark.parametrize(("url", "errors"), [("http://b.example.com/u", 1), ("http://a.example.com/u/", 0)])
+def test_an_archive_cannot_have_one_url_as_a_setting_and_another_as_a_repository(name, url, errors):
+    sections = {"maas_config": {name: "http://a.example.com/u"}, "package_repositories": {name: {"url": url}}}
+
+    checked = load([{"maas": {"region": sections}}])
+
+    assert [error.key for error in checked.errors] == [f"maas:region:maas_config:{name}"] * errors

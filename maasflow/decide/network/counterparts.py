@@ -42,8 +42,13 @@ def boot_mac(machine: Machine) -> str | None:
 def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The names of the machine's bonds, bridges and VLAN interfaces that the pillar would not build again."""
     described = {interface.name for interface in counterparts(spec, machine).values()}
-    built = (each.name for each in machine.network if each.type is not InterfaceType.PHYSICAL)
-    return tuple(name for name in built if name not in described)
+    built = [each for each in machine.network if each.type is not InterfaceType.PHYSICAL]
+    macs = set(spec.pxe_macs or spec.macs)
+    if macs and macs.isdisjoint(machine.macs):
+        # After a new board, no MAC leads to what the old NICs carried: it is known by its name or its tag.
+        labels = {(each.type, each.vid or each.name) for each in spec.interfaces}
+        described |= {each.name for each in built if (each.type, each.vid or each.name) in labels}
+    return tuple(each.name for each in built if each.name not in described)
 
 
 def require_nics(spec: MachineSpec, machine: Machine, found: Counterparts) -> None:
