@@ -13,7 +13,7 @@ from maasflow.api.runs import Order
 from maasflow.api.selection import Names, select
 from maasflow.api.site import with_site
 from maasflow.engine.preview import machines_plan
-from maasflow.engine.region import differences
+from maasflow.engine.region import differences, without_absent
 from maasflow.model.plan import Change, Plan, Remark
 
 
@@ -43,11 +43,13 @@ def preview(order: Order) -> Plan:
     """What running this order would change."""
     specs = order.specs
     with order.connection.open(order.fleet) as (maas, site):
-        region = differences(maas, order.region)
+        others = {spec.hostname for spec in order.fleet.machines.values()} - {spec.hostname for spec in specs}
+        region = differences(maas, without_absent(maas, order.region, others))
         policy = with_site(replace(order.policy, site=site), maas, specs)
         if region.changes and order.region.selections:
             policy = replace(policy, site=replace(policy.site, images=None))  # the import may bring what is missing
-        ahead = list(machines_plan(maas, order.connection.clock, specs, policy, bool(region.changes)))
+        rewired = any(change.kind in ("fabrics", "subnets") for change in region.changes)
+        ahead = list(machines_plan(maas, order.connection.clock, specs, policy, rewired))
     return Plan(
         (
             *(Change.of(change.target, change) for change in region.changes),

@@ -15,7 +15,7 @@ from maasflow.decide.safety import is_named
 from maasflow.engine.journal import Journal, Ledger
 from maasflow.engine.locate import locate
 from maasflow.engine.preview import losses
-from maasflow.engine.region import converge
+from maasflow.engine.region import converge, without_absent
 from maasflow.engine.run import Job, Run
 from maasflow.maas import Maas
 from maasflow.model.errors import BadInput, Outage, did_you_mean
@@ -70,6 +70,7 @@ def run(order: Order) -> Result:
         maas.transport.patience = min(policy.timeout, policy.deploy_timeout)
         job = _prepare(replace(order, policy=replace(policy, site=site)), maas)
         result = Run(job, maas, clock, order.on_event, ledger)()
+        result = _with_snippets(order, maas, result)
     if not result.ok:
         raise WaitFailed(result)
     return result
@@ -87,7 +88,7 @@ def _prepare(order: Order, maas: Maas) -> Job:
     clock, specs, began = order.connection.clock, order.specs, order.connection.clock.now()
     _patiently(order, lambda: _refuse_misspelt(maas, order))
     policy = _confirmed(order, maas) if order.policy.forfeit else order.policy
-    region = converge(maas, order.region, clock, order.tell, policy.deploy_timeout)
+    region = converge(maas, _possible(order, maas, order.region), clock, order.tell, policy.deploy_timeout)
     if region.changes:
         policy = replace(policy, site=maas.site())  # the pillar may just have turned on erasing on release
     return Job(
@@ -98,6 +99,25 @@ def _prepare(order: Order, maas: Maas) -> Job:
         began,
         tuple(Change.of(change.target, change) for change in region.changes),
         tuple(region.errors),
+    )
+
+
+def _possible(order: Order, maas: Maas, region: RegionSpec) -> RegionSpec:
+    hostnames = [spec.hostname for spec in order.fleet.machines.values()]
+    return _patiently(order, lambda: without_absent(maas, region, hostnames))
+
+
+def _with_snippets(order: Order, maas: Maas, result: Result) -> Result:
+    """A machine's DHCP snippet needs the machine, and goes when it is deleted, so these come again at the end."""
+    snippets = tuple(snippet for snippet in order.region.snippets if snippet.node)
+    if not snippets or result.error or any(each.outcome is Outcome.INTERRUPTED for each in result.machines.values()):
+        return result
+    spec = _possible(order, maas, RegionSpec(snippets=snippets))
+    late = converge(maas, spec, order.connection.clock, order.tell, order.policy.timeout)
+    return replace(
+        result,
+        region=(*result.region, *(Change.of(change.target, change) for change in late.changes)),
+        region_errors=tuple(dict.fromkeys((*result.region_errors, *late.errors))),
     )
 
 

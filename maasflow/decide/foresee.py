@@ -31,7 +31,7 @@ def road_ahead(case: Case, subnets_to_come: bool = False) -> Iterator[Change | R
     name, outlined = case.spec.name, list[Change]()
     while True:
         machine = case.observed.machine
-        if machine and machine.status is Status.READY:
+        if machine and (machine.status is Status.READY or case.policy.forfeit):
             case = _set_aside(case, machine, subnets_to_come, outlined)
         decision = decide(case.spec, case.observed, case.history, case.policy, case.now)
         if isinstance(decision, Act):

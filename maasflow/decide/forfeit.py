@@ -7,6 +7,7 @@ from dataclasses import replace
 from maasflow.decide import images, safety
 from maasflow.decide.case import Case
 from maasflow.decide.guard import claim_guard, unconfirmed
+from maasflow.decide.shape import shaping
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import History
@@ -35,11 +36,19 @@ def give_up(case: Case, machine: Machine) -> Decision | None:
     write = _write(case, machine)
     if not isinstance(write, actions.Action):
         return write
-    if held := images.missing(case) or claim_guard(case, machine) or unconfirmed(case):
+    if held := images.missing(case) or claim_guard(case, machine) or unconfirmed(case) or _misfit(case, machine):
         return held
     if not confirmed:
         return Done(Outcome.BLOCKED, f"{machine.status_name}, and its loss was not confirmed", "Run again.")
     return Act(write)
+
+
+def _misfit(case: Case, machine: Machine) -> Done | None:
+    """A machine is not taken down for a pillar that it could not hold. A new board's hardware is not known yet."""
+    if not case.policy.drives or _has_new_board(case, machine):
+        return None
+    shape = shaping(case, machine)
+    return shape if isinstance(shape, Done) else None
 
 
 def _has_new_board(case: Case, machine: Machine) -> bool:

@@ -14,7 +14,7 @@ from maasflow.engine.locate import locate
 from maasflow.engine.track import Track
 from maasflow.engine.turn import Means, Turn
 from maasflow.maas import Maas
-from maasflow.model.decision import Done, Wait
+from maasflow.model.decision import Act, Done, Wait
 from maasflow.model.errors import Outage
 from maasflow.model.history import History
 from maasflow.model.plan import Change, Loss, Remark
@@ -60,5 +60,9 @@ def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Polic
     """What each machine would lose, of those that no safety promise protects."""
     for case, stopped in _informed(maas, clock, specs, policy):
         machine = case.observed.machine
+        if machine and stopped and case.spec.interfaces:
+            # The region may yet bring the subnets that it lacks, so its network is held against it only in the run.
+            unwired = replace(case, spec=replace(case.spec, interfaces=()))
+            stopped = not isinstance(forfeit.give_up(unwired, machine), Act)
         if machine and not stopped and is_named(machine, case.spec) and (what := forfeit.loss(case, machine)):
             yield Loss(case.spec.name, machine.system_id, machine.status_name, what)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from maasflow.decide.region import plan_region, things_in
 from maasflow.engine.clock import Clock
@@ -17,7 +18,7 @@ from maasflow.model.region_settings import DEFAULTS
 from maasflow.model.region_state import Ref, Region, Thing
 from maasflow.model.text import duration
 
-__all__ = ["RegionPlan", "RegionResult", "converge", "differences", "read_all"]
+__all__ = ["RegionPlan", "RegionResult", "converge", "differences", "read_all", "without_absent"]
 
 #: Seconds between looks. It is also the time that an unconfirmed write gets to land.
 _PAUSE = 5.0
@@ -34,6 +35,14 @@ def differences(maas: Maas, spec: RegionSpec) -> RegionPlan:
 def converge(maas: Maas, spec: RegionSpec, clock: Clock, tell: Listener, timeout: float) -> RegionResult:
     """Give the region what the pillar asks for. Misfits are among the errors; an Outage past the timeout is raised."""
     return _Convergence(maas, spec, clock, tell, timeout).run()
+
+
+def without_absent(maas: Maas, spec: RegionSpec, hostnames: Iterable[str]) -> RegionSpec:
+    """The spec without the snippets for those of these machines that MAAS lacks, since it would refuse them."""
+    nodes = {snippet.name: snippet.node.partition(".")[0].lower() for snippet in spec.snippets if snippet.node}
+    ours = {hostname for hostname in hostnames if hostname.lower() in nodes.values()}
+    absent = {name.lower() for name in ours} - {machine.hostname.lower() for machine in maas.find(hostnames=ours)}
+    return replace(spec, snippets=tuple(each for each in spec.snippets if nodes.get(each.name) not in absent))
 
 
 def read_all(maas: Maas) -> Region:
