@@ -18,6 +18,7 @@ COMMANDS = {
     "plan": "Show what deploy would change.",
     "deploy": "Take the pillar's machines to Deployed. Erases their disks.",
     "wait": "Wait until machines reach a status, and recover failures.",
+    "apply": "Run SLS files without Salt. Their states can erase disks.",
     "release": "Give named machines back to the pool. What they hold is lost.",
     "status": "Show what MAAS says of each machine in the pillar.",
     "report": "Show the latest run again, or which machines keep failing.",

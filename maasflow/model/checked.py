@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from maasflow.model.errors import Problem
 from maasflow.model.spec import Fleet
@@ -15,6 +15,8 @@ class Checked:
     fleet: Fleet
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    #: What a template sees: the id, the grains and the merged data, secrets included. `pillar.minion` has its type.
+    minion: object = field(default=None, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:

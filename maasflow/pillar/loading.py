@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from maasflow.model.checked import Checked
@@ -52,7 +53,8 @@ def load(
     fleet = fleet_of(region, findings)
     for check in CHECKS:
         check(region, fleet, findings)
-    return findings.about(fleet)
+    minion.show(findings.tree)
+    return replace(findings.about(fleet), minion=minion)
 
 
 def _override_and_resolve(overrides: Sequence[str], findings: Findings) -> None:

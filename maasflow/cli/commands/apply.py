@@ -1,0 +1,70 @@
+"""`maasflow apply`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import maasflow
+from maasflow.cli import options
+from maasflow.cli.runs import api_arguments
+from maasflow.cli.terminal import Terminal
+from maasflow.model.events import Event, Listener, Started
+from maasflow.report.lines import Line, stamped
+from maasflow.report.listings import problem_lines
+from maasflow.report.log import RunLog
+from maasflow.report.states import state_lines, states_document
+from maasflow.report.summary import REHEARSED
+
+
+@click.command("apply")
+@click.argument("names", metavar="STATE...", nargs=-1, required=True)
+@click.option(
+    "--states", multiple=True, type=options.PATH, metavar="DIR", help="A file root, searched before ours. Repeatable."
+)
+@click.option("--test", is_flag=True, help="Say what would be done, and send no write.")
+@options.together(options.pillar, options.connection, options.journal, options.output)
+def command(terminal: Terminal, /, names: tuple[str, ...], states: tuple[str, ...], test: bool, **given: Any) -> int:
+    """Run SLS files, such as maas.machines.wait_for_ready, without Salt.
+
+    Their states can erase disks. Every file is rendered and checked first: with a state type, a function or a
+    keyword that only Salt has, nothing runs. Commas between names work.
+    """
+    from maasflow.sls import Context, apply
+
+    with api_arguments(terminal, given) as connection:
+        pillar = connection.pop("pillar")
+        program = apply.load(names, [*map(Path, states), _our_root()], pillar, test)
+        terminal.tell(*problem_lines(warnings=program.warnings))
+        applied = apply.run(program, Context(pillar, connection, test), partial(_watch, terminal), terminal.rehearsal)
+    lines = state_lines(applied)
+    if terminal.rehearsal:
+        lines.append(Line(REHEARSED))
+    terminal.answer(lines, states_document(applied))
+    return applied.exit_code
+
+
+def _our_root() -> Path:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    return next(root for above in Path(maasflow.__file__).parents if (root := above / "states").is_dir())
+
+
+@contextmanager
+def _watch(terminal: Terminal, title: str) -> Iterator[Listener]:
+    """A line for the state, and a view of its own for each run of machines that it starts."""
+    terminal.tell(stamped(terminal.now(), f"Running {title}"))
+    shown: list[Listener] = [RunLog(terminal.tell)]
+    with ExitStack() as view:
+
+        def listen(event: Event) -> None:
+            if isinstance(event, Started):
+                view.close()
+                shown.append(view.enter_context(terminal.watching()))
+            shown[-1](event)
+
+        yield listen

@@ -1,0 +1,108 @@
+"""`module.run` in its two syntaxes: what a declaration calls, and how Salt words what came back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from maasflow.model.errors import did_you_mean
+from maasflow.pillar.tree import Items, Place, Table, Unreadable, is_null
+from maasflow.sls.apply.catalogue import FUNCTIONS, own_arguments
+from maasflow.sls.apply.render import USE_SALT
+from maasflow.sls.apply.state import Call, value_of
+
+#: In the old syntax these parameters are written with `m_` in front, since Salt uses their names itself.
+_RENAMED = {f"m_{name}": name for name in ("name", "names", "fun", "state", "saltenv")}
+
+
+def calls_of(name: str, name_place: Place, arguments: Table) -> tuple[Call, ...]:
+    """As in Salt, it is the new syntax if every key has a dot, and else `name` is the function."""
+    functions = [key for key in arguments.entries if "." in key]
+    if not functions:
+        return (_old(name, name_place, arguments),)
+    for key in arguments.entries:
+        if key not in functions:
+            message = f'"{key}" stands beside {functions[0]}. If it is an argument, indent it under that.'
+            raise Unreadable(message, arguments.places[key])
+    return tuple(_new(label, arguments) for label in functions)
+
+
+def outcome_of(calls: Sequence[Call], test: bool, perform: Callable[[Call], Any]) -> dict[str, Any]:
+    """The state's return. A test run calls nothing."""
+    first = calls[0]
+    if test:
+        names = ", ".join(call.function for call in calls)
+        new = f"Function{'s' if calls[1:] else ''} {names} to be executed."
+        return {"result": None, "comment": new if first.label else f"Module function {names} is set to execute"}
+    if not first.label:
+        returned = perform(first)
+        comment = f"Module function {first.function} executed"
+        return {"result": _succeeded(returned), "comment": comment, "changes": {"ret": returned}}
+    failures, successes, changes = [], [], {}
+    for call in calls:
+        returned = perform(call)
+        said = returned.get("comment", "Success") if isinstance(returned, Mapping) else returned
+        if _succeeded(returned):
+            successes.append(f"{call.label}: {said}")
+            changes[call.label] = returned
+        else:
+            failures.append(f"'{call.label}': False" if returned is False else f"'{call.label}' failed: {said}")
+    return {"result": not failures, "comment": ", ".join(failures + successes), "changes": changes}
+
+
+def _succeeded(returned: Any) -> bool:
+    if not isinstance(returned, Mapping):
+        return returned is not False
+    if returned.get("result") is False or returned.get("retcode", 0) != 0:
+        return False
+    return all(_succeeded(inner) for inner in returned.values() if isinstance(inner, Mapping))
+
+
+def _old(function: str, place: Place, arguments: Table) -> Call:
+    _require_known(function, place)
+    named = own_arguments(function)
+    args, keywords = [], Table(place)
+    for key, node in arguments.entries.items():
+        here, parameter = arguments.places[key], _RENAMED.get(key, key)
+        if parameter in named:
+            _add(keywords, Table(here, {parameter: node}, {parameter: here}))
+        elif key == "args":
+            if not isinstance(node, Items):
+                raise Unreadable('"args" takes a list, as in [kvm01, kvm02].', here)
+            args = value_of(node)
+        elif key != "kwargs":
+            message = f'Salt would not pass "{key}" on to {function}.{did_you_mean(key, [*named, "kwargs", "require"])}'
+            raise Unreadable(f'{message} If it is an argument, indent it by four blanks under "- kwargs:".', here)
+        elif isinstance(node, Table):
+            _add(keywords, node)
+        else:
+            raise Unreadable('"kwargs" takes lines of "key: value", indented by four blanks and with no "- ".', here)
+    return Call.of(function, args, keywords)
+
+
+def _new(label: str, arguments: Table) -> Call:
+    function, listed, place = label.partition(":")[0], arguments.entries[label], arguments.places[label]
+    _require_known(function, place)
+    if not (isinstance(listed, Items) or is_null(listed)):
+        raise Unreadable(f'{function} takes a list of arguments: start each with "- ".', place)
+    args, keywords = [], Table(place)
+    for item in listed.items if isinstance(listed, Items) else ():
+        if isinstance(item, Table):
+            _add(keywords, item)
+        else:
+            args.append(value_of(item))
+    return Call.of(function, args, keywords, label)
+
+
+def _add(keywords: Table, more: Table) -> None:
+    for key, place in more.places.items():
+        if key in keywords.entries:
+            raise Unreadable(f'"{key}" is given at {keywords.places[key]} too: remove one.', place)
+        keywords.entries[key], keywords.places[key] = more.entries[key], place
+
+
+def _require_known(function: str, place: Place) -> None:
+    if function not in FUNCTIONS:
+        hint = did_you_mean(function, FUNCTIONS) if function.startswith("maas") else ""
+        message = f'The function "{function}" is not supported: only our maas and maasng functions are.'
+        raise Unreadable(message + (hint or f" {USE_SALT}"), place)

@@ -1,0 +1,117 @@
+"""SLS names to located trees: finds the files, renders their Jinja, and follows `include`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from maasflow.model.errors import Problem, did_you_mean
+from maasflow.pillar import limits
+from maasflow.pillar.minion import LET_SALT, Minion
+from maasflow.pillar.reading import read
+from maasflow.pillar.rendering import EXPECTED, documents_of
+from maasflow.pillar.roots import Roots, sls_name
+from maasflow.pillar.tree import Items, Place, Scalar, Table, Unreadable, is_null
+from maasflow.pillar.typed import refuse_repeats
+
+#: The way round whatever Salt can do and we cannot.
+USE_SALT = "Apply this file with Salt."
+_EXPECTED = 'An SLS file holds state IDs, each with a function such as "module.run:" indented under it.'
+
+
+class Faults:
+    """What is wrong with the files so far."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+
+    @contextmanager
+    def catching(self, key: str | None = None) -> Iterator[None]:
+        """Note a fault under this state ID, and go on."""
+        try:
+            yield
+        except Unreadable as fault:
+            # The renderer is the pillar's, and so is its advice.
+            message = str(fault).replace(LET_SALT, USE_SALT).replace(EXPECTED, _EXPECTED)
+            self.problems.append(Problem(message, *fault.place, key))
+
+
+class FileRoots(Roots):
+    """Salt's `file_roots`. Ours may well lie inside one of the user's, in a virtual environment."""
+
+    def name_of(self, file: str) -> str:
+        """The file's path from the nearest root above it."""
+        names = [Path(os.path.relpath(file, folder)) for folder in self.folders]
+        return min((name.as_posix() for name in names if name.parts[0] != ".."), key=len)
+
+    def hint(self, name: str) -> str:
+        """What to do about a name that has no file."""
+        if name.endswith(".sls"):
+            return ' Leave ".sls" out of the name.'
+        return did_you_mean(name, self._names) or " Correct the name, or give its folder with --states."
+
+
+@dataclass(frozen=True)
+class Sls:
+    """One rendered file, and the names of those through which it came to be included."""
+
+    name: str
+    included_from: tuple[str, ...]
+    tree: Table = field(repr=False)
+
+
+def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, faults: Faults) -> list[Sls]:
+    """Each file once, after those that it includes: Salt's order of definition."""
+    files: list[Sls] = []
+    seen: set[str] = set()
+
+    def take(wanted: str, place: Place, through: tuple[str, ...]) -> None:
+        if len(through) > limits.DEPTH:
+            raise Unreadable(limits.TOO_DEEP, place)
+        found = roots.sls(wanted)
+        if not found:
+            raise Unreadable(f'There is no SLS "{wanted}" in {roots}.{roots.hint(wanted)}', place)
+        for file in found:
+            path = roots.name_of(file)
+            name = sls_name(path)
+            if name in seen:
+                continue
+            seen.add(name)
+            tree = _tree_of(file, roots, minion, test)
+            for included, line in _includes(tree, path):
+                with faults.catching():
+                    take(included, line, (*through, name))
+            files.append(Sls(name, through, tree))
+
+    for name in names:
+        with faults.catching():
+            take(name, Place(), ())
+    return files
+
+
+def _tree_of(file: str, roots: Roots, minion: Minion, test: bool) -> Table:
+    trees = list(documents_of(read(file), roots, minion, {"opts": {"id": minion.id, "test": test}}))
+    if len(trees) > 1:
+        raise Unreadable('An SLS file is one YAML document: remove the "---" above this.', trees[1].place)
+    tree = trees[0] if trees else Table()
+    refuse_repeats(tree)
+    return tree
+
+
+def _includes(tree: Table, path: str) -> Iterator[tuple[str, Place]]:
+    listed = tree.entries.get("include")
+    if listed is None or is_null(listed):
+        return
+    if not isinstance(listed, Items):
+        raise Unreadable('"include" takes a list of SLS names, each after a "- ".', tree.places["include"])
+    for item in listed.items:
+        if not (isinstance(item, Scalar) and isinstance(item.value, str)):
+            raise Unreadable('Write only the name here, as in "- maas.machines".', item.place)
+        rest = item.value.lstrip(".")
+        levels, parts = len(item.value) - len(rest), path.split("/")
+        if levels > len(parts):
+            raise Unreadable("This name leads above the root: remove a dot from its start.", item.place)
+        yield ".".join([*parts[:-levels], rest]), item.place

@@ -1,0 +1,51 @@
+"""Lets each function judge its own arguments beforehand, so that a misspelt one in the last state stops the first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from maasflow.model.errors import BadInput
+from maasflow.pillar.tree import Unreadable
+from maasflow.sls.apply.catalogue import FUNCTIONS, STATES
+from maasflow.sls.apply.state import MODULE_RUN, Call, State
+from maasflow.sls.context import Context
+from maasflow.sls.maasng.state import State as MaasngState
+
+
+class _Accepted(Exception):
+    """The function has read its arguments, and asks for the way to MAAS."""
+
+
+class NoWay(Mapping[str, Any]):
+    """A connection that ends the call which looks at it."""
+
+    def __getitem__(self, name: str) -> Any:
+        raise _Accepted
+
+    def __iter__(self) -> Iterator[str]:
+        raise _Accepted
+
+    def __len__(self) -> int:
+        raise _Accepted
+
+
+def try_out(state: State, context: Context) -> None:
+    """Raise `Unreadable` if a function refuses its arguments. The context's connection is a `NoWay`."""
+    for call in state.calls:
+        function = (FUNCTIONS if state.function == MODULE_RUN else STATES)[call.function]
+        try:
+            if isinstance(function, MaasngState):
+                function.arguments(state.low)
+            returned = function(context, *call.args, **call.kwargs)
+        except _Accepted:
+            continue
+        except BadInput as refusal:
+            raise _located(str(refusal), call) from None
+        if isinstance(returned, Mapping) and returned.get("result") is False:
+            raise _located(str(returned.get("comment")), call)
+
+
+def _located(refusal: str, call: Call) -> Unreadable:
+    named = (place for key, place in call.places.items() if refusal.startswith((f'"{key}"', f"{key}:")))
+    return Unreadable(refusal, next(named, call.place))
