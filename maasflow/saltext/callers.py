@@ -6,18 +6,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from salt.exceptions import CommandExecutionError
-from salt.utils.yamldumper import SafeOrderedDumper
-
-
-class _NoneToDo(list[str]):
-    """An empty `success` list. A plain one makes salt and salt-call exit 1, as if it were `success: False`."""
-
-    def __bool__(self) -> bool:
-        return True
-
-
-SafeOrderedDumper.add_representer(_NoneToDo, SafeOrderedDumper.represent_list)
+from maasflow.model.errors import MaasflowError
 
 
 def fitted(answer: Any, kwargs: Mapping[str, Any]) -> Any:
@@ -26,9 +15,10 @@ def fitted(answer: Any, kwargs: Mapping[str, Any]) -> Any:
         return answer
     if answer.get("result") is False and _called_by_old_module_run():
         # It puts nothing of a return value into the state's comment, but all of an exception.
-        raise CommandExecutionError(answer.get("comment", ""))
+        raise MaasflowError(answer.get("comment", ""))
     if answer.get("success") == [] and "__pub_fun" in kwargs:
-        return answer | {"success": _NoneToDo()}
+        # A direct call: salt and salt-call would take the empty list for `success: False`, and exit 1.
+        return {key: value for key, value in answer.items() if key != "success"}
     return answer
 
 

@@ -29,13 +29,15 @@ class _Step:
             if "machines" in given:
                 raise BadInput("Name the machines once: by position, or as machines.")
             given["machines"] = names
-        given |= {"pillar": context.pillar, "attempts": 0}  # as in the formula, only a wait recovers
+        given["pillar"] = context.pillar
         return self._foreseen(context, given) if context.test else self._taken(context, given)
 
     def _foreseen(self, context: Context, given: Mapping[str, Any]) -> Return:
         plan = api.plan_advance(self.stage, **given, **context.without_journal)
         done = {change.target for change in plan.changes if self.counts in (None, change.action)}
-        return processed(dict.fromkeys(change.target for change in plan.changes), done, obstacles(plan), comment(plan))
+        return processed(
+            {change.target: change.target for change in plan.changes}, done, obstacles(plan), comment(plan)
+        )
 
     def _taken(self, context: Context, given: Mapping[str, Any]) -> Return:
         writes = Writes(context.on_event)
@@ -43,17 +45,17 @@ class _Step:
             result = api.advance(self.stage, on_event=writes, **given, **context.connection)
         except WaitFailed as missed:
             result = missed.result
-        machines = {name: each for name, each in result.machines.items() if each.outcome is not Outcome.IGNORED}
+        names = {name: name for name, each in result.machines.items() if each.outcome is not Outcome.IGNORED}
         done = {
-            name for name in machines for sent in writes.to_machine(name, result) if self.counts in (None, sent.action)
+            name for name in names for sent in writes.to_machine(name, result) if self.counts in (None, sent.action)
         }
-        errors = {name: each.reason or str(each.outcome) for name, each in machines.items() if not each.ok}
+        errors = {name: each.reason or str(each.outcome) for name, each in result.machines.items() if not each.ok}
         if result.error and not errors:
             raise WaitFailed(result)
         passed = self._passed_over(result)
         lines = [] if result.ok else [comment(result)]
         lines += [printable(f"{name}: {why}") for name, why in passed.items()]
-        return processed(machines, done, errors | (passed if self.strict else {}), "\n".join(lines))
+        return processed(names, done, errors | (passed if self.strict else {}), "\n".join(lines))
 
     def _passed_over(self, result: Result) -> dict[str, str]:
         return {

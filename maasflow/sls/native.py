@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from maasflow import api
@@ -20,8 +20,8 @@ State = Callable[..., Return]
 
 def ready(context: Context, name: str, /, **kwargs: Any) -> Return:
     """The machines exist in MAAS, and are Ready or Deployed."""
-    context, given = understood(context, kwargs, WAITING)
-    given = _with_subject(context, name, given) | {"pillar": context.pillar}
+    context, given = _with_subject(context, name, kwargs, WAITING)
+    given["pillar"] = context.pillar
     return converged(
         context,
         name,
@@ -32,8 +32,7 @@ def ready(context: Context, name: str, /, **kwargs: Any) -> Return:
 
 def deployed(context: Context, name: str, /, **kwargs: Any) -> Return:
     """The region is as the pillar says, and the machines are Deployed."""
-    context, given = understood(context, kwargs, DEPLOYING)
-    given = _with_subject(context, name, given)
+    context, given = _with_subject(context, name, kwargs, DEPLOYING)
     planned = {key: value for key, value in given.items() if key in (*SELECTION, "attempts")}
     return converged(
         context,
@@ -55,20 +54,25 @@ def region_configured(context: Context, name: str, /, **kwargs: Any) -> Return:
     )
 
 
-def _with_subject(context: Context, name: object, given: dict[str, Any]) -> dict[str, Any]:
+def _with_subject(context: Context, name: str, kwargs: Return, own: Collection[str]) -> tuple[Context, Return]:
     """In Salt a state's name is its subject, so `kvm01: maas.deployed` must not deploy the whole pillar."""
-    if "machines" in given:
-        return given
+    context, given = understood(context, kwargs, own)
+    # Nor must a template that leaves `machines:` empty.
+    machines = given.get("machines", []) if "machines" in kwargs else _machines_named(context, name)
+    return context, given | {"machines": machines}
+
+
+def _machines_named(context: Context, name: object) -> str | None:
     specs, text = valid_pillar(context).fleet.machines.values(), str(name)
     known = {word.casefold(): spec.name for spec in specs for word in (spec.hostname, spec.name)}
     if text.casefold() in known or re.fullmatch(r"\S*[*?\[,]\S*", text):
-        return given | {"machines": known.get(text.casefold(), text)}
+        return known.get(text.casefold(), text)
     if re.search(r"\d", text) and (hint := did_you_mean(text, known)):
         raise BadInput(
             f"The state's name \"{text}\" is like a machine's, but the pillar has no such machine.{hint}"
             ' If it is only a label, give machines; "*" is all of them.'
         )
-    return given
+    return None
 
 
 def _failing_cleanly(state: State) -> State:

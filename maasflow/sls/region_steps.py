@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.plan import Plan
 from maasflow.model.region import RegionSpec
-from maasflow.model.region_state import Ref, Thing
+from maasflow.model.region_state import Ref, Thing, key_ref, source_ref
 from maasflow.model.result import Result, WaitFailed
 from maasflow.model.text import printable
 from maasflow.sls.arguments import names_in, understood, valid_pillar
@@ -23,22 +24,24 @@ from maasflow.sls.returns import Return, comment, obstacles
 @dataclass(frozen=True)
 class _Section:
     key: str
-    thing: Thing
-    items: Callable[[RegionSpec], Iterable[tuple[str, str]]]  # what the formula calls each, and what identifies it
+    items: Callable[[RegionSpec], dict[Ref, str]]  # each item, and what the formula calls it
 
     def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Return:
         context, given = understood(context, kwargs, ("timeout",))
         pillar = _with_devices(valid_pillar(context), names_in(args))
         outcome = self._outcome(context, pillar, given)
         if isinstance(outcome, Plan):
-            changes, errors = outcome.changes, obstacles(outcome)
+            changes, errors = outcome.changes, tuple(obstacles(outcome).items())
         else:
-            changes, errors = outcome.region, dict(outcome.region_errors)
-        names = {printable(str(Ref(self.thing, own))): name for name, own in self.items(pillar.fleet.region)}
+            changes, errors = outcome.region, outcome.region_errors
+        names = {printable(str(ref)): name for ref, name in self.items(pillar.fleet.region).items()}
+        whys: dict[str, list[str]] = defaultdict(list)
+        for target, why in errors:
+            whys[_owner(target, names)].append(why)
         return processed(
-            names.values(),
-            {names[change.target] for change in changes if change.action == "create" and change.target in names},
-            {_owner(target, names): why for target, why in errors.items()},
+            names,
+            {change.target for change in changes if change.action == "create"},
+            {target: " ".join(said) for target, said in whys.items()},
             comment(outcome) if errors or context.test else "",
         )
 
@@ -54,9 +57,9 @@ class _Section:
             return missed.result
 
 
-def _owner(target: str, names: dict[str, str]) -> str:
-    """The item that a target is, or is a part of, as a VLAN is of a fabric."""
-    return next((name for own, name in names.items() if target == own or target.endswith(f" of {own}")), target)
+def _owner(target: str, items: Iterable[str]) -> str:
+    """The item that a target is a part of, as a VLAN is of a fabric; else the target."""
+    return next((item for item in items if target.endswith(f" of {item}")), target)
 
 
 def _with_devices(pillar: Checked, names: list[str] | None) -> Checked:
@@ -70,8 +73,12 @@ def _with_devices(pillar: Checked, names: list[str] | None) -> Checked:
     return replace(pillar, fleet=replace(pillar.fleet, region=replace(pillar.fleet.region, devices=chosen)))
 
 
-def _same(names: Iterable[object]) -> list[tuple[str, str]]:
-    return [(str(name), str(name)) for name in names if name]
+def _named(thing: Thing, names: Iterable[str | None]) -> dict[Ref, str]:
+    return {Ref(thing, name): name for name in names if name}
+
+
+def _sources(region: RegionSpec) -> dict[Ref, str]:
+    return {ref: ref.name for ref in (source_ref(source.url) for source in region.boot_sources)}
 
 
 def process_boot_resources(context: Context, /, **kwargs: Any) -> Return:
@@ -82,21 +89,21 @@ def process_boot_resources(context: Context, /, **kwargs: Any) -> Return:
             "maasflow uploads no images, and the pillar has maas:region:boot_resources. "
             "Upload them with `maas PROFILE boot-resources create`, and remove that key."
         )
-    return processed((), (), {}, "")
+    return processed({}, (), {}, "")
 
 
 _SECTIONS = (
-    _Section("fabrics", Thing.FABRIC, lambda region: _same(each.name for each in region.fabrics)),
-    _Section("subnets", Thing.SUBNET, lambda region: [(key, each.cidr) for key, each in region.subnets.items()]),
-    _Section("boot_sources", Thing.SOURCE, lambda region: _same(each.url for each in region.boot_sources)),
-    _Section("dhcp_snippets", Thing.SNIPPET, lambda region: _same(each.name for each in region.snippets)),
-    _Section("package_repositories", Thing.REPOSITORY, lambda region: _same(each.name for each in region.repositories)),
-    _Section("devices", Thing.DEVICE, lambda region: _same(each.hostname for each in region.devices)),
-    _Section("maas_config", Thing.SETTING, lambda region: _same(region.config)),
-    _Section("commissioning_scripts", Thing.SCRIPT, lambda region: _same(each.name for each in region.scripts)),
-    _Section("domain", Thing.DOMAIN, lambda region: _same([region.default_domain])),
-    _Section("sshprefs", Thing.SSH_KEY, lambda region: [(key[:10], key) for key in region.ssh_keys]),
-    _Section("tags", Thing.TAG, lambda region: _same(each.name for each in region.tags)),
+    _Section("fabrics", lambda region: _named(Thing.FABRIC, (each.name for each in region.fabrics))),
+    _Section("subnets", lambda region: {Ref(Thing.SUBNET, each.cidr): key for key, each in region.subnets.items()}),
+    _Section("boot_sources", _sources),
+    _Section("dhcp_snippets", lambda region: _named(Thing.SNIPPET, (each.name for each in region.snippets))),
+    _Section("package_repositories", lambda region: _named(Thing.REPOSITORY, (r.name for r in region.repositories))),
+    _Section("devices", lambda region: _named(Thing.DEVICE, (each.hostname for each in region.devices))),
+    _Section("maas_config", lambda region: _named(Thing.SETTING, region.config)),
+    _Section("commissioning_scripts", lambda region: _named(Thing.SCRIPT, (each.name for each in region.scripts))),
+    _Section("domain", lambda region: _named(Thing.DOMAIN, [region.default_domain])),
+    _Section("sshprefs", lambda region: {key_ref(key): key[:10] for key in region.ssh_keys}),
+    _Section("tags", lambda region: _named(Thing.TAG, (each.name for each in region.tags))),
 )
 FUNCTIONS: dict[str, Callable[..., Return]] = {
     **{f"process_{section.key}": section for section in _SECTIONS},

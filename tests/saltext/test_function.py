@@ -1,4 +1,4 @@
-"""maas.wait_for_machine_status, called directly by the real salt-call."""
+"""Functions, called directly by the real salt-call."""
 
 
 def test_a_misspelt_argument_fails_with_the_nearest_and_changes_nothing(minion, site):
@@ -15,29 +15,10 @@ def test_a_misspelt_argument_fails_with_the_nearest_and_changes_nothing(minion, 
     assert not maas.writes
 
 
-def test_a_fault_in_the_pillar_fails_with_its_key(minion, site):
-    site({"kvm01": "Ready"}, attempts=-1)
-
-    call = minion.call("maas.wait_for_machine_status")
-
-    assert call.exit_code != 0
-    assert "maas:region:timeout:attempts" in call.returned["comment"]
-
-
-def test_with_no_machine_to_wait_for_it_returns_true(minion, site):
-    site({})
-    del minion.pillar["maas"]
-
-    call = minion.call("maas.wait_for_machine_status")
-
-    assert (call.exit_code, call.returned) == (0, True)
-
-
-def test_an_ignored_machine_is_left_alone_and_a_minion_option_does_not_hide_the_pillar(minion, site):
-    maas = site(dict.fromkeys(("kvm01", "kvm02"), "Failed testing"))
+def test_a_step_with_nothing_to_do_exits_0_and_a_minion_option_does_not_hide_the_pillar(minion, site):
+    site(dict.fromkeys(("kvm01", "kvm02", "kvm03"), "Deployed"))
     minion.config["maas"] = {"unrelated": True}
 
-    call = minion.call("maas.wait_for_machine_status", "ignore_machines=[kvm02]", "attempts=1", "req_status=ready")
+    call = minion.call("maas.deploy_machines", "kvm01,kvm03")
 
-    assert (call.exit_code, call.returned) == (0, True)
-    assert [maas.machine(name).status_name for name in ("kvm01", "kvm02")] == ["Ready", "Failed testing"]
+    assert (call.exit_code, call.returned) == (0, {"updated": ["kvm01", "kvm03"], "errors": {}})

@@ -9,7 +9,7 @@ import yaml
 from tests.manual import examples
 
 PAGE = "docs/salt.rst"
-[SETTINGS] = examples(PAGE, "yaml")
+SETTINGS, NATIVE = examples(PAGE, "yaml")
 NEW_SYNTAX, OLD_SYNTAX = examples(PAGE, "jinja")
 
 
@@ -28,21 +28,36 @@ def test_a_command_recovers_a_machine_with_the_settings_in_the_minions_configura
     assert maas.machine("kvm01").status_name == "Ready"
 
 
-@pytest.mark.parametrize("syntax", [NEW_SYNTAX, OLD_SYNTAX], ids=["new", "old"])
-def test_either_syntax_recovers_one_machine_and_fails_for_another_with_its_cause(minion, site, syntax):
-    maas = site(
-        dict.fromkeys(("kvm01", "kvm02"), "Failed commissioning"), {"kvm02": {"commission": ["fail"]}}, attempts=1
-    )
-    minion.write("states/mine.sls", syntax + syntax.replace("kvm01", "kvm02"))
+def test_either_syntax_recovers_one_machine_and_fails_for_another_with_its_cause(minion, site):
+    names = ("new01", "new02", "old01", "old02")
+    maas = site(dict.fromkeys(names, "Failed commissioning"), {"*02": {"commission": ["fail"]}}, attempts=1)
+    syntaxes = {name: NEW_SYNTAX if name.startswith("new") else OLD_SYNTAX for name in names}
+    minion.write("states/mine.sls", "".join(syntax.replace("kvm01", name) for name, syntax in syntaxes.items()))
 
     call = minion.call("state.apply", "mine")
 
     assert call.exit_code != 0
-    assert {name: state["result"] for name, state in call.states.items()} == {
-        "wait_for_kvm01": True,
-        "wait_for_kvm02": False,
+    assert [call.states[f"wait_for_{name}"]["result"] for name in names] == [True, False, True, False]
+    for name in ("new02", "old02"):
+        assert re.search(rf"{name}\s+1 of 1 attempt", call.states[f"wait_for_{name}"]["comment"])
+    assert [maas.machine(name).status_name for name in ("new01", "old01")] == ["Ready", "Ready"]
+
+
+def test_the_native_states_change_only_what_differs_and_warn_of_the_formulas_module(minion, site):
+    maas = site({"kvm01": "Ready", "kvm02": "Failed testing", "kvm03": "Ready"}, attempts=1)
+    minion.write("states/mine.sls", NATIVE)
+    minion.write("states/_modules/maas.py", "def wait_for_machine_status(**kwargs):\n    return True\n")
+
+    foreseen = minion.call("state.apply", "mine", "test=True").states
+    assert [foreseen[name]["result"] for name in ("region", "rack", "kvm01")] == [True, None, None]
+    assert not maas.writes
+    assert "warnings" not in foreseen["rack"]
+    made = minion.call("state.apply", "mine", "sync_mods=modules").states
+
+    assert {name: (state["result"], list(state["changes"])) for name, state in made.items()} == {
+        "region": (True, []),
+        "rack": (True, ["kvm02"]),
+        "kvm01": (True, ["kvm01"]),
     }
-    failed = call.states["wait_for_kvm02"]
-    comment = (failed if syntax is NEW_SYNTAX else failed["changes"]["ret"])["comment"]
-    assert re.search(r"kvm02\s+1 of 1 attempt", comment)
-    assert maas.machine("kvm01").status_name == "Ready"
+    assert [maas.machine(f"kvm0{n}").status_name for n in (1, 2, 3)] == ["Deployed", "Ready", "Ready"]
+    assert "remove _modules/maas.py" in made["rack"]["warnings"][0]

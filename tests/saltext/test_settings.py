@@ -1,11 +1,11 @@
-"""Which of the call, the minion's configuration and its pillar decides, asked through Salt's own config.get."""
+"""Which of the minion's configuration and its pillar decides, asked through Salt's own config.get."""
 
 import pytest
 import salt.config
 import salt.loader
 
 from maasflow.model.errors import BadInput
-from maasflow.saltext.arguments import checked, connection
+from maasflow.saltext.settings import connection
 
 
 @pytest.fixture
@@ -25,31 +25,30 @@ def config_get(tmp_path):
     return load
 
 
-def test_the_call_beats_the_configuration_which_beats_the_pillar(config_get):
+def test_the_configuration_beats_the_pillar(config_get):
     config = config_get(minion={"url": "m", "ca_cert": "m"}, pillar={"url": "p", "ca_cert": "p", "auth_tries": 0})
 
-    assert connection({"url": "call"}, config) == {"ca_cert": "m", "auth_tries": 0}
+    assert connection(config) == {"url": "m", "ca_cert": "m", "auth_tries": 0}
 
 
 def test_the_nearest_form_of_the_key_hides_the_others(config_get):
     config = config_get(minion={"api_key_file": "m"}, pillar={"api_key": "p"})
 
-    assert connection({}, config) == {"api_key_file": "m"}
-    assert connection({"profile": "call"}, config) == {}
+    assert connection(config) == {"api_key_file": "m"}
 
 
 def test_an_empty_setting_leaves_the_choice_to_the_next_place(config_get):
-    assert connection({}, config_get(minion={"url": None}, pillar={"url": "p"})) == {"url": "p"}
+    assert connection(config_get(minion={"url": None}, pillar={"url": "p"})) == {"url": "p"}
 
 
 def test_a_grain_cannot_redirect_the_key(config_get):
-    assert connection({}, config_get(grains={"url": "g"}, pillar={"api_key": "p"})) == {"api_key": "p"}
+    assert connection(config_get(grains={"url": "g"}, pillar={"api_key": "p"})) == {"api_key": "p"}
 
 
 def test_the_key_may_come_from_sdb(config_get, monkeypatch):
     monkeypatch.setenv("KEY_FOR_MAAS", "a:b:c")
 
-    assert connection({}, config_get(pillar={"api_key": "sdb://environment/KEY_FOR_MAAS"})) == {"api_key": "a:b:c"}
+    assert connection(config_get(pillar={"api_key": "sdb://environment/KEY_FOR_MAAS"})) == {"api_key": "a:b:c"}
 
 
 @pytest.mark.parametrize(
@@ -57,27 +56,24 @@ def test_the_key_may_come_from_sdb(config_get, monkeypatch):
     [
         ({"pillar": {"apikey": "secret"}}, r'"apikey" is not a setting .* pillar\. Did you mean "api_key"\?'),
         ({"pillar": {"api_key": ["secret"]}}, "api_key: write one piece of text"),
+        ({"pillar": {"url": [{"secret": 1}]}}, "url: write one address, or a list"),
         ({"pillar": {"insecure": "secret"}}, "insecure: write true or false"),
         ({"minion": "secret"}, "In the minion's configuration, maasflow must be a mapping"),
     ],
 )
 def test_a_wrong_setting_is_named_but_its_value_is_not(config_get, settings, message):
     with pytest.raises(BadInput, match=message) as raised:
-        connection({}, config_get(**settings))
+        connection(config_get(**settings))
 
     assert "secret" not in str(raised.value)
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("false", False), ("No", False), (0, False), ("yes", True), (True, True)])
 def test_insecure_means_what_it_says_also_in_quotes(config_get, typed, meant):
-    assert connection({}, config_get(pillar={"insecure": typed}))["insecure"] is meant
-    assert checked({"insecure": typed}, [])["insecure"] is meant
+    assert connection(config_get(pillar={"insecure": typed}))["insecure"] is meant
 
 
-def test_what_salt_adds_to_a_call_and_empty_arguments_are_dropped():
-    assert checked({"__pub_jid": "1", "timeout": None, "attempts": 0}, ["timeout", "attempts"]) == {"attempts": 0}
+def test_the_url_may_be_a_list_and_the_journal_may_be_moved(config_get):
+    settings = {"url": ["http://a.example.com", "http://b.example.com"], "state_dir": "/srv/journal"}
 
-
-def test_an_argument_like_no_other_gets_the_whole_list():
-    with pytest.raises(BadInput, match="Choose from: timeout, url, "):
-        checked({"zzz": 1}, ["timeout"])
+    assert connection(config_get(pillar=settings)) == settings
