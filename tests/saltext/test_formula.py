@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.conftest import ROOT
 from tests.manual import examples
 from tests.saltext.conftest import POWER_PASSWORD
@@ -39,16 +37,17 @@ def test_the_command_prints_the_checkouts_states():
     assert Path(printed.strip()) == ROOT / "states"
 
 
-@pytest.mark.parametrize("config", [{}, {"use_superseded": ["module.run"]}], ids=["default", "superseded"])
-def test_the_files_in_order_deploy_a_new_machine_beside_a_users_own_and_log_no_secret(minion, site, config):
+def test_the_files_in_order_deploy_a_new_machine_beside_a_users_own_and_log_no_secret(minion, site):
     maas = site({})
     power = {"power_type": "ipmi", "power_address": "192.0.2.11", "power_user": "a", "power_password": POWER_PASSWORD}
     kvm01 = {"pxe_interface_mac": "52:54:00:00:00:01", "power_parameters": power, "disk_layout": {"type": "lvm"}}
     minion.pillar["maas"]["region"] |= {"zones": ["hall"], "machines": {"kvm01": kvm01}}
-    minion.config |= config
+    log = minion.folder / "debug.log"
+    # The other tests have the default setting of module.run.
+    minion.config |= {"use_superseded": ["module.run"], "log_file": str(log), "log_level_logfile": "debug"}
     minion.write("states/mine.sls", *examples(PAGE, "jinja"))
 
-    call = minion.call("--log-level=debug", "state.apply", ",".join([*IN_ORDER, "mine", "maas.machines.status"]))
+    call = minion.call("state.apply", ",".join([*IN_ORDER, "mine", "maas.machines.status"]))
 
     assert call.exit_code == 0, call.returned
     ran = sorted(call.states, key=lambda name: call.states[name]["__run_num__"])
@@ -58,7 +57,7 @@ def test_the_files_in_order_deploy_a_new_machine_beside_a_users_own_and_log_no_s
     assert list(call.states["maas_machines_storage"]["changes"]) == ["kvm01"]
     assert maas.machine("kvm01").status_name == "Deployed"
     # At this level Salt logs the pillar's own file; what follows is ours.
-    ours = call.log[call.log.index("maas/region.sls") :] + str(call.returned)
+    ours = log.read_text().split("maas/region.sls", 1)[1] + str(call)
     assert POWER_PASSWORD not in ours
     assert maas.api_key.split(":")[-1] not in ours
 

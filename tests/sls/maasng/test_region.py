@@ -44,7 +44,7 @@ def test_the_states_build_a_region_and_then_change_nothing():
     assert results(first + second) == [True] * 16, first
     assert all(changed(first))
     assert (any(changed(second)), lab.writes()) == (False, sent)
-    assert region["fabrics"]["site"]["vlans"]["10"] == {"dhcp": True}
+    assert region["fabrics"]["site"]["vlans"]["10"] == {"name": "10", "dhcp": True}
     assert region["subnets"][CIDR] == {
         "cidr": CIDR,
         "name": "pxe",
