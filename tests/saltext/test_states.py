@@ -57,7 +57,6 @@ def test_the_waits_take_their_limits_from_the_pillar_else_the_defaults(minion, p
     minion.pillar = pillar
 
     shown = minion.call("state.show_sls", ",".join(f"maas.machines.{wait}" for wait in WAITS)).returned
-    del shown["maas_login_admin"]
 
     del shown["maas_login_admin"]
     assert {name: state["module"][0]["maas.wait_for_machine_status"] for name, state in shown.items()} == {

@@ -36,7 +36,8 @@ def wait_for_http_code(context: Context, /, url: Any = None, expected: Any = Non
         with requests.Session() as session, suppress(requests.RequestException):
             session.trust_env = context.connection.get("trust_env", True)
             if adapter := context.connection.get("adapter"):  # a rehearsal reaches nothing real
-                session.adapters = type(session.adapters)({"": adapter})
+                session.adapters.clear()
+                session.mount("", adapter)
             status = session.get(url, timeout=_PAUSE, stream=True).status_code
             if str(status) in codes:
                 return {"result": True, "comment": f"It answers with {status}."}
