@@ -46,7 +46,7 @@ _UNGUARDED_RENAME = cut(
     "",
     "decide.road",
     "if held := guard(case, machine) or unconfirmed(case):\n        return held\n",
-    "if held := _unconfirmed(case):\n        return held\n",
+    "if held := unconfirmed(case):\n        return held\n",
 )
 
 

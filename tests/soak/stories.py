@@ -144,7 +144,7 @@ STORIES = {
     ),
     # Which box is it?
     "wrong-mac": stopped("Ready", macs="wrong"),
-    "shared-mac": stopped("Ready", macs="shared"),
+    "shared-mac": stopped("New", macs="shared"),
     "enlisting": Story("Commissioning", {"enlisting": True}, known_as="otter"),
     "enlisted": Story("New", known_as="otter"),
     "mac-in-use": stopped("Allocated", known_as="db"),
