@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
+from typing import Any
 
 from maasflow.sls import functions, maasng, native
 from maasflow.sls.maasng.state import State
 
-FUNCTIONS = {**functions.FUNCTIONS, **maasng.FUNCTIONS}
-STATES = {**native.STATES, **maasng.STATES}
+FUNCTIONS: dict[str, Callable[..., Any]] = {**functions.FUNCTIONS, **maasng.FUNCTIONS}
+STATES: dict[str, Callable[..., Any]] = {**native.STATES, **maasng.STATES}
 
 
 def own_arguments(name: str) -> list[str]:

@@ -36,18 +36,22 @@ def outcome_of(calls: Sequence[Call], test: bool, perform: Callable[[Call], Any]
         return {"result": None, "comment": new if first.label else f"Module function {names} is set to execute"}
     if not first.label:
         returned = perform(first)
-        comment = f"Module function {first.function} executed"
-        return {"result": _succeeded(returned), "comment": comment, "changes": {"ret": returned}}
+        if not _succeeded(returned):  # under Salt too, our functions put the cause in the comment
+            return {"result": False, "comment": f"Module function {first.function} failed: {_said(returned)}"}
+        return {"result": True, "comment": f"Module function {first.function} executed", "changes": {"ret": returned}}
     failures, successes, changes = [], [], {}
     for call in calls:
         returned = perform(call)
-        said = returned.get("comment", "Success") if isinstance(returned, Mapping) else returned
         if _succeeded(returned):
-            successes.append(f"{call.label}: {said}")
+            successes.append(f"{call.label}: {_said(returned)}")
             changes[call.label] = returned
         else:
-            failures.append(f"'{call.label}': False" if returned is False else f"'{call.label}' failed: {said}")
+            failures.append(f"'{call.label}' failed: {_said(returned)}")
     return {"result": not failures, "comment": ", ".join(failures + successes), "changes": changes}
+
+
+def _said(returned: Any) -> object:
+    return returned.get("comment", "Success") if isinstance(returned, Mapping) else returned
 
 
 def _succeeded(returned: Any) -> bool:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from maasflow.model.errors import BadInput
 from maasflow.pillar.tree import Unreadable
-from maasflow.sls.apply.catalogue import FUNCTIONS, STATES
+from maasflow.sls.apply.catalogue import FUNCTIONS, STATES, own_arguments
 from maasflow.sls.apply.state import MODULE_RUN, Call, State
 from maasflow.sls.context import Context
 from maasflow.sls.maasng.state import State as MaasngState
@@ -34,6 +35,11 @@ def try_out(state: State, context: Context) -> None:
     """Raise `Unreadable` if a function refuses its arguments. The context's connection is a `NoWay`."""
     for call in state.calls:
         function = (FUNCTIONS if state.function == MODULE_RUN else STATES)[call.function]
+        try:
+            inspect.signature(function).bind(context, *call.args, **call.kwargs)
+        except TypeError as misfit:
+            takes = ", ".join(own_arguments(call.function)) or "no arguments"
+            raise Unreadable(f"{call.function}: {misfit}. It takes: {takes}.", call.place) from None
         try:
             if isinstance(function, MaasngState):
                 function.arguments(state.low)
