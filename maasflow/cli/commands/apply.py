@@ -23,13 +23,18 @@ from maasflow.report.summary import REHEARSED
 
 
 @click.command("apply")
-@click.argument("names", metavar="STATE...", nargs=-1, required=True)
+@click.argument("states", metavar="STATE...", nargs=-1, required=True)
 @click.option(
-    "--states", multiple=True, type=options.PATH, metavar="DIR", help="A file root, searched before ours. Repeatable."
+    "--states",
+    "roots",
+    multiple=True,
+    type=options.PATH,
+    metavar="DIR",
+    help="A file root, searched before ours. Repeatable.",
 )
 @click.option("--test", is_flag=True, help="Say what would be done, and send no write.")
 @options.together(options.pillar, options.connection, options.journal, options.output)
-def command(terminal: Terminal, /, names: tuple[str, ...], states: tuple[str, ...], test: bool, **given: Any) -> int:
+def command(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ...], test: bool, **given: Any) -> int:
     """Run SLS files, such as maas.machines.wait_for_ready, without Salt.
 
     Their states can erase disks. Every file is rendered and checked first: with a state type, a function or a
@@ -39,7 +44,7 @@ def command(terminal: Terminal, /, names: tuple[str, ...], states: tuple[str, ..
 
     with api_arguments(terminal, given) as connection:
         pillar = connection.pop("pillar")
-        program = apply.load(names, [*map(Path, states), _our_root()], pillar, test)
+        program = apply.load(states, [*map(Path, roots), _our_root()], pillar, test)
         terminal.tell(*problem_lines(warnings=program.warnings))
         applied = apply.run(program, Context(pillar, connection, test), partial(_watch, terminal), terminal.rehearsal)
     lines = state_lines(applied)
