@@ -17,7 +17,8 @@ class Workers:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._over: queue.SimpleQueue[tuple[Turn, BaseException | None]] = queue.SimpleQueue()
+        # Not a SimpleQueue: up to Python 3.12, its `get` can block for ever when the timeout is next to nothing.
+        self._over: queue.Queue[tuple[Turn, BaseException | None]] = queue.Queue()
         self._running = 0
 
     @property
