@@ -1,0 +1,1 @@
+"""Measures maasflow against the simulator, beside models of other tools. docs/performance.rst has the results."""

@@ -1,0 +1,102 @@
+"""What a rollout achieved, and what it cost MAAS at the simulator's prices."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from maasflow.sim import Simulator
+from maasflow.sim.exchange import Exchange
+from maasflow.sim.routes import ROUTER
+from maasflow.sim.routes.operations import MACHINE
+
+_ENDPOINTS = {
+    "list": ("machines/", "GET", None),
+    "create": ("machines/", "POST", None),
+    "allocate": ("machines/", "POST", "allocate"),
+    "read": (MACHINE, "GET", None),
+    "update": (MACHINE, "PUT", None),
+    "delete": (MACHINE, "DELETE", None),
+}
+
+
+def endpoint(action: str) -> tuple[str, str, str | None]:
+    """The path, method and op of an action on machines."""
+    return _ENDPOINTS.get(action, (MACHINE, "POST", action))
+
+
+def price(action: str) -> float:
+    """The seconds that the simulator charges for an action, before the records of a list."""
+    path, method, op = endpoint(action)
+    return ROUTER.paths[path][method, op].cost
+
+
+@dataclass
+class Charge:
+    """The sum of some requests."""
+
+    requests: int = 0
+    records: int = 0
+    seconds: float = 0
+
+    def __add__(self, other: Charge) -> Charge:
+        return Charge(self.requests + other.requests, self.records + other.records, self.seconds + other.seconds)
+
+
+def _kind(exchange: Exchange) -> str:
+    path = re.sub(r"^(machines|nodes)/[^/]+/", r"\1/ID/", exchange.path)
+    names = [] if exchange.is_write else sorted(exchange.params)
+    query = "&".join(filter(None, [exchange.op, *names]))
+    return f"{exchange.method} {path}{'?' if query else ''}{query}"
+
+
+class Bill:
+    """Charges by kind of request, such as "GET machines/?id"."""
+
+    def __init__(self) -> None:
+        self.kinds: defaultdict[str, Charge] = defaultdict(Charge)
+
+    def add(self, log: Iterable[Exchange]) -> Bill:
+        """Take in requests from the simulator's log."""
+        for exchange in log:
+            self.kinds[_kind(exchange)] += Charge(1, exchange.records, exchange.cost)
+        return self
+
+    @property
+    def reads(self) -> Charge:
+        """Every GET."""
+        return sum((charge for kind, charge in self.kinds.items() if kind.startswith("GET")), Charge())
+
+    @property
+    def writes(self) -> Charge:
+        """Everything else."""
+        return sum((charge for kind, charge in self.kinds.items() if not kind.startswith("GET")), Charge())
+
+    @property
+    def total(self) -> Charge:
+        """Reads and writes."""
+        return self.reads + self.writes
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One tool on one fleet. Times are seconds from the start, and `arrivals` is when each machine was Deployed."""
+
+    tool: str
+    arrivals: list[float]
+    ended: float
+    bill: Bill
+
+    @classmethod
+    def of(cls, tool: str, sim: Simulator, began: float, ended: float, bill: Bill) -> Rollout:
+        """Take the arrivals from the simulator, not from the tool. Deployments still under way are left to finish."""
+        sim.site.catch_up(ended + 24 * 3600)
+        arrivals = [event.visible_from - began for event in sim.site.events if event.type == "Deployed"]
+        return cls(tool, arrivals, ended - began, bill.add(sim.log))
+
+    @property
+    def last(self) -> float:
+        """When the last machine to be deployed was."""
+        return max(self.arrivals, default=0)

@@ -1,0 +1,94 @@
+"""Runs maasflow in a process of its own, so that its memory and CPU are apart from the simulator's."""
+
+from __future__ import annotations
+
+import contextlib
+import cProfile
+import multiprocessing
+import re
+import resource
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import maasflow
+from benchmarks.bills import Bill, Rollout
+from benchmarks.fleets import NO_FAULT, Fleet
+from maasflow.api import VirtualClock
+from maasflow.sim import Simulator
+from maasflow.sim.adapter import Adapter
+from maasflow.sim.exchange import Delivery
+
+MAASFLOW = "maasflow"
+START = 1_800_000_000
+URL = "http://127.0.0.1:5240/MAAS"
+_RECORD = re.compile(rb'"fqdn": ?"(\w+)\.')
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What maasflow's process used: processor seconds from loading the pillar on, and its peak of resident memory."""
+
+    cpu: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Measured:
+    """maasflow's rollout. `sound_records` is how often MAAS served the record of each machine that has no fault."""
+
+    rollout: Rollout
+    usage: Usage
+    sound_records: list[int]
+
+
+def _deploy(pipe: Connection, folder: str, api_key: str, profile: str | None) -> None:
+    clock = VirtualClock(start=START)
+
+    def ask(*request: Any) -> Delivery:
+        pipe.send((clock.now(), request))
+        return pipe.recv()
+
+    connection = {"url": URL, "api_key": api_key, "clock": clock, "adapter": Adapter(ask, clock.sleep)}
+    profiler, began = cProfile.Profile(), time.process_time()
+    with profiler if profile else contextlib.nullcontext(), contextlib.suppress(maasflow.WaitFailed):
+        maasflow.deploy(pillar=Path(folder, "maas.sls"), state_dir=Path(folder, "state"), **connection)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    usage = Usage(time.process_time() - began, peak / 1e6)
+    if profile:
+        profiler.dump_stats(profile)
+    pipe.send((clock.now(), usage))
+
+
+def measure(fleet: Fleet, profile: str | None = None) -> Measured:
+    """`maasflow.deploy` with its defaults and its journal, from a pillar file. The simulator stays in this process."""
+    now: float = START
+    sim = Simulator(fleet.scenario, now=lambda: now)
+    served = Counter[bytes]()
+    # A process that is forked or spawned from this one would inherit its peak of memory.
+    processes = multiprocessing.get_context("forkserver")
+    ours, theirs = processes.Pipe()
+    with tempfile.TemporaryDirectory() as folder, ours:
+        Path(folder, "maas.sls").write_text(yaml.safe_dump(fleet.pillar))
+        child = processes.Process(target=_deploy, args=(theirs, folder, sim.api_key, profile))
+        child.start()
+        theirs.close()
+        now, message = ours.recv()
+        while not isinstance(message, Usage):
+            delivery = sim._answer(*message)
+            ours.send(delivery)
+            if sim.log[-1].records:
+                served.update(_RECORD.findall(delivery.reply.body))
+            now, message = ours.recv()
+        child.join()
+    rollout = Rollout.of(MAASFLOW, sim, START, now, Bill())
+    if served.total() != rollout.bill.total.records:
+        raise RuntimeError(f"{served.total()} records were found in the replies, of {rollout.bill.total.records}")
+    return Measured(rollout, message, [served[box.name.encode()] for box in fleet.boxes if box.fault is NO_FAULT])
