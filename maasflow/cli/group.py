@@ -1,4 +1,4 @@
-"""The list of commands. Each is `command` in the module of its name under `commands/`, loaded when it is called."""
+"""Finds the commands. Each is `command` in the module of its name under `commands/`, loaded when it is called."""
 
 from __future__ import annotations
 
@@ -8,23 +8,7 @@ import keyword
 import click
 
 from maasflow import __version__
-
-COMMANDS = {
-    "init": "Write an example pillar and scenario to start from.",
-    "login": "Trade a user name and password for an API key, and store it.",
-    "import": "Print a pillar for the machines in a CSV file.",
-    "export": "Print a pillar for what a MAAS already holds.",
-    "check": "Validate the pillar, offline.",
-    "plan": "Show what deploy would change.",
-    "deploy": "Take the pillar's machines to Deployed. Erases their disks.",
-    "wait": "Wait until machines reach a status, and recover failures.",
-    "apply": "Run SLS files without Salt. Their states can erase disks.",
-    "release": "Give named machines back to the pool. What they hold is lost.",
-    "status": "Show what MAAS says of each machine in the pillar.",
-    "report": "Show the latest run again, or which machines keep failing.",
-    "states-dir": "Print the folder of SLS files, for Salt's file_roots.",
-    "sim": "Serve a simulated MAAS.",
-}
+from maasflow.cli.overview import ABOUT, COMMANDS, EPILOG
 
 
 class _Commands(click.Group):
@@ -49,11 +33,8 @@ class _Commands(click.Group):
 
 
 @click.group(
-    "maasflow",
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="To try it with no MAAS: maasflow init && maasflow deploy --simulate",
+    "maasflow", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]}, help=ABOUT, epilog=EPILOG
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def group() -> None:
-    """Take bare-metal servers from Salt pillar data to Deployed in MAAS, and repair routine failures on the way."""
+    """The program's own options, before a command's name."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from maasflow.cli.group import COMMANDS, group
+from maasflow.cli.group import group
+from maasflow.cli.overview import COMMANDS
 from maasflow.cli.rehearsal import simulator
 from tests.conftest import ROOT
 

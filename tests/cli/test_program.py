@@ -15,15 +15,34 @@ from maasflow import __version__
 
 @pytest.mark.parametrize(
     ("arguments", "spared"),
-    [("--help", {"maasflow.model", "logging", "yaml", "rich"}), ("check", {"requests", "werkzeug", "rich"})],
+    [("--help", {"maasflow.model", "click", "typing", "logging"}), ("check", {"requests", "werkzeug", "rich"})],
 )
 def test_a_command_loads_only_what_it_needs(start, pillar, arguments, spared):
     program = start(arguments, python=("-X", "importtime"))
     imported = {row.split("|")[-1].strip() for row in program.communicate()[1].splitlines()}
 
     assert program.returncode == 0
-    assert "click" in imported
+    assert "maasflow.cli" in imported
     assert not spared & imported
+
+
+@pytest.mark.parametrize("columns", ["60", "79", "80", "200"])
+def test_the_quick_help_is_the_page_that_click_prints(start, maasflow, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+
+    program = start("--help")
+
+    assert program.communicate() == (maasflow("--help").out, "")
+    assert program.returncode == 0
+
+
+def test_help_into_a_closed_pipe_ends_quietly(start):
+    reader, writer = os.pipe()
+    os.close(reader)
+    program = start("--help", stdout=writer)
+    os.close(writer)
+
+    assert (program.communicate()[1], program.returncode) == ("", 1)
 
 
 def test_the_version_is_shown(start):
