@@ -1,7 +1,7 @@
 """Pillar files to a validated `Fleet`.
 
-The stages, each in its own file: `reading`, `template`, `compose`, `salt_tree`, `merge`,
-`validate` (against `sections`), `fleet` (with `recipes` and `order`) and `checks`. `loading` runs them in turn.
+`loading` runs the stages in turn: `reading`, `rendering` (with `jinja` and `compose`), `salt_tree` or `reclass`,
+`merge`, `validate` (against `sections`), `specs` and `checks`. `export` and `spreadsheet` make pillars, with `writing`.
 """
 
 from maasflow.pillar.loading import Source, load

@@ -8,7 +8,7 @@ from maasflow.pillar.compose import compose
 from maasflow.pillar.dumps import from_dump, is_dump
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.reading import Text
-from maasflow.pillar.reclass import is_class, parameters_of
+from maasflow.pillar.reclass.classes import is_class, parameters_of
 from maasflow.pillar.tree import Node, Table, Unreadable
 
 _TEMPLATES = (".sls", ".j2", ".jinja")

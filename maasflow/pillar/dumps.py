@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from maasflow.pillar.findings import Findings
-from maasflow.pillar.lookalikes import MASKED
+from maasflow.pillar.reclass.lookalikes import MASKED
 from maasflow.pillar.secrecy import hints_at_secret, is_masked
 from maasflow.pillar.tree import Bare, Faulty, Items, KeyPath, Node, Rendered, Table, Unreadable, from_data
 

@@ -12,16 +12,16 @@ from maasflow.pillar.checks import CHECKS
 from maasflow.pillar.dialects import pillar_in
 from maasflow.pillar.dumps import from_mapping
 from maasflow.pillar.findings import Findings
-from maasflow.pillar.fleet import fleet_of
-from maasflow.pillar.inventory import is_inventory, node_of
 from maasflow.pillar.merge import merge
 from maasflow.pillar.minion import Grains, Minion, grains_of
 from maasflow.pillar.overrides import SET, assignment
 from maasflow.pillar.reading import name_of
-from maasflow.pillar.references import resolve
+from maasflow.pillar.reclass.inventory import is_inventory, node_of
+from maasflow.pillar.reclass.references import resolve
 from maasflow.pillar.rendering import EXPECTED
-from maasflow.pillar.salt_tree import assemble, parts_of
+from maasflow.pillar.salt_tree.assembly import assemble, parts_of
 from maasflow.pillar.sections.region import Pillar, RegionSection
+from maasflow.pillar.specs.fleet import fleet_of
 from maasflow.pillar.tree import Place, Table, collector_paused
 from maasflow.pillar.validate import validate
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from maasflow.pillar.reclass import ClassTable, deferred, may_refer, merge_class_tables
+from maasflow.pillar.reclass.classes import ClassTable, deferred, may_refer, merge_class_tables
 from maasflow.pillar.tree import Table, is_null
 
 

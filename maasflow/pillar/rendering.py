@@ -38,7 +38,7 @@ def documents_of(text: Text, roots: Roots, minion: Minion, variables: Mapping[st
     elif finished := without_jinja(text):
         documents = finished
     elif "jinja" in _renderers(text) and has_jinja(text):
-        from maasflow.pillar.template import Renderer  # Jinja is slow to import, and Salt's data needs none
+        from maasflow.pillar.jinja.renderer import Renderer  # Jinja is slow to import, and Salt's data needs none
 
         documents = Renderer(text, roots, minion, variables).documents()
     else:

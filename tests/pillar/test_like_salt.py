@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from maasflow.pillar.minion import Minion
-from maasflow.pillar.salt_tree import assemble, parts_of
+from maasflow.pillar.salt_tree.assembly import assemble, parts_of
 from maasflow.pillar.tree import Table
 from maasflow.pillar.typed import plain, values_of
 from tests.pillar.trees import plant

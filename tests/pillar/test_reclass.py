@@ -7,7 +7,7 @@ import pytest
 import reclass_rs
 
 from maasflow.pillar import load
-from tests.manual import examples
+from tests.manual import example
 
 MAC = "52:54:00:00:00:01"
 KVM01 = "maas:region:machines:kvm01"
@@ -226,8 +226,7 @@ def test_an_inventory_without_the_extra_says_what_to_install(inventory, monkeypa
 
 
 def test_the_class_in_the_manual_means_what_it_says(files):
-    (example,) = [text for text in examples("docs/pillar-files.rst", "yaml") if text.startswith("parameters:")]
-    machine = kvm01(files(example))
+    machine = kvm01(files(example("reclass-class")))
     assert (machine.distro_series, machine.description) == ("20.10", "BMC in 198.51.100.0/24")
     assert machine.user_data.text == "echo ${HOME}"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from maasflow.pillar import load
-from tests.manual import examples
+from tests.manual import example
 from tests.pillar.trees import plant
 
 TOP = "base:\n  '*':\n    - a\n"
@@ -37,9 +37,9 @@ def maasflow(folder, *arguments):
 
 
 def test_the_tree_in_the_manual_gives_its_machine(tmp_path):
-    files = [text for text in examples("docs/pillar-files.rst", "yaml") if text.startswith("# ")]
+    files = [example("tree-top"), example("tree-sls"), example("tree-data")]
     plant(tmp_path, {text.split()[1]: text for text in files})
-    [command] = [text for text in examples("docs/pillar-files.rst", "console") if "--grain" in text]
+    command = example("check-a-tree")
 
     done = maasflow(tmp_path, *shlex.split(command)[2:], "--json")
 

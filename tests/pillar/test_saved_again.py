@@ -5,7 +5,8 @@ import re
 import pytest
 
 from maasflow.pillar import load
-from maasflow.sim.scenario import Scenario, ScenarioError, check
+from maasflow.sim.scenario import Scenario
+from maasflow.sim.scenario_check import ScenarioError, check
 from maasflow.sim.scenario_file import load_scenario
 from tests.conftest import ROOT
 

@@ -10,7 +10,7 @@ from maasflow.model.region import SubnetSpec, VlanPlace, VlanSpec
 from maasflow.model.spec import Fleet
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.region import REGION, RegionSection
-from maasflow.pillar.topology import Topology
+from maasflow.pillar.specs.topology import Topology
 from maasflow.pillar.tree import KeyPath
 
 

@@ -7,8 +7,8 @@ import re
 from jinja2 import TemplateNotFound, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
+from maasflow.pillar.jinja.sandbox import Refused
 from maasflow.pillar.minion import LET_SALT
-from maasflow.pillar.sandbox import Refused
 from maasflow.pillar.secrecy import hints_at_secret, without_quotations
 
 _TAGS = ("block", "call", "filter", "for", "if", "macro", "raw", "set", "with")

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from maasflow.model.secret import MASK
 from maasflow.pillar.findings import Findings
-from maasflow.pillar.reclass import Layers, Reference
+from maasflow.pillar.reclass.classes import Layers, Reference
 from maasflow.pillar.secrecy import hints_at_secret, is_masked
 from maasflow.pillar.tree import Faulty, Items, KeyPath, Node, Rendered, Scalar, Table
 

@@ -26,7 +26,7 @@ from maasflow.pillar.sections.config import ConfigSection, setting
 from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import REGION, RegionSection
 from maasflow.pillar.sections.subnets import DeviceSection
-from maasflow.pillar.topology import Topology
+from maasflow.pillar.specs.topology import Topology
 
 _SCRIPT_BYTES = 1_000_000
 

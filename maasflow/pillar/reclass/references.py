@@ -10,9 +10,9 @@ from typing import cast
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar import limits
 from maasflow.pillar.findings import Findings
-from maasflow.pillar.lookalikes import Sorter, starts_reference
 from maasflow.pillar.merge import merge
-from maasflow.pillar.reclass import Layers, Reference, merge_class
+from maasflow.pillar.reclass.classes import Layers, Reference, merge_class
+from maasflow.pillar.reclass.lookalikes import Sorter, starts_reference
 from maasflow.pillar.tree import Faulty, Items, Node, Place, Rendered, Scalar, Table, Unreadable, Via, is_null
 
 _OPENING = re.compile(r"(\\{0,2})\$\{")

@@ -20,7 +20,7 @@ from maasflow.model.storage import (
     VolumeSpec,
 )
 from maasflow.pillar.sections.disks import DiskSection, FormattedSection, MatchSection, VolumeSection
-from maasflow.pillar.stacking import Remarks, bottom_up
+from maasflow.pillar.specs.stacking import Remarks, bottom_up
 from maasflow.pillar.tree import KeyPath
 
 _FEWEST = {0: 2, 1: 2, 5: 3, 6: 4, 10: 3}  # as MAAS counts: Linux makes a RAID 10 of three

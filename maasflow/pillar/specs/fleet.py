@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from maasflow.model.spec import Fleet, MachineSpec, Recovery
-from maasflow.pillar.disk_layout import storage_of
 from maasflow.pillar.findings import Findings
-from maasflow.pillar.order import in_order
-from maasflow.pillar.recipes import recipes_of
-from maasflow.pillar.region import region_of
 from maasflow.pillar.sections.machine import MachineSection, split_name
 from maasflow.pillar.sections.recovery import RecoverySection
 from maasflow.pillar.sections.region import REGION, RegionSection
+from maasflow.pillar.specs.disk_layout import storage_of
+from maasflow.pillar.specs.order import in_order
+from maasflow.pillar.specs.recipes import recipes_of
+from maasflow.pillar.specs.region import region_of
+from maasflow.pillar.specs.wiring import interfaces_of
 from maasflow.pillar.tree import KeyPath
-from maasflow.pillar.wiring import interfaces_of
 
 
 def fleet_of(region: RegionSection, findings: Findings) -> Fleet:

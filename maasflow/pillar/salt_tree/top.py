@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from maasflow.pillar.minion import LET_SALT, Minion
-from maasflow.pillar.targets import matches
+from maasflow.pillar.salt_tree.targets import matches
 from maasflow.pillar.tree import Items, Node, Place, Scalar, Table, Unreadable, is_null
 from maasflow.pillar.typed import refuse_repeats, values_of
 

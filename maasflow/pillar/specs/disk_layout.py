@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from maasflow.model.storage import DiskSelector, DiskSpec, Layout, StorageSpec
-from maasflow.pillar.disk_tree import DiskTree, selector_of
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.disks import DiskLayoutSection
-from maasflow.pillar.stacking import Remarks
+from maasflow.pillar.specs.disk_tree import DiskTree, selector_of
+from maasflow.pillar.specs.stacking import Remarks
 from maasflow.pillar.tree import KeyPath
 
 _WITH_ROOT = (Layout.FLAT, Layout.LVM, Layout.BCACHE)

@@ -16,16 +16,16 @@ from jinja2.utils import missing
 
 from maasflow.pillar import limits
 from maasflow.pillar.compose import compose, compose_json, is_json
+from maasflow.pillar.jinja.faults import explain
+from maasflow.pillar.jinja.origins import Borrowed, Origins
+from maasflow.pillar.jinja.salt_calls import salt_for
+from maasflow.pillar.jinja.salt_filters import FILTERS, TESTS, WRITERS, printed
+from maasflow.pillar.jinja.salt_tags import DataTags
+from maasflow.pillar.jinja.sandbox import Overrun, Refused, Sandbox, writable
 from maasflow.pillar.minion import Minion, WatchedGrains
-from maasflow.pillar.origins import Borrowed, Origins
 from maasflow.pillar.reading import Text, read
 from maasflow.pillar.rendering import PastLimit, has_jinja
 from maasflow.pillar.roots import Roots, sls_name
-from maasflow.pillar.salt_calls import salt_for
-from maasflow.pillar.salt_filters import FILTERS, TESTS, WRITERS, printed
-from maasflow.pillar.salt_tags import DataTags
-from maasflow.pillar.sandbox import Overrun, Refused, Sandbox, writable
-from maasflow.pillar.template_faults import explain
 from maasflow.pillar.tree import Node, Place, Unreadable
 from maasflow.pillar.typed import Written, refuse_repeats, values_of, written_in
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from maasflow.pillar.jinja.sandbox import Refused, weigh
 from maasflow.pillar.minion import LET_SALT, Minion, lookup
-from maasflow.pillar.sandbox import Refused, weigh
 
 _ABSENT = object()
 

@@ -10,7 +10,7 @@ from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, In
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection
 from maasflow.pillar.sections.machine import MachineSection
-from maasflow.pillar.stacking import Remarks, bottom_up
+from maasflow.pillar.specs.stacking import Remarks, bottom_up
 from maasflow.pillar.tree import KeyPath
 
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType

@@ -15,7 +15,7 @@ from maasflow.pillar.minion import Minion
 from maasflow.pillar.reading import STDIN, Text, files_of, read
 from maasflow.pillar.rendering import PastLimit, documents_of
 from maasflow.pillar.roots import TOP, Roots, is_file
-from maasflow.pillar.top import entries_for
+from maasflow.pillar.salt_tree.top import entries_for
 from maasflow.pillar.tree import Items, Node, Place, Scalar, Table, Unreadable, is_null
 from maasflow.pillar.typed import values_of
 

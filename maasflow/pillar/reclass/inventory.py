@@ -11,8 +11,8 @@ from maasflow.pillar import limits
 from maasflow.pillar.compose import compose
 from maasflow.pillar.findings import Findings
 from maasflow.pillar.reading import read
-from maasflow.pillar.reclass import Reference, merge_class_tables, parameters_of
-from maasflow.pillar.references import Resolver
+from maasflow.pillar.reclass.classes import Reference, merge_class_tables, parameters_of
+from maasflow.pillar.reclass.references import Resolver
 from maasflow.pillar.tree import Faulty, Items, Place, Scalar, Table, Unreadable, from_data, is_null
 
 _CONFIG = "reclass-config.yml"

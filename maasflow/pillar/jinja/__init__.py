@@ -1,0 +1,1 @@
+"""Jinja as Salt offers it to a pillar, in a sandbox."""

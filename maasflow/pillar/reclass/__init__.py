@@ -1,0 +1,1 @@
+"""reclass's classes, references and inventories."""

@@ -1,0 +1,1 @@
+"""A pillar tree as Salt reads it: top.sls, its targets, and includes."""
