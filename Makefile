@@ -14,7 +14,7 @@ SALT_VERSIONS ?= 3006.29 3007.16 3008.4
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test test-salt soak mutants test-live lint format clean
+.PHONY: help demo bench test test-salt soak mutants test-live lint format clean
 .NOTPARALLEL:
 
 help:
@@ -24,6 +24,7 @@ help:
 	@echo "make test-live  test the client against the real MAAS in MAASFLOW_LIVE_URL"
 	@echo "make soak     run 10,000 histories of faults, crashes and other people (HISTORIES=N for fewer)"
 	@echo "make mutants  check that the short soak fails without any one safety rule"
+	@echo "make bench    measure rollouts of up to 5,000 machines against the simulator"
 	@echo "make lint     run the linters alone"
 	@echo "make format   reformat the code and sort its imports"
 	@echo "make clean    remove the virtual environment and the caches"
@@ -53,6 +54,9 @@ soak: $(VENV)/.test
 
 mutants: $(VENV)/.test
 	$(BIN)/python -m tests.soak.mutate
+
+bench: $(VENV)/.runtime
+	$(BIN)/python -m benchmarks
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

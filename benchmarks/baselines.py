@@ -15,6 +15,7 @@ from typing import Any
 from benchmarks.bills import Bill, Charge, Rollout, endpoint, price
 from benchmarks.fleets import SERIES, TIMEOUT, Box, Fleet
 from maasflow.sim import Simulator
+from maasflow.sim.machine import Machine
 from maasflow.sim.routes.listing import SECONDS_A_RECORD
 
 FORMULA, POLLING = "The formula", "A GET each 10 s"
@@ -54,21 +55,24 @@ class Desk:
         self._unsent.kinds[kind] += charge
         self.now += charge.seconds
 
+    def _held(self) -> dict[str, Machine]:
+        self._sim.site.catch_up(self.now)
+        return self._sim.site.by_hostname
+
     def read(self, box: Box) -> str:
         """One machine's status, from its own record."""
         if self._exact:
-            return self.send("read", box)["status_name"]
-        status = self._sim.machine(box.name).status_name
+            return str(self.send("read", box)["status_name"])
+        status = self._held()[box.name].status_name
         self._charge("GET machines/ID/", Charge(1, 1, price("read")))
         return status
 
-    def list(self, *boxes: Box) -> dict[str, str]:
+    def list_all(self, *boxes: Box) -> dict[str, str]:
         """The statuses of those boxes that MAAS has, from a list of every machine."""
         if self._exact:
             listed = {record["hostname"]: record["status_name"] for record in self.send("list")}
             return {box.name: listed[box.name] for box in boxes if box.name in listed}
-        self._sim.site.catch_up(self.now)
-        held = self._sim.site.by_hostname
+        held = self._held()
         statuses = {name: held[name].status_name for name in (box.name for box in boxes) if name in held}
         self._charge("GET machines/", Charge(1, len(held), price("list") + SECONDS_A_RECORD * len(held)))
         return statuses
@@ -97,7 +101,7 @@ def formula(fleet: Fleet, *, exact: bool = False) -> Rollout:
 
 
 def _process_definitions(desk: Desk) -> None:
-    held = desk.list(*desk.boxes)
+    held = desk.list_all(*desk.boxes)
     for box in desk.boxes:
         if box.name not in held:
             desk.send("create", box)
@@ -105,7 +109,7 @@ def _process_definitions(desk: Desk) -> None:
 
 
 def _deploy_ready(desk: Desk) -> None:
-    statuses = desk.list(*desk.boxes)
+    statuses = desk.list_all(*desk.boxes)
     for box in desk.boxes:
         if statuses[box.name] == "Ready":
             desk.send("allocate", box)
@@ -116,7 +120,7 @@ def _wait(desk: Desk, goal: str, timeout: float) -> None:
     deadline, waiting, spent = desk.now + timeout, {box.name for box in desk.boxes}, Counter[str]()
     while True:
         for box in desk.boxes:
-            status = desk.list(box)[box.name]
+            status = desk.list_all(box)[box.name]
             if status == goal:
                 waiting.discard(box.name)
             elif box.name in waiting and spent[box.name] < TIMEOUT["attempts"]:

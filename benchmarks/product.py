@@ -28,7 +28,6 @@ from maasflow.sim.exchange import Delivery
 
 MAASFLOW = "maasflow"
 START = 1_800_000_000
-URL = "http://127.0.0.1:5240/MAAS"
 _RECORD = re.compile(rb'"fqdn": ?"(\w+)\.')
 
 
@@ -49,14 +48,20 @@ class Measured:
     sound_records: list[int]
 
 
+def connection_to(adapter: Adapter, api_key: str, clock: VirtualClock) -> dict[str, Any]:
+    """The arguments that lead maasflow to a simulator, without a socket."""
+    return {"url": "http://127.0.0.1:5240/MAAS", "api_key": api_key, "clock": clock, "adapter": adapter}
+
+
 def _deploy(pipe: Connection, folder: str, api_key: str, profile: str | None) -> None:
     clock = VirtualClock(start=START)
 
     def ask(*request: Any) -> Delivery:
         pipe.send((clock.now(), request))
-        return pipe.recv()
+        delivery: Delivery = pipe.recv()
+        return delivery
 
-    connection = {"url": URL, "api_key": api_key, "clock": clock, "adapter": Adapter(ask, clock.sleep)}
+    connection = connection_to(Adapter(ask, clock.sleep), api_key, clock)
     profiler, began = cProfile.Profile(), time.process_time()
     with profiler if profile else contextlib.nullcontext(), contextlib.suppress(maasflow.WaitFailed):
         maasflow.deploy(pillar=Path(folder, "maas.sls"), state_dir=Path(folder, "state"), **connection)

@@ -29,6 +29,11 @@ class Comparison:
         return cls(fleet, product.measure(fleet, profile), baselines.formula(fleet), baselines.polling(fleet))
 
     @property
+    def size(self) -> int:
+        """The number of machines."""
+        return len(self.fleet.boxes)
+
+    @property
     def rollouts(self) -> tuple[Rollout, ...]:
         """maasflow's first."""
         return self.ours.rollout, self.formula, self.polling
@@ -40,7 +45,7 @@ class Comparison:
 
     def side_by_side(self) -> str:
         """A row for each tool, and the two bounds."""
-        size, blanks = len(self.fleet.boxes), [""] * 5
+        size, blanks = self.size, [""] * 5
         rows: list[list[str | float]] = []
         for run in self.rollouts:
             bill = run.bill
@@ -59,7 +64,10 @@ class Comparison:
             for kind, charge in kinds
             if kind.startswith("GET") != writes
         ]
-        return table([f"maasflow's {'writes' if writes else 'reads'}", "Requests", "Records", "Seconds"], rows)
+        return table(
+            [f"maasflow's {'writes' if writes else 'reads'}, {self.size:,} machines", "Requests", "Records", "Seconds"],
+            rows,
+        )
 
 
 @click.command()
