@@ -199,6 +199,7 @@ class Boot:
         for result in self.machine.current[Kind.TESTING].results:
             if result.disk and "destructive" in result.tags:
                 self.box.wiped.append(result.disk.name)
+                self.box.wiped_serials.add(result.disk.serial)
         if entry == "hang":
             self.time_out()
         else:
@@ -240,8 +241,9 @@ class Boot:
     def _end_install(self, entry: str) -> None:
         machine, box = self.machine, self.box
         log = machine.current[Kind.INSTALLATION].results[0]
-        disk = machine.storage.boot_disk.name if machine.storage.boot_disk else "sda"
-        if box.hardware.encrypted_disks and disk not in box.wiped and not box.erasures:
+        boot_disk = machine.storage.boot_disk
+        disk, serial = (boot_disk.name, boot_disk.serial) if boot_disk else ("sda", None)
+        if box.hardware.encrypted_disks and serial not in box.wiped_serials and not box.erasures:
             entry = "encrypted"
         if entry == "cloud-init":
             self.note("Node installation failure", _CLOUD_INIT_ERROR, "ERROR")

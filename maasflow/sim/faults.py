@@ -10,7 +10,8 @@ from http import HTTPStatus
 from typing import Any
 
 from maasflow.sim.exchange import Exchange
-from maasflow.sim.scenario import Api, Scripted, Window, check
+from maasflow.sim.scenario import Api, Scripted, Window
+from maasflow.sim.scenario_check import check
 from maasflow.sim.wire import HTML, TEXT, Reply, conflict
 
 # With these, MAAS has done the work by the time that the reply goes astray.

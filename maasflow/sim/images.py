@@ -33,7 +33,7 @@ class Source:
     created: float
     url: str = field(default="", repr=False)
     keyring_filename: str = ""
-    keyring_data: str = ""
+    keyring_data: bytes = b""
     indexed_at: float = float("-inf")
     selections: list[Selection] = field(default_factory=list)
 

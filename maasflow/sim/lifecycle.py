@@ -7,12 +7,12 @@ from functools import partial
 from maasflow.sim.boot import Boot, Order
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import assign_addresses, release_addresses, unlink_all
-from maasflow.sim.preflight import check_configuration, choose_image, require_image
+from maasflow.sim.preflight import check_configuration, choose_image, power_refused, require_image
+from maasflow.sim.release import Release
 from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
 from maasflow.sim.wire import Refusal, invalid
-from maasflow.sim.wiring import Wiring
 
 # For each status that can be aborted: the event of the request, and that of its effect.
 _ABORTS = {
@@ -29,13 +29,10 @@ class Lifecycle:
     def __init__(self, site: Site, machine: Machine, user: str, comment: str = "") -> None:
         self.site, self.machine, self.user = site, machine, user
         self.boot = Boot(site, machine)
+        self._release = Release(site, machine)
         self._move = partial(site.move, machine)
         self._note = partial(site.note, machine)
         self._asked = partial(site.note_request, machine, user=user, comment=comment)
-
-    def _power_refused(self, state: str) -> Refusal:
-        busy = "another action is already in progress for that node."
-        return Refusal(503, f"Unable to change power state to {state} for node {self.machine.hostname}: {busy}")
 
     def _require_power_type(self) -> None:
         if not self.machine.power_type:
@@ -45,7 +42,7 @@ class Lifecycle:
         entry = self.machine.box.attempt(stage)
         if entry == "power-refused":
             self.boot.revert(self.user, self.machine.previous_status)
-            raise self._power_refused("on")
+            raise power_refused(self.machine, "on")
         return entry
 
     def commission(self, order: Order) -> None:
@@ -132,72 +129,10 @@ class Lifecycle:
         if machine.status not in RELEASABLE:
             raise Refusal(409, f"Machine cannot be released in its current state ('{machine.status_name}').")
         if erase or self.site.config["enable_disk_erasing_on_release"]:
-            self._erase()
+            self._release.erase(self._asked)
         else:
             self._asked("User releasing node")
-            self._power_off_and_release(machine.box.attempt("release") if self._needs_power_off() else "ok")
-
-    def _needs_power_off(self) -> bool:
-        return self.machine.power_state != "off" and self.machine.power_type != "manual"
-
-    def _power_off_and_release(self, entry: str) -> None:
-        machine, before = self.machine, self.machine.status
-        self._move(Status.RELEASING)
-        self._note("Releasing")
-        self.boot.settle_scripts(Verdict.ABORTED)
-        machine.agent_name = ""
-        self._forget_os()
-        if not self._needs_power_off():
-            self._finish_release()
-        elif entry == "power-refused":
-            self._move(before)
-            if before in FAILURE_OF:
-                self.boot.time_out()
-            raise self._power_refused("off")
-        elif entry == "hang":
-            self.boot.time_out()
-        else:
-            failure = partial(self.boot.fail, "Power off for the node failed: Could not contact node's BMC.")
-            self.site.after(self.boot.seconds.release, machine, failure if entry == "fail" else self._finish_release)
-
-    def _forget_os(self) -> None:
-        machine = self.machine
-        machine.osystem, machine.distro_series, machine.hwe_kernel = "", "", None
-        machine.current.pop(Kind.INSTALLATION, None)
-
-    def _finish_release(self) -> None:
-        machine = self.machine
-        machine.power_state = "off"
-        release_addresses(machine.interfaces)
-        Wiring(self.site.network, machine).drop_claimed()
-        machine.storage.restore_filesystems()
-        commissioning = machine.current.get(Kind.COMMISSIONING)
-        passed = commissioning and all(result.verdict is Verdict.PASSED for result in commissioning.results)
-        self._move(Status.READY if passed else Status.NEW)
-        self._note("Released")
-        machine.annotations.clear()
-
-    def _erase(self) -> None:
-        machine = self.machine
-        require_image(self.site)
-        entry = machine.box.attempt("release")
-        if entry == "power-refused":
-            raise self._power_refused("on")
-        self._asked("User erasing disk")
-        machine.power_state = "on"
-        self._move(Status.DISK_ERASING)
-        if entry == "hang":
-            self.boot.time_out()
-        else:
-            failure = partial(self.boot.fail, "Failed to erase disks.")
-            self.site.after(self.boot.seconds.erase, machine, failure if entry == "fail" else self._finish_erasing)
-
-    def _finish_erasing(self) -> None:
-        self.machine.box.erasures += 1
-        self._note("Disks erased")
-        # MAAS releases the machine itself, so this event names no user.
-        self._note("User releasing node", level="DEBUG")
-        self._power_off_and_release("ok")
+            self._release.power_off(machine.box.attempt("release") if self._release.needs_power_off() else "ok")
 
     def abort(self) -> None:
         """Stop the stage that is under way. The status changes only after the reply has been made."""
@@ -237,8 +172,8 @@ class Lifecycle:
         self._asked("User marking node broken")
         machine.owner = None
         if before in RELEASABLE:
-            refused = self._needs_power_off() and machine.box.upcoming("release") == "power-refused"
-            self._power_off_and_release(machine.box.attempt("release") if refused else "ok")
+            refused = self._release.needs_power_off() and machine.box.upcoming("release") == "power-refused"
+            self._release.power_off(machine.box.attempt("release") if refused else "ok")
         self._move(Status.BROKEN)
         if before in RELEASABLE:
             self.boot.switch("off")
@@ -250,7 +185,7 @@ class Lifecycle:
         if self.machine.status is not Status.BROKEN:
             raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
         self._asked("User marking node fixed")
-        self._forget_os()
+        self._release.forget_os()
         self._move(Status.DEPLOYED if self.machine.previous_status is Status.DEPLOYED else Status.READY)
 
     def override_failed_testing(self) -> None:

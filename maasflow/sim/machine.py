@@ -26,6 +26,7 @@ class Box:
     macs: list[str] = field(default_factory=list)
     tries: Counter[str] = field(default_factory=Counter)
     wiped: list[str] = field(default_factory=list)
+    wiped_serials: set[str | None] = field(default_factory=set)  # names can change from boot to boot
     deployments: int = 0
     erasures: int = 0
 

@@ -146,7 +146,7 @@ class Network:
             subnet.gateway_ip = subnet.take_address()
             # MAAS never picks the gateway's address, but gives it to whoever asks for it.
             subnet.used.clear()
-        self.rack_address = self.boot_subnet.take_address()
+        self.boot_subnet.take_address()  # the rack controller's
 
     def add_fabric(self, name: str = "") -> Vlan:
         """Add a fabric, and return its untagged VLAN."""

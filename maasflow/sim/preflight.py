@@ -9,6 +9,12 @@ from maasflow.sim.storage import on_bcache
 from maasflow.sim.wire import Refusal, invalid, not_one_of
 
 
+def power_refused(machine: Machine, state: str) -> Refusal:
+    """MAAS's answer while the machine's BMC is busy."""
+    busy = "another action is already in progress for that node."
+    return Refusal(503, f"Unable to change power state to {state} for node {machine.hostname}: {busy}")
+
+
 def require_image(site: Site, purpose: str = "Ephemeral", image: str = "") -> None:
     """Refuse as MAAS does when no rack controller can serve an image, which includes when none is connected."""
     image = image or f"ubuntu/{site.config['commissioning_distro_series']}"

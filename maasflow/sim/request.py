@@ -18,6 +18,18 @@ from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDeco
 from maasflow.sim.wire import API
 
 
+class Upload(str):
+    """A field that came as a file. Where MAAS wants a file, it ignores any other."""
+
+    content: bytes
+
+    def __new__(cls, content: bytes) -> Upload:
+        """As text, it is the content decoded."""
+        upload = super().__new__(cls, content.decode(errors="replace"))
+        upload.content = content
+        return upload
+
+
 @dataclass(frozen=True)
 class Request:
     """A request. `path` is below the API's root, or starts with a slash if it is outside it."""
@@ -41,17 +53,23 @@ class Request:
 
 
 def as_form(fields: Mapping[str, Any]) -> MultiDict[str, str]:
-    """Python values as form fields: a list is a repeated field, and None is left out."""
+    """Python values as form fields: a list is a repeated field, bytes are a file, and None is left out."""
     return MultiDict(
-        (name, json.dumps(item) if isinstance(item, bool | dict) else str(item))
+        (name, _field(item))
         for name, value in fields.items()
         for item in (value if isinstance(value, list | tuple) else [value])
         if item is not None
     )
 
 
+def _field(value: object) -> str:
+    if isinstance(value, bytes):
+        return Upload(value)
+    return json.dumps(value) if isinstance(value, bool | dict) else str(value)
+
+
 def parse_body(content_type: str, body: bytes) -> MultiDict[str, str]:
-    """The fields of a URL-encoded, multipart or JSON body. A file is a field like any other."""
+    """The fields of a URL-encoded, multipart or JSON body."""
     if not body:
         return MultiDict()
     mimetype, options = parse_options_header(content_type)
@@ -81,4 +99,5 @@ def _parts(body: bytes, boundary: str) -> Iterator[tuple[str, str]]:
             content += event.data
             if not event.more_data:
                 encoded = part.headers.get("Content-Transfer-Encoding") == "base64"
-                yield part.name, (b64decode(content) if encoded else content).decode(errors="replace")
+                content = b64decode(content) if encoded else content
+                yield part.name, Upload(content) if isinstance(part, File) else content.decode(errors="replace")

@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from maasflow.sim.scenario import Place, Scenario, ScenarioError, check
+from maasflow.sim.scenario import Scenario
+from maasflow.sim.scenario_check import Place, ScenarioError, check
 
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 200_000

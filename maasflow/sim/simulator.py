@@ -18,7 +18,8 @@ from maasflow.sim.oauth import User, oauth_fields
 from maasflow.sim.request import Request, as_form, parse_body
 from maasflow.sim.routes import ROUTER
 from maasflow.sim.routing import ANONYMOUS, Call
-from maasflow.sim.scenario import Scenario, check
+from maasflow.sim.scenario import Scenario
+from maasflow.sim.scenario_check import check
 from maasflow.sim.server import Server
 from maasflow.sim.site import Site
 from maasflow.sim.stock import stock
@@ -77,7 +78,7 @@ class Simulator:
     def box(self, hostname: str) -> Box:
         """The hardware behind a hostname, whether or not MAAS holds a machine for it now."""
         with self._present() as site:
-            return site.box(hostname)
+            return site.boxes.named(hostname)
 
     def set_api(self, **faults: Any) -> None:
         """Replace keys of the scenario's `api` section. Windows and `nth` count from now; None resets a key."""

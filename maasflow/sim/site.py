@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import heapq
-import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
+from maasflow.sim.boxes import Boxes
 from maasflow.sim.config import DEFAULTS
 from maasflow.sim.faults import Faults
 from maasflow.sim.images import Images
-from maasflow.sim.machine import Box, Event, Machine
+from maasflow.sim.machine import Event, Machine
 from maasflow.sim.network import Interface, Network
 from maasflow.sim.oauth import Users
 from maasflow.sim.region import Device, Region
-from maasflow.sim.scenario import Hardware, Scenario, Section
+from maasflow.sim.scenario import Scenario
 from maasflow.sim.scripts import Kind, Result, ResultSet
 from maasflow.sim.status import RESCUE, Status
 from maasflow.sim.wiring import Node
 
-_PLAIN_HARDWARE = Hardware()
 _ID_LETTERS = "34678abcdefghkmnpqrstwxy"
 
 
@@ -39,10 +37,6 @@ class Group:
     ttl: int | None = None
     authoritative: bool = True
     is_default: bool = False
-
-
-def _given(section: Section) -> dict[str, Any]:
-    return {key: getattr(section, key) for key in section.model_fields_set}
 
 
 def _bmc(power_type: str, parameters: dict[str, Any]) -> str | None:
@@ -79,16 +73,13 @@ class Site:
             for name in names:
                 self.group(kind, name)
         self.machines: dict[str, Machine] = {}
+        self.boxes = Boxes(scenario)
         self.devices: dict[str, Device] = {}
         self.by_hostname: dict[str, Machine] = {}
         self.by_mac: dict[str, Machine] = {}
         self.by_status: defaultdict[Status, set[Machine]] = defaultdict(set)
         self.events: list[Event] = []
         self._by_bmc: defaultdict[str | None, set[Machine]] = defaultdict(set)
-        self._boxes: dict[str, Box] = {}
-        self._boxes_by_mac: dict[str, Box] = {}
-        self._rank = {pattern: rank for rank, pattern in enumerate(scenario.hardware)}
-        self._globs = [pattern for pattern in scenario.hardware if re.search(r"[*?\[]", pattern)]
 
     @property
     def wall(self) -> float:
@@ -129,40 +120,6 @@ class Site:
         self.now = now
         self.images.catch_up(now)
 
-    def _hardware(self, *names: str) -> Hardware:
-        patterns = {name for name in names if name in self._rank}
-        patterns |= {glob for glob in self._globs for name in names if fnmatchcase(name, glob)}
-        merged: dict[str, Any] = {}
-        seconds = self.scenario.seconds
-        layers = [self.scenario.base_hardware[name] for name in names if name in self.scenario.base_hardware]
-        layers += [self.scenario.hardware[pattern] for pattern in sorted(patterns, key=self._rank.__getitem__)]
-        for layer in layers:
-            merged |= _given(layer)
-            seconds = seconds.model_copy(update=_given(layer.seconds))
-        return _PLAIN_HARDWARE.model_copy(update=merged | {"seconds": seconds})
-
-    def box(self, hostname: str) -> Box:
-        """The box that has, or last had, or will have this hostname."""
-        if hostname not in self._boxes:
-            self._boxes[hostname] = Box(hostname, self._hardware(hostname))
-        return self._boxes[hostname]
-
-    def _name_box(self, box: Box, hostname: str) -> None:
-        if box.name != hostname:
-            box.name, box.hardware = hostname, self._hardware(box.name, hostname)
-        self._boxes[hostname] = box
-
-    def _find_box(self, hostname: str, macs: list[str], number: int) -> Box:
-        box = next((self._boxes_by_mac[mac] for mac in macs if mac in self._boxes_by_mac), None)
-        if box is None:
-            box = self.box(hostname)
-            if box.name != hostname or (macs and box.macs):
-                box = Box(hostname, self._hardware(hostname))
-        box.macs = macs or box.macs or ["52:54:ff:" + number.to_bytes(3, "big").hex(":")]
-        self._boxes_by_mac |= dict.fromkeys(box.macs, box)
-        self._name_box(box, hostname)
-        return box
-
     @staticmethod
     def system_id(number: int) -> str:
         """The id of the node with this number."""
@@ -185,7 +142,7 @@ class Site:
         number = self.next_id("machine")
         system_id = self.system_id(number)
         hostname = hostname or f"node-{system_id}"
-        machine = Machine(number, system_id, hostname, self._find_box(hostname, macs, number))
+        machine = Machine(number, system_id, hostname, self.boxes.find(hostname, macs, number))
         machine.domain = self.default_domain
         self.machines[system_id] = self.by_hostname[hostname] = machine
         self.by_status[machine.status].add(machine)
@@ -228,7 +185,7 @@ class Site:
         """Give a machine another hostname. Its box takes on what the scenario says under that name."""
         self.by_hostname[hostname] = self.by_hostname.pop(machine.hostname)
         machine.hostname = hostname
-        self._name_box(machine.box, hostname)
+        self.boxes.name(machine.box, hostname)
 
     def bmc_is_taken(self, power_type: str, parameters: dict[str, Any], but: Machine | None) -> bool:
         """Whether another machine has this IPMI address and user."""

@@ -243,3 +243,15 @@ def test_the_default_subnet_serves_more_machines_than_it_has_addresses():
 
     assert {bench.act(f"n{number}", "deploy")[0] for number in range(260)} == {200}
     assert len({machine.system_id for machine in bench.sim.machines()}) == 260
+
+
+@pytest.mark.parametrize(("disk", "status"), [("sda", "Deployed"), ("sdb", "Failed deployment")])
+def test_a_wiped_disk_is_known_under_its_new_name(disk, status):
+    bench = ready(encrypted_disks=True, disks=DISKS, renames=[{}, {}, {"sda": "sdb", "sdb": "sda"}])
+    bench.act("kvm01", "commission", testing_scripts="fio", fio_storage=disk, skip_storage=1)
+    bench.wait()
+    for operation in ("commission", "deploy"):
+        bench.act("kvm01", operation)
+        bench.wait()
+
+    assert bench.status("kvm01") == status

@@ -162,3 +162,11 @@ def test_commissioning_can_rename_a_nic_and_leave_one_on_a_fabric_of_its_own():
     node.act("commission")
 
     assert [(nic["id"], nic["name"]) for nic in node.record["interface_set"]] == [(1, "eno1"), (2, "eth1")]
+
+
+@pytest.mark.parametrize("mode", ["auto", "static"])
+def test_a_new_link_ends_dhcp(node, mode):
+    node.do(ETH1, "link_subnet", mode="DHCP")
+    node.do(ETH1, "link_subnet", mode=mode, subnet=1)
+
+    assert [held for held, _ in links(node, "eth1")] == [mode]

@@ -210,3 +210,10 @@ def test_nothing_can_be_selected_from_a_source_until_its_index_is_fetched(bench)
 @pytest.mark.parametrize("path", ["fabrics/", "subnets/", "scripts/", "boot-sources/", "package-repositories/"])
 def test_only_an_admin_changes_the_region(bench, path):
     assert bench.sim.call("guest", "POST", path, name="a")[0] == 403
+
+
+def test_a_keyring_counts_only_as_a_file():
+    bench, url = Bench(), "http://mirror.example.com/"
+
+    assert bench.sim.call("admin", "POST", "boot-sources/", url=url, keyring_data="AAAA")[0] == 400
+    assert send(bench, "POST", "boot-sources/", url=url, keyring_data=b"\x99\x02\x0d")["keyring_data"] == "mQIN"

@@ -9,7 +9,8 @@ from maasflow.cli.stand_in.boxes import hardware_for
 from maasflow.cli.stand_in.networks import networks_for
 from maasflow.model.spec import Fleet
 from maasflow.sim.config import VERSIONS
-from maasflow.sim.scenario import Scenario, check
+from maasflow.sim.scenario import Scenario
+from maasflow.sim.scenario_check import check
 
 
 def scenario_for(fleet: Fleet, scenario: Mapping[str, Any]) -> dict[str, Any]:

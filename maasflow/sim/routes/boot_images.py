@@ -9,6 +9,7 @@ from datetime import datetime, timezone
 
 from maasflow.sim.config import kernels
 from maasflow.sim.images import Selection, Source
+from maasflow.sim.request import Upload
 from maasflow.sim.routes.region_form import Form, in_path
 from maasflow.sim.routing import Call, Routes
 from maasflow.sim.wire import API, Record, Reply, invalid
@@ -29,7 +30,7 @@ def _source_record(source: Source) -> Record:
         "id": source.id,
         "url": source.url,
         "keyring_filename": source.keyring_filename,
-        "keyring_data": base64.b64encode(source.keyring_data.encode()).decode(),
+        "keyring_data": base64.b64encode(source.keyring_data).decode(),
         **dict.fromkeys(("created", "updated"), created.isoformat(timespec="milliseconds")),
         "resource_uri": f"{API}boot-sources/{source.id}/",
     }
@@ -41,7 +42,8 @@ def _fill_source(call: Call, source: Source) -> None:
     if url and not re.fullmatch(r"(ht|f)tps?://\S+", url):
         form.complain("url", "Enter a valid URL.")
     filename = call.text("keyring_filename", source.keyring_filename)
-    data = call.text("keyring_data") or source.keyring_data
+    upload = call.text("keyring_data")
+    data = upload.content if isinstance(upload, Upload) else source.keyring_data
     if bool(filename) == bool(data):
         both = "Only one of keyring_filename or keyring_data can be specified."
         form.complain("__all__", both if data else "One of keyring_data or keyring_filename must be specified.")

@@ -117,9 +117,9 @@ def _link(call: Call) -> Record:
     if subnet and address:
         link.ip_address = address
         subnet.used.add(address)
-        # A static address ends DHCP in its family.
-        ended = (None, family(link))
-        interface.links = [old for old in interface.links if old.mode != "dhcp" or family(old) not in ended]
+    # Any new link ends DHCP in its family.
+    ended = (None, family(link))
+    interface.links = [old for old in interface.links if old is link or old.mode != "dhcp" or family(old) not in ended]
     wiring.keep_up(interface)
     if call.flag("default_gateway"):
         wiring.route_through(link)
