@@ -23,6 +23,8 @@ def shaping(case: Case, machine: Machine) -> Act | Done | None:
             *network.changes(spec, machine, case.policy.site.topology),
             *storage.changes(spec, machine),
         )
+        if case.policy.deploys:
+            _require_deployable(case, machine)
     except Misfit as misfit:
         return Done(Outcome.FAILED, str(misfit), MISFIT.check, MISFIT)
     if not writes:
@@ -31,3 +33,13 @@ def shaping(case: Case, machine: Machine) -> Act | Done | None:
         reason = f'MAAS accepts "{writes[0].summary}", but the machine still differs from the pillar'
         return Done(Outcome.FAILED, reason, "Compare `maasflow plan` with the machine's page in MAAS.", MISFIT)
     return Act(writes[0], then=writes[1:])
+
+
+def _require_deployable(case: Case, machine: Machine) -> None:
+    """MAAS makes these checks only at the deployment, when the machine has been changed and claimed."""
+    network.require_link(case.spec, machine)
+    images = case.policy.site.images
+    series = case.spec.distro_series or case.history.image.distro_series or (images and images.default) or ""
+    # Other images, such as ESXi and Windows, may bring a layout of their own.
+    if images and any(name == f"ubuntu/{series.removeprefix('ubuntu/')}" for name, _ in images.held):
+        storage.require_system(case.spec, machine)

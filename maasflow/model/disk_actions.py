@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from maasflow.model.actions import StorageChange
-from maasflow.model.disks import Group, Place, in_units
+from maasflow.model.disks import Group, Place, aligned, in_units
 from maasflow.model.storage import Layout
 
 
@@ -44,8 +44,8 @@ class SetLayout(StorageChange):
         if self.layout is Layout.BLANK:
             return "discard the layout of every disk"
         details = [
-            self.boot_size and f"/boot of {in_units(self.boot_size)}",
-            self.root_size and f"root partition of {in_units(self.root_size)}",
+            self.boot_size and f"/boot of {_as_asked(self.boot_size)}",
+            self.root_size and f"root partition of {_as_asked(self.root_size)}",
             self.vg_name and f"volume {self.vg_name}-{self.lv_name}{_of(self.lv_size)}",
             self.cache_device and f"cache{_of(self.cache_size)} on {self.cache_device}",
             self.cache_mode,
@@ -54,8 +54,14 @@ class SetLayout(StorageChange):
         return ", ".join([layout, *map(str, filter(None, details))])
 
 
+def _as_asked(size: int) -> str:
+    """The round size, such as 8G, that MAAS cuts down to this one; else the size itself."""
+    above = size + -size % 10**8
+    return in_units(above if aligned(above) == size else size)
+
+
 def _of(size: int | None) -> str:
-    return f" of {in_units(size)}" if size else ""
+    return f" of {_as_asked(size)}" if size else ""
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Slice(Piece):
     @property
     def extent(self) -> str:
         """Its size in words."""
-        return f"the remaining {in_units(self.size)}" if self.rest else in_units(self.size)
+        return f"the remaining {in_units(self.size)}" if self.rest else _as_asked(self.size)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from maasflow.decide.network.placement import vlans_of
 from maasflow.model.actions import NetworkChange
 from maasflow.model.errors import Misfit
 from maasflow.model.interfaces import Interface
-from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType
+from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode
 from maasflow.model.network_changes import (
     NOUNS,
     CreateInterface,
@@ -62,6 +62,15 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
         *_build(spec, machine, kept, names, vlans),
         *links.additions,
     )
+
+
+def require_link(spec: MachineSpec, machine: Machine) -> None:
+    """Misfit if the pillar would leave no interface with an address."""
+    if not spec.interfaces or any(link.mode is not LinkMode.LINK_UP for each in spec.interfaces for link in each.links):
+        return
+    described = counterparts(spec, machine).values()
+    if not any(each.addresses for each in machine.network if each not in described):
+        raise Misfit("no interface would have an address, so MAAS would not deploy it: give one an ip, or mode: auto")
 
 
 def outline(spec: MachineSpec) -> str:

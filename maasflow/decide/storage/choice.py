@@ -38,7 +38,7 @@ def choose(spec: StorageSpec, machine: Machine) -> Choice:
     seats = _Seats({disk.key: _fitting(disk.selector, disks) for disk in keys}, used)
     if spec.layout in ROOTED:
         return _for_own_layout(spec, seats, disks, present)
-    system = _system_disks(storage) if spec.layout is None else set()
+    system = system_disks(storage) if spec.layout is None else set()
     for key in sorted(used):
         seats.keep_off(key, system)
     by_key = seats.fill()
@@ -80,7 +80,8 @@ def _system_keys(spec: StorageSpec) -> list[str]:
     return next((by_mount[mount] for mount in _SYSTEM_MOUNTS if mount in by_mount), [])
 
 
-def _system_disks(storage: Storage) -> set[str]:
+def system_disks(storage: Storage) -> set[str]:
+    """The physical disks under the file systems that booting needs."""
     places = (place for place, filesystem in storage.filesystems() if filesystem.mount in _SYSTEM_MOUNTS)
     return {disk for place in places for disk in storage.disks_under(place.device)}
 

@@ -230,3 +230,10 @@ def test_a_volume_group_may_have_the_name_of_the_raid_set_under_it():
     groups = tuple(replace(group, name="md0") for group in found.groups)
 
     assert replace(found, groups=groups).disks_under("md0") == {"sda", "sdb"}
+
+
+def test_a_round_size_is_shown_as_it_was_asked_for():
+    assert Workshop().summaries({"disk": {"sdb": partitions("8G", "500M")}}) == [
+        "add partition sdb-part1 of 8G",
+        "add partition sdb-part2 of 500M",
+    ]
