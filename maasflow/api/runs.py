@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -20,6 +20,7 @@ from maasflow.engine.run import Job, Run
 from maasflow.maas import Maas
 from maasflow.model.errors import BadInput, Outage, did_you_mean
 from maasflow.model.events import Event, Listener, Notice
+from maasflow.model.history import History
 from maasflow.model.plan import Change, Loss
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
@@ -68,7 +69,7 @@ def run(order: Order) -> Result:
         return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
     with order.connection.open(order.fleet) as (maas, site), _ledger(order, maas) as ledger:
         maas.transport.patience = min(policy.timeout, policy.deploy_timeout)
-        job = _prepare(replace(order, policy=replace(policy, site=site)), maas)
+        job = _prepare(replace(order, policy=replace(policy, site=site)), maas, _carried(order, ledger))
         result = Run(job, maas, clock, order.on_event, ledger)()
         result = _with_snippets(order, maas, result)
     if not result.ok:
@@ -84,10 +85,24 @@ def _ledger(order: Order, maas: Maas) -> AbstractContextManager[Ledger | None]:
     return journal.begin(order.command, policy.goal_name, hostnames, order.connection.clock.now(), policy.writes)
 
 
-def _prepare(order: Order, maas: Maas) -> Job:
+def _carried(order: Order, ledger: Ledger | None) -> Mapping[str, History]:
+    """What an unfinished run left. Long after a release or reimage was cut short, the command means a new one."""
+    policy, carried = order.policy, ledger.carried if ledger else {}
+    if policy.forfeit is None:
+        return carried
+    horizon = order.connection.clock.now() - policy.timeout - policy.deploy_timeout
+    return {
+        name: history
+        if history.timeline and history.timeline[-1].start >= horizon
+        else History(keepsake=history.keepsake)
+        for name, history in carried.items()
+    }
+
+
+def _prepare(order: Order, maas: Maas, carried: Mapping[str, History]) -> Job:
     clock, specs, began = order.connection.clock, order.specs, order.connection.clock.now()
     _patiently(order, lambda: _refuse_misspelt(maas, order))
-    policy = _confirmed(order, maas) if order.policy.forfeit else order.policy
+    policy = _confirmed(order, maas, carried) if order.policy.forfeit else order.policy
     region = converge(maas, _possible(order, maas, order.region), clock, order.tell, policy.deploy_timeout)
     if region.changes:
         policy = replace(policy, site=maas.site())  # the pillar may just have turned on erasing on release
@@ -99,6 +114,7 @@ def _prepare(order: Order, maas: Maas) -> Job:
         began,
         tuple(Change.of(change.target, change) for change in region.changes),
         tuple(region.errors),
+        carried,
     )
 
 
@@ -134,10 +150,14 @@ def _patiently(order: Order, read: Callable[[], T]) -> T:
             clock.sleep(min(order.policy.poll, deadline - clock.now()))
 
 
-def _confirmed(order: Order, maas: Maas) -> Policy:
+def _confirmed(order: Order, maas: Maas, carried: Mapping[str, History]) -> Policy:
     """The policy, with leave to take out of use exactly the machines whose loss has been shown."""
     policy, specs, clock = order.policy, order.specs, order.connection.clock
     assert policy.forfeit is not None
+    if cleared := dict.fromkeys(name for name, history in carried.items() if history.cleared):
+        news = f"Carrying on with {', '.join(cleared)}, released by an unfinished run. For a new release, run again."
+        order.tell(Notice(clock.now(), news))
+        specs = [spec for spec in specs if spec.name not in cleared]
     # The region may yet bring the image that MAAS lacks now.
     informed = policy if order.region.selections else _patiently(order, lambda: with_site(policy, maas, specs))
     lost = _patiently(order, lambda: list(losses(maas, clock, specs, informed)))

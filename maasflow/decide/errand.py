@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from maasflow.decide import safety
+from maasflow.decide import reasons, safety
 from maasflow.decide.case import Case
 from maasflow.model.decision import Act, Decision, Done, Wait
 from maasflow.model.policy import Errand
@@ -19,5 +19,7 @@ def within(errand: Errand, case: Case, decision: Decision) -> Decision:
         return decision
     if safety.wrong_box(case) or (history.keepsake and not beyond):
         return decision
+    if history.complaint and machine.status in errand.statuses:
+        return reasons.failed(case, machine, "MAAS could not start it")
     idle = isinstance(decision, Wait) and history.pending is None
     return Done(Outcome.REACHED) if beyond or idle or machine.status not in errand.statuses else decision

@@ -11,7 +11,7 @@ from maasflow.decide.road import decide
 from maasflow.model import actions
 from maasflow.model.decision import Act, Done
 from maasflow.model.errors import Misfit
-from maasflow.model.observed import Claim, Evidence, Happening, LogEntry, Machine, Observation
+from maasflow.model.observed import Claim, Evidence, LogEntry, Machine, Observation
 from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec, Power
@@ -93,8 +93,7 @@ def _after(case: Case, act: Act) -> Case:
     if isinstance(action, actions.Update):
         return _see(case, _updated(machine, action.settings))
     if isinstance(action, actions.MarkBroken):
-        mark = LogEntry(0, machine.system_id, Happening.MARKED_BROKEN, text=action.comment)
-        return _see(case, _in(machine, Status.BROKEN, case), (mark,))
+        return _see(case, _in(machine, Status.BROKEN, case), (safety.our_mark(action, machine),))
     return _see(case, _in(machine, _status_after(action, machine), case))
 
 

@@ -48,6 +48,9 @@ def _misfit(case: Case, machine: Machine) -> Done | None:
     if not case.policy.drives or _has_new_board(case, machine):
         return None
     shape = shaping(case, machine)
+    if isinstance(shape, Act) and not case.policy.site.is_admin:
+        reason = f"its network or storage differs from the pillar, and {case.policy.site.user} may not change them"
+        return Done(Outcome.BLOCKED, reason, "Use an administrator's API key.")
     return shape if isinstance(shape, Done) else None
 
 

@@ -30,7 +30,7 @@ def guard(case: Case, machine: Machine) -> Ask | Done | None:
 
 def claim_guard(case: Case, machine: Machine) -> Ask | Done | None:
     """Promise 1: whether another tool holds the machine."""
-    if machine.owner is not None and case.observed.claim is None:
+    if safety.may_be_claimed(machine) and case.observed.claim is None:
         return Ask(Fact.CLAIM)
     return safety.foreign_claim(machine, case.observed.claim)
 

@@ -6,8 +6,16 @@ from maasflow.decide.case import Case
 from maasflow.decide.causes import MISSING_IMAGE
 from maasflow.model.decision import Done
 from maasflow.model.errors import did_you_mean
-from maasflow.model.observed import Images
+from maasflow.model.history import Image
+from maasflow.model.observed import Images, Machine
 from maasflow.model.result import Outcome
+
+
+def image_of(machine: Machine) -> Image:
+    """What the machine runs or was being given. Where the pillar names no image, it gets this one again."""
+    if machine.osystem in ("", "ubuntu"):
+        return Image(machine.distro_series, machine.hwe_kernel or None)
+    return Image(f"{machine.osystem}/{machine.distro_series}")
 
 
 def lacking(images: Images, series: str | None, architecture: str) -> str | None:
@@ -25,8 +33,7 @@ def missing(case: Case) -> Done | None:
     images, machine = case.policy.site.images, case.observed.machine
     if images is None:
         return None
-    series = case.spec.distro_series or case.history.image.distro_series
-    if not series and machine and machine.distro_series:
-        return None  # a recovery installs again what it had
+    had = image_of(machine) if machine and machine.distro_series else case.history.image
+    series = case.spec.distro_series or had.distro_series
     reason = lacking(images, series, machine.architecture if machine and machine.disks else case.spec.architecture)
     return Done(Outcome.FAILED, reason, MISSING_IMAGE.check, MISSING_IMAGE) if reason else None

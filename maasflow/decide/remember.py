@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from maasflow.decide.images import image_of
 from maasflow.decide.recipes import without_owner
 from maasflow.decide.safety import bystander
 from maasflow.model import actions
 from maasflow.model.decision import Act
 from maasflow.model.errors import CallFailed, Outage, Refused
 from maasflow.model.failure import Failure
-from maasflow.model.history import Attempt, History, Image, Keepsake, Pending, Stretch, Timers
+from maasflow.model.history import Attempt, History, Keepsake, Pending, Stretch, Timers
 from maasflow.model.observed import Machine, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.recipe import LEAVES, Step
@@ -26,6 +27,9 @@ _TRIES = {"commission": Status.COMMISSIONING, "fio": Status.COMMISSIONING, "depl
 
 #: Writes that show in the status. Any other is worked out again from the record, so it is never taken as done.
 _MOVES = frozenset({"allocate", "deploy", *(step.value for step in Step)})
+_RELEASED = frozenset(
+    {Status.RELEASING, Status.DISK_ERASING, Status.READY, Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING}
+)
 
 
 def seen(history: History, observed: Observation, policy: Policy, now: float) -> History:
@@ -74,6 +78,9 @@ def _settle(history: History, pending: Pending, observed: Observation) -> Histor
     if pending.action in ("create", "delete"):
         # A refusal of a repeat means that the first one landed late.
         took_effect = not same_box and (not pending.refused or pending.tries > 1)
+    elif pending.action == "release":
+        # A Deploying machine also moves by itself.
+        took_effect = same_box and not pending.refused and machine is not None and machine.status in _RELEASED
     else:
         took_effect = same_box and not pending.refused and pending.action in _MOVES
     return _landed(history) if took_effect else replace(history, pending=None)
@@ -90,6 +97,8 @@ def _complaint(pending: Pending) -> str | None:
 def sending(history: History, act: Act, observed: Observation, now: float) -> History:
     """The history just before a write goes out. If the process dies now, this is what the next one needs."""
     machine, action, before = observed.machine, act.action, history.pending
+    if machine and machine.distro_series and action.destructive and machine.status is not Status.BROKEN:
+        history = replace(history, image=image_of(machine))
     if act.starts and machine:
         history, before = _begin(history, act, machine, now), None
     if machine and isinstance(action, actions.Delete):
@@ -112,11 +121,6 @@ def sending(history: History, act: Act, observed: Observation, now: float) -> Hi
 
 def _begin(history: History, act: Act, machine: Machine, now: float) -> History:
     assert act.starts is not None
-    image = history.image
-    if machine.distro_series and machine.status is not Status.BROKEN:
-        ubuntu = machine.osystem in ("", "ubuntu")
-        series = machine.distro_series if ubuntu else f"{machine.osystem}/{machine.distro_series}"
-        image = Image(series, machine.hwe_kernel or None if ubuntu else None)
     return replace(
         history,
         attempts=(*history.attempts, Attempt(act.starts.name, history.stretch)),
@@ -124,7 +128,6 @@ def _begin(history: History, act: Act, machine: Machine, now: float) -> History:
         expected=frozenset({machine.status}),
         done=(),
         complaint=None,
-        image=image,
         timeline=(*history.timeline, Span(now, machine.status_name, act.starts.name)),
     )
 

@@ -18,6 +18,8 @@ from maasflow.model.status import LINGERING, MOVING, Status
 
 #: How long past its deadline a machine may take to leave a state in which we must not abandon it.
 OVERTIME = 300.0
+#: The writes after which MAAS puts a machine back in each of these statuses, if its BMC does not answer.
+_TRIES = {Status.NEW: {"create", "commission", "fio"}, Status.ALLOCATED: {"deploy"}}
 
 
 def decide(spec: MachineSpec, observed: Observation, history: History, policy: Policy, now: float) -> Decision:
@@ -117,10 +119,11 @@ def _give_back(case: Case, machine: Machine) -> Decision | None:
 
 
 def _watch(case: Case, machine: Machine) -> Wait | None:
-    """Wait, where `wait` finds a machine at rest that whoever drives it may still move."""
-    if case.driving:
-        return None
+    """Wait, where a machine at rest may still be moved: by whoever drives it, or by a try that we have just begun."""
     ours = not safety.bystander(machine, case.policy.site)
+    if case.driving:
+        put_back = _TRIES.get(machine.status, set()) & set(case.history.done) and not case.history.todo
+        return Wait("", case.grace_ends) if ours and put_back and case.now < case.grace_ends else None
     if machine.status in LINGERING:
         if case.now < min(case.grace_ends, case.policy.deadline(case.history)):
             return Wait("", case.grace_ends)
@@ -136,7 +139,7 @@ def _move(case: Case, machine: Machine) -> Decision:
         return recipes.finish_broken(case, machine)
     if machine.status is Status.READY:
         return _claim(case, machine)
-    if case.driving and machine.status is Status.NEW and not {"create", "commission", "fio"} & set(done):
+    if case.driving and machine.status is Status.NEW and not _TRIES[Status.NEW] & set(done):
         return _correct(case, machine) or Act(settings.commissioning(case.spec, machine))
     if case.driving and machine.status is Status.ALLOCATED and _unused_claim(case):
         return _deploy(case, machine)
@@ -157,7 +160,7 @@ def _recover(case: Case, machine: Machine) -> Decision:
 def _unused_claim(case: Case) -> bool:
     done = case.history.done
     ours = case.observed.claim is Claim.OURS or "abort" in done
-    return ours and "deploy" not in done and Status.DEPLOYED in case.policy.goal
+    return ours and "deploy" not in done and case.policy.deploys
 
 
 def _claim(case: Case, machine: Machine) -> Decision:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from maasflow.decide import network, storage
 from maasflow.decide.case import Case
+from maasflow.model.actions import MarkBroken
 from maasflow.model.decision import Done
 from maasflow.model.observed import AGENT, Claim, Happening, LogEntry, Machine, Site
 from maasflow.model.recipe import Step
@@ -45,6 +46,11 @@ def bystander(machine: Machine, site: Site) -> Done | None:
     return None
 
 
+def may_be_claimed(machine: Machine) -> bool:
+    """Whether it can have an agent name. A failed deployment can lose its owner, and keep that."""
+    return machine.owner is not None or machine.status in (Status.FAILED_DEPLOYMENT, Status.DEPLOYED, *_BEING_RELEASED)
+
+
 def foreign_claim(machine: Machine, claim: Claim | None) -> Done | None:
     """Promise 1: another tool holds the machine on our account."""
     if claim is Claim.OTHER:
@@ -63,6 +69,11 @@ def broken_comment(log: Iterable[LogEntry]) -> str | None:
     return None
 
 
+def our_mark(write: MarkBroken, machine: Machine) -> LogEntry:
+    """The event that our own write leaves."""
+    return LogEntry(0, machine.system_id, Happening.MARKED_BROKEN, text=write.comment)
+
+
 def broken_by_others(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
     """Promise 1: a machine stays Broken unless the mark is our own."""
     if machine.status is not Status.BROKEN:
@@ -76,13 +87,19 @@ def broken_by_others(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
 
 def holds_data(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
     """Promise 2: a server that was deployed, and never released, still has its data."""
+    left_deployed = False  # its arrival there may have been pruned from the log
     for entry in log:
         if entry.kind is Happening.RELEASE_ASKED:
-            break
+            return None
         if entry.kind is Happening.DEPLOYED or entry.after is Status.DEPLOYED:
-            reason = f"{machine.status_name}, but it was Deployed and has not been released since: it may hold data"
-            return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
-    return None
+            return _with_data(machine)
+        left_deployed |= entry.before is Status.DEPLOYED
+    return _with_data(machine) if left_deployed else None
+
+
+def _with_data(machine: Machine) -> Done:
+    reason = f"{machine.status_name}, but it was Deployed and has not been released since: it may hold data"
+    return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
 
 
 def is_named(machine: Machine, spec: MachineSpec) -> bool:

@@ -68,6 +68,12 @@ class Breaker:
     def _stage(self, status: Status) -> _Stage:
         return self._commissioning if status in BEFORE_READY else self._deploying
 
+    def leave(self, track: Track) -> list[str]:
+        """The recipes that this machine may start without asking: all, once its failure has been counted in peace."""
+        machine = track.machine
+        counted = machine is not None and track in (stage := self._stage(machine.status)).failed
+        return [recipe.name for recipe in track.spec.recovery.recipes] if counted and not stage.holds(None) else []
+
     def hold(self, track: Track, recipe: Recipe, now: float) -> Wait | Done | None:
         """Why this machine may not start this recipe now."""
         assert track.machine is not None

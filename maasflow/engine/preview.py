@@ -33,7 +33,7 @@ def _informed(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Po
     for spec in specs:
         track = Track(spec, policy, remember.carried(History(), policy, clock.now()))
         track.see(found[spec.name], clock.now())
-        Turn(track, means, None, may_write=False)()
+        Turn(track, means, (), may_write=False)()
         if track.override:
             raise Outage(track.override.why if isinstance(track.override, Wait) else str(track.override.reason))
         if track.machine and track.machine.status in MOVING and track.observed.log is None:

@@ -51,6 +51,16 @@ class Gate:
         self._in_flight.add(track)
         return None
 
+    @property
+    def under_way(self) -> int:
+        """How many machines are in flight."""
+        return len(self._in_flight)
+
+    @property
+    def has_queue(self) -> bool:
+        """Whether some machine waits for another's arrival."""
+        return bool(self._line or self._followers)
+
     def admits(self, track: Track) -> bool:
         """Whether the machine is in flight."""
         return track in self._in_flight

@@ -14,6 +14,7 @@ from maasflow.engine.breaker import Breaker
 from maasflow.engine.clock import Clock
 from maasflow.engine.herald import Herald
 from maasflow.engine.journal import Ledger
+from maasflow.engine.pace import SHORTEST_GAP, Looks
 from maasflow.engine.rollout import Gate
 from maasflow.engine.track import Track
 from maasflow.engine.turn import Means, Turn
@@ -30,8 +31,7 @@ from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome,
 from maasflow.model.spec import MachineSpec
 from maasflow.model.text import counted, duration
 
-#: The gap between looks just after a change. It doubles, up to `poll`, while all is quiet.
-SHORTEST_GAP = 2.0
+LOOKS_FOR_ARRIVALS = 8
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,14 @@ class Job:
     began: float | None = None  # before the loop, if the region came first
     region: tuple[Change, ...] = ()
     region_errors: tuple[tuple[str, str], ...] = ()
+    carried: Mapping[str, History] = field(default_factory=dict)  # from a run that did not finish
 
 
 class Run:
     """Takes a set of machines to the policy's goal."""
 
     def __init__(self, job: Job, maas: Maas, clock: Clock, listener: Listener | None, ledger: Ledger | None) -> None:
-        policy, carried = job.policy, ledger.carried if ledger else {}
+        policy, carried = job.policy, job.carried
         self._policy, self._maas, self._clock, self._ledger, self._job = policy, maas, clock, ledger, job
         self._began = clock.now()
         self._tracks = [
@@ -61,15 +62,15 @@ class Run:
         self._herald = Herald(clock, listener)
         self._means = Means(maas, clock, self._herald.tell, threading.Event(), ledger)
         self._watch = Watch(maas, clock, self._tracks, policy.poll)
-        self._workers, self._alarms = Workers(clock), Alarms()
+        self._workers, self._alarms = Workers(clock, maas), Alarms()
         self._breaker, self._gate = Breaker(self._herald.notice), Gate(self._tracks, policy.rollout, job.elsewhere)
 
         self._open = set(self._tracks)  # without an outcome
         self._changed: dict[Track, None] = {}  # to be decided again
-        self._in_line: deque[Turn] = deque()  # waiting for a worker
+        self._in_line = deque[Turn](), deque[Turn]()  # waiting for a worker: the urgent, and the rest
         self._busy: set[Track] = set()  # in line, or in a turn
         self._located = False
-        self._gap, self._next_look = 0.0, self._began
+        self._looks = Looks(policy.poll, self._began)
         self._lost_at: float | None = None
 
     def __call__(self) -> Result:
@@ -114,24 +115,21 @@ class Run:
                     self._hurry()
 
     def _next_wake(self) -> float:
-        return min(self._next_look, self._alarms.next()) if self._lost_at is None else self._next_look
+        return min(self._looks.next, self._alarms.next()) if self._lost_at is None else self._looks.next
 
     def _hurry(self) -> None:
-        """One change is often followed by another."""
         if self._lost_at is None:
-            self._gap = min(SHORTEST_GAP, self._policy.poll)
-            self._next_look = min(self._next_look, self._clock.now() + self._gap)
+            self._looks.hurry(self._clock.now(), self._gate.under_way)
 
     def _look(self) -> None:
         now = self._clock.now()
         for track in self._alarms.rung(now):
             self._watch.doubt(track)
-        due = now >= self._next_look
+        due = now >= self._looks.next
         if not due and self._lost_at is not None:
             return
         if due:
-            self._gap = min(max(self._gap * 2, SHORTEST_GAP), self._policy.poll)
-            self._next_look = now + self._gap
+            self._looks.taken(now)
         try:
             self._observe(due)
         except CallFailed as error:
@@ -146,6 +144,8 @@ class Run:
                 self._gate.enrol(track)
         elif due:
             self._changed.update(dict.fromkeys(self._watch.look(self._busy)))
+            if self._gate.has_queue or self._watch.arrivals >= len(self._open) or self._arrivals_overdue():
+                self._watch.doubt_arrivals()
         self._changed.update(dict.fromkeys(self._watch.refresh(self._busy)))
         now = self._clock.now()
         if self._lost_at is not None:
@@ -160,6 +160,11 @@ class Run:
             if self._changed:
                 self._hurry()
 
+    def _arrivals_overdue(self) -> bool:
+        """Nothing waits for a machine that has arrived, so confirming that can wait for others to share the read."""
+        patience = LOOKS_FOR_ARRIVALS * self._looks.shortest_gap(self._gate.under_way)
+        return self._clock.now() >= self._watch.first_arrival + patience
+
     def _ride_out(self, error: CallFailed, began: float) -> None:
         """Keep looking through an outage, until even the machine with the most time left has none."""
         if self._lost_at is None:
@@ -171,7 +176,7 @@ class Run:
             last = max(last, self._lost_at + policy.timeout)
         if now >= last:
             raise type(error)(f"MAAS did not answer for the last {duration(now - self._lost_at)}: {error}")
-        self._next_look = min(max(self._next_look, now + min(self._gap, SHORTEST_GAP)), last)
+        self._looks.next = min(max(self._looks.next, now + min(self._looks.gap, SHORTEST_GAP)), last)
 
     def _decide(self) -> None:
         while self._changed:
@@ -199,8 +204,11 @@ class Run:
         if isinstance(decision, Act | Ask):
             track.queued_at = now
             self._busy.add(track)
-            recipe = decision.starts.name if isinstance(decision, Act) and decision.starts else None
-            self._in_line.append(Turn(track, self._means, recipe, may_write=self._gate.admits(track)))
+            cleared = [decision.starts.name] if isinstance(decision, Act) and decision.starts else []
+            turn = Turn(track, self._means, cleared or self._breaker.leave(track), may_write=self._gate.admits(track))
+            # A machine that has failed once has the longest way still to go.
+            behind = track.history.attempts or (track.machine and track.case(now).has_failed(track.machine))
+            self._in_line[0 if behind else 1].append(turn)
 
     def _hold(self, track: Track, decision: Decision, now: float) -> Wait | Done | None:
         starting = isinstance(decision, Act) or (isinstance(decision, Ask) and track.outcome is None)
@@ -218,8 +226,9 @@ class Run:
         return min(filter(None, times), default=None)
 
     def _start_turns(self) -> None:
-        while self._in_line and self._workers.free:
-            self._workers.start(self._in_line.popleft())
+        for line in self._in_line:
+            while line and self._workers.free:
+                self._workers.start(line.popleft())
 
     def _end(self, unfinished: Done, error: str | None) -> Result:
         self._means.stop.set()

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from maasflow.decide import remember
 from maasflow.decide.reasons import failure, maas_says
+from maasflow.decide.safety import may_be_claimed, our_mark
 from maasflow.engine.clock import Clock
 from maasflow.engine.journal import Ledger
 from maasflow.engine.locate import locate
@@ -16,7 +17,7 @@ from maasflow.engine.track import Track
 from maasflow.maas import Maas
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Done, Wait
-from maasflow.model.errors import CallFailed, MaasflowError, Outage
+from maasflow.model.errors import CallFailed, MaasflowError, Outage, Stumble
 from maasflow.model.events import Listener, Recovering, Sent
 from maasflow.model.observed import Claim, Evidence, Fact, Machine, Observation
 from maasflow.model.result import Outcome
@@ -41,18 +42,20 @@ class Means:
 class Turn:
     """Moves one machine as far as it can go without waiting, and without starting a recipe unbidden."""
 
-    def __init__(self, track: Track, means: Means, recipe: str | None, may_write: bool) -> None:
-        """`recipe` is the one that the breaker lets it start, if any."""
+    def __init__(self, track: Track, means: Means, recipes: Collection[str], may_write: bool) -> None:
+        """`recipes` are those of which the breaker lets it start one."""
         self.track = track
-        self._means, self._maas, self._recipe, self._may_write = means, means.maas, recipe, may_write
+        self._means, self._maas, self._recipes, self._may_write = means, means.maas, recipes, may_write
+        self.began = 0.0
+        self.writes: list[tuple[str, float]] = []  # each that MAAS confirmed, with the seconds that it took
         self._fresh = False  # the very last request gave us the machine's record
 
     def __call__(self) -> None:
         """Take the turn. One machine's error is that machine's outcome, never the run's."""
-        track = self.track
+        track, self.began = self.track, self._now()
         try:
             self._take()
-        except Outage as error:
+        except (Outage, Stumble) as error:
             track.failed_reads += 1
             pause = min(track.policy.poll, 2.0 ** min(track.failed_reads, 10))
             track.override = Wait(f"MAAS did not answer: {error}", self._now() + pause)
@@ -84,7 +87,7 @@ class Turn:
                 self._send(decision, self._maas.perform)
 
     def _may(self, act: Act) -> bool:
-        return self._may_write and (act.starts is None or act.starts.name == self._recipe)
+        return self._may_write and (act.starts is None or act.starts.name in self._recipes)
 
     def _must_read_first(self, action: actions.Action) -> bool:
         """Promises 5 and 6: a write rests on a read that nothing has come between."""
@@ -98,7 +101,7 @@ class Turn:
         track, machine = self.track, self.track.machine
         assert machine is not None
         if fact is Fact.CLAIM:
-            self._take_in(*self._maas.read_claim(machine.system_id))
+            self._take_in(*self._maas.read_claim(machine.system_id, machine.status))
             return
         self._fresh = False
         if fact is Fact.LOG:
@@ -124,10 +127,10 @@ class Turn:
         machine = self.track.machine
         if machine is None:
             self._take_in(None)
-        elif machine.owner is None:
+        elif not may_be_claimed(machine):
             self._take_in(self._maas.read(machine.system_id))
         else:
-            self._take_in(*self._maas.read_claim(machine.system_id))
+            self._take_in(*self._maas.read_claim(machine.system_id, machine.status))
 
     def _take_in(self, record: Machine | None, claim: Claim | None = None) -> None:
         """Keep the facts in hand only if the machine is where it was when they were read."""
@@ -137,7 +140,7 @@ class Turn:
         elif before and (before.status, before.owner) == (record.status, record.owner):
             observed = replace(track.observed, machine=record, claim=claim)
         else:
-            observed = Observation(record, claim=claim)
+            observed = Observation(record, track.observed.rivals, claim=claim)
         self._see(observed, fresh=True)
 
     def _see(self, observed: Observation, fresh: bool) -> None:
@@ -165,12 +168,12 @@ class Turn:
         track.history = remember.sending(track.history, act, track.observed, self._now())
         self._record()
         if act.starts and machine:
-            self._recipe = None
+            self._recipes = ()
             spent, budget = len(track.history.spent), track.policy.attempts
             self._means.tell(
                 Recovering(self._now(), track.name, act.starts.name, spent, budget, machine.status_name, why)
             )
-        self._fresh = False
+        self._fresh, sent_at = False, self._now()
         try:
             reply = perform(action, machine.system_id if machine else None)
         except CallFailed as error:
@@ -180,6 +183,7 @@ class Turn:
             track.forget_facts()
             self._read()
             return False
+        self.writes.append((action.name, self._now() - sent_at))
         track.history, track.failed_reads = remember.confirmed(track.history), 0
         self._see(_after(action, track.observed, reply), fresh=reply is not None)
         self._record()
@@ -200,6 +204,8 @@ def _after(action: actions.Action, observed: Observation, reply: Machine | None)
         return Observation(reply, log=(), claim=Claim.NONE)
     if isinstance(action, actions.Allocate):
         return Observation(reply, log=observed.log, claim=Claim.OURS)
+    if isinstance(action, actions.MarkBroken) and reply and observed.log is not None:
+        return Observation(reply, log=(our_mark(action, reply), *observed.log))
     if reply is None or (observed.machine and reply.status is observed.machine.status):
         return replace(observed, machine=reply or observed.machine)
     return Observation(reply)

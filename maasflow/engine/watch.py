@@ -7,6 +7,7 @@ can be late or lost, and a deletion leaves none, so now and then a sweep asks ab
 from __future__ import annotations
 
 import logging
+import math
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -15,7 +16,7 @@ from maasflow.engine.clock import Clock
 from maasflow.engine.locate import locate
 from maasflow.engine.track import Track
 from maasflow.maas import Maas
-from maasflow.model.errors import Refused, Stumble
+from maasflow.model.errors import CallFailed, Outage, Refused, Stumble
 from maasflow.model.observed import Happening, LogEntry, Observation
 from maasflow.model.result import Outcome
 from maasflow.model.status import MOVING, Status
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 POLLS_PER_SWEEP = 10
 #: An event's id is taken before its transaction commits, so each look goes back over this many seconds.
 OVERLAP = 30.0
+#: A sweep asks about these in one request: from one to the next there is nothing to decide.
+_WORKING = frozenset({Status.COMMISSIONING, Status.TESTING, Status.DEPLOYING})
 
 
 class Feed:
@@ -41,28 +44,34 @@ class Feed:
         try:
             self._cursors = deque([(self._clock.now(), self._maas.newest_event())])
         except (Refused, Stumble) as error:
-            self._give_up(error)
+            self._do_without(error)
 
     def news(self) -> list[LogEntry]:
         """The events that have appeared since the last call, oldest first."""
-        if not self.works:
+        if not self._cursors:
             return []
         now = self._clock.now()
         while len(self._cursors) > 1 and self._cursors[1][0] <= now - OVERLAP:
             self._cursors.popleft()
         try:
             entries = self._maas.events_after(self._cursors[0][1])
-        except (Refused, Stumble) as error:
-            self._give_up(error)
+        except CallFailed as error:
+            # The first time, all of MAAS is probably away. After that it may be the events alone.
+            if isinstance(error, Outage) and self.works:
+                self.works = False
+                raise
+            self._do_without(error)
             return []
+        self.works = True
         fresh = [entry for entry in entries if entry.id not in self._seen]
         self._seen = {entry.id for entry in entries}
         if fresh:
             self._cursors.append((now, max(self._cursors[-1][1], *self._seen)))
         return fresh
 
-    def _give_up(self, error: Exception) -> None:
-        log.warning("MAAS's events cannot be read (%s), so each look asks about the machines", error)
+    def _do_without(self, error: CallFailed) -> None:
+        if self.works:
+            log.warning("MAAS's events cannot be read (%s), so each look asks about the machines", error)
         self.works = False
 
 
@@ -79,6 +88,7 @@ class Watch:
         self._heard_at: dict[Track, float] = {}
         self._patience: dict[Track, float] = {}
         self._stale: dict[Track, None] = {}
+        self._arrivals: dict[Track, float] = {}  # at the goal, by an event's word, and since when
 
     def start(self) -> None:
         """Find every machine."""
@@ -93,6 +103,21 @@ class Watch:
     def doubt(self, track: Track) -> None:
         """Have the next `refresh` read this machine."""
         self._stale[track] = None
+
+    @property
+    def arrivals(self) -> int:
+        """How many machines have reached the goal by an event's word, and have not been read yet."""
+        return len(self._arrivals)
+
+    @property
+    def first_arrival(self) -> float:
+        """When the first of those did."""
+        return next(iter(self._arrivals.values()), math.inf)
+
+    def doubt_arrivals(self) -> None:
+        """Have the next `refresh` read them."""
+        self._stale.update(dict.fromkeys(self._arrivals))
+        self._arrivals.clear()
 
     def look(self, busy: Collection[Track]) -> list[Track]:
         """Take in the news. Gives the tracks that moved on, and leaves those that need a read to `refresh`."""
@@ -118,6 +143,8 @@ class Watch:
                 continue
             elif track.machine.system_id != system_id:
                 del self._by_id[system_id]
+            elif status in track.policy.goal and track.machine.status in MOVING and _is_last_stop(track):
+                self._arrivals.setdefault(track, now)
             elif status is None or status is Status.UNKNOWN or not {status, track.machine.status} <= MOVING:
                 self.doubt(track)
             elif status is not track.machine.status:
@@ -128,7 +155,7 @@ class Watch:
 
     def _sweep(self, tracks: list[Track], now: float) -> list[Track]:
         """Catch what events did not tell: a changed status by a filter, a deletion by the machine's silence."""
-        by_status: dict[Status, dict[str, Track]] = defaultdict(dict)
+        by_status: dict[frozenset[Status], dict[str, Track]] = defaultdict(dict)
         for track in tracks:
             patience = self._patience.get(track, self._sweep_gap)
             if track.machine is None:
@@ -139,12 +166,13 @@ class Watch:
             elif now - max(track.read_at, self._heard_at.get(track, 0)) >= patience:
                 self._patience[track] = patience * 2
                 self.doubt(track)
-            elif track not in self._stale:
-                by_status[track.machine.status][track.machine.system_id] = track
+            elif track not in self._stale and track not in self._arrivals:
+                alike = _WORKING if track.machine.status in _WORKING else frozenset({track.machine.status})
+                by_status[alike][track.machine.system_id] = track
         found = [
             (group[machine.system_id], machine)
-            for status, group in by_status.items()
-            for machine in self._maas.find(ids=list(group), not_status=status)
+            for statuses, group in by_status.items()
+            for machine in self._maas.find(ids=list(group), not_status=statuses)
         ]
         for track, machine in found:
             self._see(track, Observation(machine, track.observed.rivals))
@@ -154,6 +182,8 @@ class Watch:
 
     def refresh(self, busy: Collection[Track]) -> list[Track]:
         """Read the machines that are in doubt, in as few requests as will do."""
+        if any(track not in busy for track in self._stale):
+            self.doubt_arrivals()  # a request goes out anyway
         due = [track for track in self._stale if track not in busy]
         known = {t.machine.system_id: t for t in due if t.machine and not t.observed.rivals}
         if len(known) == 1:
@@ -175,6 +205,7 @@ class Watch:
 
     def _see(self, track: Track, observed: Observation) -> None:
         now = self._clock.now()
+        self._arrivals.pop(track, None)
         if observed.machine != track.machine:
             self._patience.pop(track, None)
         elif observed.rivals == track.observed.rivals and isinstance(track.outcome, Outcome):
@@ -182,3 +213,8 @@ class Watch:
         track.see(observed, now)
         track.read_at = now
         self.follow(track)
+
+
+def _is_last_stop(track: Track) -> bool:
+    """Whether reaching the goal leaves nothing to do for this machine."""
+    return not (track.history.todo or track.history.keepsake or track.policy.forfeit)

@@ -7,16 +7,16 @@ import queue
 import threading
 
 from maasflow.engine.clock import Clock
+from maasflow.engine.pace import Throttle
 from maasflow.engine.turn import Turn
-
-MOST_WORKERS = 8
+from maasflow.maas import Maas
 
 
 class Workers:
     """Takes turns, and hands them back when they are over."""
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, maas: Maas) -> None:
+        self._clock, self._maas, self._throttle = clock, maas, Throttle()
         # Not a SimpleQueue: up to Python 3.12, its `get` can block for ever when the timeout is next to nothing.
         self._over: queue.Queue[tuple[Turn, BaseException | None]] = queue.Queue()
         self._running = 0
@@ -24,7 +24,7 @@ class Workers:
     @property
     def free(self) -> bool:
         """Whether another turn can start now."""
-        return self._running < MOST_WORKERS
+        return self._running < self._throttle.limit
 
     def start(self, turn: Turn) -> None:
         """Begin a turn."""
@@ -54,7 +54,8 @@ class Workers:
             while True:
                 over.append(self._over.get_nowait())
         self._running -= len(over)
-        for _, error in over:
+        for turn, error in over:
             if error:
                 raise error
+            self._throttle.note(turn.began, self._clock.now(), turn.writes, self._maas.transport.pushbacks)
         return [turn for turn, _ in over]

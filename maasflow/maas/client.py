@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 from requests.adapters import BaseAdapter
@@ -20,7 +20,7 @@ from maasflow.model.errors import CallFailed, Refused
 from maasflow.model.observed import AGENT, Claim, Evidence, Happening, LogEntry, Machine, Site
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
-from maasflow.model.status import Status
+from maasflow.model.status import BEFORE_READY, Status
 
 _QUERY_BYTES = 3500  # proxies refuse URLs from 4 KB on
 _RECORDS = 200  # of 23 KB each
@@ -80,7 +80,7 @@ class Maas:
         hostnames: Iterable[str] = (),
         macs: Iterable[str] = (),
         ids: Iterable[str] = (),
-        not_status: Status | None = None,
+        not_status: Collection[Status] = (),
     ) -> list[Machine]:
         """The machines with any of these hostnames, or MACs, or ids. With none, there are none."""
         given = {"hostname": list(hostnames), "mac_address": [mac.lower() for mac in macs], "id": list(ids)}
@@ -93,7 +93,7 @@ class Maas:
                 for field, wanted in chosen.items()
                 for chunk in _chunks(field, wanted)
                 for machine in self._list_except({field: chunk}, not_status)
-                if machine.status is not not_status and any(value in wanted for value in _SELECTORS[field](machine))
+                if machine.status not in not_status and any(value in wanted for value in _SELECTORS[field](machine))
             }.values()
         )
 
@@ -110,11 +110,12 @@ class Maas:
             if isinstance(held, dict)
         }
 
-    def _list_except(self, query: Fields, status: Status | None) -> list[Machine]:
-        if status is None or status is Status.UNKNOWN or not self._filters_by_status:
+    def _list_except(self, query: Fields, statuses: Collection[Status]) -> list[Machine]:
+        names = sorted(status.name.lower() for status in statuses if status is not Status.UNKNOWN)
+        if not names or not self._filters_by_status:
             return self._list(query)
         try:
-            return self._list({**query, "not_status": status.name.lower()})
+            return self._list({**query, "not_status": names})
         except Refused:
             machines = self._list(query)
             self._filters_by_status = False
@@ -139,12 +140,13 @@ class Maas:
         except NotFound:
             return None
 
-    def read_claim(self, system_id: str) -> tuple[Machine | None, Claim]:
+    def read_claim(self, system_id: str, last_seen: Status = Status.ALLOCATED) -> tuple[Machine | None, Claim]:
         """One machine, and which tool holds it. No record has `agent_name`: it can only be filtered on."""
         # Asked first, so that no pause of its own comes between the record and a write that rests on it.
         if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
             raise Refused(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
-        for agent, claim in ((AGENT, Claim.OURS), ("", Claim.NONE)):
+        guesses = ((AGENT, Claim.OURS), ("", Claim.NONE))
+        for agent, claim in reversed(guesses) if last_seen in BEFORE_READY else guesses:
             if machine := self._held_by(system_id, agent):
                 self._filters_by_agent = True  # only a machine that exists can show that
                 return machine, claim

@@ -86,6 +86,7 @@ class Transport:
         self.urls = credentials.urls
         self._region = Region(self.urls, now)
         self.requests = 0
+        self.pushbacks = 0  # replies that say that MAAS is overloaded
         #: The run's own timeout: one stalled request must not outlast it by much.
         self.patience = math.inf
         self.secrets = Secrets()
@@ -228,6 +229,9 @@ class Transport:
         except (OSError, HTTPError) as error:
             why = explain(error)
             return Fault(why.cause, transient=not self._closed, timed_out=why.timed_out, foreign=why.lasting)
+        if response.status_code in (429, 503):
+            with self._lock:
+                self.pushbacks += 1
         if response.status_code == 401:
             if b"Nonce already used" in response.content:
                 return Fault("the request reached MAAS twice, and the first reply was lost")

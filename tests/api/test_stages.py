@@ -75,3 +75,15 @@ def test_the_inventory_holds_machines_that_no_pillar_has():
 
     assert len(api.inventory(**lab.connection)) == 2
     assert [machine.hostname for machine in api.inventory(machines="db02,db03", **lab.connection)] == ["db02"]
+
+
+def test_the_road_to_ready_does_not_deploy_an_old_claim_of_ours():
+    lab = Lab(machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
+
+    assert advance(lab, "ready").machines["kvm01"].status == "Ready"
+
+
+def test_a_deploy_that_maas_never_took_fails_its_stage():
+    lab = Lab(machines={"kvm01": held(1, "Ready")}, hardware={"*": {"deploy": ["power-refused"]}})
+
+    assert outcomes(advance(lab, "deploying")) == {"kvm01": "failed"}

@@ -14,6 +14,10 @@ def reimage(lab, **arguments):
     return lab.deploy(**{"machines": "kvm01", "reimage": True, **arguments})
 
 
+def interrupt():
+    raise KeyboardInterrupt
+
+
 def test_a_release_shows_what_will_be_lost_and_waits_until_ready():
     lab, shown = Lab(2, machines={"kvm01": held(1, "Deployed"), "kvm02": held(2, "Deployed")}), []
 
@@ -113,13 +117,47 @@ def test_a_machine_is_not_released_for_an_image_that_maas_lacks():
 
 def test_an_interrupted_reimage_does_not_release_twice():
     lab = Lab(machines={"kvm01": held(1, "Deployed")})
-
-    def interrupt():
-        raise KeyboardInterrupt
-
     lab.after(300, interrupt)
     with pytest.raises(maasflow.Interrupted):
         reimage(lab)
 
-    assert reimage(lab).ok
+    assert reimage(lab, confirm=lambda _: False).ok
     assert lab.writes() == ["release", "allocate", "deploy"]
+
+
+def test_long_after_an_interrupted_reimage_the_same_command_means_a_new_one():
+    lab = Lab(machines={"kvm01": held(1, "Deployed")})
+    lab.after(300, interrupt)
+    with pytest.raises(maasflow.Interrupted):
+        reimage(lab)
+    lab.clock.sleep(30 * 86400)
+
+    assert reimage(lab).ok
+    assert lab.writes() == ["release", "allocate", "deploy"] * 2
+
+
+def test_a_lost_release_is_not_taken_as_done_because_the_deployment_ended():
+    lab = Lab(machines={"kvm01": held(1, "Ready")})
+    lab.person("admin", "deploy", "kvm01", distro_series="noble")
+    outage = {"start": 0, "end": 700, "fault": "reset"}
+    lab.once(lambda request: request.op == "release", lambda: lab.sim.set_api(outages=[outage]))
+
+    assert reimage(lab).ok
+    assert lab.sim.machine("kvm01").distro_series == "jammy"
+
+
+def test_a_reimage_keeps_the_image_where_the_pillar_names_none():
+    lab = Lab()
+    lab.deploy()
+    del lab.boxes["kvm01"]["distro_series"]
+
+    assert reimage(lab).ok
+    assert (lab.sim.machine("kvm01").distro_series, lab.sim.box("kvm01").deployments) == ("jammy", 2)
+
+
+def test_a_key_that_could_not_shape_the_machine_does_not_take_it_down():
+    machines = {"kvm01": held(1, "Deployed", owner="ops")}
+    lab = Lab({"kvm01": box(1, disk_layout={"type": "lvm"})}, machines=machines, users={"ops": {"admin": False}})
+
+    assert outcomes(reimage(lab, api_key=lab.sim.key_for("ops"))) == {"kvm01": "blocked"}
+    assert lab.writes() == []

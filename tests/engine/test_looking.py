@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from maasflow.model.events import Looked
-from tests.lab import Lab, held, outcomes
+from tests.lab import Lab, held, mac, outcomes
 
 
 def test_with_100_machines_a_look_in_which_nothing_changed_costs_at_most_3_requests():
@@ -42,3 +42,46 @@ def test_a_deleted_machine_is_noticed_long_before_its_timeout():
 
     assert outcomes(result) == {"kvm01": "failed"}
     assert result.seconds < 400
+
+
+@pytest.mark.parametrize("api", [{"refused_filters": ["not_status"]}, {"ignored_filters": ["id", "not_status"]}])
+def test_a_maas_that_refuses_or_ignores_a_filter_is_still_followed(api):
+    lab = Lab(3, api={"lost_events": 1, **api}, machines={"db01": held(9, "Deployed")})
+
+    assert lab.deploy().ok
+
+
+def test_a_feed_of_events_that_fails_is_done_without_and_then_taken_up_again():
+    failing = {"fault": "500", "path": "events/", "nth": list(range(3, 30))}
+    lab = Lab(api={"script": [failing]})
+
+    assert lab.deploy().ok
+    assert [request.path for request in lab.sim.log[-6:]].count("events/") >= 4
+
+
+def test_a_quiet_look_is_one_request_and_no_record_among_5000_machines_of_others():
+    others = {f"db{n}": {"mac": mac(n), "status": "Deployed"} for n in range(100, 5100)}
+    lab = Lab(3, machines=others | {f"kvm{n:02}": held(n, "Deploying") for n in (1, 2, 3)})
+
+    lab.wait("Deployed", timeout=280)
+
+    quiet = [request for request in lab.sim.log if 0 < request.at - lab.began < 279]
+    looks = [event for event in lab.events if isinstance(event, Looked) and 0 < event.at - lab.began < 279]
+    assert (len(quiet), sum(request.records for request in quiet)) == (len(looks), 0)
+
+
+def test_a_machine_without_a_fault_costs_at_most_ten_records_and_no_url_passes_4_kb():
+    lab = Lab(450, hardware={"*": {"seconds": {"commission": 600, "deploy": 1700}}})
+
+    assert lab.deploy(journal=False).ok
+    assert sum(request.records for request in lab.sim.log) <= 10 * 450
+    assert not [request for request in lab.sim.log if request.status == 414]
+
+
+def test_looks_come_soon_after_a_change_and_back_off_to_poll():
+    lab = Lab()
+
+    lab.deploy()
+
+    times = [event.at for event in lab.events if isinstance(event, Looked)]
+    assert [after - before for before, after in pairwise(times)][:7] == [1, 2, 4, 8, 16, 30, 30]

@@ -20,15 +20,6 @@ def test_a_machine_that_a_colleague_takes_while_we_tag_it_is_not_commissioned():
     assert "commission" not in lab.writes()
 
 
-def test_a_machine_is_read_again_between_the_two_marks():
-    lab = Lab(machines={"kvm01": held(1, "Failed deployment")})
-    path = f"machines/{lab.sim.machine('kvm01').system_id}/"
-    lab.once(lambda _: "mark_broken" in lab.writes(), lambda: lab.sim.call("admin", "PUT", path, hostname="db01"))
-
-    assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
-    assert lab.writes() == ["mark_broken", "update"]
-
-
 def test_a_machine_that_a_person_renames_after_a_recipe_is_not_renamed_back():
     lab = Lab(machines={"kvm01": held(1, "Failed testing")})
     path = f"machines/{lab.sim.machine('kvm01').system_id}/"

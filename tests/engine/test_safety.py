@@ -239,3 +239,18 @@ def test_erasing_that_the_pillar_itself_turns_on_forbids_a_release():
 
     assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
     assert lab.writes() == ["set_config"]
+
+
+def test_another_tools_failed_deployment_is_left_alone_although_it_has_lost_its_owner():
+    lab = Lab(machines={"kvm01": held(1, "Failed deployment", owner=None, agent_name="terraform")})
+
+    assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
+    assert lab.writes() == []
+
+
+def test_a_server_that_left_deployed_holds_data_although_its_deployment_is_not_in_the_log():
+    lab = Lab(machines={"kvm01": held(1, "Deployed")})
+    lab.person("admin", "mark_broken", "kvm01", comment="bad DIMM")
+    lab.person("admin", "commission", "kvm01")
+
+    assert "may hold data" in lab.deploy().machines["kvm01"].reason

@@ -32,8 +32,8 @@ def test_machines_are_found_by_hostname_mac_and_id_and_left_out_by_status(bench)
 
     both = {one.system_id, other.system_id}
     assert found(hostnames=[one.hostname, bench.new_name()]) == found(macs=[one.macs[0].upper()]) == {one.system_id}
-    assert found(ids=both) == found(ids=both, not_status=Status.READY) == both
-    assert found(ids=both, not_status=Status.COMMISSIONING) == set()
+    assert found(ids=both) == found(ids=both, not_status=[Status.READY]) == both
+    assert found(ids=both, not_status=[Status.COMMISSIONING]) == set()
 
 
 def test_a_hostname_cannot_be_taken_twice(bench):

@@ -23,7 +23,7 @@ def event_log(events):
 
 def test_an_empty_selector_asks_nothing_and_two_are_an_error():
     script = Script([record()])
-    assert script.maas.find() == script.maas.find(ids=[""], not_status=Status.READY) == script.sent == []
+    assert script.maas.find() == script.maas.find(ids=[""], not_status=[Status.READY]) == script.sent == []
     with pytest.raises(ValueError, match="one at a time"):
         script.maas.find(ids=["abc123"], hostnames=["kvm01"])
 
@@ -40,13 +40,13 @@ def test_a_filter_that_maas_ignores_is_applied_here():
     nic = [{"mac_address": "52:54:00:AA:00:01"}]
     maas = Script([record("a", interface_set=nic), record("b", "Deploying"), record("c")]).maas
     for selector in ({"macs": ["52:54:00:aA:00:01"]}, {"hostnames": ["host-a"]}, {"ids": ["a", "b"]}):
-        assert [machine.system_id for machine in maas.find(**selector, not_status=Status.DEPLOYING)] == ["a"]
+        assert [machine.system_id for machine in maas.find(**selector, not_status=[Status.DEPLOYING])] == ["a"]
 
 
 def test_a_maas_without_not_status_is_asked_for_it_only_once():
     script = Script(reply({"not_status": ["No such constraint."]}, 400), [record("a"), record("b", "Deploying")])
     for _ in range(2):
-        assert len(script.maas.find(ids=["a", "b"], not_status=Status.DEPLOYING)) == 1
+        assert len(script.maas.find(ids=["a", "b"], not_status=[Status.DEPLOYING])) == 1
     assert ["not_status" in query(request) for request in script.sent] == [True, False, False]
 
 

@@ -98,7 +98,7 @@ def test_claims_are_told_apart(agent, claim, requests):
 def test_maas_knows_every_status_by_the_name_that_we_filter_on():
     lab = Lab(machines={"kvm01": {}})
     for status in Status:
-        assert len(lab.maas.find(hostnames=["kvm01"], not_status=status)) == (status is not Status.READY)
+        assert len(lab.maas.find(hostnames=["kvm01"], not_status=[status])) == (status is not Status.READY)
     assert {exchange.status for exchange in lab.sim.log} == {200}
 
 
