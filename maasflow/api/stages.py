@@ -127,11 +127,12 @@ def _region_order(
 ) -> Order:
     fleet, nobody = valid_fleet(pillar), Selection((), (), (), (), ())
     policy = policies.driving(policies.watching(fleet, nobody, 0, None, None), fleet, timeout)
-    region = fleet.region if sections is None else _only(fleet.region, sections)
+    region = fleet.region if sections is None else only_sections(fleet.region, sections)
     return Order("region", fleet, nobody, policy, Connection.of(connection), journal, state_dir, on_event, None, region)
 
 
-def _only(region: RegionSpec, sections: Collection[str]) -> RegionSpec:
+def only_sections(region: RegionSpec, sections: Collection[str]) -> RegionSpec:
+    """The region with nothing but these keys of `maas:region`."""
     names = [sections] if isinstance(sections, str) else sections
     for name in names:
         if name not in _SECTIONS:

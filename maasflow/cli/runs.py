@@ -11,13 +11,14 @@ from typing import Any
 
 import click
 
-from maasflow.cli.report_files import KINDS, ReportFiles
+from maasflow.cli.report_files import ReportFiles
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar
 from maasflow.model.events import Event, Listener, Started
 from maasflow.model.result import Interrupted, Result, WaitFailed
 from maasflow.report.documents import result_document
+from maasflow.report.files import KINDS
 from maasflow.report.lines import Line
 from maasflow.report.listings import problem_lines
 from maasflow.report.log import RunLog

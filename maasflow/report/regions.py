@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from maasflow.model.plan import Plan
 from maasflow.model.result import Result
 from maasflow.model.text import counted, printable
 
 
-def merged_result(results: Mapping[str, Result], started: float, seconds: float) -> Result:
+@dataclass(frozen=True)
+class Merged(Result):
+    """The result of several regions. Each in `unfinished` has its cause among `region_errors`, under its bare name."""
+
+    unfinished: tuple[str, ...] = ()
+
+
+def merged_result(results: Mapping[str, Result], started: float, seconds: float) -> Merged:
     """One run. What ended a region early becomes an error in that region's name, since the others went on."""
     regions = sorted(results.items())
     errors = [(region, result.error) for region, result in regions if result.error]
     errors += [(f"{region}/{target}", why) for region, result in regions for target, why in result.region_errors]
-    return Result(
+    return Merged(
         goal="Deployed",
         machines={f"{region}/{name}": each for region, result in regions for name, each in result.machines.items()},
         seconds=seconds,
@@ -28,6 +35,7 @@ def merged_result(results: Mapping[str, Result], started: float, seconds: float)
             for change in result.region
         ),
         region_errors=tuple(errors),
+        unfinished=tuple(region for region, result in regions if result.error),
     )
 
 
@@ -38,6 +46,20 @@ def merged_plan(plans: Mapping[str, Plan]) -> Plan:
         tuple(replace(each, target=f"{region}/{each.target}") for region, plan in regions for each in plan.changes),
         tuple(replace(each, target=f"{region}/{each.target}") for region, plan in regions for each in plan.remarks),
     )
+
+
+def region_faults(result: Result) -> str:
+    """What went wrong apart from machines, counted. Empty if nothing did."""
+    unfinished = len(result.unfinished) if isinstance(result, Merged) else 0
+    errors = len(result.region_errors) - unfinished
+    faults = [f"{counted(unfinished, 'region')} did not finish"] if unfinished else []
+    faults += [f"{counted(errors, 'error')} in {the_region(result)}"] if errors else []
+    return "; ".join(faults)
+
+
+def the_region(result: Result) -> str:
+    """How to speak of where this run took place."""
+    return "the regions" if isinstance(result, Merged) else "the region"
 
 
 def regions_verdict(results: Mapping[str, Result]) -> str:

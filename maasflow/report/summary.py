@@ -10,6 +10,7 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import Stopped, by_cause, further_advice, last_lines
 from maasflow.report.lines import ABSENT, Line, Tone, one_line, outcome_words
+from maasflow.report.regions import region_faults, the_region
 
 Story = TypeVar("Story", bound=Hashable)
 
@@ -43,10 +44,10 @@ def _listed(names: Iterable[str]) -> str:
 
 def _region(result: Result) -> Iterator[Line]:
     if result.region:
-        yield Line(f"{counted(len(result.region), 'change')} to the region:")
+        yield Line(f"{counted(len(result.region), 'change')} to {the_region(result)}:")
     yield from (Line(one_line(f"{change.target}: {change.summary}"), indent=2) for change in result.region)
     if result.region_errors:
-        yield Line("Not done in the region:", Tone.BAD)
+        yield Line(f"Not done in {the_region(result)}:", Tone.BAD)
     yield from (Line(one_line(f"{target}: {why}"), indent=2) for target, why in result.region_errors)
 
 
@@ -104,5 +105,4 @@ def verdict_words(result: Result) -> str:
     total = len(result.machines) - outcomes[Outcome.IGNORED]
     rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
     text = f"{reached} of {counted(total, 'machine')} reached {result.goal} in {duration(result.seconds)}"
-    region = f"{counted(len(result.region_errors), 'error')} in the region" if result.region_errors else ""
-    return "; ".join(filter(None, (text, rest, region))) + "."
+    return "; ".join(filter(None, (text, rest, region_faults(result)))) + "."

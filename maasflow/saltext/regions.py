@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from salt.utils.atomicfile import atomic_open
-
 from maasflow.model.errors import BadInput, MaasflowError
 from maasflow.model.plan import Change, Plan, Remark
 from maasflow.model.result import Result
 from maasflow.model.text import parse_seconds, printable
+from maasflow.report.comments import comment
 from maasflow.report.documents import Document, failure_document, plan_document, result_document
-from maasflow.report.junit import junit
-from maasflow.report.page import page
+from maasflow.report.files import KINDS, report_paths, write_reports
 from maasflow.report.regions import merged_plan, merged_result, regions_verdict
 from maasflow.saltext.dispatch import Dispatch, Lost, Reply, batch_size
 from maasflow.saltext.master import SaltMaster
 from maasflow.sls import result_from_data
 from maasflow.sls.arguments import DEPLOYING, SETTINGS, refuse_unknown, typed
-from maasflow.sls.returns import comment
 
 _log = logging.getLogger("maasflow.salt")
 
-_REPORTS = {"html": page, "junit": junit}
-_OWN = ("batch", "silence", "test", *_REPORTS)
+_OWN = ("batch", "silence", "test", *KINDS)
 _ONE_REGIONS = ("url", "api_key")
 
 #: Given the arguments for the minions, the master that will send them.
@@ -41,16 +36,16 @@ def deploy_regions(connect: Connect, stray: Sequence[Any], kwargs: Mapping[str, 
     files: dict[str, Path] = {}
     try:
         given["test"] = typed("test", given.get("test", False))
-        files = {} if given["test"] else _report_files(given)
-        # This tries the files before any work, and yesterday's success cannot pass for that of a run that is cut short.
-        if faults := _save(files, Result(error="The run has not ended, or its runner was stopped.")):
+        files = {} if given["test"] else report_paths(given)
+        # Yesterday's success must not pass for that of a run that is cut short.
+        if faults := write_reports(files, Result(error="The run has not ended, or its runner was stopped.")):
             raise BadInput("\n".join(faults))
         if stray:
             raise BadInput("Only tgt and tgt_type may go without a name. Quote a target: tgt='maas-*'.")
         ends = _ends(connect, given)
         return _planned(ends) if given["test"] else _deployed(ends, files)
     except MaasflowError as error:
-        _save(files, Result(error=str(error)))
+        write_reports(files, Result(error=str(error)))
         return _returned(failure_document(str(error)), {}, [str(error)], error.exit_code)
 
 
@@ -94,7 +89,7 @@ def _deployed(ends: Iterable[Reply | Lost], files: Mapping[str, Path]) -> Docume
         level = logging.INFO if result.ok else logging.WARNING
         _log.log(level, "%s: %s", end.region, "deployed" if result.ok else printable(result.error or "failed"))
     merged = merged_result(results, started, time.time() - started)
-    faults = _save(files, merged)
+    faults = write_reports(files, merged)
     rows = [comment(merged), regions_verdict(results), *faults]
     return _returned(result_document(merged), results, rows, int(bool(faults) or not merged.ok))
 
@@ -130,27 +125,3 @@ def _returned(document: Document, results: Mapping[str, Result], rows: Iterable[
         "retcode": retcode,
         "comment": printable("\n".join(rows)).strip(),
     }
-
-
-def _report_files(given: Mapping[str, Any]) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for kind in filter(given.__contains__, _REPORTS):
-        name = given[kind]
-        path = Path(os.path.realpath(os.path.expanduser(str(name))))  # noqa: PTH111 (pathlib raises for a wrong ~user)
-        is_other = os.path.exists(path) and not path.is_file()  # noqa: PTH110 (pathlib raises in a closed folder)
-        if not isinstance(name, str) or name.endswith("/") or is_other or path in files.values():
-            raise BadInput(f'{kind}: "{name}" cannot be this report. Name a plain file of its own.')
-        files[kind] = path
-    return files
-
-
-def _save(files: Mapping[str, Path], result: Result) -> list[str]:
-    """Write each report, and say what could not be."""
-    faults = []
-    for kind, path in files.items():
-        try:
-            with atomic_open(str(path), "wb") as file:
-                file.write(_REPORTS[kind](result).encode())
-        except OSError as fault:
-            faults.append(f"{kind}: {path} cannot be written: {fault.strerror}.")
-    return faults

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from maasflow import api
+from maasflow.api import vetting
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, did_you_mean
 from maasflow.sls.context import Context
@@ -29,9 +30,12 @@ def understood(context: Context, kwargs: Mapping[str, Any], own: Collection[str]
     refuse_unknown(given, (*own, *SETTINGS, "test"), "an argument of this function")
     given = {name: typed(name, value) for name, value in given.items() if value is not None}
     settings = {name: value for name, value in given.items() if name in SETTINGS}
+    pillar = valid_pillar(context)
+    if given:  # a test run passes on only some values, and `apply` judges all before its first state
+        vetting.vet(pillar.fleet, given, waits="req_status" in own)
     context = replace(
         context,
-        pillar=valid_pillar(context),
+        pillar=pillar,
         connection={name: context.connection[name] for name in left_open(settings, context.connection)} | settings,
         test=context.test or given.get("test", False),
     )

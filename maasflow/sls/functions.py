@@ -5,20 +5,17 @@ from __future__ import annotations
 import functools
 import logging
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from maasflow import api
+from maasflow.api.wording import comment, failure_document, plan_document
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError
 from maasflow.model.result import WaitFailed
-from maasflow.report.documents import failure_document, plan_document
 from maasflow.sls import machine_steps, region_steps
 from maasflow.sls.arguments import DEPLOYING, SELECTION, WAITING, names_in, understood
 from maasflow.sls.context import Context
-from maasflow.sls.returns import Return, comment, failure
+from maasflow.sls.returns import Function, Return, failing_cleanly, failure
 from maasflow.sls.wire import plain, result_to_data
-
-Function = Callable[..., Any]
 
 _log = logging.getLogger("maasflow.salt")
 _PLANNING = (*SELECTION, "attempts")
@@ -55,9 +52,9 @@ def deploy(context: Context, /, **kwargs: Any) -> Return:
             return plan(context, **{name: value for name, value in given.items() if name in _PLANNING})
         result = api.deploy(pillar=context.pillar, on_event=context.on_event, **given, **context.connection)
     except WaitFailed as missed:
-        return result_to_data(missed.result, details) | failure(missed)
+        return result_to_data(missed.result, details) | failure(context.caught(missed))
     except MaasflowError as error:
-        return _failure_document(error)
+        return _failure_document(context.caught(error))
     return result_to_data(result, details)
 
 
@@ -67,7 +64,7 @@ def plan(context: Context, /, **kwargs: Any) -> Return:
         context, given = understood(context, kwargs, _PLANNING)
         document: Return = plain(plan_document(api.plan(pillar=context.pillar, **given, **context.without_journal)))
     except MaasflowError as error:
-        return _failure_document(error)
+        return _failure_document(context.caught(error))
     return document
 
 
@@ -77,21 +74,17 @@ def _failure_document(error: MaasflowError) -> Return:
     return document | failure(error)
 
 
-def _failing_cleanly(name: str, function: Function) -> Function:
-    takes_names = name in ("machines_status", "process_devices", *machine_steps.FUNCTIONS)
-
+def _named_only(name: str, function: Function) -> Function:
     @functools.wraps(function)
     def run(context: Context, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            if args and not takes_names:
-                raise BadInput(f"maas.{name} takes only named arguments: write each as name=value.")
-            return function(context, *args, **kwargs)
-        except MaasflowError as error:
-            return failure(error)
+        if args:
+            raise BadInput(f"maas.{name} takes only named arguments: write each as name=value.")
+        return function(context, **kwargs)
 
     return run
 
 
+_TAKE_NAMES = ("machines_status", "process_devices", *machine_steps.FUNCTIONS)
 _BY_NAME: dict[str, Function] = {
     "wait_for_machine_status": wait_for_machine_status,
     "machines_status": machines_status,
@@ -100,4 +93,7 @@ _BY_NAME: dict[str, Function] = {
     **machine_steps.FUNCTIONS,
     **region_steps.FUNCTIONS,
 }
-FUNCTIONS: dict[str, Function] = {f"maas.{name}": _failing_cleanly(name, each) for name, each in _BY_NAME.items()}
+FUNCTIONS: dict[str, Function] = {
+    f"maas.{name}": failing_cleanly(each if name in _TAKE_NAMES else _named_only(name, each))
+    for name, each in _BY_NAME.items()
+}

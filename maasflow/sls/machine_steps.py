@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from maasflow import api
+from maasflow.api.wording import comment
 from maasflow.model.errors import BadInput
 from maasflow.model.result import Outcome, Result, WaitFailed
 from maasflow.model.text import printable
 from maasflow.sls.arguments import SELECTION, names_in, understood
 from maasflow.sls.context import Context
 from maasflow.sls.processed import processed
-from maasflow.sls.returns import Return, Writes, comment, obstacles
+from maasflow.sls.returns import Return, Writes, obstacles
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,11 @@ class _Step:
     strict: bool = False  # whether another status is an error, or only worth a word
 
     def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Return:
-        context, given = understood(context, kwargs, (*SELECTION, "timeout", "poll_time"))
         if names := names_in(args):
-            if "machines" in given:
+            if kwargs.get("machines") is not None:
                 raise BadInput("Name the machines once: by position, or as machines.")
-            given["machines"] = names
+            kwargs["machines"] = names
+        context, given = understood(context, kwargs, (*SELECTION, "timeout", "poll_time"))
         given["pillar"] = context.pillar
         return self._foreseen(context, given) if context.test else self._taken(context, given)
 

@@ -13,8 +13,6 @@ from maasflow.sls.arguments import DEPLOYING, SELECTION, WAITING, names_in, unde
 from maasflow.sls.context import Context
 from maasflow.sls.returns import Return, converged, state_return
 
-__all__ = ["STATES", "converged", "state_return"]
-
 State = Callable[..., Return]
 
 
@@ -44,8 +42,9 @@ def deployed(context: Context, name: str, /, **kwargs: Any) -> Return:
 
 def region_configured(context: Context, name: str, /, **kwargs: Any) -> Return:
     """The region, or the given sections of it, is as the pillar says."""
+    kwargs["sections"] = names_in([kwargs.get("sections")])
     context, given = understood(context, kwargs, ("sections", "timeout"))
-    shared = {"pillar": context.pillar, "sections": names_in([given.get("sections")]), **context.without_journal}
+    shared = {"pillar": context.pillar, "sections": given.get("sections"), **context.without_journal}
     return converged(
         context,
         name,
@@ -56,10 +55,11 @@ def region_configured(context: Context, name: str, /, **kwargs: Any) -> Return:
 
 def _with_subject(context: Context, name: str, kwargs: Return, own: Collection[str]) -> tuple[Context, Return]:
     """In Salt a state's name is its subject, so `kvm01: maas.deployed` must not deploy the whole pillar."""
-    context, given = understood(context, kwargs, own)
-    # Nor must a template that leaves `machines:` empty.
-    machines = given.get("machines", []) if "machines" in kwargs else _machines_named(context, name)
-    return context, given | {"machines": machines}
+    if "machines" not in kwargs:
+        kwargs = kwargs | {"machines": _machines_named(context, name)}
+    elif kwargs["machines"] is None:  # nor must a template that leaves `machines:` empty
+        kwargs = kwargs | {"machines": []}
+    return understood(context, kwargs, own)
 
 
 def _machines_named(context: Context, name: object) -> str | None:
@@ -81,7 +81,7 @@ def _failing_cleanly(state: State) -> State:
         try:
             return state(context, name, **kwargs)
         except MaasflowError as error:
-            return state_return(name, error)
+            return state_return(name, context.caught(error))
 
     return run
 

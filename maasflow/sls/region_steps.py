@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from maasflow import api
+from maasflow.api.wording import comment
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.plan import Plan
@@ -18,7 +19,7 @@ from maasflow.model.text import printable
 from maasflow.sls.arguments import names_in, understood, valid_pillar
 from maasflow.sls.context import Context
 from maasflow.sls.processed import processed
-from maasflow.sls.returns import Return, comment, obstacles
+from maasflow.sls.returns import Return, obstacles
 
 
 @dataclass(frozen=True)

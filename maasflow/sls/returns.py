@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
+from maasflow.api.wording import comment
 from maasflow.model.errors import MaasflowError
 from maasflow.model.events import Changed, Event, Listener, Sent
 from maasflow.model.plan import Change, Plan
 from maasflow.model.result import Result, WaitFailed
-from maasflow.model.text import counted, printable
-from maasflow.report.plans import plan_listing
-from maasflow.report.summary import summary
+from maasflow.model.text import printable
 from maasflow.sls.context import Context
 from maasflow.sls.wire import plain
 
 Return = dict[str, Any]
+Function = Callable[..., Any]
 
 
 class Writes:
@@ -60,7 +60,7 @@ def converged(context: Context, name: str, act: Callable[[Listener], Result], fo
     try:
         return state_return(name, foresee() if context.test else act(writes), writes)
     except MaasflowError as error:
-        return state_return(name, error, writes)
+        return state_return(name, context.caught(error), writes)
 
 
 def state_return(name: str, outcome: Result | Plan | MaasflowError, writes: Writes | None = None) -> Return:
@@ -82,23 +82,22 @@ def failure(outcome: Result | Plan | MaasflowError) -> Return:
     return {"result": False, "retcode": 1, "comment": comment(outcome)}
 
 
+def failing_cleanly(function: Function) -> Function:
+    """The execution function, returning a `failure` where it would raise."""
+
+    @functools.wraps(function)
+    def run(context: Context, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(context, *args, **kwargs)
+        except MaasflowError as error:
+            return failure(context.caught(error))
+
+    return run
+
+
 def obstacles(plan: Plan) -> dict[str, str]:
     """What would make the real run fail, by target."""
     return {remark.target: remark.text for remark in plan.remarks if remark.kind in ("failed", "blocked")}
-
-
-def comment(outcome: Result | Plan | MaasflowError) -> str:
-    """The outcome in words, with each machine's cause."""
-    if isinstance(outcome, WaitFailed):
-        return comment(outcome.result)
-    if isinstance(outcome, MaasflowError):
-        return printable(str(outcome))
-    lines = plan_listing(outcome) if isinstance(outcome, Plan) else summary(outcome)
-    if isinstance(outcome, Result) and not outcome.machines and not outcome.error:
-        errors = counted(len(outcome.region_errors), "error")
-        verdict = "MAAS is as the pillar says." if outcome.ok else f"{errors} in the region."
-        lines[-1] = replace(lines[-1], text=verdict)  # in place of "0 of 0 machines"
-    return printable("\n".join(row for line in lines for row in line.rows()).strip())
 
 
 def _by_target(changes: Iterable[Change]) -> Return:

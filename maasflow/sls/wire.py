@@ -7,9 +7,9 @@ from dataclasses import is_dataclass
 from enum import Enum
 from typing import Any
 
+from maasflow.api.wording import result_document
 from maasflow.model.errors import BadInput
 from maasflow.model.result import Result
-from maasflow.report.documents import result_document
 
 
 def result_to_data(result: Result, details: bool = True) -> dict[str, Any]:

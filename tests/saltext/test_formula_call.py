@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 SLS = """\
 {%- from "maas/map.jinja" import region with context %}
 
@@ -23,6 +25,21 @@ wait_for_two_machines:
 def apply(minion):
     minion.write("states/mine.sls", SLS)
     return minion.call("state.apply", "maas.login,mine")
+
+
+@pytest.mark.parametrize("superseded", [[], ["module.run"]])
+def test_it_runs_beside_the_users_own_login(minion, site, superseded):
+    site({"kvm01": "Failed testing", "kvm02": "Deployed"}, attempts=1)
+    minion.config["use_superseded"] = superseded
+    minion.write(
+        "states/mine.sls", SLS + "maas_login_admin:\n  cmd.run:\n    - name: echo mine\n    - shell: /bin/sh\n"
+    )
+
+    call = minion.call("state.apply", "mine")
+
+    assert call.exit_code == 0, call
+    assert call.states["maas_login_admin"]["changes"]["stdout"] == "mine"
+    assert call.states["wait_for_two_machines"]["changes"] == {"ret": True}
 
 
 def test_it_recovers_machines(minion, site):

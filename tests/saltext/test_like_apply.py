@@ -114,9 +114,9 @@ def both(minion, capsys):
 
 
 def _told(state_id, sls, state):
-    """Without what must differ: the login's words, times, and two of Salt's oddities."""
+    """Without what must differ: the login's words, times, and a slip in Salt's plural."""
     comment = "" if state_id == "maas_login_admin" else re.sub(r" in [\d.ms]+s\b", "", state["comment"])
-    comment = comment.replace("threw an exception. Exception:", "failed:").replace("FunctionTrue", "Functions")
+    comment = comment.replace("FunctionTrue", "Functions")
     return state_id, sls, state["result"], comment, sorted(state["changes"])
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from maasflow.model.plan import Change
 from maasflow.model.result import Result
+from maasflow.report.comments import comment
 from maasflow.report.regions import merged_result
 from maasflow.saltext.dispatch import Reply
 from maasflow.saltext.master import SaltMaster
@@ -36,10 +37,10 @@ def test_a_return_that_is_no_result_fails_its_region(returned, error):
         (("*", "glob"), {"api_key": "a:b:hunter2"}, "api_key belongs to one region"),
         (("*", "glob"), {"silence": "long"}, 'silence: "long" is not a time'),
         (("*", "glob"), {"silence": 0}, "a second or more"),
-        (("*", "glob"), {"html": "."}, "Name a plain file"),
-        (("*", "glob"), {"html": True}, "Name a plain file"),
-        (("*", "glob"), {"html": "a", "junit": "./a"}, "of its own"),
-        (("*", "glob"), {"junit": "absent/a.xml"}, "cannot be written: No such file"),
+        (("*", "glob"), {"html": "."}, 'html ".": that is a folder'),
+        (("*", "glob"), {"html": True}, "not a file's name"),
+        (("*", "glob"), {"html": "a", "junit": "./a"}, "uses that file for something else"),
+        (("*", "glob"), {"junit": "absent/a.xml"}, "there is no folder"),
     ],
 )
 def test_a_bad_argument_is_refused_before_the_master_is_asked(target, arguments, message, tmp_path, monkeypatch):
@@ -61,3 +62,16 @@ def test_notes_changes_and_errors_keep_the_name_of_their_region():
     assert (merged.ok, merged.requests, merged.notes) == (False, 7, ("east: breaker",))
     assert [change.target for change in merged.region] == ["east/zone a"]
     assert merged.region_errors == (("west", "MAAS is gone"), ("west/zone a", "refused"))
+    assert comment(merged).endswith("\n1 region did not finish; 1 error in the regions.")
+
+
+def test_regions_that_fail_whole_are_counted_as_regions():
+    merged = merged_result({"west": Result(error="MAAS is gone"), "east": Result(error="silent")}, 0, 1)
+
+    assert comment(merged).splitlines() == [
+        "Not done in the regions:",
+        "  east: silent",
+        "  west: MAAS is gone",
+        "",
+        "2 regions did not finish.",
+    ]

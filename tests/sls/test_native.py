@@ -112,3 +112,10 @@ def test_an_unconfirmed_write_is_a_change_only_if_it_took_effect(errors, outcome
         writes(event)
 
     assert len(writes.to_machine("a", Result(machines={"a": MachineResult(outcome, status)}))) == actions
+
+
+def test_a_test_run_refuses_a_value_that_the_real_run_would():
+    answer = state(Lab(), "deployed", test=True, timeout="soon")
+
+    assert answer["result"] is False
+    assert '"soon" is not a time' in answer["comment"]

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-import maasflow
 from maasflow.cli import options
+from maasflow.cli.commands.states_dir import states_folder
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
 from maasflow.model.events import Event, Listener, Started
@@ -44,7 +44,7 @@ def command(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ..
 
     with api_arguments(terminal, given) as connection:
         pillar = connection.pop("pillar")
-        program = apply.load(states, [*map(Path, roots), _our_root()], pillar, test)
+        program = apply.load(states, [*map(Path, roots), states_folder()], pillar, test)
         terminal.tell(*problem_lines(warnings=program.warnings))
         applied = apply.run(program, Context(pillar, connection, test), partial(_watch, terminal), terminal.rehearsal)
     lines = state_lines(applied)
@@ -52,11 +52,6 @@ def command(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ..
         lines.append(Line(REHEARSED))
     terminal.answer(lines, states_document(applied))
     return applied.exit_code
-
-
-def _our_root() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
-    return next(root for above in Path(maasflow.__file__).parents if (root := above / "states").is_dir())
 
 
 @contextmanager

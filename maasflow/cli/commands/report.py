@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from maasflow.cli import options
-from maasflow.cli.report_files import KINDS, ReportFiles
+from maasflow.cli.report_files import ReportFiles
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 from maasflow.report.documents import result_document
+from maasflow.report.files import KINDS
 from maasflow.report.history import history_document, history_listing
 from maasflow.report.lines import Line, local_time
 from maasflow.report.summary import summary

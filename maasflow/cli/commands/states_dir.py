@@ -12,6 +12,10 @@ import maasflow
 @click.command("states-dir")
 def command() -> None:
     """Print the folder that holds the SLS files, for Salt's file_roots."""
-    # A wheel carries them inside the package; a checkout has them beside it.
+    click.echo(states_folder())
+
+
+def states_folder() -> Path:
+    """Our file root. A wheel carries it inside the package; a checkout has it beside that."""
     package = Path(maasflow.__file__).parent
-    click.echo(package / "states" if (package / "states").is_dir() else package.parent / "states")
+    return package / "states" if (package / "states").is_dir() else package.parent / "states"

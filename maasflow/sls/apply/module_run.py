@@ -36,8 +36,9 @@ def outcome_of(calls: Sequence[Call], test: bool, perform: Callable[[Call], Any]
         return {"result": None, "comment": new if first.label else f"Module function {names} is set to execute"}
     if not first.label:
         returned = perform(first)
-        if not _succeeded(returned):  # under Salt too, our functions put the cause in the comment
-            return {"result": False, "comment": f"Module function {first.function} failed: {_said(returned)}"}
+        if not _succeeded(returned):  # under Salt our functions raise here, so that the comment has the cause
+            said = f"Module function {first.function} threw an exception. Exception: {_said(returned)}"
+            return {"result": False, "comment": said}
         return {"result": True, "comment": f"Module function {first.function} executed", "changes": {"ret": returned}}
     failures, successes, changes = [], [], {}
     for call in calls:

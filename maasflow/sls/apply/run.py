@@ -27,8 +27,6 @@ Watch = Callable[[str], AbstractContextManager[Listener]]
 
 _NOT_NEEDED = "Not needed: maasflow finds its own credentials."
 _ASKS_ANY_URL = "maasng.wait_for_http_code"
-#: A function reports an error only in words, and those of `Busy` start so.
-_BUSY = "Another run ("
 
 
 def run(program: Program, context: Context, watch: Watch, rehearsal: bool = False) -> Applied:
@@ -102,10 +100,11 @@ class _Runner:
         ignored = _settings_in(call) if self._rehearsal else ()
         kwargs = {key: value for key, value in call.kwargs.items() if key not in ignored}
         with self._watch(f"{_masked(state.id)}: {call.function}") as listener:
-            context = replace(self._context, on_event=listener)
-            returned = table[call.function](context, *call.args, **kwargs)
-        self.was_busy |= isinstance(returned, Mapping) and str(returned.get("comment")).startswith(_BUSY)
-        return returned
+            context = replace(self._context, on_event=listener, on_error=self._note_error)
+            return table[call.function](context, *call.args, **kwargs)
+
+    def _note_error(self, error: MaasflowError) -> None:
+        self.was_busy |= isinstance(error, Busy)
 
     def _note(self, state: State, began: float, result: bool | None, comment: str, changes: Any = None) -> None:
         # The login's name is a command that we never run.

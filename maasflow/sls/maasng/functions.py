@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from maasflow import api
+from maasflow.api.holdings import held
 from maasflow.model.errors import BadInput, MaasflowError
 from maasflow.model.text import duration
 from maasflow.sls.arguments import names_in
 from maasflow.sls.context import Context
-from maasflow.sls.maasng.region import held
 from maasflow.sls.maasng.state import small_pillar, written
-from maasflow.sls.returns import Return, failure
+from maasflow.sls.returns import Return, failing_cleanly
 
 _PATIENCE, _PAUSE = 120.0, 5.0
 
@@ -52,7 +50,7 @@ def boot_resources_import(context: Context, /, action: Any = "import", wait: Any
         raise BadInput('action: only "import" is supported. Stop one with `maas PROFILE boot-resources stop-import`.')
     region = {key: written(context, key) for key in ("boot_sources", "boot_sources_selections")}
     if not region["boot_sources_selections"]:
-        region = {"boot_sources_selections": held(context, "boot_sources_selections")}
+        region = {"boot_sources_selections": held("boot_sources_selections", **context.without_journal)}
     pillar = small_pillar(context, region)
     if not context.test:  # module.run does not call us under test=True, but a template can
         api.configure_region(pillar=pillar, on_event=context.on_event, **context.without_journal)
@@ -64,18 +62,7 @@ def sync_and_wait_bs_to_all_racks(context: Context, /) -> Return:
     return {"result": True, "comment": "Not needed: rack controllers fetch images from the region by themselves."}
 
 
-def _failing_cleanly(function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(function)
-    def run(context: Context, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return function(context, *args, **kwargs)
-        except MaasflowError as error:
-            return failure(error)
-
-    return run
-
-
 FUNCTIONS = {
-    f"maasng.{function.__name__}": _failing_cleanly(function)
+    f"maasng.{function.__name__}": failing_cleanly(function)
     for function in (wait_for_http_code, boot_resources_import, sync_and_wait_bs_to_all_racks)
 }

@@ -9,6 +9,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 
 from maasflow import api
+from maasflow.api.holdings import held
 from maasflow.model.errors import BadInput
 from maasflow.model.region import cidr_in
 from maasflow.model.region_state import Ref, Thing
@@ -94,7 +95,7 @@ def _range(context: Context, given: Data) -> Return:
 
 
 def _subnet_of(context: Context, given: Data) -> str:
-    """The subnet that a range names, or else that holds its start. MAAS is asked last, since that reads the most."""
+    """The subnet that a range names, or else that holds its start. MAAS is asked last."""
     named, region = str(given.get("subnet", "")), valid_pillar(context).fleet.region
     if cidr := named and region.cidr_of(named):
         return cidr
@@ -102,7 +103,7 @@ def _subnet_of(context: Context, given: Data) -> str:
         *siblings(context, ["subnet_present"]),
         *({"cidr": each.cidr, "name": each.name} for each in region.subnets.values()),
     ]
-    for subnets in (lambda: declared, lambda: held(context, "subnets").values()):
+    for subnets in (lambda: declared, lambda: held("subnets", **context.without_journal).values()):
         for subnet in subnets():
             cidr = cidr_in(str(subnet.get("cidr")))
             with suppress(ValueError):  # not an address, which the last line says
@@ -111,11 +112,6 @@ def _subnet_of(context: Context, given: Data) -> str:
                     return cidr
     what = f'is called "{named}"' if named else f'holds "{given["start_ip"]}"'
     raise BadInput(f"No subnet in MAAS {what}. Correct that, or add a maasng.subnet_present state.")
-
-
-def held(context: Context, section: str) -> Data:
-    """What MAAS has now, as this section of a pillar."""
-    return dict(api.export(**context.without_journal).data["maas"]["region"].get(section, {}))
 
 
 def _source(context: Context, given: Data) -> Return:

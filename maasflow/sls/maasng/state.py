@@ -33,7 +33,7 @@ class State:
             context, _ = understood(context, {key: None if key in own else kwargs[key] for key in kwargs}, own)
             return self.converge(context, self.arguments({**kwargs, "name": name}))
         except MaasflowError as error:
-            return state_return(name, error)
+            return state_return(name, context.caught(error))
 
     def arguments(self, chunk: Mapping[str, Any]) -> Data:
         """Its own arguments in a call or a low chunk, or BadInput if one that it needs is missing."""

@@ -97,6 +97,17 @@ def test_a_range_finds_a_subnet_that_only_maas_knows():
     assert {"start": "192.0.2.20", "end": "192.0.2.29", "type": "reserved"} in ranges
 
 
+def test_finding_a_subnet_or_the_selections_reads_no_machine():
+    lab, asked = Lab(0), []
+    lab.sim.before_request = lambda request: asked.append(request.path)
+
+    apply(lab, state("iprange_present", "bmcs", type_range="reserved", start_ip="192.0.2.20", end_ip="192.0.2.29"))
+    call(lab, "boot_resources_import")
+
+    assert {"subnets/", "boot-sources/"} <= set(asked)
+    assert "machines/" not in asked
+
+
 def test_the_fabric_that_holds_the_pillars_subnet_is_renamed_and_no_subnet_is_made():
     subnets = {"192.0.2.0/24": {"fabric": "site"}, CIDR: {"fabric": "site"}}
     lab = Lab(0, {"fabrics": {"site": {}}, "subnets": subnets})
