@@ -1,14 +1,33 @@
-"""The examples in a page of the manual."""
+"""The examples in the manual. test_manual.py looks for these two calls, to see that none is left out."""
 
 import re
 import textwrap
+from typing import NamedTuple
 
 from tests.conftest import ROOT
+
+PAGES = ["README.rst", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.rst"))]
+_BLOCK = re.compile(r"^\.\. code-block:: (\w+)\n(?:   :name: (.*)\n)?((?:\n|   .*\n)+)", re.M)
+
+
+class Block(NamedTuple):
+    language: str
+    name: str
+    text: str
+
+
+def blocks(page):
+    """Each code block of a page."""
+    found = _BLOCK.findall((ROOT / page).read_text("utf-8"))
+    return [Block(language, name, textwrap.dedent(text).strip() + "\n") for language, name, text in found]
 
 
 def examples(page, language):
     """The text of each code block in this language."""
-    blocks = re.findall(
-        rf"^\.\. code-block:: {language}\n(?:   :.*\n)*((?:\n|   .*\n)+)", (ROOT / page).read_text(), re.M
-    )
-    return [textwrap.dedent(block).strip() + "\n" for block in blocks]
+    return [block.text for block in blocks(page) if block.language == language]
+
+
+def example(name):
+    """The text of the one code block that has this `:name:`."""
+    [text] = [block.text for page in PAGES for block in blocks(page) if block.name == name]
+    return text

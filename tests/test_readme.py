@@ -1,12 +1,13 @@
 import re
 import shlex
+import subprocess
 
 import pytest
 
 from maasflow.cli.invocation import run
 from maasflow.sim import Simulator
 from tests.conftest import ROOT
-from tests.manual import examples
+from tests.manual import example
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +16,7 @@ def _empty_folder(tmp_path, monkeypatch):
 
 
 def test_the_quick_start_repairs_every_kind_of_failure(capsys):
-    commands = examples("README.rst", "console")[0].splitlines()
+    commands = example("quick-start").splitlines()
 
     assert [run(shlex.split(command.removeprefix("$ maasflow "))) for command in commands] == [0, 0, 0]
     said = "".join(capsys.readouterr())
@@ -24,16 +25,40 @@ def test_the_quick_start_repairs_every_kind_of_failure(capsys):
     assert "-> redeploy-after-fio" in said
 
 
-def test_the_python_example_deploys_a_machine(monkeypatch, capsys):
+def test_make_has_the_targets_and_its_demo_deploys_the_rack(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    # A dry run, since a real one would install packages and start this suite again.
+    demo, test = (
+        subprocess.check_output([*shlex.split(line, comments=True), "--dry-run"], text=True)
+        for line in example("make-targets").splitlines()
+    )
+
+    assert [tool for tool in ("ruff", "mypy", "lint-imports", "pytest") if f"/bin/{tool}" not in test] == []
+    assert run(shlex.split(re.search(r"/bin/maasflow (.*)", demo)[1])) == 0
+    assert "12 of 12 machines reached Deployed" in capsys.readouterr().out
+
+
+def run_python(code, monkeypatch, **site):
     run(["init"])
-    site = {"seconds": dict.fromkeys(("commission", "test", "deploy"), 0)}
-    sim = Simulator(site)
+    sim = Simulator({"seconds": dict.fromkeys(("commission", "test", "deploy"), 0), **site})
     with sim.serve() as server:
         monkeypatch.setenv("MAAS_API_URL", server.url)
         monkeypatch.setenv("MAAS_API_KEY", sim.api_key)
-        exec(examples("README.rst", "python")[0], {})
+        exec(code, {})
+
+
+def test_the_python_example_deploys_a_machine(monkeypatch, capsys):
+    run_python(example("deploy-from-python"), monkeypatch)
 
     assert capsys.readouterr().out.endswith("Deployed []\n")
+
+
+def test_the_longer_python_example_gets_the_result_of_a_run_that_failed(monkeypatch, capsys):
+    held = {"kvm02": {"mac": "52:54:00:00:00:02", "locked": True}}
+
+    run_python(example("catch-a-failed-run"), monkeypatch, machines=held)
+
+    assert "kvm01 reached []\nkvm02 blocked []\nkvm03 reached []\n" in capsys.readouterr().out
 
 
 def test_every_page_of_the_manual_is_linked():

@@ -10,15 +10,16 @@ from maasflow.cli.group import group
 from maasflow.cli.overview import COMMANDS
 from maasflow.cli.rehearsal import simulator
 from tests.conftest import ROOT
+from tests.manual import example
 
 MANUAL = ROOT / "docs" / "commands.rst"
 
 
 def test_the_manuals_examples_work(maasflow):
-    examples = re.findall(r"^ +\$ maasflow (.*)", MANUAL.read_text(), re.MULTILINE)
+    lines = re.findall(r"^\$ maasflow (.*)", example("first-commands"), re.MULTILINE)
 
-    assert len(examples) > 3
-    assert {example: maasflow(*shlex.split(example)).code for example in examples} == dict.fromkeys(examples, 0)
+    assert len(lines) > 3
+    assert {line: maasflow(*shlex.split(line)).code for line in lines} == dict.fromkeys(lines, 0)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -14,7 +14,7 @@ from maasflow import BadPillar, check, import_csv
 from maasflow.pillar.spreadsheet import grid
 from maasflow.pillar.spreadsheet.columns import KEYS, meaning
 from tests.conftest import ROOT
-from tests.manual import examples
+from tests.manual import example
 
 HEADER = ["Host Name", "NIC1 MAC", "iDRAC MAC", "IP", "iDRAC IP", "iDRAC User", "iDRAC Password", "Tags"]
 KVM01 = [
@@ -238,9 +238,10 @@ def test_a_damaged_list_gives_a_valid_pillar_or_located_errors(start_at, cut, in
 
 
 def test_the_manuals_example_and_headers_are_true():
-    table = dict(re.findall(r"^``(\w+)`` +([A-Z].*)", (ROOT / "docs/import.rst").read_text(), re.M))
+    columns = (ROOT / "docs/pillar-files.rst").read_text().partition("\nColumns\n")[2]
+    table = dict(re.findall(r"^``(\w+)`` +([A-Z].*)", columns, re.M))
 
-    assert import_csv(written(*examples("docs/import.rst", "text"))).text == examples("docs/import.rst", "yaml")[0]
+    assert import_csv(written(example("vendor-csv"))).text == example("imported-pillar")
     assert tuple(table) == KEYS
     for key, ranks in table.items():
         for rank, headers in enumerate(ranks.split("; ")):

@@ -17,7 +17,7 @@ from maasflow.maas import find_credentials
 from maasflow.sim import Simulator
 from tests.maas.test_credentials import LAB
 from tests.maas.test_credentials import log_in as official_login
-from tests.manual import examples
+from tests.manual import example
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # python-libmaas's own
 
@@ -138,7 +138,7 @@ def test_the_manuals_script_hands_over_its_client_whatever_the_environment_says(
     monkeypatch.setenv("MAAS_API_KEY", "a:b:c")
     names = {"url": url, "key": sim.key_for("ops")}
 
-    exec(examples("docs/commands.rst", "python")[0], names)
+    exec(example("libmaas-client"), names)
 
     assert sorted(names["machines"]) == ["kvm01", "kvm02"]
     assert sim.log[-1].user == "ops"

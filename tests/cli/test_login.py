@@ -21,7 +21,7 @@ from maasflow.maas import find_credentials, login
 from maasflow.sim import Simulator
 from tests.maas.test_credentials import LAB
 from tests.maas.test_credentials import log_in as official_login
-from tests.manual import examples
+from tests.manual import example
 
 PASSWORD = " correct hörse&battery=+ "
 STORE = Path(".maas.db")
@@ -174,7 +174,7 @@ def test_the_tls_option_is_remembered(log_in, maasflow, sim, pillar):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path("ca.pem")
-    first, then = (shlex.split(line)[1:] for line in examples("docs/commands.rst", "sh")[0].splitlines())
+    first, then = (shlex.split(line)[1:] for line in example("login-then-status").splitlines())
     with sim.serve(ssl_context=context) as server:
         assert (log_in("--url", server.url).code, sim.log) == (3, [])
         assert log_in(*(server.url if "://" in word else word for word in first[1:])).code == 0

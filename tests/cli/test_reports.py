@@ -9,7 +9,7 @@ import pytest
 from maasflow import api
 from maasflow.model.result import Interrupted
 from maasflow.sim import Simulator
-from tests.manual import examples
+from tests.manual import example
 from tests.report.nights import night
 
 FILES = ("--junit", "run.xml", "--html", "run.html")
@@ -31,11 +31,11 @@ def error_in_junit():
 
 
 def follow_the_manual(maasflow, block):
-    return [maasflow(*shlex.split(row)[2:]) for row in examples("docs/reports.rst", "console")[block].splitlines()]
+    return [maasflow(*shlex.split(row)[2:]) for row in block.splitlines()]
 
 
 def test_the_manuals_rehearsal_is_reported_as_one_and_leaves_no_journal(maasflow):
-    assert [ended.code for ended in follow_the_manual(maasflow, 0)] == [0, 0]
+    assert [ended.code for ended in follow_the_manual(maasflow, example("rehearsal-reports"))] == [0, 0]
     assert all("This was a rehearsal" in Path(f"rehearsal.{kind}").read_text("utf-8") for kind in ("html", "xml"))
     assert list(Path(os.environ["MAASFLOW_STATE_DIR"]).iterdir()) == []
 
@@ -52,7 +52,7 @@ def test_report_tells_the_latest_run_again_and_history_tells_them_all(maasflow, 
         assert secret.encode() not in Path("run.html").read_bytes() + Path("run.xml").read_bytes()
 
     assert maasflow("deploy", "--poll", "0.05", "--attempts", "2").code == 0
-    words, files, history = follow_the_manual(maasflow, 1)
+    words, files, history = follow_the_manual(maasflow, example("reports-again"))
 
     assert (words.code, files.code, history.code) == (0, 0, 0)
     assert "2 of 2 machines reached Deployed" in words.out

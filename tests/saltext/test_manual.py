@@ -1,4 +1,4 @@
-"""Every example in docs/salt.rst."""
+"""The examples for one minion in docs/salt.rst."""
 
 import re
 import shlex
@@ -6,14 +6,14 @@ import shlex
 import pytest
 import yaml
 
-from tests.manual import examples
+from tests.manual import example, examples
 
 PAGE = "docs/salt.rst"
-SETTINGS, NATIVE = examples(PAGE, "yaml")
+SETTINGS, NATIVE = example("minion-settings"), example("native-states")
 NEW_SYNTAX, OLD_SYNTAX = examples(PAGE, "jinja")
 
 
-@pytest.mark.parametrize("command", examples(PAGE, "console"))
+@pytest.mark.parametrize("command", [example("apply-the-wait"), example("call-the-wait")])
 def test_a_command_recovers_a_machine_with_the_settings_in_the_minions_configuration(minion, site, command):
     maas = site({"kvm01": "Failed testing"}, attempts=1)
     served = minion.pillar.pop("maasflow")

@@ -1,4 +1,4 @@
-"""Two regions under one real master: every command in docs/regions.rst, and what fails."""
+"""Two regions under one real master: the manual's commands for them, and what fails."""
 
 import shlex
 import tempfile
@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.manual import examples
+from tests.manual import example
 from tests.saltext.conftest import POWER_PASSWORD
 from tests.saltext.regions import MASTER, PATIENCE, Estate
 
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.xdist_group("salt-master")
 
 PLAN, DEPLOY, ORCHESTRATE = (
     shlex.split(line.removeprefix("$ salt-run"))
-    for block in examples("docs/regions.rst", "console")
+    for block in (example("runner-commands"), example("orchestrate-command"))
     for line in block.splitlines()
 )
 BOTH_DEPLOYED = ["Deployed", "Deployed"]

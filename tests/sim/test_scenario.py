@@ -1,12 +1,11 @@
 """Scenario files as people save and mistype them, and the examples in the manual."""
 
 import re
-import textwrap
 
 import pytest
 
 from maasflow.sim import ScenarioError, Simulator, load_scenario
-from tests.conftest import ROOT
+from tests.manual import examples
 
 CLEAN = "machines:\n  007: {mac: 52:54:00:00:01:01, status: FAILED_testing}\n  b:\n    mac: 001122334455\napi:\n"
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 8}]\n" for n in range(9))
@@ -86,20 +85,15 @@ def test_a_missing_file_is_named(tmp_path):
         load_scenario(tmp_path / "absent.yaml")
 
 
-def examples(language):
-    manual = (ROOT / "docs" / "simulator.rst").read_text()
-    return [textwrap.dedent(block) for block in re.findall(rf"code-block:: {language}\n\n((?:   .*\n|\n)+)", manual)]
-
-
 def test_the_manuals_scenarios_load(tmp_path):
-    rack, faults = (Simulator(load(tmp_path, example)) for example in examples("yaml"))
+    rack, faults = (Simulator(load(tmp_path, example)) for example in examples("docs/simulator.rst", "yaml"))
 
     assert rack.machine("db01").locked
     assert faults.site.faults.api.script[0].fault == "lost"
 
 
 def test_the_manuals_python_prints_what_it_says(capsys):
-    (example,) = examples("python")
+    (example,) = examples("docs/simulator.rst", "python")
     exec(example, {})
 
     assert capsys.readouterr().out.splitlines() == re.findall(r"# (.*)", example)

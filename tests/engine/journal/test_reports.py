@@ -18,7 +18,7 @@ from tests.engine.journal.pages import (
     crash,
     the_file,
 )
-from tests.manual import examples
+from tests.manual import example
 
 
 def finish(result=RESULT, **run):
@@ -87,8 +87,7 @@ def test_a_recovery_that_was_carried_over_crashes_counts_once():
 
 def test_the_manuals_example_lists_what_the_latest_run_left_behind(capsys):
     finish()
-    [example] = examples("docs/journal.rst", "python")
 
-    exec(example, {})
+    exec(example("read-the-journal"), {})
 
     assert capsys.readouterr().out == "kvm01 failed it failed\n1 kept\n"

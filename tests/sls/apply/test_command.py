@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import Lab
-from tests.manual import examples
+from tests.manual import example
 
 
 @pytest.fixture
@@ -25,10 +25,9 @@ def results(ended):
 
 
 def test_the_manuals_examples_work(maasflow, write):
-    [commands] = examples("docs/apply.rst", "console")
-    for line in commands.splitlines():
+    for line in example("apply-commands").splitlines():
         assert maasflow(*shlex.split(line)[2:]).code == 0, line
-    write("rack.sls", examples("docs/apply.rst", "yaml")[0])
+    write("rack.sls", example("own-sls"))
 
     ended = maasflow("apply", "rack", "--states", "salt", "--simulate", "--json")
 
