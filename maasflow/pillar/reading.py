@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 import sys
@@ -15,13 +15,6 @@ from maasflow.pillar.tree import Place, Unreadable
 
 STDIN = "-"
 _SUFFIXES = (".sls", ".yml", ".yaml", ".json")
-# UTF-32's marks come first: one of them starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _FALSE_BLANK = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]+[ \xa0]*[\\w-]+:|^ *[\\w-]+:\xa0", re.M)
 
 
@@ -41,6 +34,11 @@ class Text:
         """Where the person wrote this character."""
         return self.place(self.content.count("\n", 0, offset) + 1)
 
+    @property
+    def has_jinja(self) -> bool:
+        """Whether rendering could change this text."""
+        return any(opening in self.content for opening in ("{{", "{%", "{#"))
+
 
 def name_of(path: str | os.PathLike[str]) -> str:
     """What messages call this source."""
@@ -55,7 +53,7 @@ def files_of(path: str) -> list[str]:
         return [path]
 
     def refuse(fault: OSError) -> None:
-        raise _cannot_read(fault.filename, fault)
+        raise Unreadable(why_unreadable(fault), Place(fault.filename))
 
     found: list[Path] = []
     for folder, folders, names in os.walk(path, onerror=refuse):
@@ -70,17 +68,15 @@ def read(path: str) -> Text:
     """The file's text, with Unix line ends."""
     file = name_of(path)
     try:
-        raw = _bytes_of(path)
+        raw = bytes_of(path, limits.SIZE)
     except FileNotFoundError:
         message = 'There is no such file or folder. Name your pillar, or write an example with "maasflow init".'
         raise Unreadable(message, Place(file)) from None
     except (OSError, ValueError) as fault:
-        raise _cannot_read(file, fault) from None
+        raise Unreadable(why_unreadable(fault), Place(file)) from None
     if len(raw) > limits.SIZE:
         raise Unreadable(limits.TOO_LARGE, Place(file))
-    content = decode(raw, file).replace("\r\n", "\n").replace("\r", "\n")
-    # Files joined with `cat` keep their marks, and DOS tools end a file with Ctrl-Z.
-    content = content.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+    content = without_marks(_decode(raw, file).replace("\r\n", "\n").replace("\r", "\n"))
     text = Text(file, content if content.endswith("\n") else content + "\n")
     if not content.isascii() and (blank := _FALSE_BLANK.search(content)):
         message = "This line has no-break spaces around its key, as text from a web page does: use plain spaces."
@@ -88,28 +84,33 @@ def read(path: str) -> Text:
     return text
 
 
+def bytes_of(path: str, limit: int) -> bytes:
+    """The bytes of a file or of standard input, up to one past the limit. Raises OSError or ValueError."""
+    if path != STDIN:
+        with Path(path).open("rb") as stream:
+            return stream.read(limit + 1)
+    if sys.stdin is None:
+        raise OSError("standard input is closed")
+    piped: bytes | str = getattr(sys.stdin, "buffer", sys.stdin).read(limit + 1)
+    return piped.encode() if isinstance(piped, str) else piped
+
+
+def without_marks(content: str) -> str:
+    """Files joined with `cat` keep their byte order marks, and DOS tools end a file with Ctrl-Z."""
+    return content.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
+
+
+def why_unreadable(fault: Exception) -> str:
+    """Words for what the system raised."""
+    return f"This cannot be read: {getattr(fault, 'strerror', None) or fault}."
+
+
 def _is_pillar_file(name: str) -> bool:
     return name.lower().endswith(_SUFFIXES) and not name.startswith(".") and name != "top.sls"
 
 
-def _cannot_read(file: str, fault: Exception) -> Unreadable:
-    return Unreadable(f"This cannot be read: {getattr(fault, 'strerror', None) or fault}.", Place(file))
-
-
-def _bytes_of(path: str) -> bytes:
-    if path != STDIN:
-        with Path(path).open("rb") as stream:
-            return stream.read(limits.SIZE + 1)
-    if sys.stdin is None:
-        raise OSError("standard input is closed")
-    piped: bytes | str = getattr(sys.stdin, "buffer", sys.stdin).read(limits.SIZE + 1)
-    return piped.encode() if isinstance(piped, str) else piped
-
-
-def decode(raw: bytes, file: str) -> str:
-    """The text of UTF-8, UTF-16 or UTF-32 bytes. Raises `Unreadable` for anything else."""
-    unmarked = "utf-16-be" if raw[:1] == b"\0" else "utf-16-le" if raw[1:2] == b"\0" else "utf-8"
-    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), unmarked)
+def _decode(raw: bytes, file: str) -> str:
+    encoding = json.detect_encoding(raw).removesuffix("-sig")  # UTF-8, -16 or -32, with a mark or without
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as fault:

@@ -19,15 +19,6 @@ _LOG_LINE = re.compile(r"\[(?:DEBUG|INFO|WARNING|ERROR|CRITICAL) *\] |\S+\.py:\d
 _OLD_NAMES = {"yaml_jinja": "jinja|yaml", "json_jinja": "jinja|json"}
 
 
-class PastLimit(Unreadable):
-    """A limit was hit. The rest of the tree is not read, since each of its files might hit it again."""
-
-
-def has_jinja(text: Text) -> bool:
-    """Whether rendering could change this text."""
-    return any(opening in text.content for opening in ("{{", "{%", "{#"))
-
-
 def documents_of(text: Text, roots: Roots, minion: Minion, variables: Mapping[str, Any]) -> Iterator[Table]:
     """The file's documents, with its `include` still in them."""
     documents: Iterable[Node]
@@ -37,7 +28,7 @@ def documents_of(text: Text, roots: Roots, minion: Minion, variables: Mapping[st
         documents = compose_json(text)
     elif finished := without_jinja(text):
         documents = finished
-    elif "jinja" in _renderers(text) and has_jinja(text):
+    elif "jinja" in _renderers(text) and text.has_jinja:
         from maasflow.pillar.jinja.renderer import Renderer  # Jinja is slow to import, and Salt's data needs none
 
         documents = Renderer(text, roots, minion, variables).documents()

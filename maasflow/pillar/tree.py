@@ -33,6 +33,10 @@ class Unreadable(BadInput):
         self.place = place
 
 
+class PastLimit(Unreadable):
+    """A limit was hit. The rest of the tree is not read, since each of its files might hit it again."""
+
+
 class Bare(str):
     """Text that stood without quotes, so that YAML might have read a number or a boolean in it."""
 

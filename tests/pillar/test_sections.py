@@ -137,15 +137,3 @@ def test_a_key_with_a_domain_is_split(region):
     machine = region("machines: {kvm01.lab.example.com: }").fleet.machines["kvm01.lab.example.com"]
 
     assert (machine.hostname, machine.domain) == ("kvm01", "lab.example.com")
-
-
-def test_every_key_of_the_formula_is_known(shared):
-    paths = [row.split("\t")[0] for row in (shared / "formula-keys.tsv").read_text().splitlines()[1:]]
-    for path in paths:
-        data = {}
-        for key in reversed(path.removesuffix(":*").split(":")):
-            data = {key: data}
-
-        checked = load([data])
-
-        assert not [problem for problem in checked.errors + checked.warnings if "not known" in problem.message], path

@@ -132,3 +132,10 @@ def test_data_that_holds_itself_is_refused():
     data["maas"] = data
 
     assert "levels deep" in load([data]).errors[0].message
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_escape_that_python_does_not_know_is_kept_without_a_warning(machine):
+    checked = machine(r"""zone: {{ "rack7" | regex_replace("\d", "") }}""")
+
+    assert checked.fleet.machines["kvm01"].zone == "rack"

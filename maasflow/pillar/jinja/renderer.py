@@ -24,9 +24,8 @@ from maasflow.pillar.jinja.salt_tags import DataTags
 from maasflow.pillar.jinja.sandbox import Overrun, Refused, Sandbox, writable
 from maasflow.pillar.minion import Minion, WatchedGrains
 from maasflow.pillar.reading import Text, read
-from maasflow.pillar.rendering import PastLimit, has_jinja
 from maasflow.pillar.roots import Roots, sls_name
-from maasflow.pillar.tree import Node, Place, Unreadable
+from maasflow.pillar.tree import Node, PastLimit, Place, Unreadable
 from maasflow.pillar.typed import Written, refuse_repeats, values_of, written_in
 
 _PYTHON_2 = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values", "has_key": "__contains__"}
@@ -102,7 +101,7 @@ class Renderer(Sandbox):
             raise Refused(f"These files import each other in a circle: {circle}. Remove one import.")
         writer, borrowed, self._borrowed = self.writer, self._borrowed, Borrowed()
         self._importing.append(text.file)
-        if has_jinja(text):
+        if text.has_jinja:
             text = self._render(text, context.get_all() if context else {})
         value = text.content if kind == "text" else self._imported(text)
         self._importing.pop()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import time
+import warnings
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
 from contextlib import contextmanager
 from typing import Any
@@ -92,6 +93,9 @@ class Sandbox(SandboxedEnvironment):
         self._started = time.thread_time()
         self._look_at = 0.0
         del self.globals["lipsum"]
+        # Jinja keeps the backslash of "\d", as Salt's users expect, but Python warns of it and quotes the file. The
+        # filter stays, since `catch_warnings` is not safe in threads.
+        warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"jinja2\.lexer")
         self.filters = {name: self.bounded(name, function) for name, function in {**self.filters, **filters}.items()}
 
     def bounded(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,10 +13,10 @@ from maasflow.pillar import limits
 from maasflow.pillar.merge import merge, merge_as_salt
 from maasflow.pillar.minion import Minion
 from maasflow.pillar.reading import STDIN, Text, files_of, read
-from maasflow.pillar.rendering import PastLimit, documents_of
+from maasflow.pillar.rendering import documents_of
 from maasflow.pillar.roots import TOP, Roots, is_file
 from maasflow.pillar.salt_tree.top import entries_for
-from maasflow.pillar.tree import Items, Node, Place, Scalar, Table, Unreadable, is_null
+from maasflow.pillar.tree import Items, Node, PastLimit, Place, Scalar, Table, Unreadable, is_null
 from maasflow.pillar.typed import values_of
 
 _INCLUDE = '"include" takes a list of names. A name may have "key" and a mapping "defaults" indented under it.'

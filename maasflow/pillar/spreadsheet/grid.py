@@ -5,12 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import json
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from maasflow.pillar.reading import STDIN, name_of
+from maasflow.pillar.reading import bytes_of, name_of, why_unreadable, without_marks
 from maasflow.pillar.tree import Place, Unreadable
 
 #: Bytes in the file, rows that are not empty, and columns.
@@ -29,7 +27,10 @@ class Row:
 def text_of(path: str) -> tuple[str, bool]:
     """The file's text, and whether its encoding had to be taken for Windows-1252."""
     place = Place(name_of(path))
-    raw = _bytes_of(path, place)
+    try:
+        raw = bytes_of(path, SIZE)
+    except (OSError, ValueError) as fault:
+        raise Unreadable(f"{why_unreadable(fault)} Name a CSV file.", place) from None
     if raw.startswith(_WORKBOOKS):
         raise Unreadable('This is a workbook (.xlsx, .xls or .ods): open it, and save as CSV ("CSV UTF-8").', place)
     if len(raw) > SIZE:
@@ -41,7 +42,7 @@ def text_of(path: str) -> tuple[str, bool]:
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
-            return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a"), encoding != found
+            return without_marks(text), encoding != found
     raise Unreadable('This is not text in UTF-8, UTF-16 or Windows-1252: save as CSV ("CSV UTF-8").', place)
 
 
@@ -59,14 +60,3 @@ def rows_of(text: str, delimiter: str, spaced: bool = False) -> Iterator[Row]:
         else:
             if any(map(str.strip, cells)):
                 yield Row(line, tuple(cells))
-
-
-def _bytes_of(path: str, place: Place) -> bytes:
-    try:
-        if path == STDIN:
-            return sys.stdin.buffer.read(SIZE + 1) if sys.stdin else b""
-        with Path(path).open("rb") as stream:
-            return stream.read(SIZE + 1)
-    except (OSError, ValueError) as fault:
-        why = getattr(fault, "strerror", None) or fault
-        raise Unreadable(f"This cannot be read: {why}. Name a CSV file.", place) from None
