@@ -9,10 +9,10 @@ from typing import Any
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
 from maasflow.model.spec import Fleet
-from maasflow.pillar import load
+from maasflow.pillar import Source, load
+from maasflow.pillar.naming import is_glob
 from maasflow.pillar.schema import json_schema
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
 Pillar = Source | Sequence[Source] | Checked | None
 
 
@@ -41,6 +41,15 @@ def check(
 def pillar_schema() -> dict[str, Any]:
     """A JSON Schema of the pillar, for editors."""
     return json_schema()
+
+
+def refuse_globs(machines: Sequence[str]) -> None:
+    """For a call that has no pillar. A glob is never matched against all that MAAS holds."""
+    if names := next(filter(is_glob, machines), None):
+        raise BadInput(
+            f'"{names}" has a glob, which matches only machines in a pillar, and there is no ./pillar. '
+            "Give --pillar, or name each hostname in full."
+        )
 
 
 def valid_fleet(pillar: Pillar) -> Fleet:

@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar
 from maasflow.model.events import Event, Listener, Started
-from maasflow.model.result import Interrupted, Result, WaitFailed
+from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
 from maasflow.report.documents import result_document
 from maasflow.report.files import KINDS
 from maasflow.report.lines import Line
@@ -77,16 +78,32 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
 
 def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, Any], has_pillar: bool = True) -> int:
     """Show a run as it goes, and sum it up and report it however it ends. Gives the exit code."""
+    from maasflow.api.pillars import refuse_globs
+
     files = ReportFiles(terminal, given)
     options = {name: value for name, value in given.items() if name not in KINDS}
     with files.whatever_happens(), api_arguments(terminal, options, has_pillar) as arguments:
+        if not has_pillar:
+            refuse_globs(given["machines"])
         result, code = _watch(terminal, run, arguments)
+        if terminal.rehearsal:
+            result = _not_to_be_resumed(result)
         files.save(result)  # first, since the terminal may be gone
     lines = summary(result)
     if terminal.rehearsal:
         lines.append(Line(REHEARSED))
     terminal.answer(lines, result_document(result))
     return code
+
+
+def _not_to_be_resumed(result: Result) -> Result:
+    """The result without the advice to carry on, since the simulator is gone with all that was done to it."""
+    cut_off = {
+        name: replace(machine, advice="A rehearsal keeps nothing: the same command starts afresh.")
+        for name, machine in result.machines.items()
+        if machine.outcome is Outcome.INTERRUPTED or (result.error and machine.reason == result.error)
+    }
+    return replace(result, machines={**result.machines, **cut_off})
 
 
 def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[str, Any]) -> tuple[Result, int]:

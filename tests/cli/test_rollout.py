@@ -152,3 +152,24 @@ def test_the_manuals_rollout_works_from_first_line_to_last(maasflow, serve):
     assert said[2] == examples("docs/rollout.rst", "text")[0]
     assert maas.box("kvm01").deployments == 2
     assert [maas.machine(f"kvm0{n}").status_name for n in (1, 2, 3)] == ["Deployed", "Ready", "Deployed"]
+
+
+@pytest.mark.parametrize("command", ["release", "wait"])
+def test_a_glob_with_no_pillar_is_refused_with_the_reason(maasflow, command):
+    ended = maasflow(command, "--machine", "kvm01,*", "--simulate")
+
+    assert ended.code == 2
+    assert "matches only machines in a pillar, and there is no ./pillar" in ended.err
+
+
+def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, pillar, monkeypatch):
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("maasflow.cli.hangups.Hangups.stop_if_lost", press_ctrl_c)
+
+    ended = maasflow("deploy", "--simulate")
+
+    assert ended.code == 130
+    assert "the same command starts afresh" in ended.out
+    assert "carries on" not in ended.out
