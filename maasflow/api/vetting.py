@@ -16,7 +16,8 @@ def vet(fleet: Fleet, given: Mapping[str, Any], *, waits: bool) -> None:
     """Raise BadInput for a value that a run would refuse. A wait may name machines that the pillar lacks."""
     value = given.get
     selection = select(fleet, value("machines"), value("ignore_machines"), any_hostname=waits)
-    policy = policies.watching(fleet, selection, value("attempts"), value("poll_time"), value("grace"))
+    poll = arguments.seconds("poll_time", value("poll_time"), fleet.timeouts.poll)  # under the name that was typed
+    policy = policies.watching(fleet, selection, value("attempts"), poll, value("grace"))
     policies.driving(policy, fleet, value("timeout"))
     policies.rollout(fleet.rollout, value("max_in_flight"), value("canary"), value("max_failures"))
     arguments.count("auth_tries", value("auth_tries"), 0)

@@ -174,6 +174,7 @@ OLD = "a:\n  module.run:\n  - name: maas.wait_for_machine_status\n"
         ("a:\n  maas.ready:\n  - auth_tries: -1", 3, "auth_tries: "),
         ("a:\n  maas.region_configured:\n  - sections: subnet", 2, 'Did you mean "subnets"'),
         ("a:\n  module.run:\n  - maas.deploy_machines: [kvm09]", 3, 'No machine in the pillar matches "kvm09"'),
+        ("a:\n  maas.ready:\n  - poll_time: 0", 3, "poll_time: must be more than 0"),
         ("kvm1: maas.deployed", 1, "like a machine's"),
         (OLD + "  - name: maas.deploy", 4, "remove one"),
         ("a:\n  maas.ready:\n  - machine: [kvm01]", 3, 'Did you mean "machines"'),
