@@ -25,12 +25,17 @@ from maasflow.model.plan import Change, Loss
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
 from maasflow.model.result import MachineResult, Outcome, Result, WaitFailed
-from maasflow.model.spec import Fleet, MachineSpec
+from maasflow.model.spec import DEFAULT_READY, Fleet, MachineSpec
 from maasflow.model.status import Status
+from maasflow.model.text import duration
 
 StateDir = str | os.PathLike[str] | None
 Confirm = Callable[[Sequence[Loss]], bool]
 T = TypeVar("T")
+_TOO_SHORT = (
+    f"The timeout is {duration(DEFAULT_READY)}, but MAAS takes 30m by default to fail a commissioning that hangs, "
+    "so no recipe could fire for one. Give a longer timeout, such as 2h."
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,9 @@ def run(order: Order) -> Result:
     selection, policy, clock = order.selection, order.policy, order.connection.clock
     for warning in selection.warnings:
         order.tell(Notice(clock.now(), warning))
+    if policy.attempts and not order.fleet.timeouts.attempts and policy.timeout == DEFAULT_READY:
+        # `check` warns of this only where the pillar itself turns recovery on.
+        order.tell(Notice(clock.now(), _TOO_SHORT))
     if not selection.specs and order.region == RegionSpec():
         return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
     with order.connection.open(order.fleet) as (maas, site), _ledger(order, maas) as ledger:

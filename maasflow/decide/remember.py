@@ -146,6 +146,8 @@ def confirmed(history: History) -> History:
     history = replace(history, pending=None, done=(*history.done, pending.action, pending.summary))
     if pending.step is not None and history.todo[:1] == (pending.step,):
         history = replace(history, todo=history.todo[1:], expected=LEAVES[pending.step])
+    if pending.action == "create":
+        history = replace(history, created=True)
     if pending.action == "delete":
         history = replace(history, system_id=None, deleted=True)
     if pending.action == "release" and pending.step is None:
@@ -192,8 +194,11 @@ def diagnosed(history: History, failure: Failure | None) -> History:
 
 def carried(history: History, policy: Policy, now: float) -> History:
     """A stored history, for the run that carries it on. The dead run's last write gets a moment to show."""
+    # The pillar may have been corrected since, so the record is compared with it again.
     pending = history.pending if history.pending and not history.pending.refused else None
-    return replace(history, pending=pending, timers=Timers(None, now, now, retry_at=now + min(policy.poll, 4.0)))
+    return replace(
+        history, pending=pending, created=False, timers=Timers(None, now, now, retry_at=now + min(policy.poll, 4.0))
+    )
 
 
 def first_seen(history: History, observed: Observation) -> History:

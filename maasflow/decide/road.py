@@ -86,7 +86,7 @@ def _absent(case: Case) -> Decision:
     if not case.driving:
         if case.now < case.grace_ends:
             return Wait("not in MAAS", case.grace_ends)
-        return Done(Outcome.FAILED, "MAAS has no such machine", "`maasflow deploy` creates it; `wait` only watches.")
+        return Done(Outcome.FAILED, "MAAS has no such machine", "Only `maasflow deploy` creates machines.")
     if not spec.macs:
         reason = "MAAS has no such machine, and the pillar has no MAC to create it with"
         return Done(Outcome.FAILED, reason, "Add pxe_interface_mac to it in the pillar.")

@@ -110,7 +110,9 @@ def is_named(machine: Machine, spec: MachineSpec) -> bool:
 def wrong_box(case: Case) -> Done | None:
     """Promise 4: the hostname and the MACs must all point to the same machine."""
     spec, machine = case.spec, case.observed.machine
-    advice = "Correct the pillar or MAAS. If the board was replaced: maasflow deploy --reimage --machine NAME."
+    advice = "Check that this is the pillar for this MAAS, and correct one of them."
+    if case.policy.drives:
+        advice += " If the board was replaced: maasflow deploy --reimage --machine NAME."
     ours = spec.pxe_macs or spec.macs
     if machine and is_named(machine, spec) and ours and machine.macs and not set(ours) & set(machine.macs):
         reason = f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(ours)} in the pillar"

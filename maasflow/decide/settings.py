@@ -64,7 +64,7 @@ def _architecture_is_wrong(spec: MachineSpec, machine: Machine) -> bool:
 
 
 def _power_was_sent(case: Case) -> bool:
-    return any(write == actions.Create.name or actions.POWER_SETTINGS in write for write in case.history.done)
+    return case.history.created or any(actions.POWER_SETTINGS in write for write in case.history.done)
 
 
 def needs_power_read(case: Case) -> bool:

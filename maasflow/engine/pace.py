@@ -4,9 +4,9 @@ from __future__ import annotations
 
 #: The gap between looks just after a change. It doubles, up to `poll`, while all is quiet.
 SHORTEST_GAP = 1.0
-#: What a list of machines costs MAAS before its first record. The more machines are under way, the more changes
-#: there are to share that cost, so the shortest gap grows by this much with each.
-SECONDS_A_LIST = 0.15
+#: A list of machines costs MAAS as much as eight records before its first. The more machines are under way, the more
+#: changes there are to share that cost, so the shortest gap grows by this much with each.
+GAP_A_MACHINE = 0.2
 
 MOST_WORKERS = 8
 FEWEST_WORKERS = 2  # so that one request that hangs holds up no other machine
@@ -22,7 +22,7 @@ class Looks:
 
     def shortest_gap(self, under_way: int) -> float:
         """The gap after a change."""
-        return min(max(SHORTEST_GAP, under_way * SECONDS_A_LIST), self._poll)
+        return min(max(SHORTEST_GAP, under_way * GAP_A_MACHINE), self._poll)
 
     def taken(self, now: float) -> None:
         """Back off."""

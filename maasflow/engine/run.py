@@ -16,7 +16,7 @@ from maasflow.engine.herald import Herald
 from maasflow.engine.journal import Ledger
 from maasflow.engine.pace import SHORTEST_GAP, Looks
 from maasflow.engine.rollout import Gate
-from maasflow.engine.track import Track
+from maasflow.engine.track import INTERRUPTED, Track
 from maasflow.engine.turn import Means, Turn
 from maasflow.engine.watch import Watch
 from maasflow.engine.workers import Workers
@@ -31,6 +31,7 @@ from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome,
 from maasflow.model.spec import MachineSpec
 from maasflow.model.text import counted, duration
 
+#: For how many of the shortest gaps a machine's arrival may go unconfirmed.
 LOOKS_FOR_ARRIVALS = 8
 
 
@@ -79,9 +80,8 @@ class Run:
             self._begin()
             self._loop()
         except KeyboardInterrupt as stop:
-            unfinished = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same command carries on.")
             signal = stop.signal if isinstance(stop, Interrupted) else 2
-            raise Interrupted(signal, self._end(unfinished, "interrupted")) from None
+            raise Interrupted(signal, self._end(INTERRUPTED, "interrupted")) from None
         except MaasflowError as error:
             outcome = Outcome.TIMED_OUT if isinstance(error, CallFailed) else Outcome.INTERRUPTED
             result = self._end(
@@ -90,7 +90,7 @@ class Run:
             raise (WaitFailed if isinstance(error, BadJournal) else MaasLost)(result) from None
         finally:
             self._means.stop.set()
-        return self._end(Done(Outcome.INTERRUPTED), None)
+        return self._end(INTERRUPTED, None)
 
     def _begin(self) -> None:
         names = tuple(track.name for track in self._tracks)

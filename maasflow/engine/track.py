@@ -14,7 +14,7 @@ from maasflow.model.policy import Policy
 from maasflow.model.result import MachineResult, Outcome
 from maasflow.model.spec import MachineSpec
 
-_UNFINISHED = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same command carries on.")
+INTERRUPTED = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same command carries on.")
 
 
 @dataclass(eq=False)
@@ -66,7 +66,7 @@ class Track:
         self.queued_at = None
         return self.override or decide(self.spec, self.observed, self.history, self.policy, now)
 
-    def result(self, unfinished: Done = _UNFINISHED) -> MachineResult:
+    def result(self, unfinished: Done = INTERRUPTED) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
         own = self.machine if self.machine and is_named(self.machine, self.spec) else None

@@ -88,6 +88,7 @@ class History:
     pending: Pending | None = None
     complaint: str | None = None  # why MAAS could not start the latest try
     keepsake: Keepsake | None = None
+    created: bool = False  # by us, so its record began with the pillar's settings
     deleted: bool = False  # by us, so its present record is a successor
     cleared: bool = False  # we have released or deployed it, so what was on it before is no longer at stake
     image: Image = Image()

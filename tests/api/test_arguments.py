@@ -94,3 +94,12 @@ def test_an_empty_list_of_machines_deploys_none():
     with pytest.raises(maasflow.BadInput, match="has no name in it"):
         lab.deploy(machines=[])
     assert not lab.sim.log
+
+
+@pytest.mark.parametrize(("timeout", "warned"), [(None, True), ("2h", False)])
+def test_attempts_with_the_default_timeout_are_warned_of(timeout, warned):
+    lab = Lab(region={"timeout": {}})
+
+    lab.deploy(attempts=2, timeout=timeout)
+
+    assert ("no recipe could fire" in str(lab.events[0])) is warned
