@@ -120,8 +120,8 @@ MUTANTS = {
         "decide.recipes",
     ),
     "budget-across-crashes": cut(
-        "killed-with-budget-spent", "decide.remember", "pending=pending, timers=Timers(",
-        "attempts=(), pending=pending, timers=Timers(",
+        "killed-with-budget-spent", "decide.remember", "created=False, timers=Timers(",
+        "attempts=(), created=False, timers=Timers(",
     ),
     "intent-before-write": cut(
         "killed-after-delete", "engine.turn", "self._record()\n        if act.starts", "if act.starts"
