@@ -126,9 +126,10 @@ class _Document:
                         raise self._error(key, "<< needs a mapping. Point it at one, as in <<: *defaults.")
                     merged = self._value(source, place, depth + 1) | merged
             elif key.value in own:
-                first = self._lines[(*place, key.value)]
+                first = self._lines.get((*place, key.value))
                 raise self._error(key, f"{key.value!r} is already on line {first}. Merge the two.")
             else:
-                self._lines[(*place, key.value)] = key.start_mark.line + 1
-                own[key.value] = self._value(value, (*place, key.value), depth + 1)
+                below = (*place, key.value)
+                self._lines[below] = key.start_mark.line + 1
+                own[key.value] = self._value(value, below, depth + 1)
         return merged | own
