@@ -134,7 +134,8 @@ def _is_screen(stream: TextIO) -> bool:
 
 
 def _text_for(stream: TextIO, lines: Iterable[Line]) -> str:
-    width = shutil.get_terminal_size().columns if stream.isatty() else None
+    # Python 3.10 passes on the 0 columns of a terminal that was given no size.
+    width = (shutil.get_terminal_size().columns or 80) if stream.isatty() else None
     coloured = _is_screen(stream) and not os.environ.get("NO_COLOR")
     rows = ((row, line.tone.value if coloured else "") for line in lines for row in line.rows(width))
     return "".join(f"{click.style(row, fg=colour) if colour else row}\n" for row, colour in rows)
