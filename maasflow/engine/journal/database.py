@@ -121,7 +121,7 @@ def opened(path: Path, *, to_write: bool) -> Iterator[sqlite3.Connection]:
     with explained(path, verb):
         if to_write and not writable:
             raise PermissionError("it is read-only")
-        db = sqlite3.connect(uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+        db = sqlite3.connect(uri, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
     with closing(db):
         with explained(path, verb):
             _check_format(db, path)
