@@ -25,6 +25,7 @@ class Hangups:
         #: The signal that stands for the first stream that was lost.
         self.lost: int | None = None
         self._stopped_at: float | None = None
+        self._signal: int | None = None
         self._nohup = False
 
     @contextmanager
@@ -48,7 +49,7 @@ class Hangups:
         if self._stopped_at is None or (
             number not in (SIGHUP, SIGPIPE) and now - self._stopped_at > _SECONDS_TO_WIND_UP
         ):
-            self._stopped_at = now
+            self._stopped_at, self._signal = now, number
             raise Interrupted(number)
 
     def lose(self, stream: TextIO, error: int | None) -> None:
@@ -61,7 +62,12 @@ class Hangups:
             self.lost = self.lost or SIGHUP
 
     def stop_if_lost(self, *streams: TextIO) -> None:
-        """Raise `Interrupted` if nobody is at the other end of a stream, even of one that is not being written to."""
+        """Raise `Interrupted` if nobody is at the other end of a stream, even of one that is not being written to.
+
+        A signal that has come is raised again: Python drops an exception that lands in a finalizer or a callback.
+        """
+        if self._signal:
+            raise Interrupted(self._signal)
         for stream in streams:
             if error := _hung_up(stream):
                 self.lose(stream, error)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from maasflow.cli.hangups import Hangups
+from maasflow.model.result import Interrupted
 from tests.lab import Lab
 
 DEPLOY = ("deploy", "--poll", "0.1", "--junit", "junit.xml")
@@ -100,3 +102,13 @@ def test_an_answer_that_cannot_be_written_is_an_error(pillar, start):
 
     assert run.communicate(timeout=60)[1].startswith("Error: standard output cannot be written: No space")
     assert run.returncode == 141
+
+
+def test_a_signal_whose_exception_was_dropped_still_ends_the_run_at_the_next_look():
+    hangups = Hangups()
+    with hangups.catching_signals(), pytest.raises(Interrupted):
+        signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(Interrupted) as again:
+        hangups.stop_if_lost()
+    assert again.value.exit_code == 143

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
-import threading
+import time
 from contextlib import ExitStack
 
 import click
 
 from maasflow.cli import options
+from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 
 
 @click.command("sim")
 @click.option("--scenario", type=options.PATH, metavar="FILE", help="What MAAS holds, and how each box behaves.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
-def command(scenario: str | None, port: int) -> None:
+@click.pass_obj
+def command(terminal: Terminal, /, scenario: str | None, port: int) -> None:
     """Serve a simulated MAAS on loopback, on the real clock, until it is stopped.
 
     It prints one line of JSON, with its URL and the API key of the user admin.
@@ -29,4 +31,7 @@ def command(scenario: str | None, port: int) -> None:
         except OSError as fault:
             raise BadInput(f"Cannot listen on port {port}: {fault.strerror}. Choose another with --port.") from None
         print(json.dumps({"url": server.url, "api_key": maas.api_key}), flush=True)
-        threading.Event().wait()
+        while True:
+            # In short sleeps: a signal that comes just before an endless one would never be seen.
+            time.sleep(0.5)
+            terminal.hangups.stop_if_lost()
