@@ -12,7 +12,7 @@ from maasflow.api.connection import Connection
 from maasflow.api.pillars import Pillar, valid_fleet
 from maasflow.api.runs import Confirm, Order, StateDir, run
 from maasflow.api.selection import Names, select
-from maasflow.decide.safety import is_named
+from maasflow.decide.safety import named_machine
 from maasflow.engine.locate import locate
 from maasflow.model.events import Listener
 from maasflow.model.observed import Machine
@@ -129,5 +129,5 @@ def status(
     fleet = valid_fleet(pillar)
     specs = select(fleet, machines, ignore_machines).specs
     with Connection.of(connection).open(fleet) as (maas, _):
-        found = {name: observed.machine for name, observed in locate(maas, specs).items()}
-    return {spec.name: m if (m := found[spec.name]) and is_named(m, spec) else None for spec in specs}
+        found = locate(maas, specs)
+    return {spec.name: named_machine(spec, found[spec.name]) for spec in specs}

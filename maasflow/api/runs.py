@@ -11,7 +11,7 @@ from typing import TypeVar
 from maasflow.api.connection import Connection
 from maasflow.api.selection import Selection
 from maasflow.api.site import with_cidrs, with_site
-from maasflow.decide.safety import is_named
+from maasflow.decide.safety import named_machine
 from maasflow.engine.journal import Journal, Ledger
 from maasflow.engine.locate import locate
 from maasflow.engine.preview import losses
@@ -134,7 +134,7 @@ def _possible(order: Order, maas: Maas, region: RegionSpec) -> RegionSpec:
 def _with_snippets(order: Order, maas: Maas, result: Result) -> Result:
     """A machine's DHCP snippet needs the machine, and goes when it is deleted, so these come again at the end."""
     snippets = tuple(snippet for snippet in order.region.snippets if snippet.node)
-    if not snippets or result.error or any(each.outcome is Outcome.INTERRUPTED for each in result.machines.values()):
+    if not snippets:
         return result
     spec = _possible(order, maas, RegionSpec(snippets=snippets))
     late = converge(maas, spec, order.connection.clock, order.tell, order.policy.timeout)
@@ -187,7 +187,7 @@ def _elsewhere(maas: Maas, fleet: Fleet, specs: Sequence[MachineSpec]) -> dict[s
     names = {name for spec in specs for name in spec.after} - {spec.name for spec in specs}
     outcomes = dict.fromkeys(names, Outcome.IGNORED)
     for name, observed in locate(maas, [fleet.machines[name] for name in names]).items():
-        machine = observed.machine
-        if machine and machine.status is Status.DEPLOYED and is_named(machine, fleet.machines[name]):
+        machine = named_machine(fleet.machines[name], observed)
+        if machine and machine.status is Status.DEPLOYED:
             outcomes[name] = Outcome.REACHED
     return outcomes

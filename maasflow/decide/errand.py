@@ -11,9 +11,9 @@ from maasflow.model.result import Outcome
 
 def within(errand: Errand, case: Case, decision: Decision) -> Decision:
     """The road's decision if it belongs to the errand; otherwise the errand is over."""
-    machine, history = case.observed.machine, case.history
+    machine, history = safety.named_machine(case.spec, case.observed), case.history
     beyond = isinstance(decision, Act) and not isinstance(decision.action, errand.writes)
-    if machine is None or not safety.is_named(machine, case.spec):
+    if machine is None:
         if beyond or (isinstance(decision, Act) and None not in errand.statuses):
             return Done(Outcome.FAILED, "MAAS has no such machine", "Apply maas.machines first.")
         return decision

@@ -55,8 +55,7 @@ def _misfit(case: Case, machine: Machine) -> Done | None:
 
 
 def _has_new_board(case: Case, machine: Machine) -> bool:
-    ours = case.spec.pxe_macs or case.spec.macs
-    return case.policy.drives and bool(ours and machine.macs) and not set(ours) & set(machine.macs)
+    return case.policy.drives and safety.has_other_macs(machine, case.spec)
 
 
 def _write(case: Case, machine: Machine) -> actions.Action | Done | None:

@@ -9,7 +9,7 @@ from maasflow.decide import network, storage
 from maasflow.decide.case import Case
 from maasflow.model.actions import MarkBroken
 from maasflow.model.decision import Done
-from maasflow.model.observed import AGENT, Claim, Happening, LogEntry, Machine, Site
+from maasflow.model.observed import AGENT, Claim, Happening, LogEntry, Machine, Observation, Site
 from maasflow.model.recipe import Step
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Fio, MachineSpec
@@ -107,14 +107,25 @@ def is_named(machine: Machine, spec: MachineSpec) -> bool:
     return machine.hostname.lower() == spec.hostname.lower()
 
 
+def named_machine(spec: MachineSpec, observed: Observation) -> Machine | None:
+    """The machine with the pillar's hostname. One that merely has its MAC is somebody else until it is adopted."""
+    return observed.machine if observed.machine and is_named(observed.machine, spec) else None
+
+
+def has_other_macs(machine: Machine, spec: MachineSpec) -> bool:
+    """Whether the pillar and MAAS both know the box by MACs, and agree on none."""
+    ours = spec.pxe_macs or spec.macs
+    return bool(ours and machine.macs) and set(ours).isdisjoint(machine.macs)
+
+
 def wrong_box(case: Case) -> Done | None:
     """Promise 4: the hostname and the MACs must all point to the same machine."""
-    spec, machine = case.spec, case.observed.machine
+    spec, machine = case.spec, named_machine(case.spec, case.observed)
     advice = "Check that this is the pillar for this MAAS, and correct one of them."
     if case.policy.drives:
         advice += " If the board was replaced: maasflow deploy --reimage --machine NAME."
-    ours = spec.pxe_macs or spec.macs
-    if machine and is_named(machine, spec) and ours and machine.macs and not set(ours) & set(machine.macs):
+    if machine and has_other_macs(machine, spec):
+        ours = spec.pxe_macs or spec.macs
         reason = f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(ours)} in the pillar"
         holders = "".join(f"; {_shares(rival, spec)}" for rival in case.observed.rivals)
         return _blocked(reason + holders, advice)

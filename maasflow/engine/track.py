@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from maasflow.decide import decide, remember
 from maasflow.decide.case import Case
-from maasflow.decide.safety import is_named
+from maasflow.decide.safety import named_machine
 from maasflow.model.decision import Decision, Done, Wait
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
@@ -69,7 +69,7 @@ class Track:
     def result(self, unfinished: Done = INTERRUPTED) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
-        own = self.machine if self.machine and is_named(self.machine, self.spec) else None
+        own = named_machine(self.spec, self.observed)
         return MachineResult(
             end.outcome,
             own.status_name if own else None,

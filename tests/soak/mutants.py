@@ -100,7 +100,7 @@ MUTANTS = {
     "keepsake-tags": never("failed-commissioning", "restore := _give_back(case, machine)", "decide.road"),
     "tags-not-taken-for-granted": cut("tag-lost", "decide.remember", " and pending.action in _MOVES", ""),
     # 4. The right box.
-    "wrong-mac": safety("wrong-mac", "and not set(ours) & set(machine.macs):", "and False:"),
+    "wrong-mac": safety("wrong-mac", "and has_other_macs(machine, spec):", "and False:"),
     "mac-of-another-machine": never("shared-mac", "case.observed.rivals"),
     "adopt-only-idle": _adopts("mac-in-use", "idle and ", ""),
     "adopt-only-same-box": _adopts("second-mac-only", "same_box and ", ""),
