@@ -149,7 +149,8 @@ class Watch:
                 self.doubt(track)
             elif status is not track.machine.status:
                 # From one moving status to the next there is nothing to decide, so the event's word will do.
-                track.see(Observation(replace(track.machine, status=status, status_name=status.value)), now)
+                machine = replace(track.machine, status=status, status_name=status.value)
+                track.see(Observation(machine, track.observed.rivals), now)
                 moved.append(track)
         return moved
 

@@ -133,6 +133,19 @@ def test_a_mac_that_belongs_to_a_machine_in_use_blocks_with_both_named():
     assert lab.writes() == []
 
 
+def test_a_shared_mac_blocks_a_machine_whatever_it_goes_through_meanwhile():
+    boxes = {"kvm01": box(1, interfaces={"b": {"mac": mac(9)}}), "kvm02": box(2)}
+    machines = {"kvm01": held(1, "Ready"), "db01": held(9, "Deployed")}
+    lab = Lab(boxes, machines=machines, seconds={"commission": 100, "test": 60, "deploy": 600})
+    lab.person("admin", "commission", "kvm01")
+
+    machine = lab.deploy().machines["kvm01"]
+
+    assert [span.status for span in machine.timeline] == ["Commissioning", "Testing", "Ready"]
+    assert (machine.outcome, lab.writes("kvm01")) == ("blocked", ["commission"])
+    assert f"{mac(9)} belongs to db01" in machine.reason
+
+
 def test_a_box_that_enlisted_itself_is_renamed_once_that_has_ended():
     lab = Lab(machines={"witty-otter": held(1, "Commissioning", enlisting=True)})
     system_id = lab.sim.machine("witty-otter").system_id
