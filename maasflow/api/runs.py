@@ -171,7 +171,7 @@ def _confirmed(order: Order, maas: Maas, carried: Mapping[str, History]) -> Poli
     lost = _patiently(order, lambda: list(losses(maas, clock, specs, informed)))
     if lost and order.confirm and not order.confirm(lost):
         raise BadInput("Not confirmed, so nothing was changed.")
-    return replace(policy, forfeit=replace(policy.forfeit, confirmed={loss.machine: loss.system_id for loss in lost}))
+    return replace(policy, forfeit=replace(policy.forfeit, confirmed={loss.machine: loss for loss in lost}))
 
 
 def _refuse_misspelt(maas: Maas, order: Order) -> None:

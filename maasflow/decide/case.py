@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
+from maasflow.model.plan import Loss
 from maasflow.model.policy import Policy
 from maasflow.model.recipe import Recipe
 from maasflow.model.spec import MachineSpec
@@ -37,10 +38,15 @@ class Case:
         """When the current status has lasted long enough to count as stuck."""
         return self.history.timers.since + self.policy.grace
 
+    @property
+    def shown(self) -> Loss | None:
+        """The loss that a person has confirmed for this machine, if any."""
+        return self.policy.forfeit.confirmed.get(self.spec.name) if self.policy.forfeit else None
+
     def is_forfeit(self, machine: Machine) -> bool:
         """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
-        shown = self.policy.forfeit.confirmed.get(self.spec.name) if self.policy.forfeit else None
-        return shown is not None and (shown == machine.system_id or self.history.deleted) and not self.history.cleared
+        shown, history = self.shown, self.history
+        return shown is not None and (shown.system_id == machine.system_id or history.deleted) and not history.cleared
 
     def recipes_for(self, status: Status) -> list[Recipe]:
         """The recipes that are turned on for this status, and whose turn has come in this wait."""

@@ -33,6 +33,8 @@ def give_up(case: Case, machine: Machine) -> Decision | None:
         return veto
     if case.observed.log is None:
         return Ask(Fact.LOG)
+    if confirmed and (veto := safety.in_new_use(case, machine)):
+        return veto
     write = _write(case, machine)
     if not isinstance(write, actions.Action):
         return write
@@ -58,7 +60,7 @@ def _has_new_board(case: Case, machine: Machine) -> bool:
     return case.policy.drives and safety.has_other_macs(machine, case.spec)
 
 
-def _write(case: Case, machine: Machine) -> actions.Action | Done | None:
+def _write(case: Case, machine: Machine) -> actions.Action | Ask | Done | None:
     assert case.policy.forfeit is not None
     if _has_new_board(case, machine):
         return _replace_record(case, machine)
@@ -74,11 +76,15 @@ def _write(case: Case, machine: Machine) -> actions.Action | Done | None:
     return None
 
 
-def _replace_record(case: Case, machine: Machine) -> actions.Delete | Done:
+def _replace_record(case: Case, machine: Machine) -> actions.Delete | Ask | Done:
     """The record is of a box that no longer exists. The new one may have enlisted itself already."""
-    rivals, afresh = case.observed.rivals, replace(case, history=History())
+    rivals, rival_log, afresh = case.observed.rivals, case.observed.rival_log, replace(case, history=History())
+    if rival_log is None:
+        return Ask(Fact.RIVAL_LOG)
     if len(rivals) > 1 or (rivals and safety.not_for_adoption(afresh, rivals[0])):
         return safety.wrong_box(case) or Done(Outcome.BLOCKED)
+    if rivals and (veto := safety.no_new_board(case.spec, rivals[0], rival_log)):
+        return veto
     if objection := safety.unsafe_step(Step.DELETE, case, machine):
         return Done(Outcome.BLOCKED, f"its MAC has changed, but its record is not deleted: {objection}")
     return actions.Delete()
@@ -100,6 +106,7 @@ def loss(case: Case, machine: Machine) -> str | None:
         lost.append(f"its status, {machine.status_name}")
     if _has_new_board(case, machine):
         lost.append(f"its record in MAAS, whose MAC ({machine.macs[0]}) is not the pillar's")
+        lost += [f"the name of {rival.hostname}, which takes its place" for rival in case.observed.rivals]
     erases = case.policy.forfeit.release.erase or (bool(lost) and case.policy.site.erases_on_release)
     if erases:
         lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")

@@ -112,7 +112,7 @@ def sending(history: History, act: Act, observed: Observation, now: float) -> Hi
         act.step,
         machine.system_id if machine else None,
         machine.status if machine else None,
-        max((entry.id for entry in observed.log or ()), default=0),
+        observed.newest_event,
     )
     if before and before.summary == pending.summary:
         pending = replace(pending, tries=before.tries + 1, stumbles=before.stumbles)

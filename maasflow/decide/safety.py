@@ -102,6 +102,20 @@ def _with_data(machine: Machine) -> Done:
     return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
 
 
+def in_new_use(case: Case, machine: Machine) -> Done | None:
+    """Promises 1 and 2: leave to lose what a list showed does not cover what was put on the machine after it."""
+    shown = case.shown
+    if shown is None or shown.as_of is None:
+        return None
+    news = [entry for entry in case.observed.log or () if entry.id > shown.as_of]
+    deployed = shown.status != Status.DEPLOYING.value and any(entry.kind is Happening.DEPLOYED for entry in news)
+    begun = any(e.after is Status.DEPLOYING or (e.before, e.after) == (Status.READY, Status.ALLOCATED) for e in news)
+    if deployed or (begun and "allocate" not in case.history.done):
+        reason = f"{machine.status_name}: somebody has claimed or deployed it since its loss was confirmed"
+        return _blocked(reason, "If that can go too, run again.")
+    return None
+
+
 def is_named(machine: Machine, spec: MachineSpec) -> bool:
     """Whether the machine has the hostname that the pillar gives."""
     return machine.hostname.lower() == spec.hostname.lower()
@@ -151,6 +165,14 @@ def not_for_adoption(case: Case, machine: Machine) -> Done | None:
     if idle and same_box and not (spoken_for or renamed_under_us or bystander(machine, policy.site)):
         return None
     return _blocked(_shares(machine, case.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
+
+
+def no_new_board(spec: MachineSpec, rival: Machine, log: Iterable[LogEntry]) -> Done | None:
+    """Promises 2 and 4: a record that may hold data is another server's, and no list showed that loss."""
+    if holds_data(rival, log) is None:
+        return None
+    advice = f"Correct the MAC in the pillar. If it is right and that data can go, release {rival.hostname} first."
+    return _blocked(f"{_shares(rival, spec)}, which may hold the data of an earlier deployment", advice)
 
 
 def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:

@@ -28,8 +28,8 @@ def _informed(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Po
     """Each machine with the facts that `decide` asks for, and whether that ends it short of the goal."""
     found, means = locate(maas, specs), Means(maas, clock, lambda _: None, threading.Event(), None)
     if policy.forfeit:
-        ids = {name: observed.machine.system_id for name, observed in found.items() if observed.machine}
-        policy = replace(policy, forfeit=replace(policy.forfeit, confirmed=ids))
+        taken = {name: Loss(name, m.system_id, m.status_name, "") for name, o in found.items() if (m := o.machine)}
+        policy = replace(policy, forfeit=replace(policy.forfeit, confirmed=taken))
     for spec in specs:
         track = Track(spec, policy, remember.carried(History(), policy, clock.now()))
         track.see(found[spec.name], clock.now())
@@ -65,4 +65,4 @@ def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Polic
             unwired = replace(case, spec=replace(case.spec, interfaces=()))
             stopped = not isinstance(forfeit.give_up(unwired, machine), Act)
         if machine and not stopped and is_named(machine, case.spec) and (what := forfeit.loss(case, machine)):
-            yield Loss(case.spec.name, machine.system_id, machine.status_name, what)
+            yield Loss(case.spec.name, machine.system_id, machine.status_name, what, case.observed.newest_event)

@@ -57,7 +57,7 @@ class Track:
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
-        self.observed = replace(self.observed, log=None, claim=None)
+        self.observed = replace(self.observed, log=None, claim=None, rival_log=None)
 
     def decide(self, now: float) -> Decision:
         """What comes next. Time in a queue is first given back, where each machine has a clock of its own."""

@@ -106,6 +106,8 @@ class Turn:
         self._fresh = False
         if fact is Fact.LOG:
             observed = replace(track.observed, log=self._maas.log(machine.system_id))
+        elif fact is Fact.RIVAL_LOG:
+            observed = self._with_rivals(machine)
         elif fact is Fact.POWER:
             observed = replace(track.observed, power=self._maas.power(machine))
         else:
@@ -113,6 +115,13 @@ class Turn:
         track.see(observed, self._now())
         if fact is Fact.EVIDENCE:
             track.history = remember.diagnosed(track.history, failure(track.case(self._now())))
+
+    def _with_rivals(self, machine: Machine) -> Observation:
+        found = locate(self._maas, [self.track.spec])[self.track.name]
+        if found.machine is None or found.machine.system_id != machine.system_id:
+            return found
+        rival_log = self._maas.log(found.rivals[0].system_id) if found.rivals else ()
+        return replace(self.track.observed, rivals=found.rivals, rival_log=rival_log)
 
     def _evidence(self, machine: Machine) -> Evidence:
         try:
@@ -150,9 +159,9 @@ class Turn:
 
     def _shape(self, writes: Sequence[actions.Action]) -> None:
         """Send a list of changes. Between them the machine's events, which cost little, stand in for its record."""
-        machine, log = self.track.machine, self.track.observed.log
+        machine = self.track.machine
         assert machine is not None
-        bench, newest = self._maas.bench(machine), max((entry.id for entry in log or ()), default=0)
+        bench, newest = self._maas.bench(machine), self.track.observed.newest_event
         for position, write in enumerate(writes):
             if self._means.stop.is_set() or (position and self._maas.has_moved(machine.system_id, newest)):
                 self.track.forget_facts()

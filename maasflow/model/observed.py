@@ -128,6 +128,7 @@ class Fact(Enum):
     CLAIM = auto()
     EVIDENCE = auto()
     POWER = auto()
+    RIVAL_LOG = auto()
 
 
 @dataclass(frozen=True)
@@ -140,3 +141,9 @@ class Observation:
     claim: Claim | None = None
     evidence: Evidence | None = None
     power: Power | None = None  # without credentials
+    rival_log: tuple[LogEntry, ...] | None = None  # the first rival's, if there is one. Asking finds the rivals anew
+
+    @property
+    def newest_event(self) -> int:
+        """The id of the newest entry in the log, or 0."""
+        return max((entry.id for entry in self.log or ()), default=0)

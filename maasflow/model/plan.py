@@ -47,3 +47,4 @@ class Loss:
     system_id: str
     status: str
     what: str
+    as_of: int | None = None  # the id of its newest event. Leave to lose it covers no use that begins later

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from maasflow.model.actions import Action, Deploy, Release
 from maasflow.model.history import History, Stretch
 from maasflow.model.observed import Site
+from maasflow.model.plan import Loss
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Rollout
 from maasflow.model.status import Status
 
@@ -20,7 +21,7 @@ class Forfeit:
     """Leave to take machines out of use."""
 
     release: Release
-    confirmed: Mapping[str, str] = field(default_factory=dict)  # the system id that was shown, by the machine's name
+    confirmed: Mapping[str, Loss] = field(default_factory=dict)  # what was shown, by the machine's name
 
 
 @dataclass(frozen=True)

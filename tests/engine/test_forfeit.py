@@ -161,3 +161,81 @@ def test_a_key_that_could_not_shape_the_machine_does_not_take_it_down():
 
     assert outcomes(reimage(lab, api_key=lab.sim.key_for("ops"))) == {"kvm01": "blocked"}
     assert lab.writes() == []
+
+
+def redeploy(lab, hostname, seconds):
+    """Somebody on our own account puts the machine to a new use."""
+    lab.person("admin", "release", hostname)
+    lab.clock.sleep(60)
+    lab.person("admin", "allocate", hostname)
+    if seconds:
+        lab.person("admin", "deploy", hostname, distro_series="noble")
+        lab.clock.sleep(seconds)
+    return True
+
+
+@pytest.mark.parametrize("command", [release, reimage])
+@pytest.mark.parametrize("listed_as", ["Deployed", "Allocated", "Failed deployment"])
+@pytest.mark.parametrize("seconds", [0, 60, 900], ids=["claimed", "deploying", "deployed"])
+def test_a_yes_does_not_cover_a_use_that_began_after_the_list(command, listed_as, seconds):
+    lab, theirs = Lab(machines={"kvm01": held(1, listed_as)}), []
+
+    def confirm(_):
+        redeploy(lab, "kvm01", seconds)
+        theirs.extend(lab.writes())
+        return True
+
+    machine = command(lab, confirm=confirm).machines["kvm01"]
+
+    assert (machine.outcome, lab.writes()) == ("blocked", theirs)
+    assert "since its loss was confirmed" in machine.reason
+
+
+def test_a_machine_that_is_put_to_use_while_it_waits_its_turn_is_not_reimaged():
+    lab = Lab(2, machines={"kvm01": held(1, "Deployed"), "kvm02": held(2, "Allocated")})
+    lab.after(100, lambda: lab.person("admin", "deploy", "kvm02", distro_series="noble"))
+
+    result = reimage(lab, machines="kvm0?", max_in_flight=1)
+
+    assert outcomes(result) == {"kvm01": "reached", "kvm02": "blocked"}
+    assert lab.writes("kvm02") == ["deploy"]
+
+
+def test_a_machine_that_somebody_else_merely_released_is_still_erased():
+    lab = Lab(machines={"kvm01": held(1, "Deployed")})
+
+    assert release(lab, quick_erase=True, confirm=lambda _: lab.person("admin", "release", "kvm01")).ok
+    assert lab.sim.box("kvm01").erasures == 1
+
+
+OLD_BOARD = held(1, "Deployed") | {"mac": mac(9), "power_parameters": {"power_address": "192.0.2.99"}}
+
+
+def test_a_mistyped_mac_does_not_forfeit_the_data_of_the_server_that_has_it():
+    lab = Lab(machines={"kvm01": OLD_BOARD, "db07": held(1, "Ready", held_data=True)})
+
+    machine = reimage(lab).machines["kvm01"]
+
+    assert (machine.outcome, lab.writes()) == ("blocked", [])
+    assert "db07" in machine.reason
+
+
+def test_the_list_names_the_record_that_would_be_renamed():
+    lab, shown = Lab(machines={"kvm01": OLD_BOARD, "otter": held(1, "New")}), []
+
+    assert reimage(lab, confirm=lambda losses: shown.extend(losses) or True).ok
+    assert "otter" in shown[0].what
+
+
+def test_the_old_record_stays_if_the_box_with_the_new_mac_is_taken_at_the_last_moment():
+    lab = Lab(machines={"kvm01": OLD_BOARD, "otter": held(1, "Ready")}, users={"dbteam": {"admin": False}})
+
+    def confirm(_):
+        lab.once(
+            lambda request: request.op == "query" and "id" in request.params,
+            lambda: lab.person("dbteam", "allocate", "otter"),
+        )
+        return True
+
+    assert outcomes(reimage(lab, confirm=confirm)) == {"kvm01": "blocked"}
+    assert lab.writes("kvm01") == []
