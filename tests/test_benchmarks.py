@@ -78,6 +78,10 @@ def test_maasflow_sends_no_write_beyond_the_road_and_the_recipes(hundred):
     assert hundred.ours.rollout.bill.writes.seconds == pytest.approx(hundred.fleet.write_limit)
 
 
+def test_maasflows_reads_cost_maas_under_a_fiftieth_of_pollings(hundred):
+    assert hundred.ours.rollout.bill.reads.seconds < hundred.polling.bill.reads.seconds / 50
+
+
 def test_a_machine_without_a_fault_is_served_at_most_ten_times(hundred):
     assert len(hundred.ours.sound_records) == 80
     assert 3 <= min(hundred.ours.sound_records) <= max(hundred.ours.sound_records) <= 10
