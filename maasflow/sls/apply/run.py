@@ -80,7 +80,8 @@ class _Runner:
         try:
             returned = self._outcome(state)
         except KeyboardInterrupt:
-            self._note(state, began, False, "Interrupted. The same command carries on.")
+            outlook = "A rehearsal keeps nothing." if self._rehearsal else "The same command carries on."
+            self._note(state, began, False, f"Interrupted. {outlook}")
             raise
         self._note(state, began, returned["result"], returned["comment"], returned.get("changes"))
         if returned["result"] is False and self._needs_maas(state):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from maasflow.api import VirtualClock
 from tests.lab import Lab
 from tests.manual import example
 
@@ -167,3 +168,15 @@ def test_a_second_run_is_exit_4_and_an_interrupted_one_130(maasflow, lab, start,
 
     assert (second.code, first.returncode) == (4, 130)
     assert "Stopped: interrupted. Not run: 1 state." in out
+
+
+def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, write, pillar, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    write("a.sls", "all: maas.ready")
+    monkeypatch.setattr(VirtualClock, "sleep", interrupt)
+
+    ended = maasflow("apply", "a", "--states", "salt", "--simulate", "--json")
+
+    assert (ended.code, ended.json["states"][0]["comment"]) == (130, "Interrupted. A rehearsal keeps nothing.")
