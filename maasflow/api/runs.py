@@ -15,13 +15,13 @@ from maasflow.decide.safety import named_machine
 from maasflow.engine.journal import Journal, Ledger
 from maasflow.engine.locate import locate
 from maasflow.engine.preview import losses
-from maasflow.engine.region import converge, without_absent
+from maasflow.engine.region import RegionResult, converge, without_absent
 from maasflow.engine.run import Job, Run
 from maasflow.maas import Maas
 from maasflow.model.errors import BadInput, Outage, did_you_mean
 from maasflow.model.events import Event, Listener, Notice
 from maasflow.model.history import History
-from maasflow.model.plan import Change, Loss
+from maasflow.model.plan import Loss
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
 from maasflow.model.result import MachineResult, Outcome, Result, WaitFailed
@@ -79,7 +79,6 @@ def run(order: Order) -> Result:
         maas.transport.patience = min(policy.timeout, policy.deploy_timeout)
         job = _prepare(replace(order, policy=replace(policy, site=site)), maas, _carried(order, ledger))
         result = Run(job, maas, clock, order.on_event, ledger)()
-        result = _with_snippets(order, maas, result)
     if not result.ok:
         raise WaitFailed(result)
     return result
@@ -120,9 +119,9 @@ def _prepare(order: Order, maas: Maas, carried: Mapping[str, History]) -> Job:
         order.selection.ignored,
         _patiently(order, lambda: _elsewhere(maas, order.fleet, specs)),
         began,
-        tuple(Change.of(change.target, change) for change in region.changes),
-        tuple(region.errors),
+        region,
         carried,
+        lambda: _late_snippets(order, maas),
     )
 
 
@@ -131,18 +130,13 @@ def _possible(order: Order, maas: Maas, region: RegionSpec) -> RegionSpec:
     return _patiently(order, lambda: without_absent(maas, region, hostnames))
 
 
-def _with_snippets(order: Order, maas: Maas, result: Result) -> Result:
+def _late_snippets(order: Order, maas: Maas) -> RegionResult:
     """A machine's DHCP snippet needs the machine, and goes when it is deleted, so these come again at the end."""
     snippets = tuple(snippet for snippet in order.region.snippets if snippet.node)
     if not snippets:
-        return result
+        return RegionResult()
     spec = _possible(order, maas, RegionSpec(snippets=snippets))
-    late = converge(maas, spec, order.connection.clock, order.tell, order.policy.timeout)
-    return replace(
-        result,
-        region=(*result.region, *(Change.of(change.target, change) for change in late.changes)),
-        region_errors=tuple(dict.fromkeys((*result.region_errors, *late.errors))),
-    )
+    return converge(maas, spec, order.connection.clock, order.tell, order.policy.timeout)
 
 
 def _patiently(order: Order, read: Callable[[], T]) -> T:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from maasflow.decide import images, remember
@@ -27,6 +27,7 @@ from maasflow.model.events import Listener, Looked, Started
 from maasflow.model.history import History
 from maasflow.model.plan import Change
 from maasflow.model.policy import Policy
+from maasflow.model.region_changes import RegionResult
 from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result, WaitFailed
 from maasflow.model.spec import MachineSpec
 from maasflow.model.text import counted, duration
@@ -44,9 +45,9 @@ class Job:
     ignored: Sequence[str] = ()
     elsewhere: Mapping[str, Outcome] = field(default_factory=dict)  # see Gate
     began: float | None = None  # before the loop, if the region came first
-    region: tuple[Change, ...] = ()
-    region_errors: tuple[tuple[str, str], ...] = ()
+    region: RegionResult = field(default_factory=RegionResult)  # what was done to it before the loop
     carried: Mapping[str, History] = field(default_factory=dict)  # from a run that did not finish
+    afterwards: Callable[[], RegionResult] = RegionResult  # converges the part of the region that needs the machines
 
 
 class Run:
@@ -73,12 +74,14 @@ class Run:
         self._located = False
         self._looks = Looks(policy.poll, self._began)
         self._lost_at: float | None = None
+        self._region = [job.region]
 
     def __call__(self) -> Result:
         """Go on until every machine has an outcome. Raises WaitFailed or Interrupted, with the result so far."""
         try:
             self._begin()
             self._loop()
+            self._region.append(self._job.afterwards())
         except KeyboardInterrupt as stop:
             signal = stop.signal if isinstance(stop, Interrupted) else 2
             raise Interrupted(signal, self._end(INTERRUPTED, "interrupted")) from None
@@ -237,7 +240,9 @@ class Run:
         machines.update({name: MachineResult(Outcome.IGNORED) for name in job.ignored})
         began = self._began if job.began is None else job.began
         result = Result(self._policy.goal_name, machines, self._clock.now() - began, self._maas.requests, error, notes)
-        result = replace(result, started=began, region=job.region, region_errors=job.region_errors)
+        changes = tuple(Change.of(change.target, change) for part in self._region for change in part.changes)
+        errors = tuple(dict.fromkeys(fault for part in self._region for fault in part.errors))
+        result = replace(result, started=began, region=changes, region_errors=errors)
         try:
             if self._ledger:
                 self._ledger.end(result, over=error is None)

@@ -3,6 +3,7 @@
 import pytest
 
 import maasflow
+from maasflow.api import report
 from tests.lab import Lab, box, held, mac, outcomes
 
 TOO_BIG = {"disk_layout": {"type": "flat", "root_size": "900T"}}
@@ -38,6 +39,28 @@ def test_a_new_zone_does_not_hide_a_missing_nic_from_the_plan():
     lab = Lab({"kvm01": box(1, **NO_SUCH_NIC)}, {"zones": ["east"]}, machines={"kvm01": held(1, "Ready")})
 
     assert [(remark.target, remark.kind) for remark in plan(lab).remarks] == [("kvm01", "failed")]
+
+
+def test_the_journal_has_a_snippet_that_was_made_after_the_machines():
+    lab = Lab(1, SNIPPET)
+
+    result = lab.deploy()
+
+    assert report(url=lab.connection["url"]).region == result.region != ()
+
+
+def test_an_interrupt_at_that_snippet_keeps_the_machines_outcomes():
+    def interrupt():
+        raise KeyboardInterrupt
+
+    lab = Lab(1, SNIPPET)
+    lab.once(lambda request: request.path == "dhcp-snippets/" and lab.status("kvm01") == "Deployed", interrupt)
+
+    with pytest.raises(maasflow.Interrupted) as stop:
+        lab.deploy()
+
+    assert outcomes(stop.value.result) == {"kvm01": "reached"}
+    assert [change.target for change in lab.deploy().region] == ["DHCP snippet a"]
 
 
 def test_a_snippet_for_a_machine_is_made_by_the_run_that_creates_it():
