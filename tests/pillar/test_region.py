@@ -162,3 +162,37 @@ def test_an_archive_cannot_have_one_url_as_a_setting_and_another_as_a_repository
     checked = load([{"maas": {"region": sections}}])
 
     assert [error.key for error in checked.errors] == [f"maas:region:maas_config:{name}"] * errors
+
+
+def mixed(other, ranges="1: {type: dynamic, start: 192.0.2.100, end: 192.0.2.200}"):
+    return f"""
+    subnets: {{pxe: {{cidr: 192.0.2.0/24, ipranges: {{{ranges}}}}}}}
+    machines:
+      a: {{interface: {{mac: '52:54:00:00:00:01', ip: 192.0.2.9, subnet: pxe}}}}
+      b: {{interface: {{mac: '52:54:00:00:00:02', ip: 192.0.2.10}}}}
+      c: {{pxe_interface_mac: '52:54:00:00:00:03', {other}}}
+    """
+
+
+def link(keys):
+    return f"interfaces: {{x: {{mac: '52:54:00:00:00:03', {keys}}}}}"
+
+
+@pytest.mark.parametrize("text", [mixed(""), mixed(link("mode: auto")), mixed(link("subnet: pxe"), "")])
+def test_static_addresses_that_an_auto_link_could_take_get_one_warning(region, text):
+    (warning,) = region(text).warnings
+
+    assert "MAAS may give 192.0.2.9 to c first" in str(warning)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        mixed(link("mode: dhcp")),
+        mixed(link("subnet: 198.51.100.0/24")),
+        mixed("", ranges=""),
+        mixed(link("subnet: pxe"), "1: {type: reserved, start: 192.0.2.9, end: 192.0.2.10}"),
+    ],
+)
+def test_static_addresses_that_no_auto_link_could_take_get_none(region, text):
+    assert len(clean(region(text)).subnets) == 1

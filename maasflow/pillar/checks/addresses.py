@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
+from maasflow.model.network import LinkMode, LinkSpec
 from maasflow.model.spec import Fleet
 from maasflow.pillar.checks.subnets import rank, spans
 from maasflow.pillar.findings import Findings
@@ -48,6 +49,37 @@ def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, findings: 
             findings.warn(path, f"{ip} is the gateway of its subnet. Pick another, unless this box is the router.")
 
 
+def _auto_links(fleet: Fleet) -> dict[str, str]:
+    """For each declared subnet that MAAS will pick an address from, the first machine that gets one."""
+    takers: dict[str | None, str] = {}
+    for name, spec in fleet.machines.items():
+        # Commissioning gives the NIC that boots an auto link, on the subnet that it was leased an address from.
+        links = [link for each in spec.interfaces for link in each.links] if spec.interfaces else [LinkSpec()]
+        for link in links:
+            if link.mode is LinkMode.AUTO:
+                takers.setdefault(link.subnet and (fleet.region.cidr_of(link.subnet) or link.subnet), name)
+    found = {}
+    for subnet in fleet.region.subnets.values():
+        leases = any(each.type == "dynamic" for each in subnet.ranges)
+        if taker := takers.get(subnet.cidr) or (takers.get(None) if leases else None):
+            found[subnet.cidr] = taker
+    return found
+
+
+def _static_addresses_are_kept_free(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+    contested = {ip_network(cidr): taker for cidr, taker in _auto_links(fleet).items()}
+    reserved = [span for span in spans(region) if span.type == "reserved"]
+    for path, ip, _ in _static_ips(region) if contested else ():
+        address, place = ip_address(ip), rank(ip)
+        network = next((each for each in contested if address in each), None)
+        # A device is made with the region, before any machine is deployed.
+        if network is None or path[: len(_DEVICES)] == _DEVICES or findings.has_error(path):
+            continue
+        if not any(span.start <= place <= span.end for span in reserved):
+            danger = f"MAAS may give {ip} to {contested.pop(network)} first, which has an auto link on {network}."
+            findings.warn(path, f"{danger} Put this subnet's static addresses in a range of type reserved.")
+
+
 def _bmc_addresses_are_addresses(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
     for name, spec in fleet.machines.items():
         path = (*REGION, "machines", name, "power_parameters", "power_address")
@@ -81,4 +113,9 @@ def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, findings: F
                 findings.error((*_DEVICES, name, *path), f"{value} is also the {what} of {owner}. Each needs its own.")
 
 
-CHECKS = (_addresses_fit_their_subnets, _bmc_addresses_are_addresses, _devices_clash_with_nothing)
+CHECKS = (
+    _addresses_fit_their_subnets,
+    _static_addresses_are_kept_free,
+    _bmc_addresses_are_addresses,
+    _devices_clash_with_nothing,
+)
