@@ -28,6 +28,8 @@ def understood(context: Context, kwargs: Mapping[str, Any], own: Collection[str]
     """The context with the call's settings and a valid pillar in it, and those of the `own` arguments that it gives."""
     given = {name: value for name, value in kwargs.items() if not str(name).startswith("__")}  # those are Salt's
     refuse_unknown(given, (*own, *SETTINGS, "test"), "an argument of this function")
+    if given.get("machines", ()) is None:  # a template that leaves it empty must not deploy the whole pillar
+        given["machines"] = []
     given = {name: typed(name, value) for name, value in given.items() if value is not None}
     settings = {name: value for name, value in given.items() if name in SETTINGS}
     pillar = valid_pillar(context)

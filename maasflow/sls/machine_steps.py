@@ -9,7 +9,7 @@ from typing import Any
 from maasflow import api
 from maasflow.api.wording import comment
 from maasflow.model.errors import BadInput
-from maasflow.model.result import Outcome, Result, WaitFailed
+from maasflow.model.result import Outcome, WaitFailed
 from maasflow.model.text import printable
 from maasflow.sls.arguments import SELECTION, names_in, understood
 from maasflow.sls.context import Context
@@ -36,9 +36,12 @@ class _Step:
     def _foreseen(self, context: Context, given: Mapping[str, Any]) -> Return:
         plan = api.plan_advance(self.stage, **given, **context.without_journal)
         done = {change.target for change in plan.changes if self.counts in (None, change.action)}
-        return processed(
-            {change.target: change.target for change in plan.changes}, done, obstacles(plan), comment(plan)
-        )
+        names, errors = {change.target: change.target for change in plan.changes}, obstacles(plan)
+        if self.strict:
+            selection = {key: given[key] for key in ("pillar", *SELECTION) if key in given}
+            found = api.status(**selection, **context.without_journal)
+            errors = self._passed_over({name: each.status_name for name, each in found.items() if each}) | errors
+        return processed(names, done, errors, comment(plan))
 
     def _taken(self, context: Context, given: Mapping[str, Any]) -> Return:
         writes = Writes(context.on_event)
@@ -53,16 +56,17 @@ class _Step:
         errors = {name: each.reason or str(each.outcome) for name, each in result.machines.items() if not each.ok}
         if result.error and not errors:
             raise WaitFailed(result)
-        passed = self._passed_over(result)
+        reached = {name: each.status for name, each in result.machines.items() if each.outcome is Outcome.REACHED}
+        passed = self._passed_over(reached)
         lines = [] if result.ok else [comment(result)]
         lines += [printable(f"{name}: {why}") for name, why in passed.items()]
         return processed(names, done, errors | (passed if self.strict else {}), "\n".join(lines))
 
-    def _passed_over(self, result: Result) -> dict[str, str]:
+    def _passed_over(self, statuses: Mapping[str, str | None]) -> dict[str, str]:
         return {
-            name: f"left alone: it is {machine.status}, not Ready."
-            for name, machine in result.machines.items()
-            if self.expects and machine.outcome is Outcome.REACHED and machine.status not in self.expects
+            name: f"left alone: it is {status}, not Ready."
+            for name, status in statuses.items()
+            if self.expects and status not in self.expects
         }
 
 

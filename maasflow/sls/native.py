@@ -55,10 +55,8 @@ def region_configured(context: Context, name: str, /, **kwargs: Any) -> Return:
 
 def _with_subject(context: Context, name: str, kwargs: Return, own: Collection[str]) -> tuple[Context, Return]:
     """In Salt a state's name is its subject, so `kvm01: maas.deployed` must not deploy the whole pillar."""
-    if "machines" not in kwargs:
-        kwargs = kwargs | {"machines": _machines_named(context, name)}
-    elif kwargs["machines"] is None:  # nor must a template that leaves `machines:` empty
-        kwargs = kwargs | {"machines": []}
+    if "machines" not in kwargs and (named := _machines_named(context, name)):
+        kwargs = kwargs | {"machines": named}
     return understood(context, kwargs, own)
 
 
@@ -67,6 +65,8 @@ def _machines_named(context: Context, name: object) -> str | None:
     known = {word.casefold(): spec.name for spec in specs for word in (spec.hostname, spec.name)}
     if text.casefold() in known or re.fullmatch(r"\S*[*?\[,]\S*", text):
         return known.get(text.casefold(), text)
+    if re.fullmatch(r"[\w-]+(\.[\w-]+)+", text) and (host := text.partition(".")[0].casefold()) in known:
+        return known[host]
     if re.search(r"\d", text) and (hint := did_you_mean(text, known)):
         raise BadInput(
             f"The state's name \"{text}\" is like a machine's, but the pillar has no such machine.{hint}"

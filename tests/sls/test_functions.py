@@ -239,3 +239,28 @@ def test_an_ignored_machine_is_left_alone():
 
     assert call(lab, "wait_for_machine_status", ignore_machines=["kvm02"], req_status="ready") is True
     assert [lab.status(name) for name in lab.boxes] == ["Ready", "Failed testing"]
+
+
+@pytest.mark.parametrize("function", ["deploy_machines", "deploy"])
+def test_machines_left_empty_by_a_template_does_not_deploy_the_whole_pillar(function):
+    lab = Lab(2, machines={"kvm01": held(1, "Ready"), "kvm02": held(2, "Ready")})
+
+    answer = call(lab, function, machines=None)
+
+    assert ("has no name in it" in answer["comment"], lab.writes()) == (True, [])
+
+
+def test_a_test_run_foretells_the_error_of_assign_ip():
+    lab = Lab(machines={"kvm01": held(1, "Failed commissioning")})
+
+    foretold = call(lab, "process_assign_machines_ip", test=True)
+
+    assert list(foretold["errors"]) == list(call(lab, "process_assign_machines_ip")["errors"]) == ["kvm01"]
+
+
+def test_a_test_run_foretells_no_error_that_deploy_machines_lacks():
+    lab = Lab(machines={"kvm01": held(1, "Allocated")})
+
+    foretold = call(lab, "deploy_machines", test=True)
+
+    assert foretold["errors"] == call(lab, "deploy_machines")["errors"]

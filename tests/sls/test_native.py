@@ -119,3 +119,11 @@ def test_a_test_run_refuses_a_value_that_the_real_run_would():
 
     assert answer["result"] is False
     assert '"soon" is not a time' in answer["comment"]
+
+
+def test_a_state_named_by_one_machines_fqdn_does_not_deploy_the_whole_pillar():
+    lab = Lab(2, machines={"kvm01": held(1, "Ready"), "kvm02": held(2, "Ready")})
+
+    state(lab, "deployed", "kvm01.dc1.example.com")
+
+    assert (lab.status("kvm01"), lab.writes("kvm02")) == ("Deployed", [])

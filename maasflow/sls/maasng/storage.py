@@ -101,7 +101,9 @@ def _machine(context: Context, fun: str, given: Data) -> Checked:
     # States that agree with the pillar were made from it, and lack only what the formula's template does not pass on.
     layout = merged if _same(merged, described) or (alone and ("type",) not in stated) else _laid_over({}, stated)
     box = {"pxe_interface_mac": list(spec.pxe_macs or spec.macs), "architecture": spec.architecture} if spec else {}
-    return small_pillar(context, {"machines": {spec.name if spec else hostname: {**box, "disk_layout": layout}}})
+    return small_pillar(
+        context, {"machines": {spec.name if spec else hostname.partition(".")[0]: {**box, "disk_layout": layout}}}
+    )
 
 
 def _converged(context: Context, name: str, **arguments: Any) -> Return:

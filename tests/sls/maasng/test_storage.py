@@ -142,3 +142,11 @@ def test_with_no_layout_in_the_pillar_there_is_nothing_to_do():
     lab = lab_with()
 
     assert (results(apply(lab, state("storage_configured", "all"))), lab.writes()) == ([True], [])
+
+
+def test_a_storage_state_does_not_change_the_domain():
+    lab = Lab(machines={"kvm01": held(1, "Ready")}, domains=["other"])
+
+    apply(lab, state("disk_layout_present", "it", hostname="kvm01.other", layout_type="flat"), pillar={"other": 1})
+
+    assert lab.sim.machine("kvm01").domain == "maas"
