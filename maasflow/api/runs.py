@@ -32,6 +32,7 @@ from maasflow.model.text import duration
 StateDir = str | os.PathLike[str] | None
 Confirm = Callable[[Sequence[Loss]], bool]
 T = TypeVar("T")
+_ERASURES = {"erase": " --erase", "secure_erase": " --secure-erase", "quick_erase": " --quick-erase"}
 _TOO_SHORT = (
     f"The timeout is {duration(DEFAULT_READY)}, but MAAS takes 30m by default to fail a commissioning that hangs, "
     "so no recipe could fire for one. Give a longer timeout, such as 2h."
@@ -89,7 +90,10 @@ def _ledger(order: Order, maas: Maas) -> AbstractContextManager[Ledger | None]:
         return nullcontext()
     policy, hostnames = order.policy, {spec.name: spec.hostname.lower() for spec in order.selection.specs}
     journal = Journal(order.state_dir, maas.urls)
-    return journal.begin(order.command, policy.goal_name, hostnames, order.connection.clock.now(), policy.writes)
+    # A run that asks for another erasure does not carry on from this one's release.
+    release = policy.forfeit.release if policy.forfeit else None
+    command = order.command + "".join(flag for name, flag in _ERASURES.items() if getattr(release, name, False))
+    return journal.begin(command, policy.goal_name, hostnames, order.connection.clock.now(), policy.writes)
 
 
 def _carried(order: Order, ledger: Ledger | None) -> Mapping[str, History]:
@@ -98,12 +102,9 @@ def _carried(order: Order, ledger: Ledger | None) -> Mapping[str, History]:
     if policy.forfeit is None:
         return carried
     horizon = order.connection.clock.now() - policy.timeout - policy.deploy_timeout
-    return {
-        name: history
-        if history.timeline and history.timeline[-1].start >= horizon
-        else History(keepsake=history.keepsake)
-        for name, history in carried.items()
-    }
+    if any(history.timeline and history.timeline[-1].start >= horizon for history in carried.values()):
+        return carried
+    return {name: History(keepsake=history.keepsake) for name, history in carried.items()}
 
 
 def _prepare(order: Order, maas: Maas, carried: Mapping[str, History]) -> Job:
@@ -162,6 +163,8 @@ def _confirmed(order: Order, maas: Maas, carried: Mapping[str, History]) -> Poli
         specs = [spec for spec in specs if spec.name not in cleared]
     # The region may yet bring the image that MAAS lacks now.
     informed = policy if order.region.selections else _patiently(order, lambda: with_site(policy, maas, specs))
+    if order.region.config.get("enable_disk_erasing_on_release") is True:
+        informed = replace(informed, site=replace(informed.site, erases_on_release=True))
     lost = _patiently(order, lambda: list(losses(maas, clock, specs, informed)))
     if lost and order.confirm and not order.confirm(lost):
         raise BadInput("Not confirmed, so nothing was changed.")

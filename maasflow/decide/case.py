@@ -46,7 +46,9 @@ class Case:
     def is_forfeit(self, machine: Machine) -> bool:
         """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
         shown, history = self.shown, self.history
-        return shown is not None and (shown.system_id == machine.system_id or history.deleted) and not history.cleared
+        if shown is None or history.cleared or machine.hostname.lower() != self.spec.hostname.lower():
+            return False
+        return history.deleted or shown.system_id in ("", machine.system_id)
 
     def recipes_for(self, status: Status) -> list[Recipe]:
         """The recipes that are turned on for this status, and whose turn has come in this wait."""

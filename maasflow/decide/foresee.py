@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from maasflow.decide import forfeit, network, remember, safety, settings, storage
+from maasflow.decide import forfeit, images, network, remember, safety, settings, storage
 from maasflow.decide.case import Case
 from maasflow.decide.road import decide
 from maasflow.model import actions
@@ -14,7 +14,7 @@ from maasflow.model.errors import Misfit
 from maasflow.model.observed import Claim, Evidence, LogEntry, Machine, Observation
 from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
-from maasflow.model.spec import MachineSpec, Power
+from maasflow.model.spec import Power
 from maasflow.model.status import MOVING, Status
 
 _ENDS_READY = frozenset({Status.COMMISSIONING, Status.TESTING, Status.RELEASING, Status.DISK_ERASING})
@@ -132,16 +132,11 @@ def drift(case: Case, machine: Machine) -> Iterator[Remark]:
     update = settings.update(case, machine, commissions=False)
     texts = [update.summary] if update else []
     texts += [actions.AddTag(tag).summary for tag in spec.tags if tag not in machine.tags]
-    if _runs_another_image(spec, machine):
+    if images.runs_another(spec, machine):
         texts.append(f"deploy {spec.distro_series}, not {machine.distro_series}")
     texts += _summaries(lambda: network.changes(spec, machine, case.policy.site.topology))
     texts += _summaries(lambda: storage.changes(spec, machine))
     return (Remark(spec.name, "drift", text) for text in texts)
-
-
-def _runs_another_image(spec: MachineSpec, machine: Machine) -> bool:
-    names = (machine.distro_series, f"{machine.osystem}/{machine.distro_series}")
-    return bool(spec.distro_series and machine.distro_series) and spec.distro_series not in names
 
 
 def _summaries(changes: Callable[[], tuple[actions.Action, ...]]) -> list[str]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from maasflow.decide import images, safety
+from maasflow.decide import aftermath, images, safety
 from maasflow.decide.case import Case
 from maasflow.decide.guard import claim_guard, unconfirmed
 from maasflow.decide.shape import shaping
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import History
-from maasflow.model.observed import Fact, Machine
+from maasflow.model.observed import Fact, Machine, Observation
+from maasflow.model.plan import Loss
 from maasflow.model.recipe import Step
 from maasflow.model.result import Outcome
+from maasflow.model.spec import MachineSpec
 from maasflow.model.status import BEFORE_READY, MOVING, Status
 
 _RELEASABLE = frozenset(
@@ -25,7 +27,9 @@ _RELEASABLE = frozenset(
 def give_up(case: Case, machine: Machine) -> Decision | None:
     """The next step in taking the machine out of use; None where the ordinary road goes on."""
     history, confirmed = case.history, case.is_forfeit(machine)
-    if case.policy.forfeit is None or history.cleared or (history.touched and not confirmed):
+    if case.policy.forfeit and history.cleared:
+        return aftermath.falls_short(case, machine)
+    if case.policy.forfeit is None or (history.touched and not confirmed):
         return None
     if not safety.is_named(machine, case.spec) or (safety.wrong_box(case) and not _has_new_board(case, machine)):
         return None
@@ -33,8 +37,8 @@ def give_up(case: Case, machine: Machine) -> Decision | None:
         return veto
     if case.observed.log is None:
         return Ask(Fact.LOG)
-    if confirmed and (veto := safety.in_new_use(case, machine)):
-        return veto
+    if confirmed and (taken := claim_guard(case, machine) or safety.in_new_use(case, machine)):
+        return taken
     write = _write(case, machine)
     if not isinstance(write, actions.Action):
         return write
@@ -64,16 +68,26 @@ def _write(case: Case, machine: Machine) -> actions.Action | Ask | Done | None:
     assert case.policy.forfeit is not None
     if _has_new_board(case, machine):
         return _replace_record(case, machine)
-    needs_wiping = case.policy.forfeit.release.erase or _holds_data(case, machine)
+    needs_wiping = case.policy.erases or _holds_data(case, machine)
     if machine.status in _RELEASABLE and (needs_wiping or "allocate" not in case.history.done):
         return case.policy.forfeit.release
     if machine.status is Status.FAILED_TESTING and machine.osystem:
-        return actions.OverrideTesting()  # MAAS releases it only from Deployed, where this leads
+        return _override(case, machine)
     if machine.status is Status.READY and needs_wiping:
         return actions.Allocate()  # on a Ready machine a release does nothing, and leaves no event
     if not case.policy.drives and machine.status in BEFORE_READY - MOVING:
         return Done(Outcome.FAILED, f"{machine.status_name}, so there is nothing to release")
     return None
+
+
+def _override(case: Case, machine: Machine) -> actions.OverrideTesting | Ask | Done:
+    """MAAS releases a machine that failed a test with an OS on it only from Deployed, where this leads."""
+    if case.observed.evidence is None:
+        return Ask(Fact.EVIDENCE)
+    if objection := safety.unsafe_step(Step.OVERRIDE_TESTING, case, machine):
+        reason = f"{machine.status_name}, which must be overridden before a release; {objection}"
+        return Done(Outcome.BLOCKED, reason, "Look at its tests in MAAS, and decide there.")
+    return actions.OverrideTesting()
 
 
 def _replace_record(case: Case, machine: Machine) -> actions.Delete | Ask | Done:
@@ -94,22 +108,38 @@ def _holds_data(case: Case, machine: Machine) -> bool:
     return safety.holds_data(machine, case.observed.log or ()) is not None
 
 
-def loss(case: Case, machine: Machine) -> str | None:
+def loss(case: Case) -> Loss | None:
     """What taking this machine out of use would cost; None if nothing."""
-    assert case.policy.forfeit is not None
-    lost = []
+    machine, lost = case.observed.machine, []
+    if machine and safety.is_named(machine, case.spec):
+        lost = _at_stake(case, machine)
+    elif case.policy.erases:
+        lost = [f"everything on {f'the disks of {machine.hostname}' if machine else 'its disks'}, by erasure"]
+    if not lost:
+        return None
+    return replace(subject(case.spec, case.observed), what="; ".join(lost), as_of=case.observed.newest_event)
+
+
+def subject(spec: MachineSpec, observed: Observation) -> Loss:
+    """Which record a loss would be about."""
+    machine = observed.machine
+    return Loss(spec.name, machine.system_id if machine else "", machine.status_name if machine else "Not in MAAS", "")
+
+
+def _at_stake(case: Case, machine: Machine) -> list[str]:
+    lost, new_board = [], _has_new_board(case, machine)
     if machine.osystem:
         lost.append(f"its {machine.osystem}/{machine.distro_series} system, and whatever runs on it")
     elif _holds_data(case, machine):
         lost.append("the data of its earlier deployment")
     elif machine.status in _RELEASABLE:
         lost.append(f"its status, {machine.status_name}")
-    if _has_new_board(case, machine):
+    if new_board:
         lost.append(f"its record in MAAS, whose MAC ({machine.macs[0]}) is not the pillar's")
         lost += [f"the name of {rival.hostname}, which takes its place" for rival in case.observed.rivals]
-    erases = case.policy.forfeit.release.erase or (bool(lost) and case.policy.site.erases_on_release)
-    if erases:
+    # An old board's record is deleted, not released, so the site's own erasing does not reach its disks.
+    if case.policy.erases or (lost and case.policy.site.erases_on_release and not new_board):
         lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")
     if lost and machine.in_vm_host:
         lost.append("the VM itself, if MAAS composed it on demand")
-    return "; ".join(lost) or None
+    return lost

@@ -9,6 +9,7 @@ from maasflow.model.errors import did_you_mean
 from maasflow.model.history import Image
 from maasflow.model.observed import Images, Machine
 from maasflow.model.result import Outcome
+from maasflow.model.spec import MachineSpec
 
 
 def image_of(machine: Machine) -> Image:
@@ -16,6 +17,12 @@ def image_of(machine: Machine) -> Image:
     if machine.osystem in ("", "ubuntu"):
         return Image(machine.distro_series, machine.hwe_kernel or None)
     return Image(f"{machine.osystem}/{machine.distro_series}")
+
+
+def runs_another(spec: MachineSpec, machine: Machine) -> bool:
+    """Whether the pillar names an image, and the machine has a different one."""
+    names = (machine.distro_series, f"{machine.osystem}/{machine.distro_series}")
+    return bool(spec.distro_series and machine.distro_series) and spec.distro_series not in names
 
 
 def lacking(images: Images, series: str | None, architecture: str) -> str | None:

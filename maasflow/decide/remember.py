@@ -27,9 +27,8 @@ _TRIES = {"commission": Status.COMMISSIONING, "fio": Status.COMMISSIONING, "depl
 
 #: Writes that show in the status. Any other is worked out again from the record, so it is never taken as done.
 _MOVES = frozenset({"allocate", "deploy", *(step.value for step in Step)})
-_RELEASED = frozenset(
-    {Status.RELEASING, Status.DISK_ERASING, Status.READY, Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING}
-)
+_ERASING = frozenset({Status.DISK_ERASING, Status.FAILED_DISK_ERASING})
+_RELEASED = _ERASING | {Status.RELEASING, Status.READY, Status.FAILED_RELEASING}
 
 
 def seen(history: History, observed: Observation, policy: Policy, now: float) -> History:
@@ -79,8 +78,9 @@ def _settle(history: History, pending: Pending, observed: Observation) -> Histor
         # A refusal of a repeat means that the first one landed late.
         took_effect = not same_box and (not pending.refused or pending.tries > 1)
     elif pending.action == "release":
-        # A Deploying machine also moves by itself.
-        took_effect = same_box and not pending.refused and machine is not None and machine.status in _RELEASED
+        # A Deploying machine also moves by itself, and somebody else's release erases nothing.
+        shows_in = _ERASING if pending.summary == actions.Release(erase=True).summary else _RELEASED
+        took_effect = same_box and not pending.refused and machine is not None and machine.status in shows_in
     else:
         took_effect = same_box and not pending.refused and pending.action in _MOVES
     return _landed(history) if took_effect else replace(history, pending=None)

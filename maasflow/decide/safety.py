@@ -107,10 +107,16 @@ def in_new_use(case: Case, machine: Machine) -> Done | None:
     shown = case.shown
     if shown is None or shown.as_of is None:
         return None
-    news = [entry for entry in case.observed.log or () if entry.id > shown.as_of]
+    log, history = case.observed.log or (), case.history
+    news = [entry for entry in log if entry.id > shown.as_of]
+    if any(entry.kind is Happening.MARKED_BROKEN for entry in news) and (veto := broken_by_others(machine, log)):
+        return veto
+    ours = "allocate" in history.done and case.observed.claim is Claim.OURS
+    claimed = may_be_claimed(machine) and any((e.before, e.after) == (Status.READY, Status.ALLOCATED) for e in news)
+    our_try = ours and history.pending is not None and history.pending.action == "deploy"
+    begun = not our_try and any(entry.after is Status.DEPLOYING for entry in news)
     deployed = shown.status != Status.DEPLOYING.value and any(entry.kind is Happening.DEPLOYED for entry in news)
-    begun = any(e.after is Status.DEPLOYING or (e.before, e.after) == (Status.READY, Status.ALLOCATED) for e in news)
-    if deployed or (begun and "allocate" not in case.history.done):
+    if (claimed and not ours) or begun or deployed:
         reason = f"{machine.status_name}: somebody has claimed or deployed it since its loss was confirmed"
         return _blocked(reason, "If that can go too, run again.")
     return None

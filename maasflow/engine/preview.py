@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from maasflow.decide import foresee, forfeit, remember, settings
 from maasflow.decide.case import Case
-from maasflow.decide.safety import is_named
 from maasflow.engine.clock import Clock
 from maasflow.engine.locate import locate
 from maasflow.engine.track import Track
@@ -28,7 +27,7 @@ def _informed(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Po
     """Each machine with the facts that `decide` asks for, and whether that ends it short of the goal."""
     found, means = locate(maas, specs), Means(maas, clock, lambda _: None, threading.Event(), None)
     if policy.forfeit:
-        taken = {name: Loss(name, m.system_id, m.status_name, "") for name, o in found.items() if (m := o.machine)}
+        taken = {spec.name: forfeit.subject(spec, found[spec.name]) for spec in specs}
         policy = replace(policy, forfeit=replace(policy.forfeit, confirmed=taken))
     for spec in specs:
         track = Track(spec, policy, remember.carried(History(), policy, clock.now()))
@@ -46,7 +45,8 @@ def machines_plan(
     maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy, subnets_to_come: bool
 ) -> Iterator[Change | Remark]:
     """What `deploy` would do to each machine. One that is New or Allocated is taken to stay so."""
-    for case, stopped in _informed(maas, clock, specs, replace(policy, grace=0)):
+    # An errand does not wait out the grace time.
+    for case, stopped in _informed(maas, clock, specs, policy if policy.errand else replace(policy, grace=0)):
         machine = case.observed.machine
         if machine and not stopped and policy.site.is_admin and settings.needs_power_read(case):
             case = replace(case, observed=replace(case.observed, power=maas.power(machine)))
@@ -64,5 +64,5 @@ def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Polic
             # The region may yet bring the subnets that it lacks, so its network is held against it only in the run.
             unwired = replace(case, spec=replace(case.spec, interfaces=()))
             stopped = not isinstance(forfeit.give_up(unwired, machine), Act)
-        if machine and not stopped and is_named(machine, case.spec) and (what := forfeit.loss(case, machine)):
-            yield Loss(case.spec.name, machine.system_id, machine.status_name, what, case.observed.newest_event)
+        if not stopped and (loss := forfeit.loss(case)):
+            yield loss

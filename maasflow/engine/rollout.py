@@ -33,10 +33,10 @@ class Gate:
         self._woken: list[Track] = []
 
     def enrol(self, track: Track) -> None:
-        """Count a machine that is already under way when the run begins."""
+        """Count a machine that is already under way when the run begins. One that is to be released has not started."""
         machine = track.machine
         moving = machine and machine.status in MOVING and not bystander(machine, track.policy.site)
-        if moving or track.history.touched:
+        if (moving and not track.policy.forfeit) or track.history.touched:
             self._in_flight.add(track)
 
     def hold(self, track: Track) -> Wait | Done | None:

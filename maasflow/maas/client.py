@@ -161,12 +161,13 @@ class Maas:
             raise Refused(f"This MAAS refuses the agent_name filter ({refusal}): {_NO_CLAIMS}") from None
         return next((machine for machine in machines if machine.system_id == system_id), None)
 
-    def log(self, system_id: str) -> tuple[LogEntry, ...]:
-        """A machine's events, newest first, back to and including its last deployment or release."""
-        entries = []
+    def log(self, system_id: str, since: int | None = None) -> tuple[LogEntry, ...]:
+        """A machine's events, newest first, back to its last deployment or release, and at least to event `since`."""
+        entries, far_enough = [], False
         for entry in events.newest_first(self.transport, system_id):
             entries.append(entry)
-            if entry.kind in (Happening.DEPLOYED, Happening.RELEASE_ASKED):
+            far_enough |= entry.kind in (Happening.DEPLOYED, Happening.RELEASE_ASKED)
+            if far_enough and (since is None or entry.id <= since):
                 break
         return tuple(entries)
 

@@ -44,7 +44,7 @@ class Loss:
     """A machine that `release` or `--reimage` would take from its present use."""
 
     machine: str
-    system_id: str
+    system_id: str  # empty if MAAS has no record of the box yet
     status: str
     what: str
     as_of: int | None = None  # the id of its newest event. Leave to lose it covers no use that begins later

@@ -57,6 +57,11 @@ class Policy:
         return self.drives or self.attempts > 0 or self.forfeit is not None
 
     @property
+    def erases(self) -> bool:
+        """Whether the run was asked to erase disks."""
+        return self.forfeit is not None and self.forfeit.release.erase
+
+    @property
     def goal_name(self) -> str:
         """Such as "Ready or Deployed"."""
         if self.errand:

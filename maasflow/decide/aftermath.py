@@ -1,0 +1,35 @@
+"""After a release of ours, Ready or Deployed is not enough: it must be what was asked for."""
+
+from __future__ import annotations
+
+from maasflow.decide import images, settings
+from maasflow.decide.case import Case
+from maasflow.model.decision import Done
+from maasflow.model.observed import Machine
+from maasflow.model.result import Outcome
+from maasflow.model.status import MOVING, Status
+
+_ERASURE = (Status.DISK_ERASING.value, Status.FAILED_DISK_ERASING.value)
+
+
+def falls_short(case: Case, machine: Machine) -> Done | None:
+    """Why the machine must not pass for erased or reimaged."""
+    if _escaped_erasure(case, machine):
+        reason = f"{machine.status_name}, but its erasure failed, and it was freed without one"
+        return Done(Outcome.FAILED, reason, "Its disks still hold their data. Run again.")
+    if not case.policy.drives or machine.status is not Status.DEPLOYED:
+        return None
+    if machine.owner not in (None, case.policy.site.user):
+        reason = f"{machine.owner} took and deployed it after its release"
+        return Done(Outcome.BLOCKED, reason, f"Ask {machine.owner} to release it.")
+    if images.runs_another(case.spec, machine) and settings.deployment(case).summary not in case.history.done:
+        reason = f"Deployed with {machine.distro_series}, but the pillar says {case.spec.distro_series}"
+        return Done(Outcome.FAILED, reason, "To reimage it once more, run again.")
+    return None
+
+
+def _escaped_erasure(case: Case, machine: Machine) -> bool:
+    if not case.policy.erases or machine.status in MOVING or machine.status is Status.FAILED_DISK_ERASING:
+        return False
+    erasures = [span.status for span in case.history.timeline if span.status in _ERASURE]
+    return erasures[-1:] == [Status.FAILED_DISK_ERASING.value]
