@@ -51,6 +51,8 @@ def plan_dhcp(draft: Draft, spec: RegionSpec) -> None:
         with draft.about(ref):
             racks = {"primary_rack": vlan.primary_rack, "secondary_rack": vlan.secondary_rack}
             wanted: dict[str, Value] = {key: _rack(draft, name) for key, name in racks.items() if name}
+            if vlan.relay:  # DHCP stays on unless the relay that replaces it exists
+                draft.values(_vlan_at(draft, vlan.relay))
             if vlan.dhcp_on is not None:
                 wanted["dhcp"] = vlan.dhcp_on
             if vlan.dhcp_on and not vlan.primary_rack and not draft.values(ref).get("primary_rack"):

@@ -139,3 +139,13 @@ def test_dhcp_is_exported_with_its_racks_and_rebuilt():
     empty.reach(bench.export())
 
     assert empty.export()["fabrics"]["site"] == {"vlans": {"0": served}}
+
+
+def test_dhcp_stays_on_when_the_relay_that_replaces_it_cannot_be_set():
+    bench = Bench()
+    pillar = {"fabrics": {"fabric-0": {"vlans": {0: {"dhcp": False, "relay": {"fabric": "cor", "vid": 0}}}}}}
+    assert bench.get("fabrics/0/vlans/0/")["dhcp_on"]
+
+    result = bench.converge(pillar)
+
+    assert (bench.get("fabrics/0/vlans/0/")["dhcp_on"], len(result.errors)) == (True, 1)
