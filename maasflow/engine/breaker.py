@@ -12,7 +12,7 @@ from maasflow.model.decision import Done, Wait
 from maasflow.model.failure import Cause
 from maasflow.model.recipe import Recipe, Step
 from maasflow.model.result import Outcome
-from maasflow.model.status import BEFORE_READY, MOVING, Status
+from maasflow.model.status import BEFORE_READY, MOVING, Status, status_named
 
 FEWEST_FAILURES = 5
 _DRASTIC = frozenset({Step.DELETE, Step.FIO})
@@ -28,21 +28,43 @@ class _Group:
 
 
 @dataclass
-class _Stage:
-    """How the latest finished try of each machine went, at commissioning or at deploying."""
+class _Tally:
+    """How the latest finished try of each machine went."""
 
-    name: str
     failed: set[Track] = field(default_factory=set)
     passed: set[Track] = field(default_factory=set)
-    groups: dict[Cause, _Group] = field(default_factory=dict)
 
     def count(self, track: Track, passed: bool) -> None:
         (self.failed if passed else self.passed).discard(track)
         (self.passed if passed else self.failed).add(track)
 
+    @property
+    def is_bad(self) -> bool:
+        return len(self.failed) >= FEWEST_FAILURES and len(self.failed) > len(self.passed)
+
+
+@dataclass
+class _Stage:
+    """Commissioning or deploying. Servers that passed long ago must not outvote a new rack, so there are two counts."""
+
+    name: str
+    ever: _Tally = field(default_factory=_Tally)
+    now: _Tally = field(default_factory=_Tally)  # the tries of this run
+    groups: dict[Cause, _Group] = field(default_factory=dict)
+
+    def count(self, track: Track, passed: bool) -> None:
+        news = track not in self.ever.passed or not passed
+        self.ever.count(track, passed)
+        if news and len(track.history.timeline) > 1:
+            self.now.count(track, passed)
+
     def holds(self, group: _Group | None) -> bool:
-        many = len(self.failed) >= FEWEST_FAILURES and len(self.failed) > len(self.passed)
-        return many and not (group and group.probe in self.passed)
+        through = group and (group.probe in self.ever.passed or group.probe.outcome is Outcome.REACHED)
+        return (self.ever.is_bad or self.now.is_bad) and not through
+
+    def __str__(self) -> str:
+        tally = self.ever if self.ever.is_bad else self.now
+        return f"{len(tally.failed)} of {len(tally.failed) + len(tally.passed)} machines failed at {self.name}"
 
 
 class Breaker:
@@ -52,6 +74,18 @@ class Breaker:
         self._commissioning, self._deploying = _Stage("commissioning"), _Stage("deploying")
         self._say = say
         self.notes: list[str] = []
+
+    def enrol(self, track: Track) -> None:
+        """Take up what an unfinished run knew: the machine's last failure, and whether it was being tried first."""
+        history = track.history
+        if not history.failures:
+            return
+        failure = history.failures[-1]
+        stage = self._stage(status_named(failure.status))
+        stage.count(track, passed=False)
+        begun = {attempt.recipe for attempt in history.attempts}
+        if any(each.name in begun and _DRASTIC.intersection(each.steps) for each in track.spec.recovery.recipes):
+            stage.groups.setdefault(failure.cause, _Group(track))
 
     def note(self, track: Track, now: float) -> None:
         """Count the machine's latest try, if it is over."""
@@ -71,7 +105,7 @@ class Breaker:
     def leave(self, track: Track) -> list[str]:
         """The recipes that this machine may start without asking: all, once its failure has been counted in peace."""
         machine = track.machine
-        counted = machine is not None and track in (stage := self._stage(machine.status)).failed
+        counted = machine is not None and track in (stage := self._stage(machine.status)).ever.failed
         return [recipe.name for recipe in track.spec.recovery.recipes] if counted and not stage.holds(None) else []
 
     def hold(self, track: Track, recipe: Recipe, now: float) -> Wait | Done | None:
@@ -81,12 +115,12 @@ class Breaker:
         group = stage.groups.get(cause)
         if not (track.spec.recovery.breaker and stage.holds(group) and _DRASTIC.intersection(recipe.steps)):
             return None
-        if group is None or group.probe.outcome is Outcome.BLOCKED:
+        if group is None or _proves_nothing(group.probe):
             group = stage.groups[cause] = _Group(track, group.held if group else {})
-            tally = f"{len(stage.failed)} of {len(stage.failed) + len(stage.passed)} machines failed at {stage.name}"
-            self.notes.append(f"The breaker tripped: {tally}. {track.name} tried {recipe.name} first ({cause.key}).")
+            self.notes.append(f"The breaker tripped: {stage}. {track.name} tried {recipe.name} first ({cause.key}).")
             self._say(self.notes[-1])
-        if group.probe is track:
+        # Also the probe of another cause: two that swap causes would wait for each other.
+        if any(each.probe is track for each in stage.groups.values()):
             return None
         group.held[track] = None
         if group.probe.outcome is None:
@@ -105,3 +139,9 @@ class Breaker:
                     tracks += group.held
                     group.held.clear()
         return tracks
+
+
+def _proves_nothing(probe: Track) -> bool:
+    """Whether it ended for a reason of its own: a promise stopped it, or somebody else deleted it."""
+    deleted = probe.outcome is not None and probe.machine is None and probe.history.system_id is not None
+    return deleted or probe.outcome is Outcome.BLOCKED

@@ -11,7 +11,7 @@ from maasflow.engine.track import Track
 from maasflow.model.decision import Done, Wait
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Rollout
-from maasflow.model.status import MOVING
+from maasflow.model.status import MOVING, Status
 from maasflow.model.text import counted
 
 _AGAIN = "Mend what failed, and run again."
@@ -26,9 +26,11 @@ class Gate:
         self._most_failures = limits.max_failures.of(len(tracks)) if limits.max_failures else len(tracks) + 1
         self._outcomes = dict(elsewhere)
         self._in_flight: set[Track] = set()
+        self._moving: set[Track] = set()  # by MAAS, from before the run: they take up room, but have not started
         self._arrived: set[Track] = set()
         self._failed: dict[str, None] = {}
         self._line: dict[Track, None] = {}
+        self._returning: dict[Track, None] = {}  # started, ended, and repaired by a person: they need only room
         self._followers: dict[str, list[Track]] = defaultdict(list)
         self._woken: list[Track] = []
 
@@ -36,16 +38,23 @@ class Gate:
         """Count a machine that is already under way when the run begins. One that is to be released has not started."""
         machine = track.machine
         moving = machine and machine.status in MOVING and not bystander(machine, track.policy.site)
-        if (moving and not track.policy.forfeit) or track.history.touched:
+        if track.history.touched:
             self._in_flight.add(track)
+        elif machine and moving and not track.policy.forfeit:
+            (self._in_flight if machine.status is Status.DEPLOYING else self._moving).add(track)
 
     def hold(self, track: Track) -> Wait | Done | None:
         """Why this machine may not start now. If there is no reason, it is in flight from here on."""
         if track in self._in_flight:
             return None
-        if not track.history.touched and (held := self._stopped() or self._behind(track)):
+        self._moving.discard(track)
+        if track.history.touched:
+            if self._space() <= 0:
+                self._returning[track] = None
+                return Wait("queued")
+        elif held := self._stopped() or self._behind(track):
             return held
-        if self._room() <= 0:
+        elif self._room() <= 0:
             self._line[track] = None
             return Wait("queued behind the canaries" if self._canaries_out else "queued")
         self._in_flight.add(track)
@@ -53,13 +62,13 @@ class Gate:
 
     @property
     def under_way(self) -> int:
-        """How many machines are in flight."""
-        return len(self._in_flight)
+        """How many machines are in flight, or were moving when the run began."""
+        return len(self._in_flight) + len(self._moving)
 
     @property
     def has_queue(self) -> bool:
         """Whether some machine waits for another's arrival."""
-        return bool(self._line or self._followers)
+        return bool(self._line or self._returning or self._followers)
 
     def admits(self, track: Track) -> bool:
         """Whether the machine is in flight."""
@@ -69,11 +78,13 @@ class Gate:
     def _canaries_out(self) -> bool:
         return len(self._arrived) < self._limits.canary
 
+    def _space(self) -> int:
+        most = self._limits.max_in_flight
+        return most - self.under_way if most else len(self._line) + 1
+
     def _room(self) -> int:
-        room = self._limits.max_in_flight - len(self._in_flight) if self._limits.max_in_flight else len(self._line) + 1
-        if self._canaries_out:
-            return min(room, self._limits.canary - len(self._arrived) - len(self._in_flight) - len(self._failed))
-        return room
+        canaries = self._limits.canary - len(self._arrived) - len(self._in_flight) - len(self._failed)
+        return min(self._space(), canaries) if self._canaries_out else self._space()
 
     def _stopped(self) -> Done | None:
         if len(self._failed) >= self._most_failures:
@@ -103,16 +114,20 @@ class Gate:
             self._outcomes[track.name] = outcome
             self._woken += self._followers.pop(track.name, ())
         started = track in self._in_flight or track.history.touched
+        hung = outcome is Outcome.TIMED_OUT and (started or track in self._moving)
         self._in_flight.discard(track)
+        self._moving.discard(track)
         if started and outcome is Outcome.REACHED:
             self._arrived.add(track)
-        elif started and (track.history.touched or outcome is Outcome.TIMED_OUT):
+        elif track.history.touched or hung:
             self._failed[track.name] = None
 
     def released(self) -> list[Track]:
         """The waiting machines that may now start, or never will."""
+        back = list(itertools.islice(self._returning, max(self._space(), 0)))
         due = list(self._line if self._stopped() else itertools.islice(self._line, max(self._room(), 0)))
-        for track in due:
-            del self._line[track]
+        for line, tracks in ((self._returning, back), (self._line, due)):
+            for track in tracks:
+                del line[track]
         woken, self._woken = self._woken, []
-        return due + woken
+        return back + due + woken

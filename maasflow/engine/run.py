@@ -145,6 +145,7 @@ class Run:
             for track in self._tracks:
                 track.history = remember.first_seen(track.history, track.observed)
                 self._gate.enrol(track)
+                self._breaker.enrol(track)
         elif due:
             self._changed.update(dict.fromkeys(self._watch.look(self._busy)))
             if self._gate.has_queue or self._watch.arrivals >= len(self._open) or self._arrivals_overdue():
@@ -197,7 +198,7 @@ class Run:
             decision, track.queued_at = held, now
         # A machine that has ended keeps its outcome while a fact about it is checked again.
         if track.outcome is None or not isinstance(decision, Ask):
-            track.decision = decision
+            track.decision, track.spans = decision, len(track.history.timeline)
             (self._open.discard if isinstance(decision, Done) else self._open.add)(track)
             self._gate.note(track)
             self._herald.show(track)

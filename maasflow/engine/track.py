@@ -26,6 +26,7 @@ class Track:
     history: History
     observed: Observation = field(default_factory=Observation)
     decision: Decision = field(default_factory=Wait)
+    spans: int = 0  # the length of its timeline at that decision
     override: Wait | Done | None = None  # set by a turn that could not go on; it stands until the next read
     queued_at: float | None = None  # since when it waits for something other than its own hardware
     read_at: float = 0.0
@@ -64,7 +65,10 @@ class Track:
         if self.queued_at is not None and self.policy.drives:
             self.history = remember.queued(self.history, now - self.queued_at)
         self.queued_at = None
-        return self.override or decide(self.spec, self.observed, self.history, self.policy, now)
+        decision = self.override or decide(self.spec, self.observed, self.history, self.policy, now)
+        late = isinstance(decision, Done) and decision.outcome is Outcome.TIMED_OUT
+        # Time cannot run out on a machine that has ended, and has not moved since.
+        return self.decision if late and self.outcome and self.spans == len(self.history.timeline) else decision
 
     def result(self, unfinished: Done = INTERRUPTED) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""
