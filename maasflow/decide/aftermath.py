@@ -1,9 +1,10 @@
-"""After a release of ours, Ready or Deployed is not enough: it must be what was asked for."""
+"""Once we have written to a machine, Ready or Deployed is not enough: it must be what was asked for."""
 
 from __future__ import annotations
 
 from maasflow.decide import images, settings
 from maasflow.decide.case import Case
+from maasflow.decide.shape import shaping
 from maasflow.model.decision import Done
 from maasflow.model.observed import Machine
 from maasflow.model.result import Outcome
@@ -13,7 +14,7 @@ _ERASURE = (Status.DISK_ERASING.value, Status.FAILED_DISK_ERASING.value)
 
 
 def falls_short(case: Case, machine: Machine) -> Done | None:
-    """Why the machine must not pass for erased or reimaged."""
+    """Why a machine that we have released must not pass for erased or reimaged."""
     if _escaped_erasure(case, machine):
         reason = f"{machine.status_name}, but its erasure failed, and it was freed without one"
         return Done(Outcome.FAILED, reason, "Its disks still hold their data. Run again.")
@@ -26,6 +27,16 @@ def falls_short(case: Case, machine: Machine) -> Done | None:
         reason = f"Deployed with {machine.distro_series}, but the pillar says {case.spec.distro_series}"
         return Done(Outcome.FAILED, reason, "To reimage it once more, run again.")
     return None
+
+
+def misshapen(case: Case, machine: Machine) -> Done | None:
+    """The end for a machine that somebody else deployed before it had the pillar's network and storage."""
+    history = case.history
+    by_another = machine.status is Status.DEPLOYED and history.touched and "deploy" not in history.done
+    if not (case.policy.deploys and by_another and shaping(case, machine)):
+        return None
+    reason = "Deployed by somebody else during the run, with another network or storage than the pillar's"
+    return Done(Outcome.FAILED, reason, "`maasflow plan` shows what differs, and `deploy --reimage` ends that.")
 
 
 def _escaped_erasure(case: Case, machine: Machine) -> bool:

@@ -108,7 +108,7 @@ def _write(step: Step, recipe: str, case: Case, machine: Machine) -> actions.Act
         Step.DELETE: actions.Delete(),
         Step.CREATE: settings.creation(case),
         Step.COMMISSION: settings.commissioning(spec, machine),
-        Step.FIO: actions.RunFio(True, spec.skip_bmc_config, safety.fio_disks(spec, machine)),
+        Step.FIO: actions.RunFio(True, True, spec.skip_bmc_config, safety.fio_disks(spec, machine)),
         Step.OVERRIDE_TESTING: actions.OverrideTesting(),
         Step.MARK_BROKEN: actions.MarkBroken(f"{AGENT}: {recipe}"),
         Step.MARK_FIXED: actions.MarkFixed(),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from maasflow.decide import errand, forfeit, images, reasons, recipes, safety, settings
+from maasflow.decide import aftermath, errand, forfeit, images, reasons, recipes, safety, settings
 from maasflow.decide.case import Case
 from maasflow.decide.guard import guard, unconfirmed
 from maasflow.decide.shape import shaping
@@ -57,7 +57,7 @@ def _next(case: Case) -> Decision:
     if restore := _give_back(case, machine):
         return restore
     if machine.status in case.policy.goal and not case.history.todo:
-        return Done(Outcome.REACHED)
+        return aftermath.misshapen(case, machine) or Done(Outcome.REACHED)
     if machine.status in MOVING:
         return _moving(case, machine)
     return _watch(case, machine) or guard(case, machine) or unconfirmed(case) or _move(case, machine)
@@ -171,12 +171,14 @@ def _claim(case: Case, machine: Machine) -> Decision:
 
 
 def _deploy(case: Case, machine: Machine) -> Decision:
-    """An older claim of ours may predate the pillar's network or storage, and only a Ready machine can be changed."""
-    shape = None if "allocate" in case.history.done else shaping(case, machine)
+    """A claim may predate a change to the pillar or to the machine, and only a Ready machine can be reshaped."""
+    shape = shaping(case, machine)
     if not isinstance(shape, Act):
         return shape or Act(settings.deployment(case))
+    if {"release", "allocate"} <= set(case.history.done):
+        return Done(Outcome.FAILED, "its network or storage changed just as it was claimed", "Run again.")
     if objection := safety.unsafe_step(Step.RELEASE, case, machine):
-        reason = f"claimed by an earlier run, with another network or storage than the pillar's; {objection}"
+        reason = f"claimed with another network or storage than the pillar's; {objection}"
         return Done(Outcome.BLOCKED, reason, "Release it with `maasflow release`, and run again.")
     return Act(actions.Release())
 

@@ -198,7 +198,7 @@ def unsafe_step(step: Step, case: Case, machine: Machine) -> str | None:
     if step in (Step.DELETE, Step.MARK_BROKEN, Step.RELEASE) and machine.in_vm_host:
         return "it belongs to a VM host, and such a machine is never deleted, released or marked broken"
     if step is Step.DELETE:
-        return _unsafe_to_delete(case.spec, machine)
+        return _unsafe_to_delete(case.spec, machine) or _boot_disk_lost(case, machine)
     if step is Step.RELEASE and site.erases_on_release:
         return "only a release would free it, and this MAAS erases every disk on release"
     if step is Step.MARK_BROKEN and site.erases_on_release and machine.status in _BEING_RELEASED:
@@ -219,6 +219,16 @@ def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
         return f"MAAS found it to be {machine.architecture}, and the pillar would create it as {spec.architecture}"
     if composites := (*network.undescribed(spec, machine), *storage.undescribed(spec, machine)):
         return f"only MAAS knows of its {', '.join(composites)}"
+    return None
+
+
+def _boot_disk_lost(case: Case, machine: Machine) -> str | None:
+    """A new record boots from whichever disk comes first. That matters once one was chosen, or installed on."""
+    seen = {span.status for span in case.history.timeline}
+    installed = machine.osystem or seen & {Status.DEPLOYING.value, Status.FAILED_DEPLOYMENT.value}
+    settled = installed or machine.disks[:1] != (machine.boot_disk,)
+    if settled and not case.policy.erases and storage.rests_on_boot_disk(case.spec, machine):
+        return f"only MAAS knows that it boots from {machine.boot_disk}: name that disk as bootable_device"
     return None
 
 

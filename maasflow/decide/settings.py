@@ -33,8 +33,11 @@ def creation(case: Case) -> actions.Create:
 
 
 def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:
-    """The write that commissions in place. Settings can be kept only once a commissioning has found the hardware."""
-    return actions.Commission(bool(machine.disks or network.undescribed(spec, machine)), spec.skip_bmc_config)
+    """The write that commissions in place. It keeps what is set, and lets MAAS set up what a failed one has cleared."""
+    storage = machine.storage
+    wired = bool(machine.disks) and any(interface.addresses for interface in machine.network)
+    laid_out = bool(storage.groups) or any(disk.partitions or disk.filesystem for disk in storage.disks)
+    return actions.Commission(wired or bool(network.undescribed(spec, machine)), laid_out, spec.skip_bmc_config)
 
 
 def update(case: Case, machine: Machine, commissions: bool = True) -> actions.Update | None:

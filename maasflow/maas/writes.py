@@ -94,14 +94,15 @@ def _delete(action: actions.Delete, transport: Transport, system_id: str) -> Non
         transport.write("DELETE", path("machines", system_id), object)
 
 
-def _commission_form(keep_settings: bool, skip_bmc_config: bool) -> Fields:
-    keep = _flag(keep_settings)
-    return {"skip_networking": keep, "skip_storage": keep, "skip_bmc_config": _flag(skip_bmc_config)}
+def _commission_form(keep_network: bool, keep_storage: bool, skip_bmc_config: bool) -> Fields:
+    skips = {"skip_networking": keep_network, "skip_storage": keep_storage, "skip_bmc_config": skip_bmc_config}
+    return {name: _flag(skip) for name, skip in skips.items()}
 
 
 @send.register
 def _commission(action: actions.Commission, transport: Transport, system_id: str) -> Machine:
-    return operate(transport, system_id, "commission", _commission_form(action.keep_settings, action.skip_bmc_config))
+    form = _commission_form(action.keep_network, action.keep_storage, action.skip_bmc_config)
+    return operate(transport, system_id, "commission", form)
 
 
 @send.register
@@ -110,7 +111,7 @@ def _run_fio(action: actions.RunFio, transport: Transport, system_id: str) -> Ma
     if not action.disks or any(disk.lower() == "all" or not re.fullmatch(r"[^,\s]+", disk) for disk in action.disks):
         raise ValueError(f"fio needs each disk that it may overwrite by name, not {action.disks!r}")
     form = {"testing_scripts": "fio", "fio_storage": ",".join(action.disks)}
-    return operate(transport, system_id, "commission", {**form, **_commission_form(True, action.skip_bmc_config)})
+    return operate(transport, system_id, "commission", {**form, **_commission_form(True, True, action.skip_bmc_config)})
 
 
 @send.register

@@ -90,7 +90,8 @@ class Commission(Action):
     """Commission in place."""
 
     name = "commission"
-    keep_settings: bool = False  # network and storage, which MAAS would reset
+    keep_network: bool = False  # which MAAS would reset
+    keep_storage: bool = False
     skip_bmc_config: bool = False
 
 

@@ -80,7 +80,7 @@ MUTANTS = {
     "fio-needs-a-disk": never("encrypted-no-fio", "step is Step.FIO and not fio_disks(case.spec, machine)"),
     "fio-keeps-settings": cut("encrypted", "maas.writes", "_commission_form(True,", "_commission_form(False,"),
     "commission-keeps-settings": cut(
-        "bond", "decide.settings", "machine.disks or network.undescribed(spec, machine)", "False"
+        "bond", "decide.settings", "wired or bool(network.undescribed(spec, machine))", "False"
     ),
     "vm-not-deleted": _vm_except("vm-uncommissioned", "DELETE"),
     "vm-not-marked": _vm_except("vm-undeployed", "MARK_BROKEN"),

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from maasflow.decide.storage.blueprint import Blueprint, draw, formatting
+from maasflow.decide.storage.bootable import require_system
 from maasflow.model.actions import StorageChange
 from maasflow.model.disk_actions import (
     AddGroup,
@@ -82,11 +83,19 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     return tuple(disk.name for disk in machine.storage.disks if disk.name in used)
 
 
+def rests_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
+    """Whether the deployment would overwrite a disk that it now spares, if MAAS picked another to boot from."""
+    used = set(used_disks(spec, machine))
+    return any(not used.issuperset(used_disks(spec, replace(machine, boot_disk=disk))) for disk in machine.disks)
+
+
 def _plan_if_any(spec: MachineSpec, machine: Machine) -> Blueprint | None:
     try:
         if spec.storage is None:
             return None
         changes(spec, machine)  # it knows of more that does not fit than the blueprint does
+        if spec.storage.layout is None:  # with a type, an image such as ESXi may bring its own root
+            require_system(spec, machine)
         return draw(spec.storage, machine)
     except Misfit:
         return None
