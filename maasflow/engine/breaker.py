@@ -47,15 +47,18 @@ class _Tally:
 class _Stage:
     """Commissioning or deploying. Servers that passed long ago must not outvote a new rack, so there are two counts."""
 
-    name: str
+    status: Status
     ever: _Tally = field(default_factory=_Tally)
     now: _Tally = field(default_factory=_Tally)  # the tries of this run
     groups: dict[Cause, _Group] = field(default_factory=dict)
 
+    @property
+    def name(self) -> str:
+        return self.status.value.lower()
+
     def count(self, track: Track, passed: bool) -> None:
-        news = track not in self.ever.passed or not passed
         self.ever.count(track, passed)
-        if news and len(track.history.timeline) > 1:
+        if any(span.status == self.status.value for span in track.history.timeline):
             self.now.count(track, passed)
 
     def holds(self, group: _Group | None) -> bool:
@@ -71,7 +74,7 @@ class Breaker:
     """Holds machines back from deleting and from fio while one of them, the probe, finds out whether that helps."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
-        self._commissioning, self._deploying = _Stage("commissioning"), _Stage("deploying")
+        self._commissioning, self._deploying = _Stage(Status.COMMISSIONING), _Stage(Status.DEPLOYING)
         self._say = say
         self.notes: list[str] = []
 
@@ -83,8 +86,9 @@ class Breaker:
         failure = history.failures[-1]
         stage = self._stage(status_named(failure.status))
         stage.count(track, passed=False)
-        begun = {attempt.recipe for attempt in history.attempts}
-        if any(each.name in begun and _DRASTIC.intersection(each.steps) for each in track.spec.recovery.recipes):
+        drastic = {each.name for each in track.spec.recovery.recipes if _DRASTIC.intersection(each.steps)}
+        answered = {each.attempt for each in history.failures if self._stage(status_named(each.status)) is stage}
+        if any(number in answered and attempt.recipe in drastic for number, attempt in enumerate(history.attempts)):
             stage.groups.setdefault(failure.cause, _Group(track))
 
     def note(self, track: Track, now: float) -> None:

@@ -30,7 +30,6 @@ class Gate:
         self._arrived: set[Track] = set()
         self._failed: dict[str, None] = {}
         self._line: dict[Track, None] = {}
-        self._returning: dict[Track, None] = {}  # started, ended, and repaired by a person: they need only room
         self._followers: dict[str, list[Track]] = defaultdict(list)
         self._woken: list[Track] = []
 
@@ -48,15 +47,13 @@ class Gate:
         if track in self._in_flight:
             return None
         self._moving.discard(track)
-        if track.history.touched:
-            if self._space() <= 0:
-                self._returning[track] = None
-                return Wait("queued")
-        elif held := self._stopped() or self._behind(track):
-            return held
-        elif self._room() <= 0:
-            self._line[track] = None
-            return Wait("queued behind the canaries" if self._canaries_out else "queued")
+        # One that a person has repaired does not queue again: those that fill the room may be waiting for it.
+        if not track.history.touched:
+            if held := self._stopped() or self._behind(track):
+                return held
+            if self._room() <= 0:
+                self._line[track] = None
+                return Wait("queued behind the canaries" if self._canaries_out else "queued")
         self._in_flight.add(track)
         return None
 
@@ -68,7 +65,7 @@ class Gate:
     @property
     def has_queue(self) -> bool:
         """Whether some machine waits for another's arrival."""
-        return bool(self._line or self._returning or self._followers)
+        return bool(self._line or self._followers)
 
     def admits(self, track: Track) -> bool:
         """Whether the machine is in flight."""
@@ -78,13 +75,11 @@ class Gate:
     def _canaries_out(self) -> bool:
         return len(self._arrived) < self._limits.canary
 
-    def _space(self) -> int:
-        most = self._limits.max_in_flight
-        return most - self.under_way if most else len(self._line) + 1
-
     def _room(self) -> int:
-        canaries = self._limits.canary - len(self._arrived) - len(self._in_flight) - len(self._failed)
-        return min(self._space(), canaries) if self._canaries_out else self._space()
+        room = self._limits.max_in_flight - self.under_way if self._limits.max_in_flight else len(self._line) + 1
+        if self._canaries_out:
+            return min(room, self._limits.canary - len(self._arrived) - len(self._in_flight) - len(self._failed))
+        return room
 
     def _stopped(self) -> Done | None:
         if len(self._failed) >= self._most_failures:
@@ -124,10 +119,8 @@ class Gate:
 
     def released(self) -> list[Track]:
         """The waiting machines that may now start, or never will."""
-        back = list(itertools.islice(self._returning, max(self._space(), 0)))
         due = list(self._line if self._stopped() else itertools.islice(self._line, max(self._room(), 0)))
-        for line, tracks in ((self._returning, back), (self._line, due)):
-            for track in tracks:
-                del line[track]
+        for track in due:
+            del self._line[track]
         woken, self._woken = self._woken, []
-        return back + due + woken
+        return due + woken

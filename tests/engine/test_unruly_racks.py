@@ -6,6 +6,7 @@ import pytest
 
 import maasflow
 from tests.engine.test_forfeit import interrupt
+from tests.engine.test_forfeit_disturbed import cut_short
 from tests.lab import Lab, box, held, outcomes
 
 
@@ -105,3 +106,24 @@ def test_a_blocked_machine_stays_blocked_in_a_long_run(machine):
     result = lab.deploy(max_in_flight=1, timeout=1200).machines["kvm01"]
 
     assert result.outcome == "blocked"
+
+
+def test_a_repaired_probe_that_fails_again_does_not_hang_the_run():
+    lab = Lab(8, hardware={"*": {"commission": ["mirror"]}})
+
+    def retry():
+        assert lab.person("admin", "commission", "kvm01")[0] == 200
+
+    lab.after(1100, retry)
+
+    assert set(outcomes(must_end(lab).deploy(max_in_flight=5)).values()) == {"failed"}
+
+
+def test_the_same_probe_goes_on_after_ctrl_c():
+    hardware = {"*": {"deploy": ["mirror"]}, "kvm01": {"commission": ["fail", "ok"], "deploy": ["mirror"]}}
+    lab = Lab(6, hardware=hardware)
+    cut_short(lab, Lab.deploy, lambda _: lab.clock.now() > lab.began + 1900)
+
+    lab.deploy()
+
+    assert len([name for name in lab.boxes if lab.sim.box(name).wiped]) == 1
