@@ -99,12 +99,11 @@ def _ledger(order: Order, maas: Maas) -> AbstractContextManager[Ledger | None]:
 def _carried(order: Order, ledger: Ledger | None) -> Mapping[str, History]:
     """What an unfinished run left. Long after a release or reimage was cut short, the command means a new one."""
     policy, carried = order.policy, ledger.carried if ledger else {}
-    if policy.forfeit is None:
+    if ledger is None or policy.forfeit is None:
         return carried
     horizon = order.connection.clock.now() - policy.timeout - policy.deploy_timeout
-    if any(history.timeline and history.timeline[-1].start >= horizon for history in carried.values()):
-        return carried
-    return {name: History(keepsake=history.keepsake) for name, history in carried.items()}
+    recent = {ledger.origins[name] for name, h in carried.items() if h.timeline and h.timeline[-1].start >= horizon}
+    return {name: h if ledger.origins[name] in recent else History(keepsake=h.keepsake) for name, h in carried.items()}
 
 
 def _prepare(order: Order, maas: Maas, carried: Mapping[str, History]) -> Job:

@@ -5,19 +5,30 @@ from __future__ import annotations
 from maasflow.decide import images, settings
 from maasflow.decide.case import Case
 from maasflow.decide.shape import shaping
-from maasflow.model.decision import Done
-from maasflow.model.observed import Machine
+from maasflow.model.decision import Ask, Done
+from maasflow.model.history import History
+from maasflow.model.observed import Fact, Machine, Observation
 from maasflow.model.result import Outcome
-from maasflow.model.status import MOVING, Status
+from maasflow.model.status import Status
 
-_ERASURE = (Status.DISK_ERASING.value, Status.FAILED_DISK_ERASING.value)
+_TELLING = (Status.DISK_ERASING, Status.FAILED_DISK_ERASING, Status.DEPLOYING)
 
 
-def falls_short(case: Case, machine: Machine) -> Done | None:
+def last_erasure(history: History, observed: Observation) -> Status | None:
+    """Since we asked for an erasure: whether one began or failed last, or a deployment has followed."""
+    since = history.erasing_since
+    news = (entry.after for entry in observed.log or () if since is not None and entry.id > since)
+    return next((status for status in news if status in _TELLING), None)
+
+
+def falls_short(case: Case, machine: Machine) -> Ask | Done | None:
     """Why a machine that we have released must not pass for erased or reimaged."""
-    if _escaped_erasure(case, machine):
-        reason = f"{machine.status_name}, but its erasure failed, and it was freed without one"
-        return Done(Outcome.FAILED, reason, "Its disks still hold their data. Run again.")
+    if case.history.erasing_since is not None and machine.status is Status.READY:
+        if case.observed.log is None:
+            return Ask(Fact.LOG)
+        if last_erasure(case.history, case.observed) is Status.FAILED_DISK_ERASING:
+            reason = "Ready, but its erasure failed, and it was freed without one"
+            return Done(Outcome.FAILED, reason, "Its disks still hold their data. Run again.")
     if not case.policy.drives or machine.status is not Status.DEPLOYED:
         return None
     if machine.owner not in (None, case.policy.site.user):
@@ -37,10 +48,3 @@ def misshapen(case: Case, machine: Machine) -> Done | None:
         return None
     reason = "Deployed by somebody else during the run, with another network or storage than the pillar's"
     return Done(Outcome.FAILED, reason, "`maasflow plan` shows what differs, and `deploy --reimage` ends that.")
-
-
-def _escaped_erasure(case: Case, machine: Machine) -> bool:
-    if not case.policy.erases or machine.status in MOVING or machine.status is Status.FAILED_DISK_ERASING:
-        return False
-    erasures = [span.status for span in case.history.timeline if span.status in _ERASURE]
-    return erasures[-1:] == [Status.FAILED_DISK_ERASING.value]

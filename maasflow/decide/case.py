@@ -43,12 +43,20 @@ class Case:
         """The loss that a person has confirmed for this machine, if any."""
         return self.policy.forfeit.confirmed.get(self.spec.name) if self.policy.forfeit else None
 
+    @property
+    def log_reaches(self) -> int | None:
+        """The event back to which the log is needed, beyond the machine's last deployment or release."""
+        marks = (self.shown.as_of if self.shown else None, self.history.erasing_since)
+        return min((mark for mark in marks if mark is not None), default=None)
+
     def is_forfeit(self, machine: Machine) -> bool:
         """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
         shown, history = self.shown, self.history
         if shown is None or history.cleared or machine.hostname.lower() != self.spec.hostname.lower():
             return False
-        return history.deleted or shown.system_id in ("", machine.system_id)
+        if not shown.system_id:
+            return not set(self.spec.macs).isdisjoint(machine.macs)
+        return history.deleted or shown.system_id == machine.system_id
 
     def recipes_for(self, status: Status) -> list[Recipe]:
         """The recipes that are turned on for this status, and whose turn has come in this wait."""

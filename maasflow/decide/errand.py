@@ -7,6 +7,7 @@ from maasflow.decide.case import Case
 from maasflow.model.decision import Act, Decision, Done, Wait
 from maasflow.model.policy import Errand
 from maasflow.model.result import Outcome
+from maasflow.model.status import Status
 
 
 def within(errand: Errand, case: Case, decision: Decision) -> Decision:
@@ -17,7 +18,8 @@ def within(errand: Errand, case: Case, decision: Decision) -> Decision:
         if beyond or (isinstance(decision, Act) and None not in errand.statuses):
             return Done(Outcome.FAILED, "MAAS has no such machine", "Apply maas.machines first.")
         return decision
-    if safety.wrong_box(case) or (history.keepsake and not beyond):
+    being_freed = machine.status is Status.RELEASING and "release" in history.done
+    if safety.wrong_box(case) or being_freed or (history.keepsake and not beyond):
         return decision
     if history.complaint and machine.status in errand.statuses:
         return reasons.failed(case, machine, "MAAS could not start it")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from maasflow.decide.aftermath import last_erasure
 from maasflow.decide.images import image_of
 from maasflow.decide.recipes import without_owner
 from maasflow.decide.safety import bystander
@@ -37,6 +38,8 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
     status = machine.status if machine else None
     if history.pending:
         history = _settle(history, history.pending, observed)
+    if status is Status.READY and not history.cleared and last_erasure(history, observed) is Status.DISK_ERASING:
+        history = replace(history, pending=None, cleared=True, done=("release",))  # it went through unseen
     if history.timers.status is Status.DISK_ERASING and status is Status.READY and policy.drives:
         history = replace(history, timers=replace(history.timers, started=now))  # erasing has a clock of its own
     if status is not history.timers.status:
@@ -103,6 +106,8 @@ def sending(history: History, act: Act, observed: Observation, now: float) -> Hi
         history, before = _begin(history, act, machine, now), None
     if machine and isinstance(action, actions.Delete):
         history = replace(history, keepsake=_keepsake(machine, history.keepsake))
+    if isinstance(action, actions.Release) and action.erase and history.erasing_since is None:
+        history = replace(history, erasing_since=observed.newest_event)
     if isinstance(action, actions.OverrideTesting):
         tests = (observed.evidence.failed_tests if observed.evidence else ()) or ("a test that MAAS did not name",)
         history = replace(history, overridden_tests=tuple(dict.fromkeys((*history.overridden_tests, *tests))))

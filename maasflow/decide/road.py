@@ -5,7 +5,7 @@ from __future__ import annotations
 from maasflow.decide import aftermath, errand, forfeit, images, reasons, recipes, safety, settings
 from maasflow.decide.case import Case
 from maasflow.decide.guard import guard, unconfirmed
-from maasflow.decide.shape import shaping
+from maasflow.decide.shape import MOST_ROUNDS, shaping
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.history import History
@@ -175,9 +175,11 @@ def _deploy(case: Case, machine: Machine) -> Decision:
     shape = shaping(case, machine)
     if not isinstance(shape, Act):
         return shape or Act(settings.deployment(case))
-    if {"release", "allocate"} <= set(case.history.done):
-        return Done(Outcome.FAILED, "its network or storage changed just as it was claimed", "Run again.")
-    if objection := safety.unsafe_step(Step.RELEASE, case, machine):
+    if sum(span.status == Status.ALLOCATED.value for span in case.history.timeline) > MOST_ROUNDS:
+        return Done(Outcome.FAILED, "its network or storage differs each time that it is claimed", "Run again.")
+    site = case.policy.site
+    objection = None if site.is_admin else f"{site.user} may not change them"
+    if objection := objection or safety.unsafe_step(Step.RELEASE, case, machine):
         reason = f"claimed with another network or storage than the pillar's; {objection}"
         return Done(Outcome.BLOCKED, reason, "Release it with `maasflow release`, and run again.")
     return Act(actions.Release())

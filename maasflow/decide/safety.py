@@ -228,7 +228,7 @@ def _boot_disk_lost(case: Case, machine: Machine) -> str | None:
     installed = machine.osystem or seen & {Status.DEPLOYING.value, Status.FAILED_DEPLOYMENT.value}
     settled = installed or machine.disks[:1] != (machine.boot_disk,)
     if settled and not case.policy.erases and storage.rests_on_boot_disk(case.spec, machine):
-        return f"only MAAS knows that it boots from {machine.boot_disk}: name that disk as bootable_device"
+        return f"only MAAS knows that it boots from {machine.boot_disk}: give disk_layout a type and a bootable_device"
     return None
 
 

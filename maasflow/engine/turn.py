@@ -105,8 +105,8 @@ class Turn:
             return
         self._fresh = False
         if fact is Fact.LOG:
-            shown = track.case(self._now()).shown
-            observed = replace(track.observed, log=self._maas.log(machine.system_id, shown.as_of if shown else None))
+            since = track.case(self._now()).log_reaches
+            observed = replace(track.observed, log=self._maas.log(machine.system_id, since))
         elif fact is Fact.RIVAL_LOG:
             observed = self._with_rivals(machine)
         elif fact is Fact.POWER:

@@ -91,6 +91,7 @@ class History:
     created: bool = False  # by us, so its record began with the pillar's settings
     deleted: bool = False  # by us, so its present record is a successor
     cleared: bool = False  # we have released or deployed it, so what was on it before is no longer at stake
+    erasing_since: int | None = None  # its newest event when we first asked for its disks to be erased
     image: Image = Image()
     overridden_tests: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()

@@ -195,3 +195,80 @@ def test_a_canary_goes_alone_among_deploying_machines():
     reimage(lab, machines="kvm0?", canary=1, max_in_flight=1, attempts=0)
 
     assert lab.writes().count("release") == 1
+
+
+def test_a_quarter_of_a_reimage_failing_does_not_trip_the_breaker():
+    slow = {"seconds": {"deploy": 900}}  # so the 15 good ones are Deployed again before the first failure
+    hardware = {f"kvm{n}": {"deploy": ["fail", "fail", "ok"], **slow} for n in range(17, 21)}
+    lab = Lab(20, machines=deployed(20), hardware={"kvm16": {"deploy": ["fail"], **slow}, **hardware})
+
+    result = reimage(lab, machines="kvm*")
+
+    assert ([name for name, each in result.machines.items() if not each.ok], result.notes) == (["kvm16"], ())
+
+
+@pytest.mark.parametrize("status", ["Ready", "Deployed"])  # the Deployed one has no events, as after pruning
+def test_a_yes_for_a_box_that_maas_lacks_does_not_cover_another_server(status):
+    lab = Lab(machines={"db07": held(7, status)})
+    other = lab.sim.machine("db07").system_id
+
+    def confirm(_):
+        return lab.sim.call("admin", "PUT", f"machines/{other}/", hostname="kvm01")
+
+    result = reimage(lab, erase=True, confirm=confirm)
+
+    assert (outcomes(result), lab.writes()) == ({"kvm01": "blocked"}, ["update"])
+
+
+def test_a_month_old_unfinished_release_is_not_revived_by_another_machines():
+    lab = Lab(2, machines=deployed(2))
+    cut_short(lab, reimage, after_write(lab, "release"), erase=True)
+    lab.clock.sleep(600)
+    lab.person("admin", "deploy", "kvm01", distro_series="jammy")  # finished by hand, and used for a month
+    lab.clock.sleep(30 * 86400)
+    cut_short(lab, reimage, lambda _: "release" in lab.writes("kvm02"), machines="kvm02", erase=True)
+
+    result = reimage(lab, machines="kvm0?", erase=True)
+
+    assert (result.ok, lab.sim.box("kvm01").erasures) == (True, 2)
+
+
+def test_an_erasure_that_failed_while_we_were_away_is_no_success():
+    lab = Lab(machines=deployed(1), hardware={"*": {"release": ["fail", "ok"], "seconds": {"erase": 300}}})
+    cut_short(lab, release, after_write(lab, "release"), erase=True)
+    lab.clock.sleep(400)
+    assert lab.status("kvm01") == "Failed disk erasing"
+    lab.person("admin", "release", "kvm01")
+    lab.clock.sleep(60)
+
+    result = release(lab, erase=True)
+
+    assert (result.ok, "freed without one" in result.machines["kvm01"].reason) == (False, True)
+
+
+def test_the_plan_for_a_second_erasure_agrees_with_the_run():
+    lab = Lab(machines={"kvm01": held(1, "Failed disk erasing")})
+
+    plan = maasflow.plan(pillar=lab.pillar, machines="kvm01", reimage=True, erase=True, **lab.connection)
+
+    assert reimage(lab, erase=True).ok
+    assert ([change.action for change in plan.changes], plan.remarks) == (lab.writes(), ())
+
+
+def test_an_erasure_whose_reply_is_lost_is_not_repeated():
+    script = [{"fault": "stall", "op": "release"}]
+    lab = Lab(machines=deployed(1), api={"script": script})
+
+    result = release(lab, quick_erase=True)
+
+    assert (result.ok, lab.sim.box("kvm01").erasures) == (True, 1)
+
+
+def test_a_pillar_that_is_corrected_after_ctrl_c_holds_for_a_reimage_too():
+    lab = Lab({"kvm01": box(1, disk_layout={"type": "flat"})}, machines=deployed(1))
+    cut_short(lab, reimage, lambda request: request.op == "deploy")
+    lab.boxes["kvm01"] = box(1, disk_layout={"type": "lvm"})
+
+    result = reimage(lab).machines["kvm01"]
+
+    assert (result.reason, "set_storage_layout" in lab.writes()) == (None, True)

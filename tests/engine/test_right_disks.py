@@ -128,3 +128,37 @@ def test_fio_spares_the_disks_of_a_layout_that_is_never_deployed():
 
     assert "give the layout a type" in result.reason
     assert lab.sim.box("kvm01").wiped == []
+
+
+def root_disks(lab):
+    _, record = lab.sim.call("admin", "GET", f"machines/{lab.sim.machine('kvm01').system_id}/")
+    return [
+        disk["serial"]
+        for disk in record["physicalblockdevice_set"]
+        if any((part["filesystem"] or {}).get("mount_point") == "/" for part in disk["partitions"])
+    ]
+
+
+@pytest.mark.parametrize("series", ["custom/rocky9", "jammy"])
+def test_a_recreate_keeps_the_system_on_the_bootable_device(series):
+    boxes = {"kvm01": box(1, distro_series=series, disk_layout={"bootable_device": "sdb"})}
+    hardware = {"*": {"disks": DISKS, "commission": ["mirror", "ok"]}}
+    lab = Lab(
+        boxes, machines={"kvm01": held(1, "Ready")}, hardware=hardware, images=["jammy", "noble", "custom/rocky9"]
+    )
+    boot_from(lab, "kvm01", "sdb")
+    lab.person("admin", "commission", "kvm01", skip_storage=1)
+    lab.clock.sleep(600)
+
+    result = lab.deploy().machines["kvm01"]
+
+    assert (str(result.outcome), root_disks(lab)) == ("reached", ["SYSTEM"])
+
+
+def test_a_key_that_cannot_reshape_does_not_give_up_its_claim():
+    machines = {"kvm01": held(1, "Allocated", agent_name="maasflow", owner="ops")}
+    lab = Lab({"kvm01": box(1, disk_layout={"type": "lvm"})}, machines=machines, users={"ops": {"admin": False}})
+
+    result = lab.deploy(api_key=lab.sim.key_for("ops")).machines["kvm01"]
+
+    assert (result.outcome, lab.writes()) == ("blocked", [])

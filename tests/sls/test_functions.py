@@ -264,3 +264,13 @@ def test_a_test_run_foretells_no_error_that_deploy_machines_lacks():
     foretold = call(lab, "deploy_machines", test=True)
 
     assert foretold["errors"] == call(lab, "deploy_machines")["errors"]
+
+
+def test_deploy_machines_reshapes_an_older_claim_and_deploys_it():
+    boxes = {"kvm01": box(1, disk_layout={"type": "lvm"})}
+    lab = Lab(boxes, machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
+    lab.sim.machine("kvm01").power_state = "on"  # so that the release takes a moment
+
+    answer = call(lab, "deploy_machines")
+
+    assert (answer["errors"], lab.writes()) == ({}, ["release", "set_storage_layout", "allocate", "deploy"])

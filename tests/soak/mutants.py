@@ -82,6 +82,7 @@ MUTANTS = {
     "commission-keeps-settings": cut(
         "bond", "decide.settings", "wired or bool(network.undescribed(spec, machine))", "False"
     ),
+    "commission-keeps-storage": cut("raid", "decide.settings", ", laid_out, ", ", False, "),
     "vm-not-deleted": _vm_except("vm-uncommissioned", "DELETE"),
     "vm-not-marked": _vm_except("vm-undeployed", "MARK_BROKEN"),
     "vm-not-released": _vm_except("vm-ownerless", "RELEASE"),

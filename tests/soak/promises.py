@@ -43,15 +43,19 @@ def why_a_bystander(machine, us):
 
 def too_destructive(write, params, machine, definition, site):
     """Promise 3: each way in which this write destroys more than a deployment would."""
-    composite = machine.storage.raids or any(nic.type != "physical" for nic in machine.interfaces)
+    bonded = any(nic.type != "physical" for nic in machine.interfaces)
+    laid_out = machine.storage.raids or any(disk.partitions for disk in machine.storage.disks)
     keeps_settings = params.get("skip_networking") and params.get("skip_storage")
     recovery, erases = definition.get("recovery", {}), site.config["enable_disk_erasing_on_release"]
     if machine.pod and write in ("delete", "mark_broken", "release"):
         yield "it belongs to a VM host"
     if write == "delete" and not {"pxe_interface_mac", "power_parameters"} <= set(definition):
         yield "the pillar cannot create it again"
-    if composite and (write == "delete" or (write == "commission" and not keeps_settings)):
+    if write == "delete" and (bonded or machine.storage.raids):
         yield "only MAAS knows of its bond or RAID"
+    resets = (bonded and not params.get("skip_networking")) or (laid_out and not params.get("skip_storage"))
+    if write == "commission" and resets:
+        yield "it resets its bond or its storage"
     if "force" in params:
         yield "it is forced"
     if write == "release" and erases:

@@ -85,6 +85,8 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
 
 def rests_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
     """Whether the deployment would overwrite a disk that it now spares, if MAAS picked another to boot from."""
+    if spec.storage is None or spec.storage.layout is None:  # MAAS's own layout says where the system goes
+        return len(machine.disks) > 1
     used = set(used_disks(spec, machine))
     return any(not used.issuperset(used_disks(spec, replace(machine, boot_disk=disk))) for disk in machine.disks)
 

@@ -24,10 +24,11 @@ class Ledger:
     def __init__(self, db: sqlite3.Connection, path: Path, run: int, command: str | None) -> None:
         #: What earlier runs left for this one to finish, by name.
         self.carried: dict[str, History] = {}
+        #: The run in which each of those began.
+        self.origins: dict[str, int] = {}
         self._db, self._path, self._run = db, path, run
         self._command = command  # None for a run that only watches
         self._hostnames: Mapping[str, str] = {}
-        self._origins: dict[str, int] = {}
         self._lock = threading.Lock()
         self._notes: dict[str, _Entry] = {}
         self._now = 0.0
@@ -54,7 +55,7 @@ class Ledger:
             return History()
         origin, command, history = left
         if command == self._command:
-            self.carried[name], self._origins[name] = history, origin
+            self.carried[name], self.origins[name] = history, origin
         elif history.keepsake:
             self.carried[name] = History(keepsake=history.keepsake)
         return self.carried.get(name, History())
@@ -123,13 +124,13 @@ class Ledger:
         self._db.execute(
             "INSERT INTO machines VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (run, name) DO UPDATE SET result = excluded.result",
-            (self._run, printable(name), self._hostnames.get(name), self._origins.get(name, self._run), encode(result)),
+            (self._run, printable(name), self._hostnames.get(name), self.origins.get(name, self._run), encode(result)),
         )
 
     def _put_unfinished(self, name: str, command: str | None, history: History) -> None:
         self._db.execute(
             "INSERT OR REPLACE INTO unfinished VALUES (?, ?, ?, ?)",
-            (self._hostnames[name], self._origins.get(name, self._run), command, encode(history)),
+            (self._hostnames[name], self.origins.get(name, self._run), command, encode(history)),
         )
 
     def _put_intent(self, name: str, summary: str, now: float) -> None:
