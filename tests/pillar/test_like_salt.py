@@ -1,5 +1,6 @@
 """Trees rendered by the real salt-call and by us."""
 
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -112,7 +113,8 @@ def both(tmp_path, files):
     [(top, roots)] = parts_of(str(tree))
     documents, faults = assemble(top, roots, Minion("maas01", GRAINS), Table())
     assert faults == []
-    return plain(values_of(documents[0])), salt.call("pillar.items").returned
+    unmask = ["unmask=True"] if int(version("salt").partition(".")[0]) >= 3008 else []
+    return plain(values_of(documents[0])), salt.call("pillar.items", *unmask).returned
 
 
 def with_text_keys(data):

@@ -17,7 +17,7 @@ _WHOLE = re.compile(r"\$\{[\w.-]+(?::\w[\w./-]*)+\}")
 _PROSE = frozenset({"user_data", "dhcp_snippets", "commissioning_scripts", "description", "comment", "kernel_opts"})
 
 MASKED = (
-    "Salt has masked this value. Dump the pillar with its secrets unmasked, "
+    "Salt has masked this value. Dump the pillar unmasked (pillar.items unmask=True), "
     "or give the real value in a second --pillar file."
 )
 
