@@ -31,6 +31,14 @@ def held(number, status, **keys):
     return {"mac": mac(number), "status": status, "power_parameters": {"power_address": bmc(number)}, **keys}
 
 
+def held_rack(size, status):
+    return {f"kvm{number:02}": held(number, status) for number in range(1, size + 1)}
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
 class Lab:
     def __init__(self, boxes=1, region=None, **scenario):
         self.clock = VirtualClock(start=1_800_000_000)

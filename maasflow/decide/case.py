@@ -49,15 +49,6 @@ class Case:
         marks = (self.shown.as_of if self.shown else None, self.history.erasing_since)
         return min((mark for mark in marks if mark is not None), default=None)
 
-    def is_forfeit(self, machine: Machine) -> bool:
-        """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
-        shown, history = self.shown, self.history
-        if shown is None or history.cleared or machine.hostname.lower() != self.spec.hostname.lower():
-            return False
-        if not shown.system_id:
-            return not set(self.spec.macs).isdisjoint(machine.macs)
-        return history.deleted or shown.system_id == machine.system_id
-
     def recipes_for(self, status: Status) -> list[Recipe]:
         """The recipes that are turned on for this status, and whose turn has come in this wait."""
         recipes = (recipe for recipe in self.spec.recovery.recipes if recipe.enabled and status in recipe.on)

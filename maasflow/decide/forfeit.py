@@ -26,7 +26,7 @@ _RELEASABLE = frozenset(
 
 def give_up(case: Case, machine: Machine) -> Decision | None:
     """The next step in taking the machine out of use; None where the ordinary road goes on."""
-    history, confirmed = case.history, case.is_forfeit(machine)
+    history, confirmed = case.history, safety.is_forfeit(case, machine)
     if case.policy.forfeit and history.cleared:
         return aftermath.falls_short(case, machine)
     if case.policy.forfeit is None or (history.touched and not confirmed):

@@ -20,7 +20,7 @@ def guard(case: Case, machine: Machine) -> Ask | Done | None:
         return Ask(Fact.LOG)
     if veto := safety.broken_by_others(machine, observed.log):
         return veto
-    given_up = case.is_forfeit(machine) or machine.status is Status.FAILED_DISK_ERASING
+    given_up = safety.is_forfeit(case, machine) or machine.status is Status.FAILED_DISK_ERASING
     if not given_up and (veto := safety.holds_data(machine, observed.log)):
         return veto
     if case.has_failed(machine) and observed.evidence is None:

@@ -175,7 +175,7 @@ def _deploy(case: Case, machine: Machine) -> Decision:
     shape = shaping(case, machine)
     if not isinstance(shape, Act):
         return shape or Act(settings.deployment(case))
-    if sum(span.status == Status.ALLOCATED.value for span in case.history.timeline) > MOST_ROUNDS:
+    if case.history.times_in(Status.ALLOCATED) > MOST_ROUNDS:
         return Done(Outcome.FAILED, "its network or storage differs each time that it is claimed", "Run again.")
     site = case.policy.site
     objection = None if site.is_admin else f"{site.user} may not change them"

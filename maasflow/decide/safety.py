@@ -102,6 +102,16 @@ def _with_data(machine: Machine) -> Done:
     return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
 
 
+def is_forfeit(case: Case, machine: Machine) -> bool:
+    """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
+    shown, history = case.shown, case.history
+    if shown is None or history.cleared or not is_named(machine, case.spec):
+        return False
+    if not shown.system_id:
+        return not set(case.spec.macs).isdisjoint(machine.macs)
+    return history.deleted or shown.system_id == machine.system_id
+
+
 def in_new_use(case: Case, machine: Machine) -> Done | None:
     """Promises 1 and 2: leave to lose what a list showed does not cover what was put on the machine after it."""
     shown = case.shown
@@ -134,8 +144,7 @@ def named_machine(spec: MachineSpec, observed: Observation) -> Machine | None:
 
 def has_other_macs(machine: Machine, spec: MachineSpec) -> bool:
     """Whether the pillar and MAAS both know the box by MACs, and agree on none."""
-    ours = spec.pxe_macs or spec.macs
-    return bool(ours and machine.macs) and set(ours).isdisjoint(machine.macs)
+    return bool(spec.own_macs and machine.macs) and set(spec.own_macs).isdisjoint(machine.macs)
 
 
 def wrong_box(case: Case) -> Done | None:
@@ -145,8 +154,9 @@ def wrong_box(case: Case) -> Done | None:
     if case.policy.drives:
         advice += " If the board was replaced: maasflow deploy --reimage --machine NAME."
     if machine and has_other_macs(machine, spec):
-        ours = spec.pxe_macs or spec.macs
-        reason = f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(ours)} in the pillar"
+        reason = (
+            f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(spec.own_macs)} in the pillar"
+        )
         holders = "".join(f"; {_shares(rival, spec)}" for rival in case.observed.rivals)
         return _blocked(reason + holders, advice)
     if case.observed.rivals:
@@ -166,7 +176,7 @@ def not_for_adoption(case: Case, machine: Machine) -> Done | None:
     spoken_for = name in policy.pillar_hostnames or any(fnmatchcase(name, glob.lower()) for glob in policy.ignored)
     # MAAS makes whoever commissions a machine its owner until it is Ready.
     idle = machine.status in BEFORE_READY or (machine.status is Status.READY and machine.owner is None)
-    same_box = set(case.spec.pxe_macs or case.spec.macs) & set(machine.macs)
+    same_box = set(case.spec.own_macs) & set(machine.macs)
     renamed_under_us = case.spec.hostname.lower() in case.history.hostnames or "create" in case.history.done
     if idle and same_box and not (spoken_for or renamed_under_us or bystander(machine, policy.site)):
         return None
@@ -224,8 +234,7 @@ def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
 
 def _boot_disk_lost(case: Case, machine: Machine) -> str | None:
     """A new record boots from whichever disk comes first. That matters once one was chosen, or installed on."""
-    seen = {span.status for span in case.history.timeline}
-    installed = machine.osystem or seen & {Status.DEPLOYING.value, Status.FAILED_DEPLOYMENT.value}
+    installed = machine.osystem or any(map(case.history.times_in, (Status.DEPLOYING, Status.FAILED_DEPLOYMENT)))
     settled = installed or machine.disks[:1] != (machine.boot_disk,)
     if settled and not case.policy.erases and storage.rests_on_boot_disk(case.spec, machine):
         return f"only MAAS knows that it boots from {machine.boot_disk}: give disk_layout a type and a bootable_device"

@@ -29,7 +29,7 @@ def _wanted(case: Case) -> actions.Settings:
 
 def creation(case: Case) -> actions.Create:
     """The write that adds the machine."""
-    return actions.Create(_wanted(case), case.spec.pxe_macs or case.spec.macs, case.spec.skip_bmc_config)
+    return actions.Create(_wanted(case), case.spec.own_macs, case.spec.skip_bmc_config)
 
 
 def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:

@@ -58,7 +58,7 @@ class _Stage:
 
     def count(self, track: Track, passed: bool) -> None:
         self.ever.count(track, passed)
-        if any(span.status == self.status.value for span in track.history.timeline):
+        if track.history.times_in(self.status):
             self.now.count(track, passed)
 
     def holds(self, group: _Group | None) -> bool:

@@ -103,6 +103,10 @@ class History:
         """The recipes started in the current stretch."""
         return tuple(attempt.recipe for attempt in self.attempts if attempt.stretch is self.stretch)
 
+    def times_in(self, status: Status) -> int:
+        """How many spans of its timeline have this status."""
+        return sum(span.status == status.value for span in self.timeline)
+
     @property
     def touched(self) -> bool:
         """Whether we have sent the machine any write."""

@@ -102,6 +102,11 @@ class MachineSpec:
     after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts
     recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
 
+    @property
+    def own_macs(self) -> tuple[str, ...]:
+        """The MACs by which the box is known: its PXE ones or, if it has none, all."""
+        return self.pxe_macs or self.macs
+
 
 @dataclass(frozen=True)
 class Fleet:

@@ -19,7 +19,6 @@ class Vlan:
     dhcp_on: bool = False
     primary_rack: str | None = None  # a system id
     secondary_rack: str | None = None
-    relay_id: int | None = None
 
 
 @dataclass(frozen=True)

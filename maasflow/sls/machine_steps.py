@@ -14,7 +14,7 @@ from maasflow.model.text import printable
 from maasflow.sls.arguments import SELECTION, names_in, understood
 from maasflow.sls.context import Context
 from maasflow.sls.processed import processed
-from maasflow.sls.returns import Return, Writes, obstacles
+from maasflow.sls.returns import Return, Writes, obstacles, passed_over, reached
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class _Step:
         if self.strict:
             selection = {key: given[key] for key in ("pillar", *SELECTION) if key in given}
             found = api.status(**selection, **context.without_journal)
-            errors = self._passed_over({name: each.status_name for name, each in found.items() if each}) | errors
+            errors = (
+                passed_over({name: each.status_name for name, each in found.items() if each}, self.expects) | errors
+            )
         return processed(names, done, errors, comment(plan))
 
     def _taken(self, context: Context, given: Mapping[str, Any]) -> Return:
@@ -56,18 +58,10 @@ class _Step:
         errors = {name: each.reason or str(each.outcome) for name, each in result.machines.items() if not each.ok}
         if result.error and not errors:
             raise WaitFailed(result)
-        reached = {name: each.status for name, each in result.machines.items() if each.outcome is Outcome.REACHED}
-        passed = self._passed_over(reached)
+        passed = passed_over(reached(result), self.expects) if self.expects else {}
         lines = [] if result.ok else [comment(result)]
         lines += [printable(f"{name}: {why}") for name, why in passed.items()]
         return processed(names, done, errors | (passed if self.strict else {}), "\n".join(lines))
-
-    def _passed_over(self, statuses: Mapping[str, str | None]) -> dict[str, str]:
-        return {
-            name: f"left alone: it is {status}, not Ready."
-            for name, status in statuses.items()
-            if self.expects and status not in self.expects
-        }
 
 
 FUNCTIONS: dict[str, Callable[..., Return]] = {

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from maasflow.api.wording import comment
 from maasflow.model.errors import MaasflowError
 from maasflow.model.events import Changed, Event, Listener, Sent
 from maasflow.model.plan import Change, Plan
-from maasflow.model.result import Result, WaitFailed
+from maasflow.model.result import Outcome, Result, WaitFailed
 from maasflow.model.text import printable
 from maasflow.sls.context import Context
 from maasflow.sls.wire import plain
@@ -93,6 +93,18 @@ def failing_cleanly(function: Function) -> Function:
             return failure(context.caught(error))
 
     return run
+
+
+def passed_over(statuses: Mapping[str, str | None], expected: Collection[str]) -> dict[str, str]:
+    """Words for each machine whose status left a stage nothing to do."""
+    return {
+        name: f"left alone: it is {status}, not Ready." for name, status in statuses.items() if status not in expected
+    }
+
+
+def reached(result: Result) -> dict[str, str | None]:
+    """The status of each machine that is through a stage."""
+    return {name: each.status for name, each in result.machines.items() if each.outcome is Outcome.REACHED}
 
 
 def obstacles(plan: Plan) -> dict[str, str]:

@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from maasflow.api import report
-from tests.lab import Lab, box, held, mac, outcomes
+from tests.lab import Lab, box, held, interrupt, mac, outcomes
 
 TOO_BIG = {"disk_layout": {"type": "flat", "root_size": "900T"}}
 NO_SUCH_NIC = {"interfaces": {"b": {"mac": mac(9), "mode": "dhcp"}}}
@@ -50,9 +50,6 @@ def test_the_journal_has_a_snippet_that_was_made_after_the_machines():
 
 
 def test_an_interrupt_at_that_snippet_keeps_the_machines_outcomes():
-    def interrupt():
-        raise KeyboardInterrupt
-
     lab = Lab(1, SNIPPET)
     lab.once(lambda request: request.path == "dhcp-snippets/" and lab.status("kvm01") == "Deployed", interrupt)
 

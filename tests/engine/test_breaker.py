@@ -1,12 +1,8 @@
-from tests.lab import Lab, held, outcomes
-
-
-def failed_rack(size):
-    return {f"kvm{number:02}": held(number, "Failed commissioning") for number in range(1, size + 1)}
+from tests.lab import Lab, held, held_rack, outcomes
 
 
 def test_when_the_probe_fails_the_rest_are_not_deleted():
-    lab = Lab(8, machines=failed_rack(8), hardware={"*": {"commission": ["fail"]}})
+    lab = Lab(8, machines=held_rack(8, "Failed commissioning"), hardware={"*": {"commission": ["fail"]}})
 
     result = lab.deploy()
 
@@ -28,7 +24,7 @@ def test_when_the_probe_arrives_the_rest_follow_and_their_wait_is_not_counted():
 
 
 def test_four_failures_do_not_trip_it():
-    lab = Lab(4, machines=failed_rack(4), hardware={"*": {"commission": ["fail"]}})
+    lab = Lab(4, machines=held_rack(4, "Failed commissioning"), hardware={"*": {"commission": ["fail"]}})
 
     assert lab.deploy(attempts=1).notes == ()
     assert lab.writes().count("delete") == 4
@@ -36,7 +32,7 @@ def test_four_failures_do_not_trip_it():
 
 def test_half_of_the_machines_do_not_trip_it():
     ready = {f"kvm{number:02}": held(number, "Ready") for number in range(6, 11)}
-    lab = Lab(10, machines=failed_rack(5) | ready, hardware={"*": {"commission": ["fail"]}})
+    lab = Lab(10, machines=held_rack(5, "Failed commissioning") | ready, hardware={"*": {"commission": ["fail"]}})
 
     lab.wait(attempts=1)
 
@@ -44,7 +40,12 @@ def test_half_of_the_machines_do_not_trip_it():
 
 
 def test_it_can_be_turned_off():
-    lab = Lab(8, {"recovery": {"breaker": False}}, machines=failed_rack(8), hardware={"*": {"commission": ["fail"]}})
+    lab = Lab(
+        8,
+        {"recovery": {"breaker": False}},
+        machines=held_rack(8, "Failed commissioning"),
+        hardware={"*": {"commission": ["fail"]}},
+    )
 
     lab.deploy(attempts=1)
 

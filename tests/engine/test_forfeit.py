@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.lab import Lab, box, held, mac, outcomes
+from tests.lab import Lab, box, held, interrupt, mac, outcomes
 
 
 def release(lab, **arguments):
@@ -12,10 +12,6 @@ def release(lab, **arguments):
 
 def reimage(lab, **arguments):
     return lab.deploy(**{"machines": "kvm01", "reimage": True, **arguments})
-
-
-def interrupt():
-    raise KeyboardInterrupt
 
 
 def test_a_release_shows_what_will_be_lost_and_waits_until_ready():

@@ -3,12 +3,8 @@
 import pytest
 
 import maasflow
-from tests.engine.test_forfeit import OLD_BOARD, interrupt, redeploy, reimage, release
-from tests.lab import Lab, box, held, outcomes
-
-
-def deployed(count):
-    return {f"kvm{n:02}": held(n, "Deployed") for n in range(1, count + 1)}
+from tests.engine.test_forfeit import OLD_BOARD, redeploy, reimage, release
+from tests.lab import Lab, box, held, held_rack, interrupt, outcomes
 
 
 def cut_short(lab, command, when, **arguments):
@@ -33,7 +29,7 @@ def offline_from(lab, op, seconds, meanwhile):
 
 def test_the_list_shows_the_erasure_that_the_pillar_turns_on():
     region, shown = {"maas_config": {"enable_disk_erasing_on_release": True}}, []
-    lab = Lab(1, region, machines=deployed(1), hardware={"*": {"disks": {"sda": "500G", "sdb": "4T"}}})
+    lab = Lab(1, region, machines=held_rack(1, "Deployed"), hardware={"*": {"disks": {"sda": "500G", "sdb": "4T"}}})
 
     reimage(lab, confirm=lambda losses: shown.extend(losses) or True)
 
@@ -41,7 +37,7 @@ def test_the_list_shows_the_erasure_that_the_pillar_turns_on():
 
 
 def test_a_long_rollout_that_is_resumed_at_once_reimages_no_machine_twice():
-    lab = Lab(20, {"timeout": {}}, machines=deployed(20))  # the default timeouts
+    lab = Lab(20, {"timeout": {}}, machines=held_rack(20, "Deployed"))  # the default timeouts
     arguments = {"machines": "kvm*", "max_in_flight": 1}
     cut_short(lab, reimage, lambda _: "deploy" in lab.writes("kvm20"), **arguments)
 
@@ -70,7 +66,7 @@ def test_a_colleagues_claim_is_not_taken_for_our_lost_allocate(command):
 
 @pytest.mark.parametrize("command", [release, reimage])
 def test_erase_added_after_an_interruption_is_done(command):
-    lab = Lab(machines=deployed(1))
+    lab = Lab(machines=held_rack(1, "Deployed"))
     cut_short(lab, command, after_write(lab, "release"))
 
     result = command(lab, secure_erase=True)
@@ -124,7 +120,7 @@ def test_the_list_promises_no_erasure_that_a_new_board_does_not_get():
 
 
 def test_a_colleagues_plain_release_is_not_taken_for_our_lost_erase():
-    lab = Lab(machines=deployed(1))
+    lab = Lab(machines=held_rack(1, "Deployed"))
     offline_from(lab, "release", 120, lambda: lab.person("admin", "release", "kvm01"))
 
     result = release(lab, erase=True)
@@ -134,7 +130,7 @@ def test_a_colleagues_plain_release_is_not_taken_for_our_lost_erase():
 
 def test_a_failed_erase_is_not_a_success_once_a_colleague_frees_the_machine():
     hardware = {"kvm01": {"release": ["fail", "ok"]}, "kvm02": {"seconds": {"erase": 3000}}}
-    lab = Lab(2, machines=deployed(2), hardware=hardware)
+    lab = Lab(2, machines=held_rack(2, "Deployed"), hardware=hardware)
     lab.after(600, lambda: lab.person("admin", "release", "kvm01"))
 
     result = release(lab, machines="kvm0?", erase=True)
@@ -144,7 +140,7 @@ def test_a_failed_erase_is_not_a_success_once_a_colleague_frees_the_machine():
 
 
 def test_a_canary_that_another_user_deployed_has_not_been_reimaged():
-    lab = Lab(2, machines=deployed(2), users={"dbteam": {"admin": False}})
+    lab = Lab(2, machines=held_rack(2, "Deployed"), users={"dbteam": {"admin": False}})
     lab.once(
         lambda _: lab.status("kvm01") == "Ready",
         lambda: lab.person("dbteam", "deploy", "kvm01", distro_series="noble"),
@@ -157,7 +153,7 @@ def test_a_canary_that_another_user_deployed_has_not_been_reimaged():
 
 
 def test_a_reimage_resumed_with_a_corrected_image_is_no_success_with_the_wrong_one():
-    lab = Lab({"kvm01": box(1, distro_series="noble")}, machines=deployed(1))
+    lab = Lab({"kvm01": box(1, distro_series="noble")}, machines=held_rack(1, "Deployed"))
     cut_short(lab, reimage, lambda _: lab.clock.now() > lab.began + 300)
     lab.boxes["kvm01"]["distro_series"] = "jammy"
 
@@ -168,7 +164,7 @@ def test_a_reimage_resumed_with_a_corrected_image_is_no_success_with_the_wrong_o
 
 
 def test_a_machine_that_a_person_marks_broken_while_it_is_queued_is_left():
-    lab = Lab(2, machines=deployed(2))
+    lab = Lab(2, machines=held_rack(2, "Deployed"))
     lab.after(100, lambda: lab.person("admin", "mark_broken", "kvm02", comment="PSU smoking, do not power on"))
 
     reimage(lab, machines="kvm0?", max_in_flight=1)
@@ -200,7 +196,7 @@ def test_a_canary_goes_alone_among_deploying_machines():
 def test_a_quarter_of_a_reimage_failing_does_not_trip_the_breaker():
     slow = {"seconds": {"deploy": 900}}  # so the 15 good ones are Deployed again before the first failure
     hardware = {f"kvm{n}": {"deploy": ["fail", "fail", "ok"], **slow} for n in range(17, 21)}
-    lab = Lab(20, machines=deployed(20), hardware={"kvm16": {"deploy": ["fail"], **slow}, **hardware})
+    lab = Lab(20, machines=held_rack(20, "Deployed"), hardware={"kvm16": {"deploy": ["fail"], **slow}, **hardware})
 
     result = reimage(lab, machines="kvm*")
 
@@ -221,7 +217,7 @@ def test_a_yes_for_a_box_that_maas_lacks_does_not_cover_another_server(status):
 
 
 def test_a_month_old_unfinished_release_is_not_revived_by_another_machines():
-    lab = Lab(2, machines=deployed(2))
+    lab = Lab(2, machines=held_rack(2, "Deployed"))
     cut_short(lab, reimage, after_write(lab, "release"), erase=True)
     lab.clock.sleep(600)
     lab.person("admin", "deploy", "kvm01", distro_series="jammy")  # finished by hand, and used for a month
@@ -234,7 +230,7 @@ def test_a_month_old_unfinished_release_is_not_revived_by_another_machines():
 
 
 def test_an_erasure_that_failed_while_we_were_away_is_no_success():
-    lab = Lab(machines=deployed(1), hardware={"*": {"release": ["fail", "ok"], "seconds": {"erase": 300}}})
+    lab = Lab(machines=held_rack(1, "Deployed"), hardware={"*": {"release": ["fail", "ok"], "seconds": {"erase": 300}}})
     cut_short(lab, release, after_write(lab, "release"), erase=True)
     lab.clock.sleep(400)
     assert lab.status("kvm01") == "Failed disk erasing"
@@ -257,7 +253,7 @@ def test_the_plan_for_a_second_erasure_agrees_with_the_run():
 
 def test_an_erasure_whose_reply_is_lost_is_not_repeated():
     script = [{"fault": "stall", "op": "release"}]
-    lab = Lab(machines=deployed(1), api={"script": script})
+    lab = Lab(machines=held_rack(1, "Deployed"), api={"script": script})
 
     result = release(lab, quick_erase=True)
 
@@ -265,7 +261,7 @@ def test_an_erasure_whose_reply_is_lost_is_not_repeated():
 
 
 def test_a_pillar_that_is_corrected_after_ctrl_c_holds_for_a_reimage_too():
-    lab = Lab({"kvm01": box(1, disk_layout={"type": "flat"})}, machines=deployed(1))
+    lab = Lab({"kvm01": box(1, disk_layout={"type": "flat"})}, machines=held_rack(1, "Deployed"))
     cut_short(lab, reimage, lambda request: request.op == "deploy")
     lab.boxes["kvm01"] = box(1, disk_layout={"type": "lvm"})
 

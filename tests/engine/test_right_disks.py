@@ -3,9 +3,8 @@
 import pytest
 
 import maasflow
-from tests.engine.test_forfeit import OLD_BOARD, interrupt, reimage
-from tests.engine.test_unruly_racks import failed_rack
-from tests.lab import Lab, box, held, rack
+from tests.engine.test_forfeit import OLD_BOARD, reimage
+from tests.lab import Lab, box, held, held_rack, interrupt, rack
 
 DISKS = {"sda": {"size": "2T", "serial": "DATA"}, "sdb": {"size": "500G", "serial": "SYSTEM"}}
 
@@ -79,7 +78,7 @@ def test_a_new_board_with_several_disks_needs_its_boot_disk_named(keys, ends):
 
 def test_a_queued_machine_is_compared_with_the_pillar_when_its_turn_comes():
     layout = {"type": "flat", "bootable_device": {"serial": "SYSTEM"}}
-    lab = Lab(rack(2, disk_layout=layout), machines=failed_rack(2, "Ready"), hardware={"*": {"disks": DISKS}})
+    lab = Lab(rack(2, disk_layout=layout), machines=held_rack(2, "Ready"), hardware={"*": {"disks": DISKS}})
     boot_from(lab, "kvm02", "sdb")
     lab.after(400, lambda: boot_from(lab, "kvm02", "sda"))
 
@@ -120,7 +119,7 @@ def test_fio_spares_the_disks_of_a_layout_that_is_never_deployed():
     lab = Lab(
         {"kvm01": box(1, disk_layout={"bootable_device": "sdb"})},
         {"recovery": {"recipes": {"wipe-first": wipe}}},
-        machines=failed_rack(1, "Failed deployment"),
+        machines=held_rack(1, "Failed deployment"),
         hardware={"*": {"disks": DISKS}},
     )
 

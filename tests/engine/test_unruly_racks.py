@@ -5,13 +5,8 @@ import itertools
 import pytest
 
 import maasflow
-from tests.engine.test_forfeit import interrupt
 from tests.engine.test_forfeit_disturbed import cut_short
-from tests.lab import Lab, box, held, outcomes
-
-
-def failed_rack(size, status="Failed commissioning"):
-    return {f"kvm{number:02}": held(number, status) for number in range(1, size + 1)}
+from tests.lab import Lab, box, held, held_rack, interrupt, outcomes
 
 
 def must_end(lab):
@@ -61,7 +56,7 @@ def test_a_box_that_is_enlisting_still_comes_after_another():
 
 
 def test_the_breaker_still_holds_after_ctrl_c():
-    lab = Lab(5, machines=failed_rack(5, "Ready"), hardware={"*": {"deploy": ["mirror"]}})
+    lab = Lab(5, machines=held_rack(5, "Ready"), hardware={"*": {"deploy": ["mirror"]}})
     lab.once(lambda _: "commission" in lab.writes(), interrupt)
     with pytest.raises(maasflow.Interrupted):
         lab.deploy()
@@ -81,7 +76,7 @@ def test_servers_that_were_deployed_long_ago_do_not_outvote_a_new_rack():
 
 
 def test_a_probe_that_a_colleague_deletes_does_not_fail_the_rest():
-    lab = Lab(6, machines=failed_rack(6))
+    lab = Lab(6, machines=held_rack(6, "Failed commissioning"))
     lab.after(100, lambda: lab.person("admin", "delete", "kvm01"))
 
     assert list(outcomes(lab.deploy()).values()) == ["failed"] + ["reached"] * 5
@@ -89,7 +84,7 @@ def test_a_probe_that_a_colleague_deletes_does_not_fail_the_rest():
 
 def test_a_probe_that_reaches_the_goal_of_a_wait_lets_the_rest_follow():
     wipe = {"status": "Failed deployment", "steps": ["mark_broken", "mark_fixed", "fio"]}
-    lab = Lab(6, {"recovery": {"recipes": {"wipe-first": wipe}}}, machines=failed_rack(6, "Failed deployment"))
+    lab = Lab(6, {"recovery": {"recipes": {"wipe-first": wipe}}}, machines=held_rack(6, "Failed deployment"))
 
     result = lab.wait("Ready")
 

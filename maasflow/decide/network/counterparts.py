@@ -43,7 +43,7 @@ def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The names of the machine's bonds, bridges and VLAN interfaces that the pillar would not build again."""
     described = {interface.name for interface in counterparts(spec, machine).values()}
     built = [each for each in machine.network if each.type is not InterfaceType.PHYSICAL]
-    macs = set(spec.pxe_macs or spec.macs)
+    macs = set(spec.own_macs)
     if macs and macs.isdisjoint(machine.macs):
         # After a new board, no MAC leads to what the old NICs carried: it is known by its name or its tag.
         labels = {(each.type, each.vid or each.name) for each in spec.interfaces}

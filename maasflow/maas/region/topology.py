@@ -19,7 +19,6 @@ def read_topology(maas: Maas) -> Topology:
 
 
 def _vlan(record: Record) -> Vlan:
-    relay = record_in(record, "relay_vlan")
     return Vlan(
         id=number_in(record),
         vid=number_in(record, "vid"),
@@ -31,7 +30,6 @@ def _vlan(record: Record) -> Vlan:
         dhcp_on=bool(record.get("dhcp_on")),
         primary_rack=text_in(record, "primary_rack") or None,
         secondary_rack=text_in(record, "secondary_rack") or None,
-        relay_id=number_in(relay) if relay else None,
     )
 
 

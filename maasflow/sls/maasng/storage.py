@@ -9,12 +9,12 @@ from maasflow import api
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput
 from maasflow.model.events import Listener
-from maasflow.model.result import Outcome, Result
+from maasflow.model.result import Result
 from maasflow.model.text import printable
 from maasflow.sls.arguments import valid_pillar
 from maasflow.sls.context import Context
 from maasflow.sls.maasng.state import Data, State, siblings, small_pillar, written
-from maasflow.sls.returns import Return, converged
+from maasflow.sls.returns import Return, converged, passed_over, reached
 
 _SETTINGS = (
     *("root_size", "root_device", "boot_size", "volume_group", "volume_name", "volume_size"),
@@ -100,26 +100,22 @@ def _machine(context: Context, fun: str, given: Data) -> Checked:
     merged = _laid_over(described, stated)
     # States that agree with the pillar were made from it, and lack only what the formula's template does not pass on.
     layout = merged if _same(merged, described) or (alone and ("type",) not in stated) else _laid_over({}, stated)
-    box = {"pxe_interface_mac": list(spec.pxe_macs or spec.macs), "architecture": spec.architecture} if spec else {}
+    box = {"pxe_interface_mac": list(spec.own_macs), "architecture": spec.architecture} if spec else {}
     return small_pillar(
         context, {"machines": {spec.name if spec else hostname.partition(".")[0]: {**box, "disk_layout": layout}}}
     )
 
 
 def _converged(context: Context, name: str, **arguments: Any) -> Return:
-    passed_over: list[str] = []
+    left: list[str] = []
 
     def act(listener: Listener) -> Result:
         result = api.advance("storage", on_event=listener, **arguments, **context.connection)
-        passed_over.extend(
-            printable(f"{key}: left alone: it is {machine.status}, not Ready.")
-            for key, machine in result.machines.items()
-            if machine.outcome is Outcome.REACHED and machine.status != "Ready"
-        )
+        left.extend(printable(f"{key}: {why}") for key, why in passed_over(reached(result), ["Ready"]).items())
         return result
 
     answer = converged(context, name, act, lambda: api.plan_advance("storage", **arguments, **context.without_journal))
-    return answer | {"comment": "\n".join([answer["comment"], *passed_over])}
+    return answer | {"comment": "\n".join([answer["comment"], *left])}
 
 
 def _from_the_pillar(context: Context, given: Data) -> Return:
