@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from maasflow.model.recipe import BUILT_IN, LEAVES
-from maasflow.model.status import FAILED, LINGERING, MOVING, Status
+from maasflow.model.status import FAILED, IN_PROGRESS, MAY_STALL, Status
 
 PICTURE = Path(__file__).with_name("statuses.svg")
 
@@ -27,8 +27,8 @@ FAILS_AS = {
 
 #: Each kind of status: its members, its words in the legend, and the look of its box. The last takes the rest.
 KINDS = (
-    (MOVING, "moves by itself", 'rx="13" fill="#dbeafe" stroke="#1d4ed8"'),
-    (LINGERING, "stuck after grace", 'fill="#fef3c7" stroke="#92400e" stroke-dasharray="4 3"'),
+    (IN_PROGRESS, "moves by itself", 'rx="13" fill="#dbeafe" stroke="#1d4ed8"'),
+    (MAY_STALL, "stuck after grace", 'fill="#fef3c7" stroke="#92400e" stroke-dasharray="4 3"'),
     (FAILED, "failed", 'fill="#fee2e2" stroke="#b91c1c" stroke-width="2.5"'),
     ({*Status, None}, "at rest", 'fill="#f3f4f6" stroke="#4b5563"'),
 )
@@ -76,7 +76,7 @@ def road(y):
 
 def recipe_row(recipe, middle):
     notes = [f"after {recipe.after}"] if recipe.after else []
-    notes += [f"stuck {recipe.stuck_for / 60:g} min"] if recipe.on & MOVING else []
+    notes += [f"stuck {recipe.stuck_for / 60:g} min"] if recipe.on & IN_PROGRESS else []
     notes += [] if recipe.enabled else ["off by default"]
     yield words(MARGIN, middle + (-3 if notes else 4), recipe.name, 'font-weight="bold"')
     if notes:

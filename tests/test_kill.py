@@ -13,7 +13,7 @@ import pytest
 
 from maasflow import api
 from maasflow.sim import Simulator
-from tests.lab import held, rack
+from tests.harness import held, rack
 
 SECONDS = {"commission": 0.1, "test": 0.05, "deploy": 0.1, "release": 0.05}
 PATIENCE = 120

@@ -13,8 +13,8 @@ from requests.adapters import BaseAdapter
 from maasflow.api import arguments
 from maasflow.engine.clock import Clock, RealClock
 from maasflow.maas import Maas, connect, find_credentials
-from maasflow.model.errors import BadInput, CallFailed, MaasUnusable, did_you_mean
-from maasflow.model.observed import Site
+from maasflow.model.errors import ApiError, BadInput, MaasUnusable, did_you_mean
+from maasflow.model.observed import MaasInfo
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Fleet
 
@@ -65,12 +65,12 @@ class Connection:
         return maas
 
     @contextmanager
-    def open(self, fleet: Fleet) -> Iterator[tuple[Maas, Site]]:
+    def open(self, fleet: Fleet) -> Iterator[tuple[Maas, MaasInfo]]:
         """The client, once MAAS has accepted the key. A call that fails outside a run makes MAAS unusable."""
         with self._connect(fleet) as maas:
             try:
                 yield maas, maas.site()
-            except CallFailed as error:
+            except ApiError as error:
                 raise MaasUnusable(str(error)) from None
 
 

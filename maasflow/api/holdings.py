@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 from maasflow.api.connection import Connection
 from maasflow.maas.region import read_region
-from maasflow.model.region_state import Thing
+from maasflow.model.region_state import ResourceType
 from maasflow.model.spec import Fleet
 from maasflow.pillar.export.region import region_of
 
 Section = Literal["subnets", "boot_sources_selections"]
 
-_THINGS: dict[Section, set[Thing]] = {
-    "subnets": {Thing.SUBNET, Thing.RANGE},
-    "boot_sources_selections": {Thing.SOURCE, Thing.SELECTION},
+_THINGS: dict[Section, set[ResourceType]] = {
+    "subnets": {ResourceType.SUBNET, ResourceType.RANGE},
+    "boot_sources_selections": {ResourceType.SOURCE, ResourceType.SELECTION},
 }
 
 

@@ -10,7 +10,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
 from maasflow.model.spec import Fleet
 from maasflow.pillar import Source, load
-from maasflow.pillar.naming import is_glob
+from maasflow.pillar.machine_index import is_glob
 from maasflow.pillar.schema import json_schema
 
 Pillar = Source | Sequence[Source] | Checked | None

@@ -12,7 +12,7 @@ from maasflow.api.pillars import Pillar, valid_fleet
 from maasflow.api.runs import Order
 from maasflow.api.selection import Names, select
 from maasflow.api.site import with_site
-from maasflow.engine.preview import machines_plan
+from maasflow.engine.dry_run import machines_plan
 from maasflow.engine.region import differences, without_absent
 from maasflow.model.plan import Change, Plan, Remark
 

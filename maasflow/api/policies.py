@@ -9,7 +9,7 @@ from maasflow.api.arguments import Number
 from maasflow.api.selection import Names, Selection
 from maasflow.model.actions import Release
 from maasflow.model.errors import BadInput
-from maasflow.model.policy import Forfeit, Policy
+from maasflow.model.policy import Policy, ReleaseRequest
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout, parse_share
 from maasflow.model.status import Status
 
@@ -45,7 +45,7 @@ def rollout(pillar: Rollout, max_in_flight: Number, canary: Number, max_failures
     )
 
 
-def forfeit(asked: bool, machines: Names, erase: bool, secure_erase: bool, quick_erase: bool) -> Forfeit | None:
+def forfeit(asked: bool, machines: Names, erase: bool, secure_erase: bool, quick_erase: bool) -> ReleaseRequest | None:
     """How machines are taken out of use, if that is asked for. A kind of erasure implies `erase`."""
     switches = (asked, erase, secure_erase, quick_erase)
     if not all(isinstance(switch, bool) for switch in switches):
@@ -56,4 +56,4 @@ def forfeit(asked: bool, machines: Names, erase: bool, secure_erase: bool, quick
         return None
     if not machines:
         raise BadInput("Name the machines with --machine: this takes them out of use, and so is never done to all.")
-    return Forfeit(Release(erase or secure_erase or quick_erase, secure_erase, quick_erase))
+    return ReleaseRequest(Release(erase or secure_erase or quick_erase, secure_erase, quick_erase))

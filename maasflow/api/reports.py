@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from maasflow.engine.journal import Journal
-from maasflow.maas.address import parse_url
+from maasflow.maas.urls import parse_url
 from maasflow.model.errors import BadInput
 from maasflow.model.result import Result
 

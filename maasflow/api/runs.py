@@ -12,13 +12,13 @@ from maasflow.api.connection import Connection
 from maasflow.api.selection import Selection
 from maasflow.api.site import with_cidrs, with_site
 from maasflow.decide.safety import named_machine
-from maasflow.engine.journal import Journal, Ledger
+from maasflow.engine.dry_run import losses
+from maasflow.engine.journal import Journal, JournalWriter
 from maasflow.engine.locate import locate
-from maasflow.engine.preview import losses
 from maasflow.engine.region import RegionResult, converge, without_absent
-from maasflow.engine.run import Job, Run
+from maasflow.engine.runner import Job, Run
 from maasflow.maas import Maas
-from maasflow.model.errors import BadInput, Outage, did_you_mean
+from maasflow.model.errors import BadInput, MaasUnavailable, did_you_mean
 from maasflow.model.events import Event, Listener, Notice
 from maasflow.model.history import History
 from maasflow.model.plan import Loss
@@ -85,7 +85,7 @@ def run(order: Order) -> Result:
     return result
 
 
-def _ledger(order: Order, maas: Maas) -> AbstractContextManager[Ledger | None]:
+def _ledger(order: Order, maas: Maas) -> AbstractContextManager[JournalWriter | None]:
     if not order.journal:
         return nullcontext()
     policy, hostnames = order.policy, {spec.name: spec.hostname.lower() for spec in order.selection.specs}
@@ -96,7 +96,7 @@ def _ledger(order: Order, maas: Maas) -> AbstractContextManager[Ledger | None]:
     return journal.begin(command, policy.goal_name, hostnames, order.connection.clock.now(), policy.writes)
 
 
-def _carried(order: Order, ledger: Ledger | None) -> Mapping[str, History]:
+def _carried(order: Order, ledger: JournalWriter | None) -> Mapping[str, History]:
     """What an unfinished run left. Long after a release or reimage was cut short, the command means a new one."""
     policy, carried = order.policy, ledger.carried if ledger else {}
     if ledger is None or policy.forfeit is None:
@@ -146,7 +146,7 @@ def _patiently(order: Order, read: Callable[[], T]) -> T:
     while True:
         try:
             return read()
-        except Outage:
+        except MaasUnavailable:
             if clock.now() >= deadline:
                 raise
             clock.sleep(min(order.policy.poll, deadline - clock.now()))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.spec import Fleet, MachineSpec
-from maasflow.pillar.naming import Index, is_glob
+from maasflow.pillar.machine_index import Index, is_glob
 
 Names = str | Iterable[str] | None
 

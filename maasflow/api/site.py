@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from maasflow.maas import Maas
 from maasflow.maas.region import read_images, read_topology
-from maasflow.model.errors import Refused, Stumble
+from maasflow.model.errors import RequestRejected, TransientError
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
 from maasflow.model.spec import MachineSpec
@@ -26,7 +26,7 @@ def with_site(policy: Policy, maas: Maas, specs: Sequence[MachineSpec]) -> Polic
     if policy.deploys:
         try:
             site = replace(site, images=read_images(maas))
-        except (Refused, Stumble) as error:
+        except (RequestRejected, TransientError) as error:
             log.warning("MAAS's images cannot be listed (%s), so a missing one shows only at its deployment", error)
     return replace(policy, site=site)
 

@@ -18,7 +18,7 @@ from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.events import Listener
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Plan
-from maasflow.model.policy import Errand
+from maasflow.model.policy import Stage
 from maasflow.model.region import RegionSpec
 from maasflow.model.result import Result
 from maasflow.model.spec import Fleet, MachineSpec
@@ -27,12 +27,12 @@ from maasflow.model.status import Status
 _RECORD = (actions.Update, actions.AddTag)
 _SHAPE = (*_RECORD, actions.NetworkChange, actions.StorageChange)
 _ERRANDS = {
-    "created": Errand(
+    "created": Stage(
         "MAAS's inventory", (*_RECORD, actions.Create, actions.Commission), frozenset({None, Status.NEW, Status.READY})
     ),
-    "network": Errand("the pillar's network", _SHAPE, frozenset({Status.READY})),
-    "storage": Errand("the pillar's storage", _SHAPE, frozenset({Status.READY})),
-    "deploying": Errand(
+    "network": Stage("the pillar's network", _SHAPE, frozenset({Status.READY})),
+    "storage": Stage("the pillar's storage", _SHAPE, frozenset({Status.READY})),
+    "deploying": Stage(
         "Deploying",
         (*_SHAPE, actions.Release, actions.Allocate, actions.Deploy),
         frozenset({Status.READY, Status.ALLOCATED}),

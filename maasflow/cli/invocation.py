@@ -14,7 +14,7 @@ from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadPillar, MaasflowError
 from maasflow.model.result import Interrupted
 from maasflow.model.secret import MASK
-from maasflow.report.documents import failure_document
+from maasflow.report.json_output import failure_document
 from maasflow.report.lines import Line, Tone
 from maasflow.report.listings import problem_lines
 

@@ -18,8 +18,8 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar
 from maasflow.model.events import Event, Listener, Started
 from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
-from maasflow.report.documents import result_document
 from maasflow.report.files import KINDS
+from maasflow.report.json_output import result_document
 from maasflow.report.lines import Line
 from maasflow.report.listings import problem_lines
 from maasflow.report.log import RunLog

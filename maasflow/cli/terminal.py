@@ -18,7 +18,7 @@ import click
 
 from maasflow.cli.hangups import Hangups
 from maasflow.model.events import Event, Listener, Looked
-from maasflow.report.documents import Document
+from maasflow.report.json_output import Document
 from maasflow.report.lines import Line, Tone, stamped
 from maasflow.report.log import RunLog
 

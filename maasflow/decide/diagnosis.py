@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from maasflow.decide import causes
 from maasflow.decide.causes import CAUSES, UNKNOWN
 from maasflow.model.failure import Cause
-from maasflow.model.observed import Evidence, LogEntry
-from maasflow.model.status import MOVING, Status
+from maasflow.model.observed import FailureDetails, MaasEvent
+from maasflow.model.status import IN_PROGRESS, Status
 
 __all__ = ["CAUSES", "UNKNOWN", "diagnose"]
 
@@ -132,7 +132,7 @@ _INSTALLED = frozenset({"Installation complete", "Rebooting"})
 _BOOTING = frozenset({Status.COMMISSIONING, Status.DEPLOYING})
 
 
-def diagnose(status: Status, message: str, evidence: Evidence) -> Cause:
+def diagnose(status: Status, message: str, evidence: FailureDetails) -> Cause:
     """The likeliest cause. `message` is MAAS's reply to a write that failed, or else the machine's status message."""
     events = evidence.events
     is_event = bool(_EVENT_TEXT.match(message))
@@ -156,23 +156,23 @@ def _found(signs: Signs, texts: Iterable[str]) -> Cause | None:
     return next((cause for cause, pattern in signs if pattern.search(text)), None)
 
 
-def _in_output(evidence: Evidence) -> Cause | None:
+def _in_output(evidence: FailureDetails) -> Cause | None:
     # A test that could not install its tools says nothing about the hardware; one that finds a bad disk does.
     signs = _FETCHING if evidence.failed_tests else _FETCHING + _DISKS
     return _found(signs, (script.last_lines for script in evidence.scripts))
 
 
-def _in_silence(status: Status, events: Sequence[LogEntry], booted: bool, gave_up: bool) -> Cause | None:
+def _in_silence(status: Status, events: Sequence[MaasEvent], booted: bool, gave_up: bool) -> Cause | None:
     """For a machine that ran out of time: how far it had come."""
     # Only a log that reaches back to the start of the try can show that there was no boot.
     if (gave_up or status in _BOOTING) and not booted and any(entry.after in _BOOTING for entry in events):
         return causes.NO_PXE
     if gave_up:
         return causes.NO_DISK_BOOT if any(entry.title in _INSTALLED for entry in events) else causes.MAAS_TIMEOUT
-    return causes.STILL_MOVING if status in MOVING else None
+    return causes.STILL_MOVING if status in IN_PROGRESS else None
 
 
-def _in_status(status: Status, evidence: Evidence) -> Cause:
+def _in_status(status: Status, evidence: FailureDetails) -> Cause:
     if status is Status.FAILED_TESTING:
         return causes.HARDWARE_TEST
     if evidence.scripts and status is Status.FAILED_COMMISSIONING:

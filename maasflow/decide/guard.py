@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from maasflow.decide import reasons, safety
-from maasflow.decide.case import Case
 from maasflow.decide.causes import REFUSED
+from maasflow.decide.context import MachineContext
 from maasflow.model.decision import Ask, Done, Wait
 from maasflow.model.observed import Fact, Machine
 from maasflow.model.result import Outcome
 from maasflow.model.status import Status
 
 
-def guard(case: Case, machine: Machine) -> Ask | Done | None:
+def guard(case: MachineContext, machine: Machine) -> Ask | Done | None:
     """Every safety promise that comes before any write. The claim is asked last, since that reads the machine too."""
     observed = case.observed
     if veto := safety.bystander(machine, case.policy.site):
@@ -28,14 +28,14 @@ def guard(case: Case, machine: Machine) -> Ask | Done | None:
     return claim_guard(case, machine)
 
 
-def claim_guard(case: Case, machine: Machine) -> Ask | Done | None:
+def claim_guard(case: MachineContext, machine: Machine) -> Ask | Done | None:
     """Promise 1: whether another tool holds the machine."""
     if safety.may_be_claimed(machine) and case.observed.claim is None:
         return Ask(Fact.CLAIM)
     return safety.foreign_claim(machine, case.observed.claim)
 
 
-def unconfirmed(case: Case) -> Wait | Done | None:
+def unconfirmed(case: MachineContext) -> Wait | Done | None:
     """Promise 6: a write that seems not to have landed gets time to show, and is not repeated without limit."""
     pending, retry_at = case.history.pending, case.history.timers.retry_at
     if pending is None:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from maasflow.decide import safety, settings
-from maasflow.decide.case import Case
+from maasflow.decide import configure, safety
+from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import failed, maas_says
 from maasflow.model import actions
 from maasflow.model.decision import Act, Done, Wait
-from maasflow.model.observed import AGENT, Evidence, Machine
+from maasflow.model.observed import AGENT, FailureDetails, Machine
 from maasflow.model.recipe import Recipe, Step
 from maasflow.model.result import Outcome
-from maasflow.model.status import MOVING, Status
+from maasflow.model.status import IN_PROGRESS, Status
 
 _MARKS = (Step.MARK_BROKEN, Step.MARK_FIXED)
 
@@ -25,19 +25,19 @@ def without_owner(steps: tuple[Step, ...], machine: Machine) -> tuple[Step, ...]
     return steps
 
 
-def _answers(case: Case, machine: Machine) -> list[Recipe]:
-    evidence = case.observed.evidence or Evidence()
+def _answers(case: MachineContext, machine: Machine) -> list[Recipe]:
+    evidence = case.observed.evidence or FailureDetails()
     logs = (*(script.last_lines for script in evidence.scripts), *(f"{e.title} {e.text}" for e in evidence.events))
     said = "\n".join((maas_says(case), *logs))
     return [
         replace(recipe, steps=without_owner(recipe.steps, machine))
         for recipe in case.recipes_for(machine.status)
         if recipe.message is None or re.search(recipe.message, said, re.IGNORECASE | re.MULTILINE)
-        if machine.status not in MOVING or case.now >= case.history.timers.since + recipe.stuck_for
+        if machine.status not in IN_PROGRESS or case.now >= case.history.timers.since + recipe.stuck_for
     ]
 
 
-def unhang(case: Case, machine: Machine) -> Act | Wait:
+def unhang(case: MachineContext, machine: Machine) -> Act | Wait:
     """Start the recipe for a machine that has been moving for too long. Without one, it may yet arrive."""
     answers = _answers(case, machine)
     start = _first_safe(case, machine, answers) if answers else None
@@ -47,7 +47,7 @@ def unhang(case: Case, machine: Machine) -> Act | Wait:
     return Wait("", min((time for time in times if time > case.now), default=None))
 
 
-def recover(case: Case, machine: Machine) -> Act | Done:
+def recover(case: MachineContext, machine: Machine) -> Act | Done:
     """Start the recipe for this failure, or say why there is none."""
     spent, budget, answers = case.history.spent, case.policy.attempts, _answers(case, machine)
     if not answers:
@@ -67,7 +67,7 @@ def recover(case: Case, machine: Machine) -> Act | Done:
     return _first_safe(case, machine, answers)
 
 
-def finish_broken(case: Case, machine: Machine) -> Act | Done:
+def finish_broken(case: MachineContext, machine: Machine) -> Act | Done:
     """Take up a recipe of which only our comment on the Broken machine is left."""
     if not case.may_recover or len(case.history.spent) >= case.policy.attempts:
         reason = "Broken: an earlier run stopped halfway through a recipe, and no attempt is left to finish it"
@@ -83,7 +83,7 @@ def finish_broken(case: Case, machine: Machine) -> Act | Done:
     return _first_safe(case, machine, rests)
 
 
-def _first_safe(case: Case, machine: Machine, recipes: list[Recipe]) -> Act | Done:
+def _first_safe(case: MachineContext, machine: Machine, recipes: list[Recipe]) -> Act | Done:
     objection = None
     for recipe in recipes:
         objection = next(filter(None, (safety.unsafe_step(step, case, machine) for step in recipe.steps)), None)
@@ -94,7 +94,7 @@ def _first_safe(case: Case, machine: Machine, recipes: list[Recipe]) -> Act | Do
     return failed(case, machine, f"not recovered: {objection}", Outcome.FAILED if final_test else Outcome.BLOCKED)
 
 
-def next_step(case: Case, machine: Machine) -> Act | Done:
+def next_step(case: MachineContext, machine: Machine) -> Act | Done:
     """Go on with the recipe under way."""
     step, name = case.history.todo[0], case.history.attempts[-1].recipe
     if objection := safety.unsafe_step(step, case, machine):
@@ -102,12 +102,12 @@ def next_step(case: Case, machine: Machine) -> Act | Done:
     return Act(_write(step, name, case, machine), step)
 
 
-def _write(step: Step, recipe: str, case: Case, machine: Machine) -> actions.Action:
+def _write(step: Step, recipe: str, case: MachineContext, machine: Machine) -> actions.Action:
     spec = case.spec
     writes: dict[Step, actions.Action] = {
         Step.DELETE: actions.Delete(),
-        Step.CREATE: settings.creation(case),
-        Step.COMMISSION: settings.commissioning(spec, machine),
+        Step.CREATE: configure.creation(case),
+        Step.COMMISSION: configure.commissioning(spec, machine),
         Step.FIO: actions.RunFio(True, True, spec.skip_bmc_config, safety.fio_disks(spec, machine)),
         Step.OVERRIDE_TESTING: actions.OverrideTesting(),
         Step.MARK_BROKEN: actions.MarkBroken(f"{AGENT}: {recipe}"),

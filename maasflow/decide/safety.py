@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from maasflow.decide import network, storage
-from maasflow.decide.case import Case
+from maasflow.decide.context import MachineContext
 from maasflow.model.actions import MarkBroken
 from maasflow.model.decision import Done
-from maasflow.model.observed import AGENT, Claim, Happening, LogEntry, Machine, Observation, Site
+from maasflow.model.observed import AGENT, Claim, EventType, MaasEvent, MaasInfo, Machine, Observation
 from maasflow.model.recipe import Step
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Fio, MachineSpec
@@ -22,7 +22,7 @@ def _blocked(reason: str, advice: str) -> Done:
     return Done(Outcome.BLOCKED, reason, advice)
 
 
-def not_ours_to_take(machine: Machine, site: Site) -> Done | None:
+def not_ours_to_take(machine: Machine, site: MaasInfo) -> Done | None:
     """Promise 1, the part that holds even for `release` and `--reimage`."""
     status = machine.status_name
     if machine.locked:
@@ -34,7 +34,7 @@ def not_ours_to_take(machine: Machine, site: Site) -> Done | None:
     return None
 
 
-def bystander(machine: Machine, site: Site) -> Done | None:
+def bystander(machine: Machine, site: MaasInfo) -> Done | None:
     """Promise 1, as far as the record shows it: the machine is in use, or is somebody else's."""
     status = machine.status_name
     if veto := not_ours_to_take(machine, site):
@@ -59,22 +59,22 @@ def foreign_claim(machine: Machine, claim: Claim | None) -> Done | None:
     return None
 
 
-def broken_comment(log: Iterable[LogEntry]) -> str | None:
+def broken_comment(log: Iterable[MaasEvent]) -> str | None:
     """The comment with which a Broken machine was marked this time; None if MAAS marked it itself."""
     for entry in log:
-        if entry.kind is Happening.MARKED_BROKEN:
+        if entry.kind is EventType.MARKED_BROKEN:
             return entry.text
         if entry.before is Status.BROKEN:
             break  # anything older belongs to an earlier breakage
     return None
 
 
-def our_mark(write: MarkBroken, machine: Machine) -> LogEntry:
+def our_mark(write: MarkBroken, machine: Machine) -> MaasEvent:
     """The event that our own write leaves."""
-    return LogEntry(0, machine.system_id, Happening.MARKED_BROKEN, text=write.comment)
+    return MaasEvent(0, machine.system_id, EventType.MARKED_BROKEN, text=write.comment)
 
 
-def broken_by_others(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
+def broken_by_others(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
     """Promise 1: a machine stays Broken unless the mark is our own."""
     if machine.status is not Status.BROKEN:
         return None
@@ -85,13 +85,13 @@ def broken_by_others(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
     return _blocked(reason, "Mark it fixed in MAAS once it has been repaired.")
 
 
-def holds_data(machine: Machine, log: Iterable[LogEntry]) -> Done | None:
+def holds_data(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
     """Promise 2: a server that was deployed, and never released, still has its data."""
     left_deployed = False  # its arrival there may have been pruned from the log
     for entry in log:
-        if entry.kind is Happening.RELEASE_ASKED:
+        if entry.kind is EventType.RELEASE_ASKED:
             return None
-        if entry.kind is Happening.DEPLOYED or entry.after is Status.DEPLOYED:
+        if entry.kind is EventType.DEPLOYED or entry.after is Status.DEPLOYED:
             return _with_data(machine)
         left_deployed |= entry.before is Status.DEPLOYED
     return _with_data(machine) if left_deployed else None
@@ -102,7 +102,7 @@ def _with_data(machine: Machine) -> Done:
     return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
 
 
-def is_forfeit(case: Case, machine: Machine) -> bool:
+def is_forfeit(case: MachineContext, machine: Machine) -> bool:
     """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
     shown, history = case.shown, case.history
     if shown is None or history.cleared or not is_named(machine, case.spec):
@@ -112,20 +112,20 @@ def is_forfeit(case: Case, machine: Machine) -> bool:
     return history.deleted or shown.system_id == machine.system_id
 
 
-def in_new_use(case: Case, machine: Machine) -> Done | None:
+def in_new_use(case: MachineContext, machine: Machine) -> Done | None:
     """Promises 1 and 2: leave to lose what a list showed does not cover what was put on the machine after it."""
     shown = case.shown
     if shown is None or shown.as_of is None:
         return None
     log, history = case.observed.log or (), case.history
     news = [entry for entry in log if entry.id > shown.as_of]
-    if any(entry.kind is Happening.MARKED_BROKEN for entry in news) and (veto := broken_by_others(machine, log)):
+    if any(entry.kind is EventType.MARKED_BROKEN for entry in news) and (veto := broken_by_others(machine, log)):
         return veto
     ours = "allocate" in history.done and case.observed.claim is Claim.OURS
     claimed = may_be_claimed(machine) and any((e.before, e.after) == (Status.READY, Status.ALLOCATED) for e in news)
     our_try = ours and history.pending is not None and history.pending.action == "deploy"
     begun = not our_try and any(entry.after is Status.DEPLOYING for entry in news)
-    deployed = shown.status != Status.DEPLOYING.value and any(entry.kind is Happening.DEPLOYED for entry in news)
+    deployed = shown.status != Status.DEPLOYING.value and any(entry.kind is EventType.DEPLOYED for entry in news)
     if (claimed and not ours) or begun or deployed:
         reason = f"{machine.status_name}: somebody has claimed or deployed it since its loss was confirmed"
         return _blocked(reason, "If that can go too, run again.")
@@ -147,7 +147,7 @@ def has_other_macs(machine: Machine, spec: MachineSpec) -> bool:
     return bool(spec.own_macs and machine.macs) and set(spec.own_macs).isdisjoint(machine.macs)
 
 
-def wrong_box(case: Case) -> Done | None:
+def wrong_box(case: MachineContext) -> Done | None:
     """Promise 4: the hostname and the MACs must all point to the same machine."""
     spec, machine = case.spec, named_machine(case.spec, case.observed)
     advice = "Check that this is the pillar for this MAAS, and correct one of them."
@@ -157,10 +157,10 @@ def wrong_box(case: Case) -> Done | None:
         reason = (
             f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(spec.own_macs)} in the pillar"
         )
-        holders = "".join(f"; {_shares(rival, spec)}" for rival in case.observed.rivals)
+        holders = "".join(f"; {_shares(rival, spec)}" for rival in case.observed.conflicts)
         return _blocked(reason + holders, advice)
-    if case.observed.rivals:
-        return _blocked("; ".join(_shares(rival, spec) for rival in case.observed.rivals), advice)
+    if case.observed.conflicts:
+        return _blocked("; ".join(_shares(rival, spec) for rival in case.observed.conflicts), advice)
     return None
 
 
@@ -170,7 +170,7 @@ def _shares(other: Machine, spec: MachineSpec) -> str:
     return f"{spec.name}'s {shared} belongs to {other.hostname} ({other.system_id}, {other.status_name}{owner})"
 
 
-def not_for_adoption(case: Case, machine: Machine) -> Done | None:
+def not_for_adoption(case: MachineContext, machine: Machine) -> Done | None:
     """Promise 4: a machine with our MAC under another name is ours to rename only if nobody has a use for it."""
     policy, name = case.policy, machine.hostname.lower()
     spoken_for = name in policy.pillar_hostnames or any(fnmatchcase(name, glob.lower()) for glob in policy.ignored)
@@ -183,7 +183,7 @@ def not_for_adoption(case: Case, machine: Machine) -> Done | None:
     return _blocked(_shares(machine, case.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
 
 
-def no_new_board(spec: MachineSpec, rival: Machine, log: Iterable[LogEntry]) -> Done | None:
+def no_new_board(spec: MachineSpec, rival: Machine, log: Iterable[MaasEvent]) -> Done | None:
     """Promises 2 and 4: a record that may hold data is another server's, and no list showed that loss."""
     if holds_data(rival, log) is None:
         return None
@@ -199,7 +199,7 @@ def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     return tuple(disk for disk in machine.disks if disk in used or spec.recovery.fio is Fio.ALL)
 
 
-def unsafe_step(step: Step, case: Case, machine: Machine) -> str | None:
+def unsafe_step(step: Step, case: MachineContext, machine: Machine) -> str | None:
     """Promises 3 and 7: why this step of a recipe may not be taken on this machine."""
     site = case.policy.site
     if step not in (Step.RELEASE, Step.MARK_BROKEN) and not site.is_admin:
@@ -232,7 +232,7 @@ def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
     return None
 
 
-def _boot_disk_lost(case: Case, machine: Machine) -> str | None:
+def _boot_disk_lost(case: MachineContext, machine: Machine) -> str | None:
     """A new record boots from whichever disk comes first. That matters once one was chosen, or installed on."""
     installed = machine.osystem or any(map(case.history.times_in, (Status.DEPLOYING, Status.FAILED_DEPLOYMENT)))
     settled = installed or machine.disks[:1] != (machine.boot_disk,)
@@ -241,7 +241,7 @@ def _boot_disk_lost(case: Case, machine: Machine) -> str | None:
     return None
 
 
-def _final_test(case: Case) -> str | None:
+def _final_test(case: MachineContext) -> str | None:
     never = case.spec.recovery.never_override
     failed = case.observed.evidence.failed_tests if case.observed.evidence else ()
     if never and not failed:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from maasflow.decide.reasons import cause_of
 from maasflow.decide.safety import bystander
-from maasflow.engine.track import Track
+from maasflow.engine.machine_run import MachineRun
 from maasflow.model.decision import Done, Wait
 from maasflow.model.failure import Cause
 from maasflow.model.recipe import Recipe, Step
 from maasflow.model.result import Outcome
-from maasflow.model.status import BEFORE_READY, MOVING, Status, status_named
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status, status_named
 
 FEWEST_FAILURES = 5
 _DRASTIC = frozenset({Step.DELETE, Step.FIO})
@@ -22,8 +22,8 @@ _DRASTIC = frozenset({Step.DELETE, Step.FIO})
 class _Group:
     """The machines that failed at one stage for one cause. A probe speaks only for its own group."""
 
-    probe: Track
-    held: dict[Track, None] = field(default_factory=dict)
+    probe: MachineRun
+    held: dict[MachineRun, None] = field(default_factory=dict)
     known: tuple[bool, Outcome | None] = (True, None)  # how things stood when they were held
 
 
@@ -31,10 +31,10 @@ class _Group:
 class _Tally:
     """How the latest finished try of each machine went."""
 
-    failed: set[Track] = field(default_factory=set)
-    passed: set[Track] = field(default_factory=set)
+    failed: set[MachineRun] = field(default_factory=set)
+    passed: set[MachineRun] = field(default_factory=set)
 
-    def count(self, track: Track, passed: bool) -> None:
+    def count(self, track: MachineRun, passed: bool) -> None:
         (self.failed if passed else self.passed).discard(track)
         (self.passed if passed else self.failed).add(track)
 
@@ -56,7 +56,7 @@ class _Stage:
     def name(self) -> str:
         return self.status.value.lower()
 
-    def count(self, track: Track, passed: bool) -> None:
+    def count(self, track: MachineRun, passed: bool) -> None:
         self.ever.count(track, passed)
         if track.history.times_in(self.status):
             self.now.count(track, passed)
@@ -78,7 +78,7 @@ class Breaker:
         self._say = say
         self.notes: list[str] = []
 
-    def enrol(self, track: Track) -> None:
+    def enrol(self, track: MachineRun) -> None:
         """Take up what an unfinished run knew: the machine's last failure, and whether it was being tried first."""
         history = track.history
         if not history.failures:
@@ -91,14 +91,14 @@ class Breaker:
         if any(number in answered and attempt.recipe in drastic for number, attempt in enumerate(history.attempts)):
             stage.groups.setdefault(failure.cause, _Group(track))
 
-    def note(self, track: Track, now: float) -> None:
+    def note(self, track: MachineRun, now: float) -> None:
         """Count the machine's latest try, if it is over."""
         machine = track.machine
         if machine is None:
             return
         if machine.status is Status.DEPLOYED:
             self._deploying.count(track, passed=True)
-        if machine.status not in BEFORE_READY and machine.status not in MOVING - {Status.DEPLOYING}:
+        if machine.status not in BEFORE_READY and machine.status not in IN_PROGRESS - {Status.DEPLOYING}:
             self._commissioning.count(track, passed=True)
         if track.case(now).has_failed(machine) and not bystander(machine, track.policy.site):
             self._stage(machine.status).count(track, passed=False)
@@ -106,13 +106,13 @@ class Breaker:
     def _stage(self, status: Status) -> _Stage:
         return self._commissioning if status in BEFORE_READY else self._deploying
 
-    def leave(self, track: Track) -> list[str]:
+    def leave(self, track: MachineRun) -> list[str]:
         """The recipes that this machine may start without asking: all, once its failure has been counted in peace."""
         machine = track.machine
         counted = machine is not None and track in (stage := self._stage(machine.status)).ever.failed
         return [recipe.name for recipe in track.spec.recovery.recipes] if counted and not stage.holds(None) else []
 
-    def hold(self, track: Track, recipe: Recipe, now: float) -> Wait | Done | None:
+    def hold(self, track: MachineRun, recipe: Recipe, now: float) -> Wait | Done | None:
         """Why this machine may not start this recipe now."""
         assert track.machine is not None
         stage, cause = self._stage(track.machine.status), cause_of(track.case(now))
@@ -133,9 +133,9 @@ class Breaker:
         advice = "Suspect the site (mirror, image, DHCP, BMC network), not the boxes. Start with the probe's failure."
         return Done(Outcome.FAILED, reason + group.probe.name, advice, cause)
 
-    def released(self) -> list[Track]:
+    def released(self) -> list[MachineRun]:
         """The held machines whose case has changed since the last call."""
-        tracks: list[Track] = []
+        tracks: list[MachineRun] = []
         for stage in (self._commissioning, self._deploying):
             for group in stage.groups.values():
                 known, group.known = group.known, (stage.holds(group), group.probe.outcome)
@@ -145,7 +145,7 @@ class Breaker:
         return tracks
 
 
-def _proves_nothing(probe: Track) -> bool:
+def _proves_nothing(probe: MachineRun) -> bool:
     """Whether it ended for a reason of its own: a promise stopped it, or somebody else deleted it."""
     deleted = probe.outcome is not None and probe.machine is None and probe.history.system_id is not None
     return deleted or probe.outcome is Outcome.BLOCKED

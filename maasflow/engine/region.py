@@ -10,12 +10,12 @@ from maasflow.decide.region import plan_region, things_in
 from maasflow.engine.clock import Clock
 from maasflow.maas import Maas
 from maasflow.maas.region import NotIndexed, Writer, held_images, is_importing, read_region
-from maasflow.model.errors import CallFailed, Misfit, Outage, Refused, Stumble
+from maasflow.model.errors import ApiError, MaasUnavailable, PillarMismatch, RequestRejected, TransientError
 from maasflow.model.events import Listener, Notice, Sent
 from maasflow.model.region import RegionSpec
-from maasflow.model.region_changes import Change, Image, Import, RegionPlan, RegionResult
+from maasflow.model.region_actions import Change, Image, Import, RegionPlan, RegionResult
 from maasflow.model.region_settings import DEFAULTS
-from maasflow.model.region_state import Ref, Region, Thing
+from maasflow.model.region_state import Ref, Region, ResourceType
 from maasflow.model.text import duration
 
 __all__ = ["RegionPlan", "RegionResult", "converge", "differences", "read_all", "without_absent"]
@@ -47,7 +47,7 @@ def without_absent(maas: Maas, spec: RegionSpec, hostnames: Iterable[str]) -> Re
 
 def read_all(maas: Maas) -> Region:
     """Everything that a pillar can say about a region."""
-    return read_region(maas, set(Thing) - {Thing.IMAGES}, DEFAULTS)
+    return read_region(maas, set(ResourceType) - {ResourceType.IMAGES}, DEFAULTS)
 
 
 def _read(maas: Maas, spec: RegionSpec) -> Region:
@@ -78,9 +78,9 @@ class _Convergence:
                 if result := self._pass():
                     return result
                 away = False
-            except (Outage, Stumble) as fault:
+            except (MaasUnavailable, TransientError) as fault:
                 if self._clock.now() >= self._deadline:
-                    raise Outage(str(fault)) from None
+                    raise MaasUnavailable(str(fault)) from None
                 if not away:
                     self._notice(f"The region will be read again when MAAS answers: {fault}")
                 away = True
@@ -103,7 +103,7 @@ class _Convergence:
                     self._import(writer, change)
                 else:
                     # A source that has a selection has its index too.
-                    self._send(writer, change, patient=not region.every(Thing.SELECTION, change.ref.parent))
+                    self._send(writer, change, patient=not region.every(ResourceType.SELECTION, change.ref.parent))
                 self._settled.add(identity)
         return None
 
@@ -118,12 +118,12 @@ class _Convergence:
         """Whether MAAS took it. If that is not known, the fault ends this pass."""
         try:
             self._offer(writer, change, patient)
-        except Misfit as why:
+        except PillarMismatch as why:
             self._errors.append((change.ref, str(why)))
             return False
-        except CallFailed as fault:
+        except ApiError as fault:
             self._tell(Sent(self._clock.now(), change.target, change.name, change.summary, str(fault)))
-            if isinstance(fault, Refused) or self._stumbled_enough(change, fault):
+            if isinstance(fault, RequestRejected) or self._stumbled_enough(change, fault):
                 self._errors.append((change.ref, str(fault)))
                 return False
             self._unconfirmed = change
@@ -132,8 +132,8 @@ class _Convergence:
         self._tell(Sent(self._clock.now(), change.target, change.name, change.summary))
         return True
 
-    def _stumbled_enough(self, change: Change, fault: CallFailed) -> bool:
-        if not isinstance(fault, Stumble):
+    def _stumbled_enough(self, change: Change, fault: ApiError) -> bool:
+        if not isinstance(fault, TransientError):
             return False
         self._stumbles[_identity(change)] += 1
         return self._stumbles[_identity(change)] >= _STUMBLES or self._clock.now() >= self._deadline

@@ -7,42 +7,42 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from maasflow.decide.safety import bystander
-from maasflow.engine.track import Track
+from maasflow.engine.machine_run import MachineRun
 from maasflow.model.decision import Done, Wait
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Rollout
-from maasflow.model.status import MOVING, Status
+from maasflow.model.status import IN_PROGRESS, Status
 from maasflow.model.text import counted
 
 _AGAIN = "Mend what failed, and run again."
 
 
-class Gate:
+class RolloutLimiter:
     """A machine is in flight from its first step to its outcome. One that has started is never stopped."""
 
-    def __init__(self, tracks: Sequence[Track], limits: Rollout, elsewhere: Mapping[str, Outcome]) -> None:
+    def __init__(self, tracks: Sequence[MachineRun], limits: Rollout, elsewhere: Mapping[str, Outcome]) -> None:
         """`elsewhere` stands in for the outcomes of machines that `after` names, but that the run is not about."""
         self._limits = limits
         self._most_failures = limits.max_failures.of(len(tracks)) if limits.max_failures else len(tracks) + 1
         self._outcomes = dict(elsewhere)
-        self._in_flight: set[Track] = set()
-        self._moving: set[Track] = set()  # by MAAS, from before the run: they take up room, but have not started
-        self._arrived: set[Track] = set()
+        self._in_flight: set[MachineRun] = set()
+        self._moving: set[MachineRun] = set()  # by MAAS, from before the run: they take up room, but have not started
+        self._arrived: set[MachineRun] = set()
         self._failed: dict[str, None] = {}
-        self._line: dict[Track, None] = {}
-        self._followers: dict[str, list[Track]] = defaultdict(list)
-        self._woken: list[Track] = []
+        self._line: dict[MachineRun, None] = {}
+        self._followers: dict[str, list[MachineRun]] = defaultdict(list)
+        self._woken: list[MachineRun] = []
 
-    def enrol(self, track: Track) -> None:
+    def enrol(self, track: MachineRun) -> None:
         """Count a machine that is already under way when the run begins. One that is to be released has not started."""
         machine = track.machine
-        moving = machine and machine.status in MOVING and not bystander(machine, track.policy.site)
+        moving = machine and machine.status in IN_PROGRESS and not bystander(machine, track.policy.site)
         if track.history.touched:
             self._in_flight.add(track)
         elif machine and moving and not track.policy.forfeit:
             (self._in_flight if machine.status is Status.DEPLOYING else self._moving).add(track)
 
-    def hold(self, track: Track) -> Wait | Done | None:
+    def hold(self, track: MachineRun) -> Wait | Done | None:
         """Why this machine may not start now. If there is no reason, it is in flight from here on."""
         if track in self._in_flight:
             return None
@@ -67,7 +67,7 @@ class Gate:
         """Whether some machine waits for another's arrival."""
         return bool(self._line or self._followers)
 
-    def admits(self, track: Track) -> bool:
+    def admits(self, track: MachineRun) -> bool:
         """Whether the machine is in flight."""
         return track in self._in_flight
 
@@ -89,7 +89,7 @@ class Gate:
             return Done(Outcome.SKIPPED, f"not started: the canary {next(iter(self._failed))} did not arrive", _AGAIN)
         return None
 
-    def _behind(self, track: Track) -> Wait | Done | None:
+    def _behind(self, track: MachineRun) -> Wait | Done | None:
         ahead = [name for name in track.spec.after if self._outcomes.get(name) is not Outcome.REACHED]
         if not ahead:
             return None
@@ -99,7 +99,7 @@ class Gate:
             return Done(Outcome.SKIPPED, f"not started: it comes after {lost}, which is not Deployed", _AGAIN)
         return Wait(f"comes after {ahead[-1]}")
 
-    def note(self, track: Track) -> None:
+    def note(self, track: MachineRun) -> None:
         """Take in a machine's outcome, or that it has none any more."""
         outcome = track.outcome
         if outcome is None:
@@ -117,7 +117,7 @@ class Gate:
         elif track.history.touched or hung:
             self._failed[track.name] = None
 
-    def released(self) -> list[Track]:
+    def released(self) -> list[MachineRun]:
         """The waiting machines that may now start, or never will."""
         due = list(self._line if self._stopped() else itertools.islice(self._line, max(self._room(), 0)))
         for track in due:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from maasflow.maas.disks import DiskBench
-from maasflow.maas.interfaces import InterfaceBench
+from maasflow.maas.network import NetworkWriter
+from maasflow.maas.storage import StorageWriter
 from maasflow.maas.transport import Transport
 from maasflow.model.actions import Action, NetworkChange, StorageChange
 from maasflow.model.observed import Machine
@@ -13,7 +13,7 @@ class Bench:
     """Good for one list of changes, which was worked out from this record."""
 
     def __init__(self, transport: Transport, machine: Machine) -> None:
-        self._interfaces, self._disks = InterfaceBench(transport, machine), DiskBench(transport, machine)
+        self._interfaces, self._disks = NetworkWriter(transport, machine), StorageWriter(transport, machine)
 
     def send(self, change: Action) -> None:
         """Send one write."""

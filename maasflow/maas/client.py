@@ -8,16 +8,16 @@ from contextlib import suppress
 
 from requests.adapters import BaseAdapter
 
-from maasflow.maas import events, evidence, writes
+from maasflow.maas import events, operations, script_results
 from maasflow.maas.bench import Bench
 from maasflow.maas.credentials import Credentials
-from maasflow.maas.disks import with_cache_modes
-from maasflow.maas.records import parameter_text, parse_machine, parse_power
-from maasflow.maas.replies import NotFound
+from maasflow.maas.parse import parameter_text, parse_machine, parse_power
+from maasflow.maas.responses import NotFound
+from maasflow.maas.storage import with_cache_modes
 from maasflow.maas.transport import Fields, Transport, encode, path
 from maasflow.model.actions import Action, Create
-from maasflow.model.errors import CallFailed, Refused
-from maasflow.model.observed import AGENT, Claim, Evidence, Happening, LogEntry, Machine, Site
+from maasflow.model.errors import ApiError, RequestRejected
+from maasflow.model.observed import AGENT, Claim, EventType, FailureDetails, MaasEvent, MaasInfo, Machine
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
 from maasflow.model.status import BEFORE_READY, Status
@@ -64,15 +64,15 @@ class Maas:
         """Scrub these from everything that MAAS says from now on."""
         self.transport.secrets.keep(texts)
 
-    def site(self) -> Site:
+    def site(self) -> MaasInfo:
         """Make first contact, and learn who we are and whether a release erases disks."""
         user = self.transport.first_contact(self._auth_tries)
         try:
             query = {"op": "get_config", "name": "enable_disk_erasing_on_release"}
             erases = self.transport.get(path("maas"), object, query) is not False
-        except CallFailed:
+        except ApiError:
             erases = True
-        return Site(str(user["username"]), is_admin=bool(user.get("is_superuser")), erases_on_release=erases)
+        return MaasInfo(str(user["username"]), is_admin=bool(user.get("is_superuser")), erases_on_release=erases)
 
     def find(
         self,
@@ -116,7 +116,7 @@ class Maas:
             return self._list(query)
         try:
             return self._list({**query, "not_status": names})
-        except Refused:
+        except RequestRejected:
             machines = self._list(query)
             self._filters_by_status = False
             return machines
@@ -144,7 +144,7 @@ class Maas:
         """One machine, and which tool holds it. No record has `agent_name`: it can only be filtered on."""
         # Asked first, so that no pause of its own comes between the record and a write that rests on it.
         if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
-            raise Refused(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
+            raise RequestRejected(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
         guesses = ((AGENT, Claim.OURS), ("", Claim.NONE))
         for agent, claim in reversed(guesses) if last_seen in BEFORE_READY else guesses:
             if machine := self._held_by(system_id, agent):
@@ -157,23 +157,23 @@ class Maas:
     def _held_by(self, system_id: str, agent: str) -> Machine | None:
         try:
             machines = self._list({"id": system_id, "agent_name": agent})
-        except Refused as refusal:
-            raise Refused(f"This MAAS refuses the agent_name filter ({refusal}): {_NO_CLAIMS}") from None
+        except RequestRejected as refusal:
+            raise RequestRejected(f"This MAAS refuses the agent_name filter ({refusal}): {_NO_CLAIMS}") from None
         return next((machine for machine in machines if machine.system_id == system_id), None)
 
-    def log(self, system_id: str, since: int | None = None) -> tuple[LogEntry, ...]:
+    def log(self, system_id: str, since: int | None = None) -> tuple[MaasEvent, ...]:
         """A machine's events, newest first, back to its last deployment or release, and at least to event `since`."""
         entries, far_enough = [], False
         for entry in events.newest_first(self.transport, system_id):
             entries.append(entry)
-            far_enough |= entry.kind in (Happening.DEPLOYED, Happening.RELEASE_ASKED)
+            far_enough |= entry.kind in (EventType.DEPLOYED, EventType.RELEASE_ASKED)
             if far_enough and (since is None or entry.id <= since):
                 break
         return tuple(entries)
 
-    def evidence(self, machine: Machine) -> Evidence:
+    def evidence(self, machine: Machine) -> FailureDetails:
         """What MAAS holds about the machine's latest try."""
-        return evidence.gather(self.transport, machine)
+        return script_results.gather(self.transport, machine)
 
     def power(self, machine: Machine) -> Power:
         """A machine's power settings, without any credential."""
@@ -184,7 +184,7 @@ class Maas:
         """Whether the machine may have changed its status after the event with this id."""
         latest = events.latest(self.transport, system_id, _GLANCE)
         news = [entry for entry in latest if entry.id > since]
-        return len(news) == _GLANCE or any(entry.kind is Happening.STATUS_CHANGED for entry in news)
+        return len(news) == _GLANCE or any(entry.kind is EventType.STATUS_CHANGED for entry in news)
 
     def bench(self, machine: Machine) -> Bench:
         """Where one list of network and storage changes is sent."""
@@ -194,7 +194,7 @@ class Maas:
         """The id of the site's latest event; 0 when there is none."""
         return events.newest_id(self.transport)
 
-    def events_after(self, event_id: int) -> tuple[LogEntry, ...]:
+    def events_after(self, event_id: int) -> tuple[MaasEvent, ...]:
         """The whole site's events after this one, oldest first."""
         return tuple(events.after(self.transport, event_id))
 
@@ -202,7 +202,7 @@ class Maas:
         """Send a write, once. Gives the machine's record if the reply has it."""
         if not system_id and not isinstance(action, Create):  # an allocate without one would take any machine
             raise ValueError(f"{action.name} needs a machine's system id")
-        return writes.send(action, self.transport, system_id or "")
+        return operations.send(action, self.transport, system_id or "")
 
 
 def connect(

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from maasflow.maas.address import parse_url, parse_urls, same_server
 from maasflow.maas.keys import parse_certificates, parse_key, read_certificates, read_key
 from maasflow.maas.libmaas import profile_of
 from maasflow.maas.profiles import Profile, read_profiles
+from maasflow.maas.urls import parse_url, parse_urls, same_server
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.secret import Secret
 

@@ -5,38 +5,38 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from maasflow.maas.records import Record, records_in, text_in
-from maasflow.maas.secrecy import Secrets
+from maasflow.maas.parse import Record, records_in, text_in
+from maasflow.maas.redact import Secrets
 from maasflow.maas.transport import Fields, Transport, path
-from maasflow.model.errors import Outage, Refused
-from maasflow.model.observed import AGENT, Happening, LogEntry
+from maasflow.model.errors import MaasUnavailable, RequestRejected
+from maasflow.model.observed import AGENT, EventType, MaasEvent
 from maasflow.model.status import status_named
 
 PAGE = 1000  # the most that MAAS gives
 
 _KINDS = {
-    "Node changed status": Happening.STATUS_CHANGED,
-    "Deployed": Happening.DEPLOYED,
-    "User releasing node": Happening.RELEASE_ASKED,
-    "User marking node broken": Happening.MARKED_BROKEN,
+    "Node changed status": EventType.STATUS_CHANGED,
+    "Deployed": EventType.DEPLOYED,
+    "User releasing node": EventType.RELEASE_ASKED,
+    "User marking node broken": EventType.MARKED_BROKEN,
 }
 _CHANGE = re.compile(r"From '(.*)' to '(.*)'")
 _AUTHOR = re.compile(r"^\([^)]*\)( - |$)")
 _NO_PAGING = "MAAS sent the same page of events twice, so its log cannot be read in full"
 
 
-def parse_event(record: Record, secrets: Secrets) -> LogEntry:
+def parse_event(record: Record, secrets: Secrets) -> MaasEvent:
     """One event. Its meaning is read before secrets are scrubbed, since a password may be any word."""
     if not isinstance(record.get("id"), int):
-        raise Outage("the reply is not a list of events")
+        raise MaasUnavailable("the reply is not a list of events")
     title, text = text_in(record, "type"), text_in(record, "description")
-    kind = _KINDS.get(title, Happening.OTHER)
-    change = _CHANGE.match(text) if kind is Happening.STATUS_CHANGED else None
+    kind = _KINDS.get(title, EventType.OTHER)
+    change = _CHANGE.match(text) if kind is EventType.STATUS_CHANGED else None
     mark = ""
-    if kind is Happening.MARKED_BROKEN:
+    if kind is EventType.MARKED_BROKEN:
         text = _AUTHOR.sub("", text)
         mark = AGENT if text.startswith(AGENT) else ""
-    return LogEntry(
+    return MaasEvent(
         id=record["id"],
         system_id=text_in(record, "node"),
         kind=kind,
@@ -48,28 +48,28 @@ def parse_event(record: Record, secrets: Secrets) -> LogEntry:
     )
 
 
-def _page(transport: Transport, limit: int, query: Fields) -> list[LogEntry]:
+def _page(transport: Transport, limit: int, query: Fields) -> list[MaasEvent]:
     reply = transport.get(path("events"), dict, {"op": "query", "level": "DEBUG", "limit": limit, **query})
     if not isinstance(reply.get("events"), list):
-        raise Outage("the reply is not a list of events")
+        raise MaasUnavailable("the reply is not a list of events")
     entries = (parse_event(record, transport.secrets) for record in records_in(reply, "events"))
     return sorted(entries, key=lambda entry: entry.id)
 
 
-def newest_first(transport: Transport, system_id: str) -> Iterator[LogEntry]:
+def newest_first(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
     """One machine's events, back to its first. A page is fetched only when it is reached."""
     before = None
     while True:
         page = _page(transport, PAGE, {"id": system_id, "before": before})
         if page and before is not None and page[-1].id >= before:
-            raise Refused(_NO_PAGING)
+            raise RequestRejected(_NO_PAGING)
         yield from (entry for entry in reversed(page) if entry.system_id == system_id)
         if len(page) < PAGE:
             return
         before = page[0].id
 
 
-def latest(transport: Transport, system_id: str, count: int) -> list[LogEntry]:
+def latest(transport: Transport, system_id: str, count: int) -> list[MaasEvent]:
     """One machine's last few events."""
     return _page(transport, count, {"id": system_id})
 
@@ -79,7 +79,7 @@ def newest_id(transport: Transport) -> int:
     return max((entry.id for entry in _page(transport, 1, {})), default=0)
 
 
-def after(transport: Transport, event_id: int) -> Iterator[LogEntry]:
+def after(transport: Transport, event_id: int) -> Iterator[MaasEvent]:
     """The whole site's events after this one, oldest first."""
     # The cursor is our own: MAAS's `next_uri` loses its place on an empty page.
     while True:
@@ -88,5 +88,5 @@ def after(transport: Transport, event_id: int) -> Iterator[LogEntry]:
         if len(page) < PAGE:
             return
         if page[-1].id <= event_id:
-            raise Refused(_NO_PAGING)
+            raise RequestRejected(_NO_PAGING)
         event_id = page[-1].id

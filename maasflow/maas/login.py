@@ -11,12 +11,11 @@ from typing import Any
 import requests
 from urllib3.exceptions import HTTPError
 
+from maasflow.maas.http import BoundedAdapter, explain, send_options
 from maasflow.maas.keys import parse_key
-from maasflow.maas.replies import Fault, fault_of, value_of
-from maasflow.maas.secrecy import Secrets
+from maasflow.maas.redact import Secrets
+from maasflow.maas.responses import Fault, fault_of, value_of
 from maasflow.maas.transport import FIRST_TIMEOUT, HEADERS
-from maasflow.maas.trust import send_options
-from maasflow.maas.wire import BoundedAdapter, explain
 from maasflow.model.errors import BadInput, MaasUnusable
 from maasflow.model.secret import Secret
 

@@ -20,11 +20,10 @@ from urllib3.exceptions import HTTPError
 from maasflow import __version__
 from maasflow.maas.credentials import Credentials
 from maasflow.maas.failover import Region
-from maasflow.maas.replies import Fault, fault_of, value_of, why_unauthorized
-from maasflow.maas.secrecy import Secrets
-from maasflow.maas.trust import send_options
-from maasflow.maas.wire import BoundedAdapter, explain
-from maasflow.model.errors import MaasUnusable, Outage, Refused
+from maasflow.maas.http import BoundedAdapter, explain, send_options
+from maasflow.maas.redact import Secrets
+from maasflow.maas.responses import Fault, fault_of, value_of, why_unauthorized
+from maasflow.model.errors import MaasUnavailable, MaasUnusable, RequestRejected
 from maasflow.model.text import counted, duration
 
 log = logging.getLogger("maasflow.maas")
@@ -49,7 +48,7 @@ def path(*segments: str | int) -> str:
     """`machines/abc123/`, with each segment encoded so that it stays one segment."""
     for segment in segments:
         if segment in ("", ".", ".."):
-            raise Refused(f'"{segment}" cannot be the name of anything in MAAS')
+            raise RequestRejected(f'"{segment}" cannot be the name of anything in MAAS')
     return "".join(quote(str(segment), safe="", errors="replace") + "/" for segment in segments)
 
 
@@ -157,7 +156,7 @@ class Transport:
             attempt += 1
             out_of_time = outcome.timed_out and attempt * _LEAST_PATIENCE >= self.patience
             if not outcome.transient or attempt == TRIES or out_of_time:
-                raise (Outage if outcome.transient else outcome.error)(outcome.text)
+                raise (MaasUnavailable if outcome.transient else outcome.error)(outcome.text)
             pause = max(_backoff(attempt, 0.5, 8.0), min(outcome.retry_after, _LONGEST_PAUSE))
             self._pause(call, outcome, f"{attempt} of {TRIES}", pause)
         return cast(T, outcome)

@@ -58,25 +58,25 @@ class Busy(MaasflowError):
     exit_code = 4
 
 
-class Misfit(MaasflowError):
+class PillarMismatch(MaasflowError):
     """What the pillar asks for cannot be done with what MAAS has. The text says why."""
 
 
-class CallFailed(MaasflowError):
+class ApiError(MaasflowError):
     """One call to MAAS failed. The text is MAAS's own, without secrets."""
 
 
-class Outage(CallFailed):
+class MaasUnavailable(ApiError):
     """MAAS gave no usable reply, for reasons that have nothing to do with the machine. A write may have landed."""
 
     exit_code = 3
 
 
-class Stumble(CallFailed):
+class TransientError(ApiError):
     """MAAS gave a reason that may pass (a 409, a 500, a power driver's 503). A write may have landed."""
 
 
-class Refused(CallFailed):
+class RequestRejected(ApiError):
     """MAAS said no, and will say so again."""
 
 

@@ -27,7 +27,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Keepsake:
+class SavedAttributes:
     """What a deleted machine had, to be given back to it."""
 
     system_id: str = ""
@@ -48,7 +48,7 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingWrite:
     """A write that MAAS has not confirmed. It may have taken effect."""
 
     action: str
@@ -85,9 +85,9 @@ class History:
     todo: tuple[Step, ...] = ()  # what is left of the recipe under way
     expected: frozenset[Status | None] = frozenset()  # the statuses in which its next step is due
     done: tuple[str, ...] = ()  # names and summaries of the writes since the latest recipe began
-    pending: Pending | None = None
+    pending: PendingWrite | None = None
     complaint: str | None = None  # why MAAS could not start the latest try
-    keepsake: Keepsake | None = None
+    keepsake: SavedAttributes | None = None
     created: bool = False  # by us, so its record began with the pillar's settings
     deleted: bool = False  # by us, so its present record is a successor
     cleared: bool = False  # we have released or deployed it, so what was on it before is no longer at stake

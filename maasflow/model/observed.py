@@ -28,7 +28,7 @@ class Images:
 
 
 @dataclass(frozen=True)
-class Site:
+class MaasInfo:
     """Who we are to this MAAS, and the settings that change what is safe."""
 
     user: str
@@ -75,7 +75,7 @@ class Claim(Enum):
     OTHER = auto()
 
 
-class Happening(Enum):
+class EventType(Enum):
     """The kinds of MAAS event that decisions rest on."""
 
     STATUS_CHANGED = auto()
@@ -86,12 +86,12 @@ class Happening(Enum):
 
 
 @dataclass(frozen=True)
-class LogEntry:
+class MaasEvent:
     """One of MAAS's events."""
 
     id: int
     system_id: str
-    kind: Happening
+    kind: EventType
     title: str = ""  # MAAS's event type, such as "Node changed status"
     text: str = ""  # its description; for MARKED_BROKEN, the user's comment alone
     before: Status | None = None  # for STATUS_CHANGED
@@ -109,11 +109,11 @@ class FailedScript:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FailureDetails:
     """What MAAS holds about a machine's latest try. A recipe erases it, so it is read first."""
 
     scripts: tuple[FailedScript, ...] = ()
-    events: tuple[LogEntry, ...] = ()  # this try's, oldest first
+    events: tuple[MaasEvent, ...] = ()  # this try's, oldest first
 
     @property
     def failed_tests(self) -> tuple[str, ...]:
@@ -128,7 +128,7 @@ class Fact(Enum):
     CLAIM = auto()
     EVIDENCE = auto()
     POWER = auto()
-    RIVAL_LOG = auto()
+    CONFLICT_EVENTS = auto()
 
 
 @dataclass(frozen=True)
@@ -136,12 +136,14 @@ class Observation:
     """What MAAS last said about one machine of the pillar. A fact is None until it has been asked for."""
 
     machine: Machine | None = None  # the one with its hostname or, failing that, the only one with its MAC
-    rivals: tuple[Machine, ...] = ()  # other machines that have its hostname or one of its MACs
-    log: tuple[LogEntry, ...] | None = None  # newest first, back to its last deployment or release
+    conflicts: tuple[Machine, ...] = ()  # other machines that have its hostname or one of its MACs
+    log: tuple[MaasEvent, ...] | None = None  # newest first, back to its last deployment or release
     claim: Claim | None = None
-    evidence: Evidence | None = None
+    evidence: FailureDetails | None = None
     power: Power | None = None  # without credentials
-    rival_log: tuple[LogEntry, ...] | None = None  # the first rival's, if there is one. Asking finds the rivals anew
+    conflict_events: tuple[MaasEvent, ...] | None = (
+        None  # the first rival's, if there is one. Asking finds the rivals anew
+    )
 
     @property
     def newest_event(self) -> int:

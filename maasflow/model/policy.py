@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 
 from maasflow.model.actions import Action, Deploy, Release
 from maasflow.model.history import History, Stretch
-from maasflow.model.observed import Site
+from maasflow.model.observed import MaasInfo
 from maasflow.model.plan import Loss
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Rollout
 from maasflow.model.status import Status
 
-_ADMIN = Site("admin")
+_ADMIN = MaasInfo("admin")
 _NO_LIMITS = Rollout()
 
 
 @dataclass(frozen=True)
-class Forfeit:
+class ReleaseRequest:
     """Leave to take machines out of use."""
 
     release: Release
@@ -25,7 +25,7 @@ class Forfeit:
 
 
 @dataclass(frozen=True)
-class Errand:
+class Stage:
     """A part of the road: these writes, to machines in these statuses, and no waiting."""
 
     goal: str  # for people
@@ -44,12 +44,12 @@ class Policy:
     deploy_timeout: float = DEFAULT_DEPLOYED  # from Ready on
     poll: float = 30.0
     grace: float = 60.0
-    site: Site = _ADMIN
+    site: MaasInfo = _ADMIN
     pillar_hostnames: frozenset[str] = frozenset()  # in lower case; selected or not, none of them is up for adoption
     ignored: tuple[str, ...] = ()  # names and globs
     rollout: Rollout = _NO_LIMITS
-    forfeit: Forfeit | None = None  # set by `release` and `--reimage`
-    errand: Errand | None = None
+    forfeit: ReleaseRequest | None = None  # set by `release` and `--reimage`
+    errand: Stage | None = None
 
     @property
     def writes(self) -> bool:

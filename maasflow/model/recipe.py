@@ -41,16 +41,16 @@ _RUNNING = frozenset({Status.COMMISSIONING, Status.TESTING, Status.DEPLOYING})
 _UNRELEASED = frozenset({Status.RELEASING, Status.FAILED_RELEASING})
 
 #: The statuses that a recipe may answer. Any other is either well, or somebody's deliberate doing.
-ANSWERABLE = _UNCOMMISSIONED | _UNDEPLOYED | _RUNNING | _UNRELEASED | {Status.FAILED_TESTING}
+RECOVERABLE = _UNCOMMISSIONED | _UNDEPLOYED | _RUNNING | _UNRELEASED | {Status.FAILED_TESTING}
 
 #: The statuses in which MAAS accepts each step.
 ACCEPTED_IN: dict[Step, frozenset[Status | None]] = {
-    Step.DELETE: ANSWERABLE | {Status.READY, Status.BROKEN},
+    Step.DELETE: RECOVERABLE | {Status.READY, Status.BROKEN},
     Step.CREATE: frozenset({None}),
     Step.COMMISSION: _UNCOMMISSIONED | {Status.READY, Status.BROKEN},
     Step.FIO: _UNCOMMISSIONED | {Status.READY, Status.BROKEN},
     Step.OVERRIDE_TESTING: frozenset({Status.FAILED_TESTING}),
-    Step.MARK_BROKEN: ANSWERABLE - {Status.NEW},
+    Step.MARK_BROKEN: RECOVERABLE - {Status.NEW},
     Step.MARK_FIXED: frozenset({Status.BROKEN}),
     Step.RELEASE: _UNDEPLOYED | {Status.DEPLOYING, Status.FAILED_RELEASING},  # in Releasing it does nothing
     Step.ABORT: _RUNNING,

@@ -12,7 +12,7 @@ from maasflow.model.secret import Secret
 _LONGEST_NAME = 100
 
 
-class Thing(Enum):
+class ResourceType(Enum):
     """What a region is made of: what people call each, and the pillar's section for it."""
 
     FABRIC = "fabric", "fabrics"
@@ -44,7 +44,7 @@ class Thing(Enum):
 class Ref:
     """Which thing. It holds no id, so it can stand for one that is still to be made, and no secret."""
 
-    thing: Thing
+    thing: ResourceType
     name: str = ""
     parent: Ref | None = None
 
@@ -73,7 +73,7 @@ class Region:
     #: What MAAS would not show, with its words. A Ref without a name is the whole kind.
     unreadable: Mapping[Ref, str] = field(default_factory=dict)
 
-    def every(self, thing: Thing, parent: Ref | None = None) -> dict[Ref, Mapping[str, Value]]:
+    def every(self, thing: ResourceType, parent: Ref | None = None) -> dict[Ref, Mapping[str, Value]]:
         """The things of one kind, perhaps only those of one parent."""
         found = self.items.items()
         return {ref: item.values for ref, item in found if ref.thing is thing and parent in (None, ref.parent)}
@@ -81,22 +81,22 @@ class Region:
 
 def vlan_ref(fabric: str, vid: int) -> Ref:
     """A VLAN, by its fabric's name and its number."""
-    return Ref(Thing.VLAN, str(vid), Ref(Thing.FABRIC, fabric))
+    return Ref(ResourceType.VLAN, str(vid), Ref(ResourceType.FABRIC, fabric))
 
 
 def range_ref(cidr: str, start: str, end: str) -> Ref:
     """A range, by its subnet and its ends."""
-    return Ref(Thing.RANGE, f"{start} to {end}", Ref(Thing.SUBNET, cidr))
+    return Ref(ResourceType.RANGE, f"{start} to {end}", Ref(ResourceType.SUBNET, cidr))
 
 
 def key_ref(key: str) -> Ref:
     """An SSH key, by its type and material: MAAS would keep it again under another comment."""
-    return Ref(Thing.SSH_KEY, " ".join(key.split()[:2]))
+    return Ref(ResourceType.SSH_KEY, " ".join(key.split()[:2]))
 
 
 def source_ref(url: Value) -> Ref:
     """A boot source, by its URL without a login or a last slash."""
-    return Ref(Thing.SOURCE, re.sub(r"(?<=://)\S*@", "", text_of(url)).rstrip("/"))
+    return Ref(ResourceType.SOURCE, re.sub(r"(?<=://)\S*@", "", text_of(url)).rstrip("/"))
 
 
 def text_of(value: Value) -> str:

@@ -39,7 +39,7 @@ class Status(Enum):
 
 
 #: MAAS takes a machine out of these by itself.
-MOVING = frozenset(
+IN_PROGRESS = frozenset(
     {
         Status.COMMISSIONING,
         Status.TESTING,
@@ -53,7 +53,7 @@ MOVING = frozenset(
 )
 
 #: Ordinary passing states, and also where MAAS puts a machine back when its BMC does not answer. They never time out.
-LINGERING = frozenset({Status.NEW, Status.ALLOCATED})
+MAY_STALL = frozenset({Status.NEW, Status.ALLOCATED})
 
 FAILED = frozenset(
     {

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted
-from maasflow.report.documents import FORMAT, Document
+from maasflow.report.json_output import FORMAT, Document
 from maasflow.report.lines import Line, Tone, local_time, one_line, outcome_words
 
 

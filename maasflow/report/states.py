@@ -7,7 +7,7 @@ from typing import Any
 
 from maasflow.model.applied import Applied, StateResult
 from maasflow.model.text import counted, printable
-from maasflow.report.documents import FORMAT, Document
+from maasflow.report.json_output import FORMAT, Document
 from maasflow.report.lines import Line, Tone, one_line
 
 _RULE = "-" * 10

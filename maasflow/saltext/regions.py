@@ -12,10 +12,10 @@ from maasflow.model.errors import BadInput, MaasflowError
 from maasflow.model.plan import Change, Plan, Remark
 from maasflow.model.result import Result
 from maasflow.model.text import parse_seconds, printable
-from maasflow.report.comments import comment
-from maasflow.report.documents import Document, failure_document, plan_document, result_document
 from maasflow.report.files import KINDS, report_paths, write_reports
+from maasflow.report.json_output import Document, failure_document, plan_document, result_document
 from maasflow.report.regions import merged_plan, merged_result, regions_verdict
+from maasflow.report.salt_comment import comment
 from maasflow.saltext.dispatch import Dispatch, Lost, Reply, batch_size
 from maasflow.saltext.master import SaltMaster
 from maasflow.sls import result_from_data

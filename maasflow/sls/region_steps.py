@@ -13,7 +13,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.plan import Plan
 from maasflow.model.region import RegionSpec
-from maasflow.model.region_state import Ref, Thing, key_ref, source_ref
+from maasflow.model.region_state import Ref, ResourceType, key_ref, source_ref
 from maasflow.model.result import Result, WaitFailed
 from maasflow.model.text import printable
 from maasflow.sls.arguments import names_in, understood, valid_pillar
@@ -74,7 +74,7 @@ def _with_devices(pillar: Checked, names: list[str] | None) -> Checked:
     return replace(pillar, fleet=replace(pillar.fleet, region=replace(pillar.fleet.region, devices=chosen)))
 
 
-def _named(thing: Thing, names: Iterable[str | None]) -> dict[Ref, str]:
+def _named(thing: ResourceType, names: Iterable[str | None]) -> dict[Ref, str]:
     return {Ref(thing, name): name for name in names if name}
 
 
@@ -94,17 +94,23 @@ def process_boot_resources(context: Context, /, **kwargs: Any) -> Return:
 
 
 _SECTIONS = (
-    _Section("fabrics", lambda region: _named(Thing.FABRIC, (each.name for each in region.fabrics))),
-    _Section("subnets", lambda region: {Ref(Thing.SUBNET, each.cidr): key for key, each in region.subnets.items()}),
+    _Section("fabrics", lambda region: _named(ResourceType.FABRIC, (each.name for each in region.fabrics))),
+    _Section(
+        "subnets", lambda region: {Ref(ResourceType.SUBNET, each.cidr): key for key, each in region.subnets.items()}
+    ),
     _Section("boot_sources", _sources),
-    _Section("dhcp_snippets", lambda region: _named(Thing.SNIPPET, (each.name for each in region.snippets))),
-    _Section("package_repositories", lambda region: _named(Thing.REPOSITORY, (r.name for r in region.repositories))),
-    _Section("devices", lambda region: _named(Thing.DEVICE, (each.hostname for each in region.devices))),
-    _Section("maas_config", lambda region: _named(Thing.SETTING, region.config)),
-    _Section("commissioning_scripts", lambda region: _named(Thing.SCRIPT, (each.name for each in region.scripts))),
-    _Section("domain", lambda region: _named(Thing.DOMAIN, [region.default_domain])),
+    _Section("dhcp_snippets", lambda region: _named(ResourceType.SNIPPET, (each.name for each in region.snippets))),
+    _Section(
+        "package_repositories", lambda region: _named(ResourceType.REPOSITORY, (r.name for r in region.repositories))
+    ),
+    _Section("devices", lambda region: _named(ResourceType.DEVICE, (each.hostname for each in region.devices))),
+    _Section("maas_config", lambda region: _named(ResourceType.SETTING, region.config)),
+    _Section(
+        "commissioning_scripts", lambda region: _named(ResourceType.SCRIPT, (each.name for each in region.scripts))
+    ),
+    _Section("domain", lambda region: _named(ResourceType.DOMAIN, [region.default_domain])),
     _Section("sshprefs", lambda region: {key_ref(key): key[:10] for key in region.ssh_keys}),
-    _Section("tags", lambda region: _named(Thing.TAG, (each.name for each in region.tags))),
+    _Section("tags", lambda region: _named(ResourceType.TAG, (each.name for each in region.tags))),
 )
 FUNCTIONS: dict[str, Callable[..., Return]] = {
     **{f"process_{section.key}": section for section in _SECTIONS},

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import maasflow
-from tests.lab import Lab, held, outcomes
+from tests.harness import Lab, held, outcomes
 
 
 @pytest.mark.parametrize(

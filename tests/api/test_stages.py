@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from maasflow import api
-from tests.lab import Lab, box, held, mac, outcomes
+from tests.harness import Lab, box, held, mac, outcomes
 
 SHAPE = {"interface": {"mac": mac(1), "ip": "192.0.2.50"}, "disk_layout": {"type": "lvm"}}
 

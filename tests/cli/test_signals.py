@@ -11,7 +11,7 @@ import pytest
 
 from maasflow.cli.hangups import Hangups
 from maasflow.model.result import Interrupted
-from tests.lab import Lab
+from tests.harness import Lab
 
 DEPLOY = ("deploy", "--poll", "0.1", "--junit", "junit.xml")
 

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from maasflow.decide.network import changes
 from maasflow.maas import connect, find_credentials
-from maasflow.maas.interfaces import InterfaceBench
+from maasflow.maas.network import NetworkWriter
 from maasflow.maas.region import read_topology
-from maasflow.model.errors import CallFailed
+from maasflow.model.errors import ApiError
 from maasflow.pillar import load
-from tests.lab import Lab, box, held
+from tests.harness import Lab, box, held
 from tests.sites.network import HARDWARE, NETWORKS, nic_mac
 
 
@@ -48,11 +48,11 @@ class Cabling:
         """Send the changes, or the first few, and give their summaries."""
         machine = self.machine
         writes = changes(spec, machine, self.topology)[:stop_after]
-        bench = InterfaceBench(self.maas.transport, machine)
+        bench = NetworkWriter(self.maas.transport, machine)
         for write in writes:
             bench.send(write)
         if writes and last_twice:
-            with suppress(CallFailed):
+            with suppress(ApiError):
                 bench.send(writes[-1])
         return [write.summary for write in writes]
 

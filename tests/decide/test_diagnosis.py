@@ -5,11 +5,11 @@ import pytest
 from maasflow.decide.diagnosis import CAUSES, UNKNOWN, diagnose
 from maasflow.maas import connect, find_credentials
 from maasflow.model import actions
-from maasflow.model.errors import CallFailed
-from maasflow.model.observed import Evidence, FailedScript, Happening, LogEntry
+from maasflow.model.errors import ApiError
+from maasflow.model.observed import EventType, FailedScript, FailureDetails, MaasEvent
 from maasflow.model.status import Status
 from tests.conftest import ROOT
-from tests.lab import Lab, held
+from tests.harness import Lab, held
 
 STALE = "Failed to power on node - Power on for the node failed: Could not contact node's BMC: timed out"
 TIMED_OUT = "Marking node failed - Node operation 'Deploying' timed out after 30 minutes."
@@ -18,9 +18,9 @@ BOOTED = "Performing PXE boot"
 
 def events(*lines):
     """A deployment's events, each written as MAAS writes a status message."""
-    began = LogEntry(0, "abc", Happening.STATUS_CHANGED, "Node changed status", after=Status.DEPLOYING)
+    began = MaasEvent(0, "abc", EventType.STATUS_CHANGED, "Node changed status", after=Status.DEPLOYING)
     parts = (line.partition(" - ")[::2] for line in lines)
-    return (began, *(LogEntry(number, "abc", Happening.OTHER, *part) for number, part in enumerate(parts, 1)))
+    return (began, *(MaasEvent(number, "abc", EventType.OTHER, *part) for number, part in enumerate(parts, 1)))
 
 
 class Bench:
@@ -38,7 +38,7 @@ class Bench:
         try:
             for write in writes:
                 self.maas.perform(write, self.system_id)
-        except CallFailed as refusal:
+        except ApiError as refusal:
             reply = str(refusal)
         self.sleep(seconds)
         machine = self.maas.read(self.system_id)
@@ -105,7 +105,7 @@ def test_an_earlier_try_is_not_blamed():
 )
 def test_a_refusal_outweighs_the_event_that_blames_the_credentials(reply, key):
     reverted = "Aborting DEPLOYING and reverting to ALLOCATED. Unable to power control the node."
-    evidence = Evidence(events=events(f"Failed to query node's BMC - (admin) - {reverted}"))
+    evidence = FailureDetails(events=events(f"Failed to query node's BMC - (admin) - {reverted}"))
 
     assert diagnose(Status.ALLOCATED, reply, evidence).key == key
 
@@ -123,8 +123,8 @@ def test_a_refusal_outweighs_the_event_that_blames_the_credentials(reply, key):
 def test_the_errors_of_other_power_drivers_are_told_apart(error, key):
     said = f"Failed to power on node - Power on for the node failed: {error}"
 
-    assert diagnose(Status.FAILED_DEPLOYMENT, said, Evidence(events=events(said))).key == key
-    assert diagnose(Status.FAILED_DEPLOYMENT, said, Evidence()).key == key
+    assert diagnose(Status.FAILED_DEPLOYMENT, said, FailureDetails(events=events(said))).key == key
+    assert diagnose(Status.FAILED_DEPLOYMENT, said, FailureDetails()).key == key
 
 
 @pytest.mark.parametrize(
@@ -148,11 +148,11 @@ def test_the_errors_of_other_power_drivers_are_told_apart(error, key):
     ],
 )
 def test_this_trys_events_count_and_a_stale_status_message_does_not(lines, key):
-    assert diagnose(Status.FAILED_DEPLOYMENT, STALE, Evidence(events=events(*lines))).key == key
+    assert diagnose(Status.FAILED_DEPLOYMENT, STALE, FailureDetails(events=events(*lines))).key == key
 
 
 def test_a_log_that_lacks_its_start_does_not_show_that_there_was_no_boot():
-    assert diagnose(Status.FAILED_DEPLOYMENT, "", Evidence(events=events(TIMED_OUT)[1:])).key == "maas-timeout"
+    assert diagnose(Status.FAILED_DEPLOYMENT, "", FailureDetails(events=events(TIMED_OUT)[1:])).key == "maas-timeout"
 
 
 @pytest.mark.parametrize(
@@ -167,18 +167,20 @@ def test_a_log_that_lacks_its_start_does_not_show_that_there_was_no_boot():
     ],
 )
 def test_the_installation_log_is_read(output, key):
-    assert diagnose(Status.FAILED_DEPLOYMENT, "", Evidence((FailedScript("install.log", False, output),))).key == key
+    assert (
+        diagnose(Status.FAILED_DEPLOYMENT, "", FailureDetails((FailedScript("install.log", False, output),))).key == key
+    )
 
 
 @pytest.mark.parametrize(
     ("output", "key"), [("Input/output error", "hardware-test"), ("E: Unable to locate package fio", "mirror")]
 )
 def test_a_test_that_could_not_be_installed_is_not_the_hardwares_fault(output, key):
-    assert diagnose(Status.FAILED_TESTING, "", Evidence((FailedScript("fio", True, output),))).key == key
+    assert diagnose(Status.FAILED_TESTING, "", FailureDetails((FailedScript("fio", True, output),))).key == key
 
 
 def test_without_evidence_the_cause_is_unknown():
-    assert diagnose(Status.FAILED_DEPLOYMENT, "", Evidence()) is UNKNOWN
+    assert diagnose(Status.FAILED_DEPLOYMENT, "", FailureDetails()) is UNKNOWN
 
 
 def test_the_manual_lists_every_cause_as_it_is_reported():

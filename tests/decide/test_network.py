@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from maasflow.decide.network import changes, outline, undescribed
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.topology import Topology
 from maasflow.pillar.export.network import network_of
 from tests.decide.cabling import Cabling, nic, spec_of
-from tests.lab import outcomes
+from tests.harness import outcomes
 from tests.sites.network import nic_mac
 
 STATIC = {"mode": "static", "ip": "192.0.2.50"}
@@ -150,7 +150,9 @@ def test_a_fabric_that_is_newer_than_the_topology_is_no_obstacle():
 
 def test_an_auto_link_needs_its_subnet_named_when_the_vlan_has_not_exactly_one():
     cabling = Cabling()
-    with pytest.raises(Misfit, match="a: mode auto needs one subnet, and the untagged VLAN of fabric-0 has none"):
+    with pytest.raises(
+        PillarMismatch, match="a: mode auto needs one subnet, and the untagged VLAN of fabric-0 has none"
+    ):
         changes(spec_of({"a": nic(1)}), cabling.machine, replace(cabling.topology, subnets=()))
 
 
@@ -177,7 +179,7 @@ def tagged(**keys):
     ],
 )
 def test_what_cannot_be_done_is_a_misfit_that_says_why(interfaces, why):
-    with pytest.raises(Misfit, match=why):
+    with pytest.raises(PillarMismatch, match=why):
         Cabling().changes(spec_of(interfaces))
 
 

@@ -1,6 +1,6 @@
 """A machine with bonds and VLANs whose board, and so every MAC, was replaced."""
 
-from tests.lab import Lab, box, mac
+from tests.harness import Lab, box, mac
 
 
 def wired(number, **more):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab import Lab, held, mac, rack
+from tests.harness import Lab, held, mac, rack
 
 BLANK = {"disk_layout": {"type": "blank"}}
 

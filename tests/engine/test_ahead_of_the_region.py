@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from maasflow.api import report
-from tests.lab import Lab, box, held, interrupt, mac, outcomes
+from tests.harness import Lab, box, held, interrupt, mac, outcomes
 
 TOO_BIG = {"disk_layout": {"type": "flat", "root_size": "900T"}}
 NO_SUCH_NIC = {"interfaces": {"b": {"mac": mac(9), "mode": "dhcp"}}}

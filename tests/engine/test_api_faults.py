@@ -1,7 +1,7 @@
 import pytest
 
 import maasflow
-from tests.lab import Lab, outcomes
+from tests.harness import Lab, outcomes
 
 EVERY_RECIPE = {"commission": ["fail", "ok"], "test": ["fail", "ok"], "encrypted_disks": True}
 WRITES = [

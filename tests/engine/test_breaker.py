@@ -1,4 +1,4 @@
-from tests.lab import Lab, held, held_rack, outcomes
+from tests.harness import Lab, held, held_rack, outcomes
 
 
 def test_when_the_probe_fails_the_rest_are_not_deleted():

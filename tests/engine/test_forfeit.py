@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.lab import Lab, box, held, interrupt, mac, outcomes
+from tests.harness import Lab, box, held, interrupt, mac, outcomes
 
 
 def release(lab, **arguments):

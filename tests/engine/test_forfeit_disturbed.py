@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from tests.engine.test_forfeit import OLD_BOARD, redeploy, reimage, release
-from tests.lab import Lab, box, held, held_rack, interrupt, outcomes
+from tests.harness import Lab, box, held, held_rack, interrupt, outcomes
 
 
 def cut_short(lab, command, when, **arguments):

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 import maasflow
-from tests.lab import PASSWORD, Lab, box, held, outcomes
+from tests.harness import PASSWORD, Lab, box, held, outcomes
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from maasflow.model.events import Looked
-from tests.lab import Lab, held, mac, outcomes
+from tests.harness import Lab, held, mac, outcomes
 
 
 def test_with_100_machines_a_look_in_which_nothing_changed_costs_at_most_3_requests():

@@ -1,6 +1,6 @@
 """Faults that the stateful test found, each at its simplest."""
 
-from tests.lab import Lab, box, held, outcomes
+from tests.harness import Lab, box, held, outcomes
 
 
 def test_a_tag_lost_in_an_outage_is_not_taken_as_given_because_the_machine_moved_on():

@@ -8,7 +8,7 @@ import pytest
 import maasflow
 from maasflow.maas import transport
 from maasflow.model.result import MaasLost
-from tests.lab import Lab, outcomes
+from tests.harness import Lab, outcomes
 
 FAULTS = ["refused", "reset", "429", "500", "502", "503", "504", "lost", "truncated", "stall"]
 WRITES = ["create", "allocate", "deploy"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.lab import Lab, box, held
+from tests.harness import Lab, box, held
 
 
 def recovery(**recipes):

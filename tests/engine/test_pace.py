@@ -1,5 +1,5 @@
-from maasflow.engine.pace import FEWEST_WORKERS, MOST_WORKERS, Throttle
-from tests.lab import Lab
+from maasflow.engine.scheduling import FEWEST_WORKERS, MOST_WORKERS, Throttle
+from tests.harness import Lab
 
 QUICK = [("create", 1.0)]
 

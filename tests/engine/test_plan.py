@@ -2,7 +2,7 @@ import pytest
 
 import maasflow
 from maasflow.model.events import Notice, Sent
-from tests.lab import Lab, box, held, mac, outcomes
+from tests.harness import Lab, box, held, mac, outcomes
 
 SHAPE = {
     "interfaces": {"pxe": {"mac": mac(1), "mode": "static", "ip": "192.0.2.50", "subnet": "192.0.2.0/24"}},

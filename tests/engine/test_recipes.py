@@ -1,6 +1,6 @@
 import pytest
 
-from tests.lab import Lab, box, held, outcomes, rack
+from tests.harness import Lab, box, held, outcomes, rack
 
 ROAD = ["create", "allocate", "deploy"]
 MARKS = ["mark_broken", "mark_fixed"]

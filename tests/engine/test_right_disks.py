@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from tests.engine.test_forfeit import OLD_BOARD, reimage
-from tests.lab import Lab, box, held, held_rack, interrupt, rack
+from tests.harness import Lab, box, held, held_rack, interrupt, rack
 
 DISKS = {"sda": {"size": "2T", "serial": "DATA"}, "sdb": {"size": "500G", "serial": "SYSTEM"}}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.lab import Lab, bmc, box, held, mac, outcomes
+from tests.harness import Lab, bmc, box, held, mac, outcomes
 
 THREE_DISKS = {"disks": {"sda": "500G", "sdb": "500G", "sdc": "2T"}, "encrypted_disks": True}
 

@@ -6,7 +6,7 @@ import pytest
 
 import maasflow
 from tests.engine.test_forfeit_disturbed import cut_short
-from tests.lab import Lab, box, held, held_rack, interrupt, outcomes
+from tests.harness import Lab, box, held, held_rack, interrupt, outcomes
 
 
 def must_end(lab):

@@ -10,10 +10,10 @@ import pytest
 from maasflow.api import VirtualClock
 from maasflow.maas import connect, find_credentials
 from maasflow.model import actions
-from maasflow.model.errors import MaasflowError, Outage, Stumble
+from maasflow.model.errors import MaasflowError, MaasUnavailable, TransientError
 from maasflow.model.spec import Power
 from maasflow.sim import Simulator
-from tests.lab import SECONDS
+from tests.harness import SECONDS
 
 
 class Bench:
@@ -47,7 +47,7 @@ class Bench:
             try:
                 if not self._delete_ours():
                     return
-            except (Outage, Stumble):
+            except (MaasUnavailable, TransientError):
                 self.sleep(5)
         pytest.fail(f"Delete these machines from MAAS, if they are there: {', '.join(self._made.values())}")
 

@@ -3,8 +3,8 @@
 import pytest
 
 from maasflow.model import actions
-from maasflow.model.errors import Refused, Stumble
-from maasflow.model.observed import Claim, Happening
+from maasflow.model.errors import RequestRejected, TransientError
+from maasflow.model.observed import Claim, EventType
 from maasflow.model.status import Status
 
 
@@ -39,7 +39,7 @@ def test_machines_are_found_by_hostname_mac_and_id_and_left_out_by_status(bench)
 def test_a_hostname_cannot_be_taken_twice(bench):
     first = bench.create()
 
-    with pytest.raises(Refused, match=r"(?i)hostname"):
+    with pytest.raises(RequestRejected, match=r"(?i)hostname"):
         bench.create(first.hostname)
 
 
@@ -67,11 +67,11 @@ def test_our_comment_on_a_broken_machine_and_our_claim_can_be_read_back(bench):
     system_id = bench.until(bench.create(), Status.COMMISSIONING).system_id
 
     assert bench.maas.perform(actions.MarkBroken("maasflow: test"), system_id).status is Status.BROKEN
-    assert [e.text for e in bench.maas.log(system_id) if e.kind is Happening.MARKED_BROKEN] == ["maasflow: test"]
+    assert [e.text for e in bench.maas.log(system_id) if e.kind is EventType.MARKED_BROKEN] == ["maasflow: test"]
     assert bench.maas.perform(actions.MarkFixed(), system_id).status is Status.READY
     assert bench.maas.perform(actions.Allocate(), system_id).status is Status.ALLOCATED
     assert bench.maas.read_claim(system_id)[1] is Claim.OURS
-    with pytest.raises(Stumble):
+    with pytest.raises(TransientError):
         bench.maas.perform(actions.Allocate(), system_id)
 
 
@@ -94,4 +94,4 @@ def test_a_machine_that_boots_is_deployed_and_its_log_says_so(bench):
         bench.maas.perform(action, machine.system_id)
 
     bench.until(machine, Status.DEPLOYED, 3600)
-    assert bench.maas.log(machine.system_id)[-1].kind is Happening.DEPLOYED
+    assert bench.maas.log(machine.system_id)[-1].kind is EventType.DEPLOYED

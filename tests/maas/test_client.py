@@ -5,8 +5,8 @@ import base64
 import pytest
 
 from maasflow.model import actions
-from maasflow.model.errors import Outage, Refused
-from maasflow.model.observed import Happening, Machine
+from maasflow.model.errors import MaasUnavailable, RequestRejected
+from maasflow.model.observed import EventType, Machine
 from maasflow.model.secret import MASK, Secret
 from maasflow.model.status import Status
 from tests.maas.scripted import URL, Script, event, form, query, record, reply
@@ -52,14 +52,14 @@ def test_a_maas_without_not_status_is_asked_for_it_only_once():
 
 @pytest.mark.parametrize("answer", [[record()], reply({"agent_name": ["No such constraint."]}, 400)])
 def test_a_maas_that_cannot_filter_by_agent_gives_no_claim(answer):
-    with pytest.raises(Refused, match="claims cannot be told apart"):
+    with pytest.raises(RequestRejected, match="claims cannot be told apart"):
         Script(answer).maas.read_claim("abc123")
 
 
 def test_a_deleted_machine_does_not_prove_that_the_agent_filter_works():
     maas = Script([], [], [], reply("Not Found", 404), [record()]).maas
     assert maas.read_claim("gone")[0] is None
-    with pytest.raises(Refused, match="ignores"):
+    with pytest.raises(RequestRejected, match="ignores"):
         maas.read_claim("abc123")
 
 
@@ -81,11 +81,12 @@ def test_a_log_is_paged_back_to_the_last_deployment():
     script = Script(event_log(events))
     log = script.maas.log("abc123")
     assert [entry.id for entry in log] == list(range(3500, 1199, -1))
-    assert (log[-1].kind, len(script.sent)) == (Happening.DEPLOYED, 3)
+    assert (log[-1].kind, len(script.sent)) == (EventType.DEPLOYED, 3)
 
 
 @pytest.mark.parametrize(
-    ("answer", "error"), [({"count": 0}, Outage), ({"events": [event(number) for number in range(1000)]}, Refused)]
+    ("answer", "error"),
+    [({"count": 0}, MaasUnavailable), ({"events": [event(number) for number in range(1000)]}, RequestRejected)],
 )
 def test_a_log_that_cannot_be_read_in_full_is_an_error(answer, error):
     with pytest.raises(error):
@@ -166,7 +167,7 @@ def test_a_write_that_maas_would_apply_to_anything_is_not_sent(action, system_id
 def test_a_name_stays_one_segment_of_the_path():
     script = Script(record())
     script.maas.read("../x?op=y")
-    with pytest.raises(Refused):
+    with pytest.raises(RequestRejected):
         script.maas.read("..")
     assert [request.url for request in script.sent] == [f"{URL}/api/2.0/machines/..%2Fx%3Fop%3Dy/"]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from maasflow.model.actions import Release
-from maasflow.model.errors import MaasflowError, MaasUnusable, Outage, Refused, Stumble
+from maasflow.model.errors import MaasflowError, MaasUnavailable, MaasUnusable, RequestRejected, TransientError
 from maasflow.model.status import Status
 from tests.maas.scripted import Script, reply
 
@@ -36,14 +36,16 @@ def test_every_recorded_machine_is_understood(exchanges):
 
 
 def test_every_recorded_error_is_one_line_of_the_right_kind(exchanges):
-    kinds = {401: (MaasUnusable, Outage), 409: Stumble, 500: Stumble, 503: Stumble}
+    kinds = {401: (MaasUnusable, MaasUnavailable), 409: TransientError, 500: TransientError, 503: TransientError}
     failures = [exchange for exchange in exchanges if exchange["status"] >= 400]
     assert len(failures) > 100
     for exchange in failures:
         with pytest.raises(MaasflowError, match=r"\A[^\n]{5,}\Z") as caught:
             Script(replayed(exchange)).maas.perform(Release(), "abc123")
         no_rack = exchange["status"] == 400 and "no rack" in exchange["note"] and "/machines/" in exchange["path"]
-        assert isinstance(caught.value, Outage if no_rack else kinds.get(exchange["status"], Refused)), exchange["note"]
+        assert isinstance(
+            caught.value, MaasUnavailable if no_rack else kinds.get(exchange["status"], RequestRejected)
+        ), exchange["note"]
 
 
 def test_a_late_clock_is_told_from_a_bad_key(exchanges):

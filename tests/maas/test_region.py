@@ -10,7 +10,7 @@ import requests
 
 from maasflow.maas import connect, find_credentials
 from maasflow.model.actions import Release
-from maasflow.model.errors import BadInput, MaasUnusable, Outage
+from maasflow.model.errors import BadInput, MaasUnavailable, MaasUnusable
 from tests.maas.scripted import ADMIN, KEY, Script, record, reply
 from tests.maas.test_wire import GOOD, Handler
 
@@ -77,7 +77,7 @@ def test_a_failed_write_is_not_repeated_elsewhere_and_the_run_moves_on_for_good(
     script = region(answers)
     script.maas.site()
     answers[1] = reply("", 504)
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         script.maas.perform(Release(), "abc123")
     assert ports(script) == [1, 1, 1]
     answers[1] = WELL
@@ -93,7 +93,7 @@ def test_a_wrong_url_is_not_believed_while_the_right_one_is_down(bad):
     script.maas.site()
     answers[1] = DOWN
     for _ in range(2):
-        with pytest.raises(Outage):
+        with pytest.raises(MaasUnavailable):
             script.maas.read("abc123")
         script.slept.append(3600)
     answers[1] = WELL
@@ -102,7 +102,7 @@ def test_a_wrong_url_is_not_believed_while_the_right_one_is_down(bad):
 
 def test_refusals_on_both_sides_of_a_long_restart_do_not_add_up():
     script = Script(*[reply("", 401)] * 3, DOWN, reply("", 401), record())
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         script.maas.read("abc123")
     script.slept.append(3600)
     assert script.maas.read("abc123").system_id == "abc123"

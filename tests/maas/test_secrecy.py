@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from maasflow.maas.secrecy import Secrets
+from maasflow.maas.redact import Secrets
 from maasflow.model.actions import Deploy, Settings, Update
-from maasflow.model.errors import Refused
+from maasflow.model.errors import RequestRejected
 from maasflow.model.secret import MASK, Secret
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
@@ -55,7 +55,7 @@ def test_user_data_is_masked_whole_encoded_and_line_by_line():
 )
 def test_an_error_that_repeats_what_was_sent_is_scrubbed(action):
     script = Script(lambda request: reply(form(request) | {"key": KEY.split(":")}, 400))
-    with pytest.raises(Refused) as caught:
+    with pytest.raises(RequestRejected) as caught:
         script.maas.perform(action, "abc123")
     assert not [secret for secret in ("hunter2", "I2Nsb3Vk", *KEY.split(":")) if secret in str(caught.value)]
 

@@ -4,8 +4,8 @@ import pytest
 
 from maasflow.maas import connect, find_credentials
 from maasflow.model import actions
-from maasflow.model.errors import MaasUnusable, Outage, Refused, Stumble
-from maasflow.model.observed import Claim, Happening, Site
+from maasflow.model.errors import MaasUnavailable, MaasUnusable, RequestRejected, TransientError
+from maasflow.model.observed import Claim, EventType, MaasInfo
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
@@ -51,9 +51,9 @@ def test_a_machine_goes_from_nothing_to_deployed_and_back():
     assert lab.settle(actions.Allocate()).status is Status.ALLOCATED
     deployed = lab.settle(actions.Deploy("custom/rocky9", user_data=Secret("#cloud-config\n")))
     assert (deployed.status, deployed.osystem, deployed.distro_series) == (Status.DEPLOYED, "custom", "rocky9")
-    assert lab.maas.log(ready.system_id)[-1].kind is Happening.DEPLOYED
+    assert lab.maas.log(ready.system_id)[-1].kind is EventType.DEPLOYED
     assert lab.settle(actions.Release()).status is Status.READY
-    assert lab.maas.log(ready.system_id)[-1].kind is Happening.RELEASE_ASKED
+    assert lab.maas.log(ready.system_id)[-1].kind is EventType.RELEASE_ASKED
     for _ in range(2):
         assert lab.maas.perform(actions.Delete(), ready.system_id) is None
     assert lab.maas.read(ready.system_id) is None
@@ -77,7 +77,7 @@ def test_each_failure_leaves_evidence_of_its_own_try_and_can_be_repaired():
     tried = [Status.DEPLOYING, Status.FAILED_DEPLOYMENT]
     assert failure(actions.Deploy(), Status.FAILED_DEPLOYMENT) == ([False], tried)
     broken = lab.settle(actions.MarkBroken("maasflow: redeploy"))
-    comments = [entry.text for entry in lab.maas.log(broken.system_id) if entry.kind is Happening.MARKED_BROKEN]
+    comments = [entry.text for entry in lab.maas.log(broken.system_id) if entry.kind is EventType.MARKED_BROKEN]
     assert comments == ["maasflow: redeploy"]
     assert lab.settle(actions.MarkFixed()).status is Status.READY
     assert lab.settle(actions.RunFio(disks=("sda",))).status is Status.READY
@@ -112,8 +112,8 @@ def test_the_feed_shows_each_change_of_status_once():
 
 
 def test_first_contact_says_who_we_are_or_why_not():
-    assert Lab().maas.site() == Site("admin", is_admin=True, erases_on_release=False)
-    assert Lab("joe", config={"enable_disk_erasing_on_release": True}).maas.site() == Site("joe", False, True)
+    assert Lab().maas.site() == MaasInfo("admin", is_admin=True, erases_on_release=False)
+    assert Lab("joe", config={"enable_disk_erasing_on_release": True}).maas.site() == MaasInfo("joe", False, True)
     with pytest.raises(MaasUnusable, match="refused the API key"):
         Lab().client(KEY).site()
     with pytest.raises(MaasUnusable, match="clock is 2h behind"):
@@ -124,19 +124,19 @@ def test_first_contact_says_who_we_are_or_why_not():
 @pytest.mark.parametrize("fault", ["500", "502", "503", "504", "reset", "lost", "truncated", "stall"])
 def test_a_fault_of_the_api_is_an_outage_and_a_create_is_sent_once(fault, source):
     lab = Lab(api={"errors_from": source, "script": [{"fault": fault}]})
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         lab.maas.perform(CREATE, None)
     assert len(lab.sim.log) == 1
 
 
 def test_no_rack_and_no_image_and_no_power_are_three_kinds_of_error():
     lab = Lab(machines={"kvm01": {}}, hardware={"kvm01": {"deploy": "power-refused"}}, api={"no_rack": [{"end": 9}]})
-    with pytest.raises(Outage, match="no rack"):
+    with pytest.raises(MaasUnavailable, match="no rack"):
         lab.settle(actions.Deploy())
     lab.sleep(10)
-    with pytest.raises(Refused, match="'plan9' is not a valid distro_series"):
+    with pytest.raises(RequestRejected, match="'plan9' is not a valid distro_series"):
         lab.settle(actions.Deploy("plan9"))
-    with pytest.raises(Stumble, match="another action"):
+    with pytest.raises(TransientError, match="another action"):
         lab.settle(actions.Deploy())
 
 

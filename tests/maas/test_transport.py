@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from maasflow.model.actions import Create, Release, Settings
-from maasflow.model.errors import MaasUnusable, Outage, Refused, Stumble
+from maasflow.model.errors import MaasUnavailable, MaasUnusable, RequestRejected, TransientError
 from tests.maas.scripted import ADMIN, KEY, Script, record, reply
 
 PAGE = "<html><head><title>Some page</title></head></html>"
@@ -90,7 +90,7 @@ def test_ctrl_c_passes_through_a_wait():
 def test_a_read_is_tried_four_times(fault):
     assert Script(fault, fault, fault, record()).maas.read("abc123").system_id == "abc123"
     script = Script(fault)
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         script.maas.read("abc123")
     assert len(script.sent) == 4
 
@@ -105,34 +105,46 @@ def test_a_read_waits_as_long_as_it_is_asked_to(header):
 def test_only_maas_itself_can_say_that_a_machine_is_gone():
     assert Script(reply("No Machine matches the given query.", 404)).maas.read("abc123") is None
     for body in (PAGE, "404 page not found", ""):
-        with pytest.raises(Outage):
+        with pytest.raises(MaasUnavailable):
             Script(reply(body, 404)).maas.read("abc123")
 
 
 @pytest.mark.parametrize(
     ("answer", "error", "words"),
     [
-        (requests.ReadTimeout(), Outage, "timed out"),
-        (requests.ConnectionError(ConnectionResetError()), Outage, "lost"),
-        (reply('{"system'), Outage, "cut short"),
-        (reply(PAGE), Outage, "HTML"),
-        (reply(PAGE, 504), Outage, "504"),
-        (reply(PAGE, 500), Outage, "500"),
-        (reply("Internal Server Error", 500), Outage, "500"),
-        (reply("FATAL:  the database system is in recovery mode", 500), Outage, "database"),
-        (reply("server closed the connection unexpectedly", 500), Outage, "closed"),
-        (reply("no healthy upstream", 503), Outage, "503"),
-        (reply("", 429, Retry_After="120"), Outage, "429"),
-        (reply("", 307, Location="http://example.com/"), Outage, "redirects"),
-        (reply("Nonce already used: x", 401), Outage, "twice"),
-        (reply("Deployment operating system ubuntu focal is unavailable.", 400), Outage, "no rack controller"),
-        (reply("Deployment operating system ubuntu noble is unavailable for arm64/generic.", 400), Refused, "noble"),
-        (reply("No more IPs available in subnet: 192.0.2.0/30.", 503, Retry_After="10"), Stumble, "^No more IPs"),
-        (reply("Unconfigured power type.", 500), Stumble, "^Unconfigured power type.$"),
-        (reply("Can't deploy", 409), Stumble, "^Can't deploy$"),
-        (reply({"__all__": ["No."], "zone": ["Not\nhere.", "Sorry."]}, 400), Refused, "^No.; zone: Not here. Sorry.$"),
-        (reply("\x1b[2Jno", 400), Refused, r"^\\x1b\[2Jno$"),
-        (reply("", 403), Refused, "locked"),
+        (requests.ReadTimeout(), MaasUnavailable, "timed out"),
+        (requests.ConnectionError(ConnectionResetError()), MaasUnavailable, "lost"),
+        (reply('{"system'), MaasUnavailable, "cut short"),
+        (reply(PAGE), MaasUnavailable, "HTML"),
+        (reply(PAGE, 504), MaasUnavailable, "504"),
+        (reply(PAGE, 500), MaasUnavailable, "500"),
+        (reply("Internal Server Error", 500), MaasUnavailable, "500"),
+        (reply("FATAL:  the database system is in recovery mode", 500), MaasUnavailable, "database"),
+        (reply("server closed the connection unexpectedly", 500), MaasUnavailable, "closed"),
+        (reply("no healthy upstream", 503), MaasUnavailable, "503"),
+        (reply("", 429, Retry_After="120"), MaasUnavailable, "429"),
+        (reply("", 307, Location="http://example.com/"), MaasUnavailable, "redirects"),
+        (reply("Nonce already used: x", 401), MaasUnavailable, "twice"),
+        (reply("Deployment operating system ubuntu focal is unavailable.", 400), MaasUnavailable, "no rack controller"),
+        (
+            reply("Deployment operating system ubuntu noble is unavailable for arm64/generic.", 400),
+            RequestRejected,
+            "noble",
+        ),
+        (
+            reply("No more IPs available in subnet: 192.0.2.0/30.", 503, Retry_After="10"),
+            TransientError,
+            "^No more IPs",
+        ),
+        (reply("Unconfigured power type.", 500), TransientError, "^Unconfigured power type.$"),
+        (reply("Can't deploy", 409), TransientError, "^Can't deploy$"),
+        (
+            reply({"__all__": ["No."], "zone": ["Not\nhere.", "Sorry."]}, 400),
+            RequestRejected,
+            "^No.; zone: Not here. Sorry.$",
+        ),
+        (reply("\x1b[2Jno", 400), RequestRejected, r"^\\x1b\[2Jno$"),
+        (reply("", 403), RequestRejected, "locked"),
     ],
 )
 def test_a_write_that_may_have_arrived_is_sent_once(answer, error, words):
@@ -145,20 +157,20 @@ def test_a_write_that_may_have_arrived_is_sent_once(answer, error, words):
 @pytest.mark.parametrize("fault", [REFUSED, requests.ConnectTimeout(), reply("", 429), reply(LEAK, 401)])
 def test_even_a_write_that_did_nothing_is_left_to_be_decided_again(fault):
     script = Script(fault, record())
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         script.maas.perform(Release(), "abc123")
     assert (len(script.sent), script.slept) == (1, [])
 
 
 def test_a_database_conflict_on_create_points_at_the_bmc_address():
-    with pytest.raises(Stumble, match="another machine probably has this BMC address"):
+    with pytest.raises(TransientError, match="another machine probably has this BMC address"):
         Script(reply(PAGE, 409, Retry_After="5")).maas.perform(Create(Settings(), ("52:54:00:00:00:01",)), None)
 
 
 def test_a_key_that_stays_refused_ends_the_run_and_no_logger_sees_a_secret(caplog):
     caplog.set_level(logging.DEBUG)
     script = Script(reply(LEAK, 401))
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         script.maas.read("abc123")
     script.slept.append(120)
     with pytest.raises(MaasUnusable) as caught:

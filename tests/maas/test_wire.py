@@ -13,7 +13,7 @@ import trustme
 
 from maasflow.maas import connect, find_credentials, transport
 from maasflow.model.actions import Release
-from maasflow.model.errors import MaasUnusable, Outage
+from maasflow.model.errors import MaasUnavailable, MaasUnusable
 from tests.maas.scripted import ADMIN, KEY, record
 
 BODY = json.dumps(ADMIN | record()).encode()
@@ -130,7 +130,7 @@ def port(bound):
 def test_a_write_to_a_closed_port_is_an_outage():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        with client(f"http://127.0.0.1:{port(closed)}") as maas, pytest.raises(Outage, match="was refused"):
+        with client(f"http://127.0.0.1:{port(closed)}") as maas, pytest.raises(MaasUnavailable, match="was refused"):
             maas.perform(Release(), "abc123")
     assert maas.requests == 1
 
@@ -149,7 +149,7 @@ def test_a_write_to_a_closed_port_is_an_outage():
 def test_a_write_without_a_whole_reply_ends_and_is_not_repeated(serve, monkeypatch, answer, drip, cause):
     if drip is not None:
         monkeypatch.setattr(transport, "TIMEOUT", (10, 0.15))
-    with client(serve(answer, drip).url) as maas, pytest.raises(Outage, match=cause):
+    with client(serve(answer, drip).url) as maas, pytest.raises(MaasUnavailable, match=cause):
         maas.perform(Release(), "abc123")
     assert maas.requests == 1
 
@@ -160,5 +160,5 @@ def test_closing_lets_go_of_a_thread_that_waits_for_a_reply(serve):
         with client(server.url) as maas:
             reading = pool.submit(maas.read, "abc123")
             server.asked.wait(30)
-        assert isinstance(reading.exception(30), Outage)
+        assert isinstance(reading.exception(30), MaasUnavailable)
     assert maas.requests == 1

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from maasflow.model.recipe import ANSWERABLE, Step
+from maasflow.model.recipe import RECOVERABLE, Step
 from maasflow.pillar.sections.region import RegionSection
 from tests.manual import examples
 
@@ -21,7 +21,7 @@ def test_the_examples_in_the_reference_are_clean(files):
 
 
 def test_the_reference_names_every_step_and_every_status_that_a_recipe_may_answer():
-    words = [f"``{step.name.lower()}``" for step in Step] + [status.value for status in ANSWERABLE]
+    words = [f"``{step.name.lower()}``" for step in Step] + [status.value for status in RECOVERABLE]
 
     assert [word for word in words if word not in PAGE] == []
 

@@ -3,7 +3,7 @@
 import pytest
 
 from maasflow.pillar import load
-from tests.lab import box, mac
+from tests.harness import box, mac
 
 
 @pytest.mark.parametrize(("name", "warned"), [("stor0", ["name"]), ("eth0.100", [])])

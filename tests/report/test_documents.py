@@ -7,7 +7,7 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Fleet, MachineSpec, Power, Timeouts
 from maasflow.model.status import Status
-from maasflow.report.documents import check_document, result_document, status_document
+from maasflow.report.json_output import check_document, result_document, status_document
 from maasflow.report.listings import status_listing
 from tests.report.nights import LOG, MIRROR, night
 

@@ -9,8 +9,8 @@ from rich.console import Console
 
 from maasflow.cli.terminal import Terminal
 from maasflow.model.events import Changed, Notice, Recovering, Sent, Started
-from maasflow.report.documents import result_document
 from maasflow.report.history import history_document, history_listing
+from maasflow.report.json_output import result_document
 from maasflow.report.junit import junit
 from maasflow.report.live import LiveView
 from maasflow.report.log import RunLog

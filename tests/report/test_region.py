@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 from maasflow.model.plan import Change, Loss, Plan, Remark
 from maasflow.model.result import MachineResult, Outcome, Result
-from maasflow.report.documents import result_document
+from maasflow.report.json_output import result_document
 from maasflow.report.junit import junit
 from maasflow.report.losses import loss_listing
 from maasflow.report.page import page

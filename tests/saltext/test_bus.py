@@ -7,7 +7,7 @@ import pytest
 
 from maasflow.model.events import Changed
 from maasflow.saltext.bus import Bus, has_bus
-from tests.lab import Lab, held
+from tests.harness import Lab, held
 
 
 def test_a_recovery_is_told_with_each_status_and_one_outcome():

@@ -11,7 +11,7 @@ from maasflow.cli.invocation import run
 from maasflow.pillar.roots import sls_name
 from maasflow.sim import Simulator
 from tests.conftest import ROOT
-from tests.lab import rack
+from tests.harness import rack
 
 STEPS = ("wait_for_ready", "wait_for_ready_or_deployed", "assign_ip", "storage", "deploy", "wait_for_deployed")
 OPERATORS_ORDER = [

@@ -4,8 +4,8 @@ import pytest
 
 from maasflow.model.plan import Change
 from maasflow.model.result import Result
-from maasflow.report.comments import comment
 from maasflow.report.regions import merged_result
+from maasflow.report.salt_comment import comment
 from maasflow.saltext.dispatch import Reply
 from maasflow.saltext.master import SaltMaster
 from maasflow.saltext.regions import deploy_regions, region_result

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from tests.lab import mac
+from tests.harness import mac
 
 
 class Net(NamedTuple):

@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.lab import PASSWORD, Lab, bmc, held, mac
+from tests.harness import PASSWORD, Lab, bmc, held, mac
 from tests.sites.holdings import left_out
 
 LOGIN = {"power_user": "bmc-admin", "power_pass": PASSWORD}

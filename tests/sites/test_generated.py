@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import maasflow
-from tests.lab import Lab, box
+from tests.harness import Lab, box
 from tests.sites import network
 from tests.sites.holdings import holdings, left_out
 from tests.sites.region import catalogues, images, regions

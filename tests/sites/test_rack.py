@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.lab import Lab, box, mac, outcomes
+from tests.harness import Lab, box, mac, outcomes
 from tests.sites.holdings import holdings, left_out, machines
 
 REGION = {

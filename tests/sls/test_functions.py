@@ -11,7 +11,7 @@ from maasflow.saltext.modules import maas as salt_module
 from maasflow.sls import Context, result_from_data, result_to_data
 from maasflow.sls.arguments import understood
 from maasflow.sls.functions import FUNCTIONS
-from tests.lab import PASSWORD, Lab, box, held, mac
+from tests.harness import PASSWORD, Lab, box, held, mac
 from tests.sites.region import ssh_key
 from tests.sls.calls import call, context_of
 

@@ -7,7 +7,7 @@ import pytest
 from maasflow.model.events import Changed, Sent
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.sls.returns import Writes
-from tests.lab import Lab, held
+from tests.harness import Lab, held
 from tests.sls.calls import state
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import maasflow
-from tests.lab import Lab
+from tests.harness import Lab
 from tests.soak.oracle import Oracle
 from tests.soak.people import COLLEAGUE, act
 from tests.soak.stories import DISKS, SECRETS

@@ -79,9 +79,9 @@ def wrong_box(write, machine, name, pillar, site, us):
     macs = [pxe, *(nic["mac"] for nic in definition.get("interfaces", {}).values())]
     if pxe and pxe not in machine.macs:
         yield "its MAC is not the pillar's"
-    rivals = [rival for mac in macs if (rival := site.by_mac.get(mac, machine)) is not machine]
+    conflicts = [rival for mac in macs if (rival := site.by_mac.get(mac, machine)) is not machine]
     # MAAS hides other people's machines from a key that is not an administrator's.
-    if any(site.users.named(us).admin or rival.owner in (None, us) for rival in rivals):
+    if any(site.users.named(us).admin or rival.owner in (None, us) for rival in conflicts):
         yield "another machine has one of its MACs"
     if machine.hostname != name and write != "update":
         yield f"it is called {machine.hostname}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.lab import PASSWORD, box, held, mac
+from tests.harness import PASSWORD, box, held, mac
 from tests.soak.troubles import Trouble
 
 USER_DATA_TOKEN = "join-7c1e5b90d3"

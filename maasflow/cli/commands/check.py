@@ -10,7 +10,7 @@ from maasflow.cli import options
 from maasflow.cli.runs import read_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadPillar
-from maasflow.report.documents import check_document
+from maasflow.report.json_output import check_document
 from maasflow.report.listings import fleet_listing, problem_lines
 
 

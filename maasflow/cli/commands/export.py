@@ -10,7 +10,7 @@ from maasflow.cli import options
 from maasflow.cli.runs import api_arguments, print_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.text import counted
-from maasflow.report.documents import FORMAT
+from maasflow.report.json_output import FORMAT
 from maasflow.report.lines import Line, Tone, one_line
 
 

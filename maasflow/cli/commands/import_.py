@@ -8,7 +8,7 @@ from maasflow.cli import options
 from maasflow.cli.runs import print_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.text import counted
-from maasflow.report.documents import check_document
+from maasflow.report.json_output import check_document
 from maasflow.report.lines import Line, Tone
 from maasflow.report.listings import problem_lines
 

@@ -13,7 +13,7 @@ import click
 from maasflow.cli import options
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
-from maasflow.report.documents import FORMAT
+from maasflow.report.json_output import FORMAT
 from maasflow.report.lines import Line, Tone
 
 _LONGEST_LINE = 1 << 16  # bytes; more than the longest password that the API takes

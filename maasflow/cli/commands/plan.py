@@ -10,7 +10,7 @@ from maasflow.cli import options
 from maasflow.cli.consent import require_names
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
-from maasflow.report.documents import plan_document
+from maasflow.report.json_output import plan_document
 from maasflow.report.plans import plan_listing
 
 

@@ -10,9 +10,9 @@ from maasflow.cli import options
 from maasflow.cli.report_files import ReportFiles
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
-from maasflow.report.documents import result_document
 from maasflow.report.files import KINDS
 from maasflow.report.history import history_document, history_listing
+from maasflow.report.json_output import result_document
 from maasflow.report.lines import Line, local_time
 from maasflow.report.summary import summary
 

@@ -9,7 +9,7 @@ import click
 from maasflow.cli import options
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
-from maasflow.report.documents import status_document
+from maasflow.report.json_output import status_document
 from maasflow.report.listings import status_listing
 
 

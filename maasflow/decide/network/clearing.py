@@ -39,8 +39,8 @@ def obstacles(
         vlan = vlans[parent.key]
         if interface.type is _VLAN:
             return _BOND in siblings or bool(vlan and interface.vlan and vlan.fabric_id != interface.vlan.fabric_id)
-        rivals = siblings if interface.type is _BOND else siblings - {_VLAN}
-        return bool(parent.links or rivals) or moves(interface, vlan)
+        conflicts = siblings if interface.type is _BOND else siblings - {_VLAN}
+        return bool(parent.links or conflicts) or moves(interface, vlan)
 
     def in_the_way(interface: Interface) -> bool:
         if interface.name in described:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.interfaces import Interface
 from maasflow.model.network import InterfaceSpec, InterfaceType
 from maasflow.model.observed import Machine
@@ -57,7 +57,7 @@ def require_nics(spec: MachineSpec, machine: Machine, found: Counterparts) -> No
         if wanted.type is InterfaceType.PHYSICAL and wanted.key not in found:
             nics = ", ".join(f"{each.name} {each.mac}" for each in machine.network if not each.parents)
             which = f"has the MAC {wanted.mac}" if wanted.mac else "boots"
-            raise Misfit(f"{wanted.key}: no NIC {which}; MAAS found {nics or 'none'}")
+            raise PillarMismatch(f"{wanted.key}: no NIC {which}; MAAS found {nics or 'none'}")
 
 
 def spare_name(nic: Interface) -> str:
@@ -78,6 +78,6 @@ def final_names(spec: MachineSpec, found: Counterparts) -> dict[str, str]:
             nic = found[wanted.key]
             name = spare_name(nic) if nic.name in given else nic.name
         if rival := next((key for key in names if names[key] == name), None):
-            raise Misfit(f"{rival} and {wanted.key} would both be called {name}: give one of them another name")
+            raise PillarMismatch(f"{rival} and {wanted.key} would both be called {name}: give one of them another name")
         names[wanted.key] = name
     return names

@@ -10,10 +10,10 @@ from ipaddress import ip_address
 from maasflow.decide.network.clearing import moves
 from maasflow.decide.network.counterparts import Counterparts
 from maasflow.decide.network.placement import subnet_of
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import LinkMode
-from maasflow.model.network_changes import AddLink, RemoveLink, SetGateway, vlan_words
+from maasflow.model.network_actions import AddLink, RemoveLink, SetGateway, vlan_words
 from maasflow.model.spec import MachineSpec
 from maasflow.model.topology import Subnet, Topology, Vlan
 
@@ -40,7 +40,9 @@ def wanted_links(spec: MachineSpec, names: Mapping[str, str], topology: Topology
     for key, position, subnet, gateway in routes.values():
         if subnet.gateway_ip != gateway:
             has = f"has {subnet.gateway_ip}" if subnet.gateway_ip else "has none"
-            raise Misfit(f"{key}: the gateway is {gateway}, but MAAS uses the gateway_ip of {subnet.cidr}, which {has}")
+            raise PillarMismatch(
+                f"{key}: the gateway is {gateway}, but MAAS uses the gateway_ip of {subnet.cidr}, which {has}"
+            )
         wanted[key][position] = replace(wanted[key][position], is_gateway=True)
     return wanted
 
@@ -134,4 +136,4 @@ def _only_subnet(key: str, vlan: Vlan | None, topology: Topology) -> Subnet:
         return subnets[0]
     count = ", ".join(each.cidr for each in subnets) or "none"
     why = f"{vlan_words(vlan)} has {count}" if vlan else "it is on no VLAN"
-    raise Misfit(f"{key}: mode auto needs one subnet, and {why}; set its subnet, or mode: unconfigured")
+    raise PillarMismatch(f"{key}: mode auto needs one subnet, and {why}; set its subnet, or mode: unconfigured")

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from ipaddress import ip_address, ip_network
 
 from maasflow.decide.network.counterparts import Counterparts, boot_mac
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.network import InterfaceSpec, InterfaceType, LinkSpec
-from maasflow.model.network_changes import vlan_words
+from maasflow.model.network_actions import vlan_words
 from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
 from maasflow.model.topology import Subnet, Topology, Vlan
@@ -28,16 +28,16 @@ def subnet_of(key: str, link: LinkSpec, topology: Topology) -> Subnet | None:
         named = [each for each in topology.subnets if each.cidr == link.subnet]
         named = named or [each for each in topology.subnets if each.name == link.subnet]
         if not named:
-            raise Misfit(f"{key}: MAAS has no subnet {link.subnet}; correct it, or add it under subnets")
+            raise PillarMismatch(f"{key}: MAAS has no subnet {link.subnet}; correct it, or add it under subnets")
         if link.ip and ip_address(link.ip) not in _network(named[0].cidr):
-            raise Misfit(f"{key}: {link.ip} is outside its subnet, {named[0].cidr}")
+            raise PillarMismatch(f"{key}: {link.ip} is outside its subnet, {named[0].cidr}")
         return named[0]
     if not (text := link.ip or link.gateway):
         return None
     address = ip_address(text)
     if holders := [each for each in topology.subnets if address in _network(each.cidr)]:
         return max(holders, key=lambda each: _network(each.cidr).prefixlen)
-    raise Misfit(f"{key}: no subnet in MAAS holds {text}; correct it, or add one under subnets")
+    raise PillarMismatch(f"{key}: no subnet in MAAS holds {text}; correct it, or add one under subnets")
 
 
 def vlans_of(spec: MachineSpec, machine: Machine, found: Counterparts, topology: Topology) -> dict[str, Vlan | None]:
@@ -89,7 +89,7 @@ def _allowed(segment: _Segment, known: Mapping[int, Vlan], topology: Topology) -
             said = {name: value for name, value in vars(each.vlan).items() if value is not None}
             words = ", ".join(f"{name} {value}" for name, value in said.items())
             if not (fit := [vlan for vlan in known.values() if said.items() <= vars(vlan).items()]):
-                raise Misfit(f"{each.key}: MAAS has no VLAN with {words}; correct it, or add it under fabrics")
+                raise PillarMismatch(f"{each.key}: MAAS has no VLAN with {words}; correct it, or add it under fabrics")
             demands[f"{each.key}'s vlan ({words})"] = fit
         for link in each.links:
             if (subnet := subnet_of(each.key, link, topology)) and (vlan := known.get(subnet.vlan_id)):
@@ -99,7 +99,9 @@ def _allowed(segment: _Segment, known: Mapping[int, Vlan], topology: Topology) -
     first, *others = demands.values()
     if allowed := [vlan for vlan in first if all(vlan in other for other in others)]:
         return allowed
-    raise Misfit(f"{' and '.join(demands)} must be on one VLAN, and are not; a tagged VLAN needs its own interface")
+    raise PillarMismatch(
+        f"{' and '.join(demands)} must be on one VLAN, and are not; a tagged VLAN needs its own interface"
+    )
 
 
 def _base(
@@ -115,20 +117,28 @@ def _base(
         return next(iter(present), None)
     fit = [vlan for vlan in allowed or known.values() if all(vlan.fabric_id in each for each in fabrics)]
     if not fit:
-        raise Misfit(f"{root[-1].key} and the VLAN interfaces on it must be in one fabric, and are not")
+        raise PillarMismatch(f"{root[-1].key} and the VLAN interfaces on it must be in one fabric, and are not")
     if stay := [vlan for vlan in present if vlan in fit]:
         return stay[0]
     if len(choice := [vlan for vlan in fit if vlan.vid == 0] or fit) > 1:
-        raise Misfit(f"{root[-1].key}: {len(choice)} VLANs fit; choose one with vlan: {{fabric: NAME, vid: NUMBER}}")
+        raise PillarMismatch(
+            f"{root[-1].key}: {len(choice)} VLANs fit; choose one with vlan: {{fabric: NAME, vid: NUMBER}}"
+        )
     return choice[0]
 
 
 def _tagged(wanted: InterfaceSpec, base: Vlan | None, allowed: list[Vlan] | None, known: Mapping[int, Vlan]) -> Vlan:
     if base is None:
-        raise Misfit(f"{wanted.key}: MAAS does not know which fabric {wanted.parents[0]} is plugged into; set its vlan")
+        raise PillarMismatch(
+            f"{wanted.key}: MAAS does not know which fabric {wanted.parents[0]} is plugged into; set its vlan"
+        )
     vlan = next((v for v in known.values() if (v.fabric_id, v.vid) == (base.fabric_id, wanted.vid)), None)
     if allowed and vlan not in allowed:
-        raise Misfit(f"{wanted.key} has the tag {wanted.vid}, but its subnet or vlan is on {vlan_words(allowed[0])}")
+        raise PillarMismatch(
+            f"{wanted.key} has the tag {wanted.vid}, but its subnet or vlan is on {vlan_words(allowed[0])}"
+        )
     if vlan is None:
-        raise Misfit(f"{wanted.key}: {base.fabric} has no VLAN {wanted.vid}; correct it, or add it under fabrics")
+        raise PillarMismatch(
+            f"{wanted.key}: {base.fabric} has no VLAN {wanted.vid}; correct it, or add it under fabrics"
+        )
     return vlan

@@ -21,10 +21,10 @@ from maasflow.decide.network.counterparts import (
 from maasflow.decide.network.links import relinking, wanted_links
 from maasflow.decide.network.placement import vlans_of
 from maasflow.model.actions import NetworkChange
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.interfaces import Interface
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode
-from maasflow.model.network_changes import (
+from maasflow.model.network_actions import (
     NOUNS,
     CreateInterface,
     InterfaceSettings,
@@ -70,7 +70,9 @@ def require_link(spec: MachineSpec, machine: Machine) -> None:
         return
     described = counterparts(spec, machine).values()
     if not any(each.addresses for each in machine.network if each not in described):
-        raise Misfit("no interface would have an address, so MAAS would not deploy it: give one an ip, or mode: auto")
+        raise PillarMismatch(
+            "no interface would have an address, so MAAS would not deploy it: give one an ip, or mode: auto"
+        )
 
 
 def outline(spec: MachineSpec) -> str:
@@ -88,7 +90,9 @@ def _require_room_for_mtus(spec: MachineSpec) -> None:
         below = [limit for parent in each.parents for limit in limits[parent]]
         if each.mtu and below and each.mtu > min(below)[0]:
             mtu, parent = min(below)
-            raise Misfit(f"{each.key}: its MTU, {each.mtu}, is above the {mtu} of {parent}, which it is built on")
+            raise PillarMismatch(
+                f"{each.key}: its MTU, {each.mtu}, is above the {mtu} of {parent}, which it is built on"
+            )
         limits[each.key] = [(each.mtu, each.key)] if each.mtu else below
 
 
@@ -102,7 +106,7 @@ def _renames(kept: Counterparts, others: list[Interface], names: Mapping[str, st
         if name is None:
             name = next((name for name in due if name in due.values() and spare_name(nics[name]) not in nics), None)
             if name is None:
-                raise Misfit(f"no name is free for {', '.join(due)}: give every NIC a name of its own")
+                raise PillarMismatch(f"no name is free for {', '.join(due)}: give every NIC a name of its own")
             to = spare_name(nics[name])
             due[to] = due[name]
         else:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from maasflow.model.errors import Misfit, did_you_mean
-from maasflow.model.region_changes import Amend, Change, Disrupt, Edit, Make, RegionPlan, Rename, RenameDomain
-from maasflow.model.region_state import Ref, Region, Thing, Value, text_of
+from maasflow.model.errors import PillarMismatch, did_you_mean
+from maasflow.model.region_actions import Amend, Change, Disrupt, Edit, Make, RegionPlan, Rename, RenameDomain
+from maasflow.model.region_state import Ref, Region, ResourceType, Value, text_of
 from maasflow.model.text import printable
 
 Values = Mapping[str, Value]
@@ -32,14 +32,14 @@ def _plain(key: str, value: Value) -> object:
     return text.rstrip("/") if "://" in text else text
 
 
-def _disrupts(thing: Thing, edit: Edit) -> bool:
+def _disrupts(thing: ResourceType, edit: Edit) -> bool:
     """Whether it takes from machines in use their subnet's VLAN, their DHCP server, or an image."""
-    if thing is Thing.SELECTION:
+    if thing is ResourceType.SELECTION:
         kept = set(text_of(edit.new).split())
         return "*" not in kept and bool(set(text_of(edit.old).split()) - kept)
-    if thing is Thing.VLAN:
+    if thing is ResourceType.VLAN:
         return edit.key == "dhcp" and bool(edit.old)
-    return (thing, edit.key) == (Thing.SUBNET, "vlan")
+    return (thing, edit.key) == (ResourceType.SUBNET, "vlan")
 
 
 class Draft:
@@ -50,7 +50,7 @@ class Draft:
         self.changes: list[Change] = []
         self._misfits: dict[tuple[str, str], None] = {}
         #: What MAAS will have, by kind.
-        self.held: dict[Thing, dict[Ref, dict[str, Value]]] = defaultdict(dict)
+        self.held: dict[ResourceType, dict[Ref, dict[str, Value]]] = defaultdict(dict)
         for ref, item in region.items.items():
             self.held[ref.thing][ref] = dict(item.values)
 
@@ -67,7 +67,7 @@ class Draft:
         """Inside this, a Misfit ends the work on this target only."""
         try:
             yield
-        except Misfit as why:
+        except PillarMismatch as why:
             self.misfit(target, str(why))
 
     def has(self, ref: Ref) -> bool:
@@ -79,17 +79,17 @@ class Draft:
         if not self.has(ref):
             known = (other.name for other in self.held[ref.thing] if other.parent == ref.parent)
             hint = "" if ref.name[:1].isdigit() else did_you_mean(ref.name, known)  # a near number is no help
-            raise Misfit(f"Neither MAAS nor the pillar has {ref}.{hint}")
+            raise PillarMismatch(f"Neither MAAS nor the pillar has {ref}.{hint}")
         return self.held[ref.thing][ref]
 
-    def children(self, thing: Thing, parent: Ref) -> list[Ref]:
+    def children(self, thing: ResourceType, parent: Ref) -> list[Ref]:
         """The things of this kind that belong to another."""
         return [ref for ref in self.held[thing] if ref.parent == parent]
 
     def subnet(self, name: str) -> Ref:
         """The subnet with this CIDR or name."""
-        named = (ref for ref, values in self.held[Thing.SUBNET].items() if values.get("name") == name)
-        ref = Ref(Thing.SUBNET, name)
+        named = (ref for ref, values in self.held[ResourceType.SUBNET].items() if values.get("name") == name)
+        ref = Ref(ResourceType.SUBNET, name)
         ref = ref if self.has(ref) else next(named, ref)
         self.values(ref)
         return ref
@@ -122,7 +122,7 @@ class Draft:
     def rename(self, old: Ref, name: str, unshown: Values | None = None) -> None:
         """Give it another name, here and wherever it is referred to."""
         extra = (Edit(key, value) for key, value in (unshown or {}).items())
-        change = RenameDomain if old.thing is Thing.DOMAIN else Rename
+        change = RenameDomain if old.thing is ResourceType.DOMAIN else Rename
         self.changes.append(change(old, (Edit("name", name, old.name), *extra)))
 
         def moved(ref: Ref) -> Ref:

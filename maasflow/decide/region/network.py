@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from maasflow.decide.region.draft import Draft, stated
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.region import RegionSpec, SubnetSpec, VlanPlace, VlanSpec
-from maasflow.model.region_state import Ref, Thing, Value, vlan_ref
+from maasflow.model.region_state import Ref, ResourceType, Value, vlan_ref
 
 
 def plan_fabrics(draft: Draft, spec: RegionSpec) -> None:
@@ -16,14 +16,18 @@ def plan_fabrics(draft: Draft, spec: RegionSpec) -> None:
     named = {fabric.name for fabric in spec.fabrics} | {subnet.fabric for subnet in spec.subnets.values()}
     named |= {vlan.relay.fabric for vlan in spec.vlans if vlan.relay}
     for fabric in spec.fabrics:
-        ref, wanted = Ref(Thing.FABRIC, fabric.name), stated(fabric, "name")
+        ref, wanted = Ref(ResourceType.FABRIC, fabric.name), stated(fabric, "name")
         if not draft.has(ref):
             holders = (_fabric_now(draft, each.cidr) for each in spec.subnets.values() if each.fabric == fabric.name)
             if found := next((name for name in holders if name and name not in named), None):
-                shown = draft.values(Ref(Thing.FABRIC, found))
-                draft.rename(Ref(Thing.FABRIC, found), fabric.name, {k: v for k, v in wanted.items() if k not in shown})
+                shown = draft.values(Ref(ResourceType.FABRIC, found))
+                draft.rename(
+                    Ref(ResourceType.FABRIC, found), fabric.name, {k: v for k, v in wanted.items() if k not in shown}
+                )
         draft.ensure(ref, wanted)
-        draft.held[Thing.VLAN].setdefault(vlan_ref(fabric.name, 0), {"mtu": 1500, "dhcp": False})  # MAAS makes it
+        draft.held[ResourceType.VLAN].setdefault(
+            vlan_ref(fabric.name, 0), {"mtu": 1500, "dhcp": False}
+        )  # MAAS makes it
 
 
 def plan_vlans(draft: Draft, spec: RegionSpec) -> None:
@@ -33,14 +37,14 @@ def plan_vlans(draft: Draft, spec: RegionSpec) -> None:
         draft.ensure(ref, {key: value for key, value in wanted.items() if value is not None})
         draft.values(ref).setdefault("dhcp", False)
     for subnet in spec.subnets.values():
-        with suppress(Misfit):  # the subnet's own, and told there
+        with suppress(PillarMismatch):  # the subnet's own, and told there
             draft.ensure(_vlan_for(draft, subnet), {})
 
 
 def plan_subnets(draft: Draft, spec: RegionSpec) -> None:
     """Each subnet, on its VLAN."""
     for subnet in spec.subnets.values():
-        ref = Ref(Thing.SUBNET, subnet.cidr)
+        ref = Ref(ResourceType.SUBNET, subnet.cidr)
         with draft.about(ref):
             draft.ensure(ref, {**stated(subnet, "cidr", "fabric", "vid", "ranges"), "vlan": _vlan_for(draft, subnet)})
 
@@ -56,9 +60,9 @@ def plan_dhcp(draft: Draft, spec: RegionSpec) -> None:
             if vlan.dhcp_on is not None:
                 wanted["dhcp"] = vlan.dhcp_on
             if vlan.dhcp_on and not vlan.primary_rack and not draft.values(ref).get("primary_rack"):
-                if len(draft.held[Thing.RACK]) != 1:
-                    raise Misfit("DHCP needs a rack controller: name one as primary_rack.")
-                wanted["primary_rack"] = next(iter(draft.held[Thing.RACK]))
+                if len(draft.held[ResourceType.RACK]) != 1:
+                    raise PillarMismatch("DHCP needs a rack controller: name one as primary_rack.")
+                wanted["primary_rack"] = next(iter(draft.held[ResourceType.RACK]))
             draft.ensure(ref, wanted)
 
 
@@ -70,7 +74,7 @@ def plan_relays(draft: Draft, spec: RegionSpec) -> None:
                 server = _vlan_at(draft, vlan.relay)
                 draft.values(server)
                 if draft.values(ref).get("dhcp"):
-                    raise Misfit("It serves DHCP itself. To relay it instead, add dhcp: false.")
+                    raise PillarMismatch("It serves DHCP itself. To relay it instead, add dhcp: false.")
                 draft.ensure(ref, {"relay": server})
 
 
@@ -79,12 +83,12 @@ def _vlans(draft: Draft, spec: RegionSpec) -> Iterator[tuple[Ref, VlanSpec]]:
         place = vlan.place
         try:
             yield _vlan_at(draft, place), vlan
-        except Misfit as why:
-            draft.misfit(Ref(Thing.VLAN, str(place.vid), _owner(place)), str(why))
+        except PillarMismatch as why:
+            draft.misfit(Ref(ResourceType.VLAN, str(place.vid), _owner(place)), str(why))
 
 
 def _owner(place: VlanPlace) -> Ref:
-    return Ref(Thing.FABRIC, place.fabric) if place.fabric else Ref(Thing.SUBNET, place.cidr or "")
+    return Ref(ResourceType.FABRIC, place.fabric) if place.fabric else Ref(ResourceType.SUBNET, place.cidr or "")
 
 
 def _vlan_at(draft: Draft, place: VlanPlace) -> Ref:
@@ -92,7 +96,7 @@ def _vlan_at(draft: Draft, place: VlanPlace) -> Ref:
 
 
 def _vlan_now(draft: Draft, cidr: str) -> Ref | None:
-    vlan = draft.held[Thing.SUBNET].get(Ref(Thing.SUBNET, cidr), {}).get("vlan")
+    vlan = draft.held[ResourceType.SUBNET].get(Ref(ResourceType.SUBNET, cidr), {}).get("vlan")
     return vlan if isinstance(vlan, Ref) else None
 
 
@@ -104,11 +108,11 @@ def _fabric_now(draft: Draft, cidr: str) -> str | None:
 def _fabric(draft: Draft, name: str | None, cidr: str) -> str:
     """The fabric that is named, else the subnet's own, else MAAS's default, which is its oldest."""
     if name:
-        draft.values(Ref(Thing.FABRIC, name))
+        draft.values(Ref(ResourceType.FABRIC, name))
         return name
-    if name := _fabric_now(draft, cidr) or next((ref.name for ref in draft.held[Thing.FABRIC]), None):
+    if name := _fabric_now(draft, cidr) or next((ref.name for ref in draft.held[ResourceType.FABRIC]), None):
         return name
-    raise Misfit("MAAS has no fabric yet: declare one, and name it as the subnet's fabric.")
+    raise PillarMismatch("MAAS has no fabric yet: declare one, and name it as the subnet's fabric.")
 
 
 def _vlan_for(draft: Draft, subnet: SubnetSpec) -> Ref:
@@ -119,8 +123,8 @@ def _vlan_for(draft: Draft, subnet: SubnetSpec) -> Ref:
 
 
 def _rack(draft: Draft, name: str) -> Ref:
-    for ref in draft.held[Thing.RACK]:
+    for ref in draft.held[ResourceType.RACK]:
         if name.partition(".")[0].lower() == ref.name.lower() or name == draft.region.items[ref].id:
             return ref
-    known = ", ".join(ref.name for ref in draft.held[Thing.RACK]) or "none"
-    raise Misfit(f"MAAS has no rack controller {name}. It has: {known}.")
+    known = ", ".join(ref.name for ref in draft.held[ResourceType.RACK]) or "none"
+    raise PillarMismatch(f"MAAS has no rack controller {name}. It has: {known}.")

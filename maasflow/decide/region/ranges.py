@@ -6,13 +6,13 @@ from ipaddress import ip_address
 
 from maasflow.decide.region.draft import Draft, stated
 from maasflow.model.region import RangeSpec, RegionSpec
-from maasflow.model.region_state import Ref, Thing, range_ref, text_of
+from maasflow.model.region_state import Ref, ResourceType, range_ref, text_of
 
 
 def plan_ranges(draft: Draft, spec: RegionSpec) -> None:
     """Each subnet's ranges, in an order in which none ever overlaps another."""
     for subnet in spec.subnets.values():
-        if draft.has(Ref(Thing.SUBNET, subnet.cidr)):  # or else it is a misfit
+        if draft.has(Ref(ResourceType.SUBNET, subnet.cidr)):  # or else it is a misfit
             _plan(draft, {range_ref(subnet.cidr, each.start, each.end): each for each in subnet.ranges})
 
 
@@ -35,14 +35,14 @@ def _place(draft: Draft, ref: Ref, spec: RangeSpec, wanted: dict[Ref, RangeSpec]
     if len(others) > 1 or old in wanted or draft.values(old)["type"] != spec.type:
         return False
     draft.ensure(old, stated(spec))
-    draft.held[Thing.RANGE][ref] = draft.held[Thing.RANGE].pop(old)
+    draft.held[ResourceType.RANGE][ref] = draft.held[ResourceType.RANGE].pop(old)
     return True
 
 
 def _overlapping(draft: Draft, ref: Ref, spec: RangeSpec) -> list[Ref]:
     return [
         other
-        for other, values in draft.held[Thing.RANGE].items()
+        for other, values in draft.held[ResourceType.RANGE].items()
         if other.parent == ref.parent
         and _rank(text_of(values["start"])) <= _rank(spec.end)
         and _rank(spec.start) <= _rank(text_of(values["end"]))

@@ -8,7 +8,7 @@ from maasflow.decide.region.draft import Draft
 from maasflow.model.region import RegionSpec
 from maasflow.model.region_secrets import guarded
 from maasflow.model.region_settings import IMAGE_SETTINGS
-from maasflow.model.region_state import Ref, Thing, Value, text_of
+from maasflow.model.region_state import Ref, ResourceType, Value, text_of
 
 #: MAAS takes commas or blanks between their words, and may keep either.
 _LISTS = {"dns_trusted_acl", "ntp_servers", "upstream_dns"}
@@ -27,7 +27,7 @@ def plan_late(draft: Draft, spec: RegionSpec) -> None:
 
 def _plan(draft: Draft, spec: RegionSpec, names: Iterable[str]) -> None:
     for name in names:
-        ref = Ref(Thing.SETTING, name)
+        ref = Ref(ResourceType.SETTING, name)
         if ref in draft.region.unreadable:
             draft.misfit(ref, draft.region.unreadable[ref])
             continue

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 
 from maasflow.decide.storage.choice import ROOTED, Choice, choose, used_keys
 from maasflow.model import disks
-from maasflow.model.disk_actions import AddGroup, AddPartition, AddVolume, Format, Mount, Piece, SetLayout, Slice
 from maasflow.model.disks import BLOCK, EFI_SIZE, GIB, MIB, Device, Group, Place, aligned, in_units
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.storage import (
     REST,
@@ -25,6 +24,7 @@ from maasflow.model.storage import (
     VolumeGroupSpec,
     VolumeSpec,
 )
+from maasflow.model.storage_actions import AddGroup, AddPartition, AddVolume, Format, Mount, Piece, SetLayout, Slice
 
 _EFI = PartitionSpec(Size(EFI_SIZE), disks.EFI, bootable=True)
 _SMALLEST_BOOT = 512 * MIB
@@ -106,7 +106,7 @@ def _share_out(room: int, whole: int, asked: Sequence[Size], too_small: str) -> 
     needed = sum(BLOCK if size == REST else amount for size, amount in zip(asked, sizes, strict=True))
     if asked and needed > room:
         short = in_units(needed - max(room, 0))
-        raise Misfit(f"{too_small}: they need {in_units(needed)}, which is {short} more than it has")
+        raise PillarMismatch(f"{too_small}: they need {in_units(needed)}, which is {short} more than it has")
     return [room - needed + BLOCK if size == REST else amount for size, amount in zip(asked, sizes, strict=True)]
 
 
@@ -132,7 +132,7 @@ def _own_layout(spec: StorageSpec, choice: Choice, sheet: _Sheet) -> SetLayout |
         (drawn,) = sheet.volume_group(name, [holder.place], [volume])
         write, smallest = replace(write, vg_name=name, lv_name=volume.name, lv_size=_asked(drawn)), drawn.size
     if smallest < _SMALLEST_ROOT:
-        raise Misfit(f"the root file system would have {in_units(smallest)}, and MAAS needs 3GiB")
+        raise PillarMismatch(f"the root file system would have {in_units(smallest)}, and MAAS needs 3GiB")
     if choice.cache:
         write = _bcache(spec, choice.cache, holder.place, sheet, write)
     twice = arm_boot and write.boot_size and not choice.cache  # MAAS would add its own /boot beside ours
@@ -226,8 +226,8 @@ def _refuse_namesakes(pieces: Sequence[Piece], machine: Machine) -> None:
     groups = [piece.group.name for piece in pieces if isinstance(piece, AddGroup)]
     for name, count in (Counter(names) | Counter(groups)).items():
         if count > 1:
-            raise Misfit(f"two of its disks, RAID sets, volume groups or volumes are called {name}: rename one")
+            raise PillarMismatch(f"two of its disks, RAID sets, volume groups or volumes are called {name}: rename one")
     points = Counter(piece.point for piece in pieces if isinstance(piece, Mount) and piece.point != "none")
     for point, count in points.items():
         if count > 1:
-            raise Misfit(f"{point} would be mounted twice: the layout's type makes it already")
+            raise PillarMismatch(f"{point} would be mounted twice: the layout's type makes it already")

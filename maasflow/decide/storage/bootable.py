@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from maasflow.decide.storage.blueprint import draw
 from maasflow.decide.storage.choice import system_disks
-from maasflow.model.disk_actions import Mount
 from maasflow.model.disks import ROOT
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
+from maasflow.model.storage_actions import Mount
 
 
 def require_system(spec: MachineSpec, machine: Machine) -> None:
@@ -19,10 +19,10 @@ def require_system(spec: MachineSpec, machine: Machine) -> None:
     if any(isinstance(piece, Mount) and piece.point == ROOT.mount for piece in plan.pieces):
         return
     if spec.storage.layout:
-        raise Misfit("its disk_layout mounts nothing at /, so MAAS would not deploy it: add a root file system")
+        raise PillarMismatch("its disk_layout mounts nothing at /, so MAAS would not deploy it: add a root file system")
     system = system_disks(machine.storage)
     if system and plan.boot_disk not in (machine.boot_disk, *system):
-        raise Misfit(
+        raise PillarMismatch(
             f"it would boot from {plan.boot_disk}, but its system would stay on {', '.join(sorted(system))}: "
             "give the layout a type, such as flat"
         )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from maasflow.model.disks import Device, Storage, in_units
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.storage import DiskSelector, DiskSpec, Layout, RaidSpec, StorageSpec, VolumeGroupSpec
 
@@ -33,7 +33,7 @@ def choose(spec: StorageSpec, machine: Machine) -> Choice:
     disks = sorted(storage.disks, key=lambda disk: (disk.serial, disk.name))
     present = next((disk for disk in disks if disk.name == machine.boot_disk), None)
     if present is None:
-        raise Misfit("MAAS knows of no disk that it could boot from")
+        raise PillarMismatch("MAAS knows of no disk that it could boot from")
     keys, used = [disk for disk in spec.devices if isinstance(disk, DiskSpec)], used_keys(spec)
     seats = _Seats({disk.key: _fitting(disk.selector, disks) for disk in keys}, used)
     if spec.layout in ROOTED:
@@ -99,10 +99,12 @@ def _for_own_layout(spec: StorageSpec, seats: _Seats, disks: list[Device], prese
     elif spec.layout is Layout.BCACHE:
         ssds = sorted((disk for disk in disks if "ssd" in disk.tags), key=lambda disk: disk.size)
         if not any([disk] not in (seats.fitting[boot], seats.fitting[root]) for disk in ssds):
-            raise Misfit("bcache needs a second disk with the tag ssd, or a cache_device")
+            raise PillarMismatch("bcache needs a second disk with the tag ssd, or a cache_device")
         cache = seats.add("the cache", ssds)
     if twice := seats.used & {boot, root, cache} or {cache} & {boot, root}:
-        raise Misfit(f"{twice.pop()} is used twice: the {spec.layout and spec.layout.value} layout takes it already")
+        raise PillarMismatch(
+            f"{twice.pop()} is used twice: the {spec.layout and spec.layout.value} layout takes it already"
+        )
     chosen = seats.fill()
     return Choice(chosen, chosen[boot], chosen[root], chosen[cache] if cache else None)
 
@@ -128,7 +130,7 @@ class _Seats:
         """Rule out the disks of a system that the pillar does not replace."""
         first, self.fitting[key] = self.fitting[key][0], [d for d in self.fitting[key] if d.name not in system]
         if not self.fitting[key]:
-            raise Misfit(
+            raise PillarMismatch(
                 f"{first.name} holds the system, which this layout would remove: "
                 "choose another disk, or give the layout a root file system"
             )
@@ -151,7 +153,7 @@ class _Seats:
         for seat in sorted(self.fitting, key=lambda seat: (seat in self.used, seat)):
             if not place(seat, set()):
                 others = ", ".join(f"{disk.name} is taken by {seated[disk.name]}" for disk in self.fitting[seat])
-                raise Misfit(f"no disk is left for {seat}, and none can be used twice: {others}")
+                raise PillarMismatch(f"no disk is left for {seat}, and none can be used twice: {others}")
         chosen = {seat: next(d for d in self.fitting[seat] if d.name == name) for name, seat in seated.items()}
         for seat, disk in chosen.items():
             _refuse_twins(seat, disk, [other for other in self.fitting[seat] if other.name not in seated])
@@ -161,7 +163,7 @@ class _Seats:
 def _refuse_twins(seat: str, chosen: Device, passed_over: list[Device]) -> None:
     for other in passed_over:
         if other.serial == chosen.serial:
-            raise Misfit(
+            raise PillarMismatch(
                 f"{seat} is ambiguous: {chosen.name} and {other.name} both fit, "
                 "and no serial tells them apart. Choose the disk by name"
             )
@@ -174,7 +176,7 @@ def _fitting(selector: DiskSelector, disks: list[Device]) -> list[Device]:
     asked = {"name": selector.name, "serial": selector.serial, "model": selector.model, "size": size}
     wanted = [f"{what} {value}" for what, value in asked.items() if value] + [f"tag {tag}" for tag in selector.tags]
     present = ", ".join(_described(disk) for disk in sorted(disks, key=lambda disk: disk.name))
-    raise Misfit(f"it has no disk with the {' and '.join(wanted)}, only {present}")
+    raise PillarMismatch(f"it has no disk with the {' and '.join(wanted)}, only {present}")
 
 
 def _described(disk: Device) -> str:

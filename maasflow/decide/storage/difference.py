@@ -11,7 +11,12 @@ from dataclasses import replace
 from maasflow.decide.storage.blueprint import Blueprint, draw, formatting
 from maasflow.decide.storage.bootable import require_system
 from maasflow.model.actions import StorageChange
-from maasflow.model.disk_actions import (
+from maasflow.model.disks import BCACHE, BLOCK, CACHE, LVM, VMFS, Device, Place, Storage
+from maasflow.model.errors import PillarMismatch
+from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
+from maasflow.model.storage import DiskSpec, Layout, RaidSpec, VolumeGroupSpec
+from maasflow.model.storage_actions import (
     AddGroup,
     AddPartition,
     AddVolume,
@@ -23,11 +28,6 @@ from maasflow.model.disk_actions import (
     SetLayout,
     Slice,
 )
-from maasflow.model.disks import BCACHE, BLOCK, CACHE, LVM, VMFS, Device, Place, Storage
-from maasflow.model.errors import Misfit
-from maasflow.model.observed import Machine
-from maasflow.model.spec import MachineSpec
-from maasflow.model.storage import DiskSpec, Layout, RaidSpec, VolumeGroupSpec
 from maasflow.model.text import counted
 
 #: How far a size may be off. What is left of a device also varies with what each version of MAAS reserves.
@@ -99,7 +99,7 @@ def _plan_if_any(spec: MachineSpec, machine: Machine) -> Blueprint | None:
         if spec.storage.layout is None:  # with a type, an image such as ESXi may bring its own root
             require_system(spec, machine)
         return draw(spec.storage, machine)
-    except Misfit:
+    except PillarMismatch:
         return None
 
 
@@ -164,7 +164,7 @@ def _on_our_disks(present: Sequence[Piece], plan: Blueprint, storage: Storage) -
         elif under <= plan.disks:
             ours.append(piece)
         else:
-            raise Misfit(
+            raise PillarMismatch(
                 f"{piece.place} is on {min(under & plan.disks)} and also on {', '.join(sorted(under - plan.disks))}, "
                 "which the pillar does not describe: remove it in MAAS, or give the layout a type"
             )
@@ -172,7 +172,7 @@ def _on_our_disks(present: Sequence[Piece], plan: Blueprint, storage: Storage) -
     for claim in filter(None, map(_claim, plan.pieces)):
         if claim in taken:
             where = ", ".join(sorted(storage.disks_under(taken[claim].place.device)))
-            raise Misfit(
+            raise PillarMismatch(
                 f"MAAS has {claim} on {where} already, which the pillar does not describe: "
                 "remove it there, or give the layout a type"
             )

@@ -1,6 +1,6 @@
 """What runs have done to one MAAS, kept on disk: so that a killed run carries on, and two runs never collide."""
 
 from maasflow.engine.journal.journal import Journal
-from maasflow.engine.journal.ledger import Ledger
+from maasflow.engine.journal.writer import JournalWriter
 
-__all__ = ["Journal", "Ledger"]
+__all__ = ["Journal", "JournalWriter"]

@@ -13,7 +13,7 @@ from maasflow.model.history import History
 T = TypeVar("T")
 
 
-class Garbled(Exception):
+class CorruptRecord(Exception):
     """The text is not what `encode` wrote."""
 
 
@@ -28,7 +28,7 @@ def decode(kind: type[T], text: str) -> T:
     try:
         value: T = _validator(key)(json.loads(text))
     except (ValueError, TypeError):
-        raise Garbled(f"a {kind.__name__} record makes no sense") from None
+        raise CorruptRecord(f"a {kind.__name__} record makes no sense") from None
     return value
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from maasflow.engine.journal.codec import Garbled
+from maasflow.engine.journal.codec import CorruptRecord
 from maasflow.model.errors import BadJournal
 
 APPLICATION_ID = int.from_bytes(b"MFLW", "big")
@@ -70,7 +70,7 @@ def explained(path: Path, verb: str = "written") -> Iterator[None]:
     """Turn every fault of the disk or of SQLite into BadJournal."""
     try:
         yield
-    except (OSError, sqlite3.Error, Garbled) as error:
+    except (OSError, sqlite3.Error, CorruptRecord) as error:
         cause = getattr(error, "strerror", None) or str(error)
         if isinstance(error, OSError | sqlite3.OperationalError) and not cause.startswith(("no such", "table ")):
             fix = f"Check its permissions and the free space, {_ELSEWHERE}"
@@ -128,7 +128,7 @@ def opened(path: Path, *, to_write: bool) -> Iterator[sqlite3.Connection]:
             if to_write:
                 db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
                 if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-                    raise Garbled("some of its pages are damaged")
+                    raise CorruptRecord("some of its pages are damaged")
         yield db
 
 

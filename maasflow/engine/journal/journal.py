@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from maasflow.engine.journal import database, folder, locks, runs, upkeep
-from maasflow.engine.journal.ledger import Ledger
+from maasflow.engine.journal import database, files, runs, upkeep
+from maasflow.engine.journal.writer import JournalWriter
 from maasflow.model.errors import BadJournal, Busy
 from maasflow.model.result import Result
 from maasflow.model.text import printable
@@ -23,13 +23,13 @@ class Journal:
     """The journal of the MAAS that has any of these URLs. With none, for reading: the one with the newest run."""
 
     def __init__(self, state_dir: str | os.PathLike[str] | None, urls: Sequence[str]) -> None:
-        self.folder = folder.state_folder(state_dir)
+        self.folder = files.state_folder(state_dir)
         self._urls = tuple(urls)
 
     @contextmanager
     def begin(
         self, command: str, goal: str, hostnames: Mapping[str, str], now: float, writes: bool
-    ) -> Iterator[Ledger]:
+    ) -> Iterator[JournalWriter]:
         """Start a run. One that `writes` holds its machines for the block, or raises Busy."""
         with ExitStack() as stack:
             with database.explained(self.folder), self._alone():
@@ -38,15 +38,15 @@ class Journal:
                 if writes:
                     self._unite(db, path, others)
                 with database.transaction(db, path):
-                    alive = locks.clear_dead(path)
+                    alive = files.clear_dead(path)
                     if writes:
                         _refuse_overlap(db, alive, hostnames)
                     [(last,)] = db.execute("SELECT coalesce(max(id), 0) FROM runs")
                     run = max(time.time_ns(), last + 1)  # the clock may have been set back
-                    stack.enter_context(locks.living(path, run))
+                    stack.enter_context(files.living(path, run))
                     row = (run, command, goal, writes, os.getpid(), printable(socket.gethostname()), now, now)
                     db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
-                    ledger = Ledger(db, path, run, command if writes else None)
+                    ledger = JournalWriter(db, path, run, command if writes else None)
                     ledger.enrol(hostnames)
                     upkeep.prune(db, writes, {run, *alive})
             try:
@@ -68,30 +68,30 @@ class Journal:
     def _readable(self) -> list[Path]:
         with database.explained(self.folder, "read"):
             if self._urls:
-                return folder.journals(self.folder, self._urls)
-            return sorted(folder.every_journal(self.folder), key=runs.newest_id)[-1:]
+                return files.journals(self.folder, self._urls)
+            return sorted(files.every_journal(self.folder), key=runs.newest_id)[-1:]
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
         """Runs begin one at a time."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        with locks.holding(self.folder / "begin.lock"):
+        with files.holding(self.folder / "begin.lock"):
             yield
 
     def _paths(self) -> list[Path]:
         """The journals known under the URLs, at least one. A URL that is new comes to mean the first."""
-        paths = folder.journals(self.folder, self._urls)
+        paths = files.journals(self.folder, self._urls)
         if not paths:
-            paths = [folder.new_path(self.folder, self._urls)]
+            paths = [files.new_path(self.folder, self._urls)]
             database.create(paths[0])
         for url in self._urls:
-            if not folder.journals(self.folder, [url]):
-                folder.point(folder.own_path(self.folder, url), paths[0])
-        return sorted(paths, key=lambda path: not locks.clear_dead(path))  # one in use must stay where it is
+            if not files.journals(self.folder, [url]):
+                files.point(files.own_path(self.folder, url), paths[0])
+        return sorted(paths, key=lambda path: not files.clear_dead(path))  # one in use must stay where it is
 
     def _unite(self, db: sqlite3.Connection, path: Path, others: Sequence[Path]) -> None:
         for other in others:
-            if alive := locks.clear_dead(other):
+            if alive := files.clear_dead(other):
                 with database.opened(other, to_write=False) as theirs:
                     named = "; ".join(str(run) for run in runs.kept_runs(theirs) if run.id in alive)
                 raise Busy(

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from maasflow.engine.journal.codec import decode
 from maasflow.engine.journal.database import explained, opened
-from maasflow.engine.journal.locks import is_alive
+from maasflow.engine.journal.files import is_alive
 from maasflow.model.result import MachineResult, Result
 
 
 @dataclass(frozen=True)
-class KeptRun:
+class RunRow:
     """A row of the table of runs."""
 
     id: int
@@ -34,10 +34,10 @@ class KeptRun:
         return f"{self.command}, pid {self.pid} on {self.host}, started {since}"
 
 
-def kept_runs(db: sqlite3.Connection) -> list[KeptRun]:
+def kept_runs(db: sqlite3.Connection) -> list[RunRow]:
     """Oldest first."""
     query = "SELECT id, command, goal, writes, pid, host, started, updated, result FROM runs ORDER BY id"
-    return [KeptRun(*row) for row in db.execute(query)]
+    return [RunRow(*row) for row in db.execute(query)]
 
 
 @contextmanager
@@ -78,13 +78,13 @@ def outlines(path: Path) -> dict[int, Result]:
     return results
 
 
-def _machines(db: sqlite3.Connection, run: KeptRun) -> Iterator[tuple[str, tuple[int, str], MachineResult]]:
+def _machines(db: sqlite3.Connection, run: RunRow) -> Iterator[tuple[str, tuple[int, str], MachineResult]]:
     query = "SELECT name, origin, hostname, result FROM machines WHERE run = ? ORDER BY rowid"
     for name, origin, hostname, text in db.execute(query, (run.id,)):
         yield name, (origin, hostname), decode(MachineResult, text)
 
 
-def _result(path: Path, run: KeptRun, machines: dict[str, MachineResult]) -> Result:
+def _result(path: Path, run: RunRow, machines: dict[str, MachineResult]) -> Result:
     if run.result is not None:
         result = decode(Result, run.result)
         return replace(result, machines=machines, started=result.started or run.started)

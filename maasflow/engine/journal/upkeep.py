@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from maasflow.engine.journal.database import explained, opened, remove, transaction
-from maasflow.engine.journal.folder import point
+from maasflow.engine.journal.files import point
 
 #: How much of the past is kept: once for runs that write, and again for runs that only watch.
 MOST_RUNS = 100

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from maasflow.model.region_state import Thing
+from maasflow.model.region_state import ResourceType
 
 
 @dataclass(frozen=True)
@@ -32,45 +32,51 @@ class Endpoint:
 
 
 ENDPOINTS = {
-    Thing.FABRIC: Endpoint("fabrics/", "fabrics/{id}/", "description class_type"),
-    Thing.VLAN: Endpoint(
+    ResourceType.FABRIC: Endpoint("fabrics/", "fabrics/{id}/", "description class_type"),
+    ResourceType.VLAN: Endpoint(
         "fabrics/{parent}/vlans/",
         "fabrics/{parent}/vlans/{name}/",
         "name description mtu primary_rack secondary_rack",
         {"dhcp": "dhcp_on", "relay": "relay_vlan"},
         key="vid",
     ),
-    Thing.RACK: Endpoint("rackcontrollers/", "rackcontrollers/{id}/", key="hostname"),
-    Thing.SUBNET: Endpoint(
+    ResourceType.RACK: Endpoint("rackcontrollers/", "rackcontrollers/{id}/", key="hostname"),
+    ResourceType.SUBNET: Endpoint(
         "subnets/",
         "subnets/{id}/",
         "name description gateway_ip dns_servers vlan",
         key="cidr",
         repeated="allow_dns allow_proxy managed",
     ),
-    Thing.RANGE: Endpoint("ipranges/", "ipranges/{id}/", "type comment", {"start": "start_ip", "end": "end_ip"}, None),
-    Thing.DOMAIN: Endpoint("domains/", "domains/{id}/", "ttl", {"default": "is_default"}, repeated="authoritative"),
-    Thing.ZONE: Endpoint("zones/", "zones/{name}/", "description"),
-    Thing.POOL: Endpoint("resourcepools/", "resourcepool/{id}/", "description"),
-    Thing.TAG: Endpoint("tags/", "tags/{name}/", "comment definition kernel_opts"),
-    Thing.SSH_KEY: Endpoint("account/prefs/sshkeys/", "account/prefs/sshkeys/{id}/", "key", key=None),
-    Thing.REPOSITORY: Endpoint(
+    ResourceType.RANGE: Endpoint(
+        "ipranges/", "ipranges/{id}/", "type comment", {"start": "start_ip", "end": "end_ip"}, None
+    ),
+    ResourceType.DOMAIN: Endpoint(
+        "domains/", "domains/{id}/", "ttl", {"default": "is_default"}, repeated="authoritative"
+    ),
+    ResourceType.ZONE: Endpoint("zones/", "zones/{name}/", "description"),
+    ResourceType.POOL: Endpoint("resourcepools/", "resourcepool/{id}/", "description"),
+    ResourceType.TAG: Endpoint("tags/", "tags/{name}/", "comment definition kernel_opts"),
+    ResourceType.SSH_KEY: Endpoint("account/prefs/sshkeys/", "account/prefs/sshkeys/{id}/", "key", key=None),
+    ResourceType.REPOSITORY: Endpoint(
         "package-repositories/",
         "package-repositories/{id}/",
         "url distributions components arches disabled_pockets disabled_components key enabled",
     ),
-    Thing.SNIPPET: Endpoint("dhcp-snippets/", "dhcp-snippets/{id}/", "value description enabled subnet node"),
-    Thing.SCRIPT: Endpoint(
+    ResourceType.SNIPPET: Endpoint("dhcp-snippets/", "dhcp-snippets/{id}/", "value description enabled subnet node"),
+    ResourceType.SCRIPT: Endpoint(
         "scripts/", "scripts/{name}", "default", {"content": "script"}, always={"type": "commissioning"}
     ),
-    Thing.DEVICE: Endpoint("devices/", "devices/{id}/", "domain description", {"macs": "mac_addresses"}, "hostname"),
-    Thing.INTERFACE: Endpoint(
+    ResourceType.DEVICE: Endpoint(
+        "devices/", "devices/{id}/", "domain description", {"macs": "mac_addresses"}, "hostname"
+    ),
+    ResourceType.INTERFACE: Endpoint(
         "nodes/{parent}/interfaces/", "nodes/{parent}/interfaces/{id}/", "vlan", key="mac_address"
     ),
-    Thing.SOURCE: Endpoint(
+    ResourceType.SOURCE: Endpoint(
         "boot-sources/", "boot-sources/{id}/", "url keyring_data", {"keyring_file": "keyring_filename"}, None
     ),
-    Thing.SELECTION: Endpoint(
+    ResourceType.SELECTION: Endpoint(
         "boot-sources/{parent}/selections/",
         "boot-sources/{parent}/selections/{id}/",
         "arches subarches labels",

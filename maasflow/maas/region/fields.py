@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from maasflow.maas.client import Maas
-from maasflow.maas.records import Record
+from maasflow.maas.parse import Record
 from maasflow.maas.transport import Fields, path
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from maasflow.maas.client import Maas
-from maasflow.maas.records import Record, text_in
+from maasflow.maas.parse import Record, text_in
 from maasflow.maas.region.fields import get_config, listed, number_in, record_in
-from maasflow.maas.replies import NotFound
+from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import path
-from maasflow.model.errors import Refused
+from maasflow.model.errors import RequestRejected
 from maasflow.model.observed import Images
 
 
@@ -42,7 +42,7 @@ def _is_whole(maas: Maas, record: Record) -> bool:
         sets = record_in(maas.transport.get(path("boot-resources", number_in(record)), dict), "sets")
     except NotFound:
         return False
-    except Refused:  # MAAS itself will judge the deployment
+    except RequestRejected:  # MAAS itself will judge the deployment
         return True
     return any(record_in(sets, version).get("complete") for version in sets)
 
@@ -50,6 +50,6 @@ def _is_whole(maas: Maas, record: Record) -> bool:
 def _default(maas: Maas) -> str | None:
     try:
         system, series = get_config(maas, "default_osystem"), get_config(maas, "default_distro_series")
-    except Refused:  # only an admin may read settings
+    except RequestRejected:  # only an admin may read settings
         return None
     return f"{system}/{series}" if system and series else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from maasflow.maas.client import Maas
-from maasflow.maas.records import Record, records_in, text_in
+from maasflow.maas.parse import Record, records_in, text_in
 from maasflow.maas.region.fields import listed, number_in, record_in, words_in
 from maasflow.model.topology import Subnet, Topology, Vlan
 

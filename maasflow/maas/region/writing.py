@@ -9,14 +9,14 @@ from maasflow.maas.region.endpoints import ENDPOINTS
 from maasflow.maas.region.items import items_in
 from maasflow.maas.region.reading import keep_secrets
 from maasflow.maas.transport import path
-from maasflow.model.errors import Misfit, Refused
-from maasflow.model.region_changes import Change, Import, Make, MakeDefault, Unlink
-from maasflow.model.region_state import Item, Ref, Region, Thing, Value, text_of
+from maasflow.model.errors import PillarMismatch, RequestRejected
+from maasflow.model.region_actions import Change, Import, Make, MakeDefault, Unlink
+from maasflow.model.region_state import Item, Ref, Region, ResourceType, Value, text_of
 
 Form = dict[str, str | list[str]]
 
 
-class NotIndexed(Refused):
+class NotIndexed(RequestRejected):
     """The boot source does not offer this image, or MAAS has not fetched its index yet."""
 
 
@@ -35,10 +35,10 @@ class Writer:
             self._write("POST", path("boot-resources"), object, op="import")
         elif isinstance(change, MakeDefault):
             self._write("POST", self._member(ref), object, op="set_default")
-        elif ref.thing is Thing.SETTING:
+        elif ref.thing is ResourceType.SETTING:
             form = {"name": ref.name, "value": self._field(change.edits[0].new)}
             self._write("POST", path("maas"), object, form, "set_config")
-        elif ref.thing is Thing.ADDRESS and ref.parent:
+        elif ref.thing is ResourceType.ADDRESS and ref.parent:
             self._link(change, ref.parent)
         else:
             self._store(change)
@@ -60,7 +60,7 @@ class Writer:
                 held = self._item(ref).values
                 again: Form = {key: text_of(held[key]) for key in endpoint.repeated.split() if text_of(held.get(key))}
                 record = self._write("PUT", self._member(ref), dict, again | form)
-        except Refused as refusal:
+        except RequestRejected as refusal:
             if "no available images for download" in str(refusal):
                 raise NotIndexed(str(refusal)) from None
             raise
@@ -68,10 +68,10 @@ class Writer:
 
     def _identity(self, ref: Ref) -> Form:
         endpoint = ENDPOINTS[ref.thing]
-        if ref.thing is Thing.SELECTION:
+        if ref.thing is ResourceType.SELECTION:
             system, _, release = ref.name.partition("/")
             return {"os": system, "release": release}
-        if ref.thing is Thing.RANGE:
+        if ref.thing is ResourceType.RANGE:
             return {"subnet": self._field(ref.parent)}
         return {endpoint.key: ref.name, **endpoint.always} if endpoint.key else {}
 
@@ -85,7 +85,7 @@ class Writer:
 
     def _item(self, ref: Ref) -> Item:
         if ref not in self._items:
-            raise Misfit(f"It needs {ref}, which could not be made.")
+            raise PillarMismatch(f"It needs {ref}, which could not be made.")
         return self._items[ref]
 
     def _member(self, ref: Ref) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Mapping
 from typing import Any
 
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.status import Status
 from maasflow.model.topology import Topology
@@ -41,7 +41,7 @@ def machine_of(
     left_out = [f"{machine.hostname}: interfaces: the pillar cannot say {name}" for name in lacking]
     try:
         entry |= storage_of(machine)
-    except Misfit as misfit:
+    except PillarMismatch as misfit:
         left_out.append(f"{machine.hostname}: disk_layout: {misfit}")
     return {key: value for key, value in entry.items() if value}, left_out
 

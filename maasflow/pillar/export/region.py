@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from maasflow.model.region_settings import DEFAULTS
-from maasflow.model.region_state import Ref, Region, Thing, Value, text_of
+from maasflow.model.region_state import Ref, Region, ResourceType, Value, text_of
 from maasflow.model.secret import Secret
 
 Data = dict[str, Any]
 
 #: What a new MAAS has, or gives to a new thing.
-_BUILT_IN = {Ref(Thing.ZONE, "default"): {}, Ref(Thing.POOL, "default"): {"description": "Default pool"}}
+_BUILT_IN = {Ref(ResourceType.ZONE, "default"): {}, Ref(ResourceType.POOL, "default"): {"description": "Default pool"}}
 _USUAL: Data = {"authoritative": True, "enabled": True, "mtu": 1500}
 _REPOSITORY = "url distributions components arches disabled_pockets disabled_components key enabled"
 
@@ -25,13 +25,13 @@ def region_of(observed: Region, secrets: bool) -> Data:
         "fabrics": export.fabrics(),
         "subnets": export.subnets(),
         **export.domains(),
-        "zones": export.named(Thing.ZONE, "description"),
-        "pools": export.named(Thing.POOL, "description"),
-        "tags": export.named(Thing.TAG, "comment definition kernel_opts"),
-        "sshprefs": [" ".join(text_of(key["key"]).split()) for key in observed.every(Thing.SSH_KEY).values()],
-        "package_repositories": export.named(Thing.REPOSITORY, _REPOSITORY),
-        "dhcp_snippets": export.named(Thing.SNIPPET, "value description enabled subnet node", needs="value"),
-        "commissioning_scripts": export.named(Thing.SCRIPT, "content", needs="content"),
+        "zones": export.named(ResourceType.ZONE, "description"),
+        "pools": export.named(ResourceType.POOL, "description"),
+        "tags": export.named(ResourceType.TAG, "comment definition kernel_opts"),
+        "sshprefs": [" ".join(text_of(key["key"]).split()) for key in observed.every(ResourceType.SSH_KEY).values()],
+        "package_repositories": export.named(ResourceType.REPOSITORY, _REPOSITORY),
+        "dhcp_snippets": export.named(ResourceType.SNIPPET, "value description enabled subnet node", needs="value"),
+        "commissioning_scripts": export.named(ResourceType.SCRIPT, "content", needs="content"),
         "devices": export.devices(),
         **export.images(),
     }
@@ -62,18 +62,18 @@ class _Export:
             {key: self._plain(values.get(key)) for key in keys.split() if values.get(key) != _USUAL.get(key)}
         )
 
-    def named(self, thing: Thing, keys: str, needs: str | None = None) -> Data:
+    def named(self, thing: ResourceType, keys: str, needs: str | None = None) -> Data:
         section = {}
         for ref, values in self._region.every(thing).items():
             entry = self._entry(values, keys)
-            built_in = entry == _BUILT_IN.get(ref) or (thing is Thing.SCRIPT and values.get("default"))
+            built_in = entry == _BUILT_IN.get(ref) or (thing is ResourceType.SCRIPT and values.get("default"))
             if not built_in and (needs is None or needs in entry):
                 section[ref.name] = entry
         return dict(sorted(section.items()))
 
     def settings(self) -> Data:
         section = {}
-        for ref, values in self._region.every(Thing.SETTING).items():
+        for ref, values in self._region.every(ResourceType.SETTING).items():
             value, default = values["value"], DEFAULTS.get(ref.name)
             unset = value is None and default in ("true", "false", None)
             if not unset and text_of(value) != default and (self._secrets or not isinstance(value, Secret)):
@@ -82,13 +82,15 @@ class _Export:
 
     def _leasing(self) -> set[Value]:
         """The VLANs with a dynamic range. DHCP can outlive its range, but no MAAS would turn it on without one."""
-        subnets = {ref.parent for ref, values in self._region.every(Thing.RANGE).items() if values["type"] == "dynamic"}
-        return {values["vlan"] for ref, values in self._region.every(Thing.SUBNET).items() if ref in subnets}
+        subnets = {
+            ref.parent for ref, values in self._region.every(ResourceType.RANGE).items() if values["type"] == "dynamic"
+        }
+        return {values["vlan"] for ref, values in self._region.every(ResourceType.SUBNET).items() if ref in subnets}
 
     def fabrics(self) -> Data:
-        section = self.named(Thing.FABRIC, "description class_type")
-        racks, leasing = list(self._region.every(Thing.RACK)), self._leasing()
-        for ref, values in sorted(self._region.every(Thing.VLAN).items(), key=lambda vlan: int(vlan[0].name)):
+        section = self.named(ResourceType.FABRIC, "description class_type")
+        racks, leasing = list(self._region.every(ResourceType.RACK)), self._leasing()
+        for ref, values in sorted(self._region.every(ResourceType.VLAN).items(), key=lambda vlan: int(vlan[0].name)):
             untagged = ref.name == "0"
             entry = self._entry(values, "description mtu" if untagged else "name description mtu")
             # An untagged VLAN may serve DHCP before the pillar comes, so there "off" must be said too.
@@ -105,34 +107,40 @@ class _Export:
 
     def subnets(self) -> Data:
         section = {}
-        for ref, values in self._region.every(Thing.SUBNET).items():
+        for ref, values in self._region.every(ResourceType.SUBNET).items():
             entry = {"cidr": ref.name, **self._entry(values, "name description gateway_ip dns_servers")}
             if entry.get("name") == ref.name:
                 del entry["name"]
             if isinstance(vlan := values.get("vlan"), Ref):
                 entry |= {"fabric": text_of(vlan.parent), "vlan": int(vlan.name)}
-            ranges = sorted(self._region.every(Thing.RANGE, ref).values(), key=lambda each: text_of(each["start"]))
+            ranges = sorted(
+                self._region.every(ResourceType.RANGE, ref).values(), key=lambda each: text_of(each["start"])
+            )
             numbered = {str(n): self._entry(each, "start end type comment") for n, each in enumerate(ranges, 1)}
             section[ref.name] = _filled(entry | {"ipranges": numbered})
         return dict(sorted(section.items()))
 
     def _default_domain(self) -> str | None:
-        return next((ref.name for ref, values in self._region.every(Thing.DOMAIN).items() if values["default"]), None)
+        return next(
+            (ref.name for ref, values in self._region.every(ResourceType.DOMAIN).items() if values["default"]), None
+        )
 
     def domains(self) -> Data:
-        default, domains = self._default_domain(), self.named(Thing.DOMAIN, "authoritative ttl")
+        default, domains = self._default_domain(), self.named(ResourceType.DOMAIN, "authoritative ttl")
         others = {name: entry for name, entry in domains.items() if entry or name != default}
         return {"domain": None if default == "maas" else default, "domains": others}
 
     def devices(self) -> Data:
-        addresses = {ref.parent: (ref, values) for ref, values in reversed(self._region.every(Thing.ADDRESS).items())}
+        addresses = {
+            ref.parent: (ref, values) for ref, values in reversed(self._region.every(ResourceType.ADDRESS).items())
+        }
         interfaces: dict[Ref | None, list[Ref]] = {}
         # The pillar links the first MAC.
-        for ref in sorted(self._region.every(Thing.INTERFACE), key=lambda ref: (ref not in addresses, ref.name)):
+        for ref in sorted(self._region.every(ResourceType.INTERFACE), key=lambda ref: (ref not in addresses, ref.name)):
             if ref.name:
                 interfaces.setdefault(ref.parent, []).append(ref)
         section, default = {}, self._default_domain()
-        for ref, values in self._region.every(Thing.DEVICE).items():
+        for ref, values in self._region.every(ResourceType.DEVICE).items():
             if ref not in interfaces:
                 continue
             macs = list(dict.fromkeys(each.name for each in interfaces[ref]))
@@ -145,12 +153,14 @@ class _Export:
     def images(self) -> Data:
         sources: Data = {}
         selections: Data = {}
-        for ref, values in self._region.every(Thing.SOURCE).items():
+        for ref, values in self._region.every(ResourceType.SOURCE).items():
             source = self._entry(values, "url keyring_file keyring_data")
             if "url" not in source:
                 continue
             _add(sources, ref.name.partition("://")[2].partition("/")[0] or "source", source)
-            for selection, lists in sorted(self._region.every(Thing.SELECTION, ref).items(), key=lambda s: s[0].name):
+            for selection, lists in sorted(
+                self._region.every(ResourceType.SELECTION, ref).items(), key=lambda s: s[0].name
+            ):
                 system, _, release = selection.name.partition("/")
                 chosen = {key: self._plain(words) for key, words in lists.items()}
                 _add(selections, release, {"url": source["url"], "os": system, "release": release, **chosen})

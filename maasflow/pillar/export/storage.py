@@ -7,7 +7,7 @@ from typing import Any
 
 from maasflow.model import disks
 from maasflow.model.disks import BLOCK, GIB, MIB, Device, Group, Place, aligned
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.storage import Filesystem
 
@@ -23,7 +23,7 @@ def storage_of(machine: Machine) -> _Keys:
     if boot is None:
         return {}
     if storage.special_mounts:
-        raise Misfit(f"the pillar cannot say a file system in memory, as at {storage.special_mounts[0]}")
+        raise PillarMismatch(f"the pillar cannot say a file system in memory, as at {storage.special_mounts[0]}")
     survey = _Survey(machine, boot)
     layout, covered = survey.own_layout() or ({"type": "custom"}, set())
     tree = survey.tree(covered)
@@ -110,11 +110,11 @@ class _Survey:
     def check_custom(self) -> None:
         """A custom layout must be one that MAAS would deploy."""
         if "/" not in self._mounts:
-            raise Misfit("the pillar cannot say a layout without a root file system")
+            raise PillarMismatch("the pillar cannot say a layout without a root file system")
         if self._storage.boot_method == "uefi" and disks.EFI.mount not in self._mounts:
-            raise Misfit("the pillar cannot say a layout without /boot/efi on a UEFI machine")
+            raise PillarMismatch("the pillar cannot say a layout without /boot/efi on a UEFI machine")
         if self._is_used_whole(self._boot):
-            raise Misfit(f"the pillar cannot say that the boot disk {self._boot.name} has no partitions")
+            raise PillarMismatch(f"the pillar cannot say that the boot disk {self._boot.name} has no partitions")
 
     def tree(self, covered: set[str]) -> _Keys:
         """The `disk` mapping, for all that is in use and not covered."""
@@ -128,7 +128,7 @@ class _Survey:
             if group.name in covered:
                 continue
             if group.name in tree:
-                raise Misfit(f"the pillar cannot say two things that are both called {group.name}")
+                raise PillarMismatch(f"the pillar cannot say two things that are both called {group.name}")
             tree[group.name] = self._group(group)
         return tree
 
@@ -141,7 +141,7 @@ class _Survey:
             }
             return {"type": "lvm", **members} | ({"volume": volumes} if volumes else {})
         if not (group.is_raid and group.members and group.name in self._devices):
-            raise Misfit(f"the pillar cannot say its {group}")
+            raise PillarMismatch(f"the pillar cannot say its {group}")
         level = int(group.kind.removeprefix("raid-"))
         return {"type": "raid", "level": level, **members, **self._contents(self._devices[group.name])}
 
@@ -176,9 +176,9 @@ def _filesystem(filesystem: Filesystem | None) -> _Keys:
     if filesystem is None:
         return {}
     if filesystem.type not in _FORMATS:
-        raise Misfit(f"the pillar cannot say a file system of the type {filesystem.type}")
+        raise PillarMismatch(f"the pillar cannot say a file system of the type {filesystem.type}")
     if filesystem.type == "swap" and not filesystem.mount:
-        raise Misfit("the pillar cannot say swap that is not in use")
+        raise PillarMismatch("the pillar cannot say swap that is not in use")
     keys = {"fs_type": filesystem.type, "mount": filesystem.mount, "mount_options": filesystem.options}
     return {key: value for key, value in {**keys, "label": filesystem.label}.items() if value}
 

@@ -7,7 +7,7 @@ import re
 from jinja2 import TemplateNotFound, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
-from maasflow.pillar.jinja.sandbox import Refused
+from maasflow.pillar.jinja.sandbox import RequestRejected
 from maasflow.pillar.minion import LET_SALT
 from maasflow.pillar.secrecy import hints_at_secret, without_quotations
 
@@ -23,7 +23,7 @@ _LITERALLY = "To keep {{, {% or {# as text, put it between {% raw %} and {% endr
 
 def explain(fault: Exception, source: str) -> str:
     """What went wrong on this line of a template."""
-    if isinstance(fault, Refused):
+    if isinstance(fault, RequestRejected):
         return str(fault)
     if isinstance(fault, RecursionError | SyntaxError | MemoryError):
         return "The template nests too deeply. Look for a macro that calls itself without end, or a circle of imports."

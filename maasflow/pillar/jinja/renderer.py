@@ -21,7 +21,7 @@ from maasflow.pillar.jinja.origins import Borrowed, Origins
 from maasflow.pillar.jinja.salt_calls import salt_for
 from maasflow.pillar.jinja.salt_filters import FILTERS, TESTS, WRITERS, printed
 from maasflow.pillar.jinja.salt_tags import DataTags
-from maasflow.pillar.jinja.sandbox import Overrun, Refused, Sandbox, writable
+from maasflow.pillar.jinja.sandbox import Overrun, RequestRejected, Sandbox, writable
 from maasflow.pillar.minion import Minion, WatchedGrains
 from maasflow.pillar.reading import Text, read
 from maasflow.pillar.roots import Roots, sls_name
@@ -98,7 +98,7 @@ class Renderer(Sandbox):
         text = self._read(self.join_path(str(name), self._roots.name_of(importer)))
         if text.file in self._importing:
             circle = " > ".join([*self._importing[self._importing.index(text.file) :], text.file])
-            raise Refused(f"These files import each other in a circle: {circle}. Remove one import.")
+            raise RequestRejected(f"These files import each other in a circle: {circle}. Remove one import.")
         writer, borrowed, self._borrowed = self.writer, self._borrowed, Borrowed()
         self._importing.append(text.file)
         if text.has_jinja:

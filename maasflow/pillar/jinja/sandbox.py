@@ -28,11 +28,11 @@ _SCOPES = ("_loop_vars", "_block_vars")
 _FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
 
 
-class Refused(Exception):
+class RequestRejected(Exception):
     """A template asked for something that we do not do. The text is ours, and holds no value from the file."""
 
 
-class Overrun(Refused):
+class Overrun(RequestRejected):
     """A template went past a limit."""
 
 

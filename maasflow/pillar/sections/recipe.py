@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from maasflow.model.errors import BadInput
-from maasflow.model.recipe import ANSWERABLE, Recipe, Step
+from maasflow.model.recipe import RECOVERABLE, Recipe, Step
 from maasflow.model.status import Status, parse_statuses
 from maasflow.pillar import limits
 from maasflow.pillar.sections.section import Section, Unknown
@@ -31,8 +31,8 @@ def _statuses(value: object) -> frozenset[Status]:
     except BadInput as fault:
         raise ValueError(str(fault)) from None
     for status in Status:
-        if status in statuses - ANSWERABLE:
-            known = ", ".join(each.value for each in Status if each in ANSWERABLE)
+        if status in statuses - RECOVERABLE:
+            known = ", ".join(each.value for each in Status if each in RECOVERABLE)
             raise ValueError(f"No recipe may touch a machine that is {status.value}. Write one of: {known}.")
     return statuses
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from maasflow.model.errors import did_you_mean
 from maasflow.model.spec import MachineSpec
 from maasflow.pillar.findings import Findings
-from maasflow.pillar.naming import Index, is_glob
+from maasflow.pillar.machine_index import Index, is_glob
 from maasflow.pillar.tree import KeyPath
 
 _HINTS = 10  # each is a search through every name

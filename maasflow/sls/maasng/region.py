@@ -12,7 +12,7 @@ from maasflow import api
 from maasflow.api.holdings import held
 from maasflow.model.errors import BadInput
 from maasflow.model.region import cidr_in
-from maasflow.model.region_state import Ref, Thing
+from maasflow.model.region_state import Ref, ResourceType
 from maasflow.sls.arguments import valid_pillar
 from maasflow.sls.context import Context
 from maasflow.sls.maasng.state import Data, State, filled, siblings, small_pillar
@@ -25,7 +25,7 @@ _UNNAMED = re.compile(r"maas_vlan\w+_present_for_.*|maas_create_subnet_.*")
 class _Ground(NamedTuple):
     """What a thing stands on, and the state and argument that make that."""
 
-    thing: Thing
+    thing: ResourceType
     value: Any
     fun: str
     key: str
@@ -54,7 +54,7 @@ def _keys(given: Data, *keys: str, **renamed: str) -> Data:
 
 
 def _on_fabric(context: Context, given: Data, region: Data, fabric: Data) -> Return:
-    ground = _Ground(Thing.FABRIC, given["fabric"], "fabric_present", "name")
+    ground = _Ground(ResourceType.FABRIC, given["fabric"], "fabric_present", "name")
     return _converged(context, given["name"], {"fabrics": {str(given["fabric"]): fabric}, **region}, ground)
 
 
@@ -74,7 +74,7 @@ def _subnets_that_find(context: Context, fabric: str) -> Data:
     outline = {"fabrics": {name: {} for name in (*(each.name for each in region.fabrics), fabric)}, "subnets": subnets}
     plan = api.plan_region(pillar=small_pillar(context, outline), **context.without_journal)
     elsewhere = {change.target for change in plan.changes}
-    return {cidr: subnets[cidr] for cidr in own if str(Ref(Thing.SUBNET, cidr)) not in elsewhere}
+    return {cidr: subnets[cidr] for cidr in own if str(Ref(ResourceType.SUBNET, cidr)) not in elsewhere}
 
 
 def _vlan(context: Context, given: Data) -> Return:
@@ -90,7 +90,7 @@ def _subnet(context: Context, given: Data) -> Return:
 def _range(context: Context, given: Data) -> Return:
     cidr = _subnet_of(context, given)
     subnet = {"iprange": _keys(given, "comment", type="type_range", start="start_ip", end="end_ip")}
-    ground = _Ground(Thing.SUBNET, cidr, "subnet_present", "cidr")
+    ground = _Ground(ResourceType.SUBNET, cidr, "subnet_present", "cidr")
     return _converged(context, given["name"], {"subnets": {cidr: subnet}}, ground)
 
 
@@ -125,7 +125,7 @@ def _source(context: Context, given: Data) -> Return:
 def _selection(context: Context, given: Data) -> Return:
     selection = _keys(given, "os", "release", "arches", "subarches", "labels", url="bs_url")
     region = {"boot_sources": {"source": _keys(given, url="bs_url")}, "boot_sources_selections": {"image": selection}}
-    ground = _Ground(Thing.SOURCE, given["bs_url"], "boot_source_present", "url")
+    ground = _Ground(ResourceType.SOURCE, given["bs_url"], "boot_source_present", "url")
     return _converged(context, given["name"], region, ground)
 
 

@@ -8,12 +8,12 @@ import pytest
 from maasflow.decide import storage
 from maasflow.maas.disk_records import parse_storage
 from maasflow.model.disks import Group, Place
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.status import Status
 from maasflow.pillar.export.storage import storage_of
 from tests.decide.storage.workshop import DISKS, Workshop, mounts, shape, spec_of, whole
-from tests.lab import Lab, outcomes, rack
+from tests.harness import Lab, outcomes, rack
 
 MIRROR = {
     "type": "custom",
@@ -157,7 +157,7 @@ def test_without_a_type_only_the_named_disks_change():
 def test_a_layout_that_cannot_be_built_says_why_and_gives_fio_no_disk(layout, why):
     machine, spec = Workshop(DISKS, DATA).read(), spec_of(layout)
 
-    with pytest.raises(Misfit, match=why):
+    with pytest.raises(PillarMismatch, match=why):
         storage.changes(spec, machine)
     assert storage.used_disks(spec, machine) == ()
     assert storage.undescribed(spec, machine) == ("RAID set md1",)
@@ -169,7 +169,7 @@ def test_disks_that_no_serial_tells_apart_are_ambiguous_unless_all_are_taken():
     machine = replace(machine, storage=replace(machine.storage, devices=devices))
     one, other = ({"match": {"size": "4T"}, **whole(mount)} for mount in ("/a", "/b"))
 
-    with pytest.raises(Misfit, match="a is ambiguous: sdc and sdd both fit"):
+    with pytest.raises(PillarMismatch, match="a is ambiguous: sdc and sdd both fit"):
         storage.changes(spec_of({"disk": {"a": one}}), machine)
     assert len(storage.changes(spec_of({"disk": {"a": one, "b": other}}), machine)) == 4
 
@@ -211,7 +211,7 @@ def test_an_export_has_round_sizes_and_chooses_disks_by_serial():
 
 
 def test_a_layout_without_a_root_cannot_be_exported():
-    with pytest.raises(Misfit, match="without a root file system"):
+    with pytest.raises(PillarMismatch, match="without a root file system"):
         storage_of(Workshop(DISKS, {"type": "blank"}, DATA).read())
 
 

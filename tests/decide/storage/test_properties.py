@@ -4,10 +4,10 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from maasflow.decide import storage
-from maasflow.model.errors import Misfit
+from maasflow.model.errors import PillarMismatch
 from maasflow.pillar.export.storage import storage_of
 from tests.decide.storage.workshop import Workshop, mounts, shape, spec_of
-from tests.lab import Lab, outcomes, rack
+from tests.harness import Lab, outcomes, rack
 from tests.sites.storage import disk_layouts
 
 TYPED = ("custom", "flat", "lvm", "bcache")
@@ -42,7 +42,7 @@ def test_a_run_that_stops_after_any_write_or_sends_it_twice_is_completed(case, d
     straight, shop = (Workshop(case.disks, earlier, {"bootable_device": "sda"}) for _ in range(2))
     try:
         count = len(shop.changes(spec))
-    except Misfit as misfit:
+    except PillarMismatch as misfit:
         if "type" not in case.layout and "does not describe" in str(misfit):
             reject()
         raise

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from maasflow.decide import storage
 from maasflow.maas import connect, find_credentials
-from maasflow.maas.disks import DiskBench, with_cache_modes
+from maasflow.maas.storage import StorageWriter, with_cache_modes
 from maasflow.model.errors import MaasflowError
 from maasflow.pillar import load
-from tests.lab import Lab, box, held
+from tests.harness import Lab, box, held
 
 DISKS = {
     "sda": {"size": "240G", "serial": "S3", "model": "FAST ONE", "tags": ["ssd"]},
@@ -68,7 +68,7 @@ class Workshop:
     def apply(self, spec, stop_after=None, twice=False):
         """Send the changes, or the first few of them, and perhaps the last of those again. The machine afterwards."""
         machine = self.read()
-        bench, changes = DiskBench(self.maas.transport, machine), storage.changes(spec, machine)[:stop_after]
+        bench, changes = StorageWriter(self.maas.transport, machine), storage.changes(spec, machine)[:stop_after]
         before = len(self.sim.writes)
         for change in changes:
             bench.send(change)

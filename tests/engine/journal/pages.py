@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 
 from maasflow.engine.journal import Journal
-from maasflow.engine.journal.folder import every_journal, state_folder
+from maasflow.engine.journal.files import every_journal, state_folder
 from maasflow.model.failure import Cause, Failure
-from maasflow.model.history import Attempt, History, Image, Keepsake, Pending, Stretch
+from maasflow.model.history import Attempt, History, Image, PendingWrite, SavedAttributes, Stretch
 from maasflow.model.recipe import Step
 from maasflow.model.result import MachineResult, Outcome, Result, Span
 from maasflow.model.status import Status
@@ -15,7 +15,7 @@ URL, OTHER_URL = "http://maas.example.com:5240/MAAS", "http://maas2.example.com:
 CAUSE = Cause("mirror", "Mirror or proxy", "Check the mirror.")
 FAILURE = Failure(1001.5, "Failed commissioning", CAUSE, "apt failed", "20-lldp", "E: nö \ud800", ("Failed",), 0)
 TIMELINE = (Span(1000.0, None), Span(1002.0, "Failed commissioning", "recreate"))
-KEEPSAKE = Keepsake("abc123", "kvm01", "east", "gold", "maas", "top of rack", ("gpu", "ssd"))
+KEEPSAKE = SavedAttributes("abc123", "kvm01", "east", "gold", "maas", "top of rack", ("gpu", "ssd"))
 HISTORY = History(
     stretch=Stretch.TO_DEPLOYED,
     system_id="abc123",
@@ -23,7 +23,7 @@ HISTORY = History(
     todo=(Step.DELETE, Step.CREATE),
     expected=frozenset({None, Status.FAILED_COMMISSIONING}),
     done=("commission", "commission it"),
-    pending=Pending("delete", "delete it", Step.DELETE, "abc123", Status.NEW, 7, "502", 2, 1, True, True),
+    pending=PendingWrite("delete", "delete it", Step.DELETE, "abc123", Status.NEW, 7, "502", 2, 1, True, True),
     complaint="no power",
     keepsake=KEEPSAKE,
     image=Image("jammy", "hwe-22.04"),

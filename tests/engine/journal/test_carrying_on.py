@@ -7,7 +7,7 @@ import pytest
 
 from maasflow import BadJournal, Result
 from maasflow.engine.journal import Journal, upkeep
-from maasflow.model.history import History, Pending, Timers
+from maasflow.model.history import History, PendingWrite, Timers
 from tests.engine.journal.pages import HISTORY, KEEPSAKE, MACHINE, RESULT, URL, begin, carried, crash, query
 
 NOTHING_OWED = replace(HISTORY, keepsake=None)
@@ -84,7 +84,7 @@ def test_a_note_counts_once_it_is_flushed_and_never_replaces_a_later_record():
 
 
 def test_each_write_has_its_intent_and_then_its_outcome():
-    delete, create = Pending("delete", "delete it"), Pending("create", "create it")
+    delete, create = PendingWrite("delete", "delete it"), PendingWrite("create", "create it")
     with begin() as ledger:
         for history in (
             History(pending=delete),

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.lab import Lab, held
+from tests.harness import Lab, held
 
 
 class Death(BaseException):

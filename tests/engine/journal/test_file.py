@@ -12,10 +12,10 @@ import pytest
 
 from maasflow import BadJournal, api
 from maasflow.engine.journal.codec import decode, encode
-from maasflow.engine.journal.folder import own_path, state_folder
+from maasflow.engine.journal.files import own_path, state_folder
 from maasflow.model.history import History
 from tests.engine.journal.pages import HISTORY, MACHINE, OTHER_URL, RESULT, URL, begin, carried, crash, query, the_file
-from tests.lab import PASSWORD, Lab, rack
+from tests.harness import PASSWORD, Lab, rack
 
 
 def test_a_journal_of_format_1_opens_whole():

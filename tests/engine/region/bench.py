@@ -7,7 +7,7 @@ from maasflow.maas import connect, find_credentials
 from maasflow.model.events import Notice, Sent
 from maasflow.pillar import load
 from maasflow.pillar.export.region import region_of
-from tests.lab import Lab
+from tests.harness import Lab
 
 
 class Stop(Exception):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from maasflow.model.errors import Outage
+from maasflow.model.errors import MaasUnavailable
 from tests.engine.region.bench import Bench
 from tests.sites.region import KEYRING, ssh_key
 
@@ -140,7 +140,7 @@ def test_a_write_that_always_conflicts_is_given_up():
 
 def test_an_outage_is_ridden_out_until_the_timeout():
     bench = Bench(api={"rates": {"502": 1}})
-    with pytest.raises(Outage):
+    with pytest.raises(MaasUnavailable):
         bench.converge({"zones": ["a"]}, timeout=300)
     assert 300 <= bench.clock.now() - bench.began < 330
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engine.region.bench import Bench
-from tests.lab import held, mac
+from tests.harness import held, mac
 
 CIDR = "198.51.100.0/24"
 SWITCH = "52:54:00:dd:00:01"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from maasflow.api import VirtualClock
-from tests.lab import Lab
+from tests.harness import Lab
 from tests.manual import example
 
 

@@ -5,7 +5,7 @@ import pytest
 import maasflow
 from maasflow.sls import Context
 from maasflow.sls.maasng import FUNCTIONS
-from tests.lab import Lab
+from tests.harness import Lab
 from tests.sls.maasng.run import apply, changed, results, state
 
 CIDR = "198.51.100.0/24"

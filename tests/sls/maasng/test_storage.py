@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.lab import Lab, box, held
+from tests.harness import Lab, box, held
 from tests.sls.maasng.run import apply, changed, results, state
 
 ROOT = {"size": "20G", "type": "ext4", "mount": "/"}

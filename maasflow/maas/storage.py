@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import singledispatchmethod
 
-from maasflow.maas.records import Record, parse_machine
+from maasflow.maas.parse import Record, parse_machine
 from maasflow.maas.transport import Fields, Transport, path
-from maasflow.model import disk_actions as change
+from maasflow.model import storage_actions as change
 from maasflow.model.actions import StorageChange
 from maasflow.model.disks import BCACHE, CACHE, LVM, Place
-from maasflow.model.errors import Stumble
+from maasflow.model.errors import TransientError
 from maasflow.model.observed import Machine
 
 #: For each kind of group: where they are listed, and where one of them is.
@@ -33,7 +33,7 @@ def with_cache_modes(transport: Transport, machine: Machine) -> Machine:
     return replace(machine, storage=replace(storage, groups=groups))
 
 
-class DiskBench:
+class StorageWriter:
     """One machine's storage while a list of changes is sent. It learns the ids of what they make."""
 
     def __init__(self, transport: Transport, machine: Machine) -> None:
@@ -53,7 +53,7 @@ class DiskBench:
 
     def _id(self, place: Place) -> int:
         if place not in self._ids:
-            raise Stumble(f"MAAS no longer has {place}")
+            raise TransientError(f"MAAS no longer has {place}")
         return self._ids[place]
 
     def _group_id(self, kind: str, name: str | None) -> int:
@@ -63,7 +63,7 @@ class DiskBench:
         for item in self._transport.get(self._path(_ROUTES.get(kind, _RAID_ROUTES)[0]), list):
             if isinstance(item, dict) and name in (None, item.get("name")):
                 return self._group_ids.setdefault((kind, str(item.get("name"))), _id_in(item))
-        raise Stumble(f"MAAS no longer has {name or 'a cache set'}")
+        raise TransientError(f"MAAS no longer has {name or 'a cache set'}")
 
     def _path(self, *segments: str | int) -> str:
         return path("nodes", self._system_id, *segments)
@@ -161,5 +161,5 @@ class DiskBench:
 def _id_in(reply: object) -> int:
     number = reply.get("id") if isinstance(reply, dict) else None
     if not isinstance(number, int):
-        raise Stumble("MAAS's reply does not say what it has made")
+        raise TransientError("MAAS's reply does not say what it has made")
     return number

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from maasflow.decide.aftermath import last_erasure
-from maasflow.decide.images import image_of
+from maasflow.decide.configure import image_of
 from maasflow.decide.recipes import without_owner
 from maasflow.decide.safety import bystander
+from maasflow.decide.verify import last_erasure
 from maasflow.model import actions
 from maasflow.model.decision import Act
-from maasflow.model.errors import CallFailed, Outage, Refused
+from maasflow.model.errors import ApiError, MaasUnavailable, RequestRejected
 from maasflow.model.failure import Failure
-from maasflow.model.history import Attempt, History, Keepsake, Pending, Stretch, Timers
+from maasflow.model.history import Attempt, History, PendingWrite, SavedAttributes, Stretch, Timers
 from maasflow.model.observed import Machine, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.recipe import LEAVES, Step
 from maasflow.model.result import Span
-from maasflow.model.status import BEFORE_READY, MOVING, Status
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
 
 #: How often MAAS may turn a write down for a passing reason before we take it at its word. The pauses between add
 #: up to a minute, in which the power-off that follows `mark_broken` ends, and stops refusing the next power-on.
@@ -47,7 +47,7 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
     name = machine.status_name if machine else None
     if not history.timeline or history.timeline[-1].status != name:
         history = replace(history, timeline=(*history.timeline, Span(now, name)))
-    if history.todo and status not in history.expected and status not in MOVING:
+    if history.todo and status not in history.expected and status not in IN_PROGRESS:
         history = replace(history, todo=())  # a step failed, or a person stepped in: decide afresh
     if machine is None:
         return history
@@ -60,7 +60,7 @@ def seen(history: History, observed: Observation, policy: Policy, now: float) ->
     return replace(history, todo=without_owner(history.todo, machine), system_id=machine.system_id, hostnames=hostnames)
 
 
-def _has_back(history: History, keepsake: Keepsake, machine: Machine, policy: Policy) -> bool:
+def _has_back(history: History, keepsake: SavedAttributes, machine: Machine, policy: Policy) -> bool:
     """Whether nothing is owed any more. The write that names a machine also gives it its zone, pool and domain."""
     if machine.hostname.lower() != keepsake.hostname.lower():
         return False
@@ -68,7 +68,7 @@ def _has_back(history: History, keepsake: Keepsake, machine: Machine, policy: Po
     return tagged or bystander(machine, policy.site) is not None
 
 
-def _settle(history: History, pending: Pending, observed: Observation) -> History:
+def _settle(history: History, pending: PendingWrite, observed: Observation) -> History:
     """Promise 6: tell from the machine whether an unconfirmed write took effect."""
     machine = observed.machine
     same_box = (machine.system_id if machine else None) == pending.system_id
@@ -93,7 +93,7 @@ def _landed(history: History) -> History:
     return replace(confirmed(history), complaint=None if history.pending is None else _complaint(history.pending))
 
 
-def _complaint(pending: Pending) -> str | None:
+def _complaint(pending: PendingWrite) -> str | None:
     return pending.error if pending.stumbles and pending.action in (*_TRIES, "create") else None
 
 
@@ -111,7 +111,7 @@ def sending(history: History, act: Act, observed: Observation, now: float) -> Hi
     if isinstance(action, actions.OverrideTesting):
         tests = (observed.evidence.failed_tests if observed.evidence else ()) or ("a test that MAAS did not name",)
         history = replace(history, overridden_tests=tuple(dict.fromkeys((*history.overridden_tests, *tests))))
-    pending = Pending(
+    pending = PendingWrite(
         action.name,
         action.summary,
         act.step,
@@ -137,9 +137,9 @@ def _begin(history: History, act: Act, machine: Machine, now: float) -> History:
     )
 
 
-def _keepsake(machine: Machine, earlier: Keepsake | None) -> Keepsake:
+def _keepsake(machine: Machine, earlier: SavedAttributes | None) -> SavedAttributes:
     tags = tuple(dict.fromkeys((*machine.tags, *(earlier.tags if earlier else ()))))
-    return Keepsake(
+    return SavedAttributes(
         machine.system_id, machine.hostname, machine.zone, machine.pool, machine.domain, machine.description, tags
     )
 
@@ -163,11 +163,11 @@ def confirmed(history: History) -> History:
     return replace(history, timers=replace(history.timers, status=Status.UNKNOWN))
 
 
-def unconfirmed(history: History, error: CallFailed, policy: Policy, now: float) -> History:
+def unconfirmed(history: History, error: ApiError, policy: Policy, now: float) -> History:
     """The history after a write that MAAS refused, or whose reply never came."""
     pending = history.pending
     assert pending is not None
-    answered, refused = not isinstance(error, Outage), isinstance(error, Refused)
+    answered, refused = not isinstance(error, MaasUnavailable), isinstance(error, RequestRejected)
     stumbles = pending.stumbles + (answered and not refused)
     pending = replace(pending, error=str(error), stumbles=stumbles, answered=answered, refused=refused)
     if stumbles >= MOST_STUMBLES:

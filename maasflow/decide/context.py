@@ -10,11 +10,11 @@ from maasflow.model.plan import Loss
 from maasflow.model.policy import Policy
 from maasflow.model.recipe import Recipe
 from maasflow.model.spec import MachineSpec
-from maasflow.model.status import FAILED, LINGERING, MOVING, Status
+from maasflow.model.status import FAILED, IN_PROGRESS, MAY_STALL, Status
 
 
 @dataclass(frozen=True)
-class Case:
+class MachineContext:
     """One machine at one moment: as wanted, as seen, and as already treated."""
 
     spec: MachineSpec
@@ -63,7 +63,7 @@ class Case:
 
     def has_failed(self, machine: Machine) -> bool:
         """Whether the machine's latest try is over, and went wrong."""
-        if machine.status in MOVING:
+        if machine.status in IN_PROGRESS:
             hangs_at = self.hangs_at(machine)
             return hangs_at is not None and self.now >= hangs_at
-        return machine.status in FAILED or (machine.status in LINGERING and self.now >= self.grace_ends)
+        return machine.status in FAILED or (machine.status in MAY_STALL and self.now >= self.grace_ends)

@@ -7,12 +7,12 @@ import itertools
 from collections.abc import Iterator
 
 from maasflow.maas import events
-from maasflow.maas.records import Record, records_in, text_in
-from maasflow.maas.replies import NotFound
-from maasflow.maas.secrecy import Secrets
+from maasflow.maas.parse import Record, records_in, text_in
+from maasflow.maas.redact import Secrets
+from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, Transport, path
-from maasflow.model.errors import Refused
-from maasflow.model.observed import Evidence, FailedScript, LogEntry, Machine
+from maasflow.model.errors import RequestRejected
+from maasflow.model.observed import FailedScript, FailureDetails, MaasEvent, Machine
 from maasflow.model.status import Status
 
 _EVENTS = 40
@@ -39,13 +39,13 @@ _BEGINNINGS = {
 }
 
 
-def gather(transport: Transport, machine: Machine) -> Evidence:
+def gather(transport: Transport, machine: Machine) -> FailureDetails:
     """The failed scripts and the events of the machine's latest try."""
     latest = list(itertools.islice(_this_try(transport, machine.system_id), _EVENTS))
-    return Evidence(_failed_scripts(transport, machine), tuple(reversed(latest)))
+    return FailureDetails(_failed_scripts(transport, machine), tuple(reversed(latest)))
 
 
-def _this_try(transport: Transport, system_id: str) -> Iterator[LogEntry]:
+def _this_try(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
     for entry in events.newest_first(transport, system_id):
         yield entry
         if entry.after in _BEGINNINGS and entry.before is not _BEGINNINGS[entry.after]:
@@ -79,7 +79,7 @@ def _failed_scripts(transport: Transport, machine: Machine) -> tuple[FailedScrip
 def _failures(transport: Transport, where: str, query: Fields) -> list[Record]:
     try:
         results = records_in(transport.get(where, dict, query), "results")
-    except Refused as refusal:
+    except RequestRejected as refusal:
         if isinstance(refusal, NotFound) or "Unknown id" in str(refusal):  # the 400 for "there is none"
             return []
         raise

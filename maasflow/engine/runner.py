@@ -7,27 +7,25 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import images, remember
-from maasflow.decide.road import OVERTIME
-from maasflow.engine.alarms import Alarms
+from maasflow.decide import configure, history
+from maasflow.decide.state_machine import OVERTIME
 from maasflow.engine.breaker import Breaker
 from maasflow.engine.clock import Clock
-from maasflow.engine.herald import Herald
-from maasflow.engine.journal import Ledger
-from maasflow.engine.pace import SHORTEST_GAP, Looks
-from maasflow.engine.rollout import Gate
-from maasflow.engine.track import INTERRUPTED, Track
-from maasflow.engine.turn import Means, Turn
-from maasflow.engine.watch import Watch
-from maasflow.engine.workers import Workers
+from maasflow.engine.emitter import EventEmitter
+from maasflow.engine.journal import JournalWriter
+from maasflow.engine.machine_run import INTERRUPTED, MachineRun
+from maasflow.engine.poller import Poller
+from maasflow.engine.reconcile import Reconciler, Services
+from maasflow.engine.rollout import RolloutLimiter
+from maasflow.engine.scheduling import SHORTEST_GAP, PollSchedule, Timers, Workers
 from maasflow.maas import Maas
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
-from maasflow.model.errors import BadJournal, CallFailed, MaasflowError
+from maasflow.model.errors import ApiError, BadJournal, MaasflowError
 from maasflow.model.events import Listener, Looked, Started
 from maasflow.model.history import History
 from maasflow.model.plan import Change
 from maasflow.model.policy import Policy
-from maasflow.model.region_changes import RegionResult
+from maasflow.model.region_actions import RegionResult
 from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result, WaitFailed
 from maasflow.model.spec import MachineSpec
 from maasflow.model.text import counted, duration
@@ -53,26 +51,31 @@ class Job:
 class Run:
     """Takes a set of machines to the policy's goal."""
 
-    def __init__(self, job: Job, maas: Maas, clock: Clock, listener: Listener | None, ledger: Ledger | None) -> None:
+    def __init__(
+        self, job: Job, maas: Maas, clock: Clock, listener: Listener | None, ledger: JournalWriter | None
+    ) -> None:
         policy, carried = job.policy, job.carried
         self._policy, self._maas, self._clock, self._ledger, self._job = policy, maas, clock, ledger, job
         self._began = clock.now()
         self._tracks = [
-            Track(spec, policy, remember.carried(carried.get(spec.name, History()), policy, self._began))
+            MachineRun(spec, policy, history.carried(carried.get(spec.name, History()), policy, self._began))
             for spec in job.specs
         ]
-        self._herald = Herald(clock, listener)
-        self._means = Means(maas, clock, self._herald.tell, threading.Event(), ledger)
-        self._watch = Watch(maas, clock, self._tracks, policy.poll)
-        self._workers, self._alarms = Workers(clock, maas), Alarms()
-        self._breaker, self._gate = Breaker(self._herald.notice), Gate(self._tracks, policy.rollout, job.elsewhere)
+        self._herald = EventEmitter(clock, listener)
+        self._means = Services(maas, clock, self._herald.tell, threading.Event(), ledger)
+        self._watch = Poller(maas, clock, self._tracks, policy.poll)
+        self._workers, self._alarms = Workers(clock, maas), Timers()
+        self._breaker, self._gate = (
+            Breaker(self._herald.notice),
+            RolloutLimiter(self._tracks, policy.rollout, job.elsewhere),
+        )
 
         self._open = set(self._tracks)  # without an outcome
-        self._changed: dict[Track, None] = {}  # to be decided again
-        self._in_line = deque[Turn](), deque[Turn]()  # waiting for a worker: the urgent, and the rest
-        self._busy: set[Track] = set()  # in line, or in a turn
+        self._changed: dict[MachineRun, None] = {}  # to be decided again
+        self._in_line = deque[Reconciler](), deque[Reconciler]()  # waiting for a worker: the urgent, and the rest
+        self._busy: set[MachineRun] = set()  # in line, or in a turn
         self._located = False
-        self._looks = Looks(policy.poll, self._began)
+        self._looks = PollSchedule(policy.poll, self._began)
         self._lost_at: float | None = None
         self._region = [job.region]
 
@@ -86,7 +89,7 @@ class Run:
             signal = stop.signal if isinstance(stop, Interrupted) else 2
             raise Interrupted(signal, self._end(INTERRUPTED, "interrupted")) from None
         except MaasflowError as error:
-            outcome = Outcome.TIMED_OUT if isinstance(error, CallFailed) else Outcome.INTERRUPTED
+            outcome = Outcome.TIMED_OUT if isinstance(error, ApiError) else Outcome.INTERRUPTED
             result = self._end(
                 Done(outcome, str(error), "Once that is mended, the same command carries on."), str(error)
             )
@@ -99,7 +102,7 @@ class Run:
         names = tuple(track.name for track in self._tracks)
         self._herald.tell(Started(self._began, self._policy.goal_name, names, self._policy.attempts))
         cases = (track.case(self._began) for track in self._tracks) if self._policy.drives else ()
-        for lack, number in Counter(end.reason for case in cases if (end := images.missing(case))).items():
+        for lack, number in Counter(end.reason for case in cases if (end := configure.missing(case))).items():
             self._herald.notice(f"{lack} {counted(number, 'machine')} in the pillar cannot be deployed anew.")
         if begun := sum(track.history.touched for track in self._tracks):
             self._herald.notice(f"Carrying on with {counted(begun, 'machine')} from a run that did not finish.")
@@ -135,7 +138,7 @@ class Run:
             self._looks.taken(now)
         try:
             self._observe(due)
-        except CallFailed as error:
+        except ApiError as error:
             self._ride_out(error, now)
 
     def _observe(self, due: bool) -> None:
@@ -143,7 +146,7 @@ class Run:
             self._watch.start()
             self._located, self._changed = True, dict.fromkeys(self._tracks)
             for track in self._tracks:
-                track.history = remember.first_seen(track.history, track.observed)
+                track.history = history.first_seen(track.history, track.observed)
                 self._gate.enrol(track)
                 self._breaker.enrol(track)
         elif due:
@@ -156,7 +159,7 @@ class Run:
             self._herald.notice(f"MAAS answers again, after {duration(now - self._lost_at)}.")
             self._lost_at = None
             for track in self._open - self._busy:
-                track.history = remember.reconnected(track.history, now)
+                track.history = history.reconnected(track.history, now)
         if due:
             self._herald.tell(Looked(now, self._maas.requests))
             if self._ledger:
@@ -169,7 +172,7 @@ class Run:
         patience = LOOKS_FOR_ARRIVALS * self._looks.shortest_gap(self._gate.under_way)
         return self._clock.now() >= self._watch.first_arrival + patience
 
-    def _ride_out(self, error: CallFailed, began: float) -> None:
+    def _ride_out(self, error: ApiError, began: float) -> None:
         """Keep looking through an outage, until even the machine with the most time left has none."""
         if self._lost_at is None:
             self._lost_at = began
@@ -193,7 +196,7 @@ class Run:
                 self._follow(track, track.decide(now), now)
             self._changed.update(dict.fromkeys(self._breaker.released() + self._gate.released()))
 
-    def _follow(self, track: Track, decision: Decision, now: float) -> None:
+    def _follow(self, track: MachineRun, decision: Decision, now: float) -> None:
         if held := self._hold(track, decision, now):
             decision, track.queued_at = held, now
         # A machine that has ended keeps its outcome while a fact about it is checked again.
@@ -209,12 +212,14 @@ class Run:
             track.queued_at = now
             self._busy.add(track)
             cleared = [decision.starts.name] if isinstance(decision, Act) and decision.starts else []
-            turn = Turn(track, self._means, cleared or self._breaker.leave(track), may_write=self._gate.admits(track))
+            turn = Reconciler(
+                track, self._means, cleared or self._breaker.leave(track), may_write=self._gate.admits(track)
+            )
             # A machine that has failed once has the longest way still to go.
             behind = track.history.attempts or (track.machine and track.case(now).has_failed(track.machine))
             self._in_line[0 if behind else 1].append(turn)
 
-    def _hold(self, track: Track, decision: Decision, now: float) -> Wait | Done | None:
+    def _hold(self, track: MachineRun, decision: Decision, now: float) -> Wait | Done | None:
         starting = isinstance(decision, Act) or (isinstance(decision, Ask) and track.outcome is None)
         if starting and (held := self._gate.hold(track)):
             return held
@@ -222,7 +227,7 @@ class Run:
             return self._breaker.hold(track, decision.starts, now)
         return None
 
-    def _alarm_for(self, track: Track, wait: Wait, now: float) -> float | None:
+    def _alarm_for(self, track: MachineRun, wait: Wait, now: float) -> float | None:
         deadline = self._policy.deadline(track.history)
         times = [wait.until]
         if track.queued_at is None or not self._policy.drives:

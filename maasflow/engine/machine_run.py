@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import decide, remember
-from maasflow.decide.case import Case
+from maasflow.decide import decide, history
+from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import named_machine
 from maasflow.model.decision import Decision, Done, Wait
 from maasflow.model.history import History
@@ -18,7 +18,7 @@ INTERRUPTED = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same com
 
 
 @dataclass(eq=False)
-class Track:
+class MachineRun:
     """The loop owns a track, and lends it to one worker for the length of a turn."""
 
     spec: MachineSpec
@@ -47,23 +47,23 @@ class Track:
         """How it has ended, if it has."""
         return self.decision.outcome if isinstance(self.decision, Done) else None
 
-    def case(self, now: float) -> Case:
+    def case(self, now: float) -> MachineContext:
         """All that is known of it."""
-        return Case(self.spec, self.observed, self.history, self.policy, now)
+        return MachineContext(self.spec, self.observed, self.history, self.policy, now)
 
     def see(self, observed: Observation, now: float) -> None:
         """Take in what MAAS said."""
         self.observed, self.override = observed, None
-        self.history = remember.seen(self.history, observed, self.policy, now)
+        self.history = history.seen(self.history, observed, self.policy, now)
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
-        self.observed = replace(self.observed, log=None, claim=None, rival_log=None)
+        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None)
 
     def decide(self, now: float) -> Decision:
         """What comes next. Time in a queue is first given back, where each machine has a clock of its own."""
         if self.queued_at is not None and self.policy.drives:
-            self.history = remember.queued(self.history, now - self.queued_at)
+            self.history = history.queued(self.history, now - self.queued_at)
         self.queued_at = None
         decision = self.override or decide(self.spec, self.observed, self.history, self.policy, now)
         late = isinstance(decision, Done) and decision.outcome is Outcome.TIMED_OUT

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from maasflow.maas.replies import NotFound
+from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, Transport, path
-from maasflow.model import network_changes as changes
+from maasflow.model import network_actions as changes
 from maasflow.model.actions import NetworkChange
-from maasflow.model.errors import Outage
+from maasflow.model.errors import MaasUnavailable
 from maasflow.model.network import InterfaceType
 from maasflow.model.observed import Machine
 
 
-class InterfaceBench:
+class NetworkWriter:
     """One machine's interfaces, while the changes that were worked out from this record are sent in order."""
 
     def __init__(self, transport: Transport, machine: Machine) -> None:
@@ -56,7 +56,7 @@ class InterfaceBench:
         where = path("nodes", self._system_id, "interfaces")
         reply = self._transport.write("POST", where, dict, form, f"create_{change.type.value}")
         if not isinstance(reply.get("id"), int):
-            raise Outage("the reply is not an interface's record")
+            raise MaasUnavailable("the reply is not an interface's record")
         self._ids[change.interface] = reply["id"]
 
 

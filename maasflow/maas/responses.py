@@ -12,8 +12,8 @@ from typing import Any
 
 import requests
 
-from maasflow.maas.secrecy import Secrets
-from maasflow.model.errors import MaasflowError, Outage, Refused, Stumble
+from maasflow.maas.redact import Secrets
+from maasflow.model.errors import MaasflowError, MaasUnavailable, RequestRejected, TransientError
 from maasflow.model.text import duration, printable
 
 _LONGEST_MESSAGE = 600
@@ -36,11 +36,11 @@ _NO_ROUTE = re.compile(r"Unknown API endpoint|404 page not found|default backend
 _FORBIDDEN = "MAAS forbids it (HTTP 403): the machine is locked or not this user's, or the call needs an admin's key"
 
 
-class NotFound(Refused):
+class NotFound(RequestRejected):
     """MAAS itself says that there is no such thing."""
 
 
-class Conflict(Stumble):
+class Conflict(TransientError):
     """MAAS's database refused the change: two writes collided, or a value that must be unique is taken."""
 
 
@@ -49,7 +49,7 @@ class Fault:
     """One try that failed."""
 
     text: str
-    error: type[MaasflowError] = Outage
+    error: type[MaasflowError] = MaasUnavailable
     transient: bool = True  # the same request may work in a moment
     unauthorized: bool = False  # the key, or the signature's time, was refused
     timed_out: bool = False
@@ -89,18 +89,20 @@ def fault_of(response: requests.Response, secrets: Secrets) -> Fault:
     if code in (408, 429, 502, 504) or (code >= 500 and (_is_html(response) or _GENERIC.search(said))):
         return Fault(labelled, retry_after=wait)
     if code >= 500:
-        return Fault(words, Stumble if code in (500, 503) else Outage, retry_after=wait)
+        return Fault(words, TransientError if code in (500, 503) else MaasUnavailable, retry_after=wait)
     if code == 409:
-        return Fault(words or labelled, Stumble, transient=False)
+        return Fault(words or labelled, TransientError, transient=False)
     if code == 400 and _NO_RACK.search(said.strip()):
         return Fault(f"{words} (MAAS says this while no rack controller is connected, or has the image)")
     # A proxy that has lost MAAS also says 404, which must not pass for a deleted machine.
     if code == 404 and (_is_html(response) or not said or _NO_ROUTE.search(said)):
-        return Fault(labelled, Refused if "API endpoint" in said else Outage, transient=False, foreign=True)
+        return Fault(
+            labelled, RequestRejected if "API endpoint" in said else MaasUnavailable, transient=False, foreign=True
+        )
     if _is_html(response):
-        return Fault(f"{labelled} (an HTML page)", Refused, transient=False, foreign=True)
+        return Fault(f"{labelled} (an HTML page)", RequestRejected, transient=False, foreign=True)
     text = words or (_FORBIDDEN if code == 403 else labelled)
-    return Fault(text, NotFound if code == 404 else Refused, transient=False)
+    return Fault(text, NotFound if code == 404 else RequestRejected, transient=False)
 
 
 def why_unauthorized(response: requests.Response, source: str) -> str:

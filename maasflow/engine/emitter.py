@@ -7,20 +7,20 @@ import threading
 from dataclasses import replace
 
 from maasflow.engine.clock import Clock
-from maasflow.engine.track import Track
+from maasflow.engine.machine_run import MachineRun
 from maasflow.model.decision import Done, Wait
 from maasflow.model.events import Changed, Event, Listener, Notice
 
 log = logging.getLogger(__name__)
 
 
-class Herald:
+class EventEmitter:
     """The one way from the loop and its workers to the listener."""
 
     def __init__(self, clock: Clock, listener: Listener | None) -> None:
         self._clock, self._listener = clock, listener
         self._lock = threading.RLock()
-        self._shown: dict[Track, tuple[Changed, bool]] = {}
+        self._shown: dict[MachineRun, tuple[Changed, bool]] = {}
 
     def tell(self, event: Event) -> None:
         """Pass an event on. A listener that fails must not stop a recipe halfway."""
@@ -35,7 +35,7 @@ class Herald:
         """Pass on news about the whole run."""
         self.tell(Notice(self._clock.now(), text))
 
-    def show(self, track: Track) -> None:
+    def show(self, track: MachineRun) -> None:
         """Say where a machine stands, if that is news."""
         now, machine, decision = self._clock.now(), track.machine, track.decision
         note = decision.why if isinstance(decision, Wait) else decision.reason if isinstance(decision, Done) else ""

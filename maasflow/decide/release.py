@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from maasflow.decide import aftermath, images, safety
-from maasflow.decide.case import Case
+from maasflow.decide import configure, safety, verify
+from maasflow.decide.configure import shaping
+from maasflow.decide.context import MachineContext
 from maasflow.decide.guard import claim_guard, unconfirmed
-from maasflow.decide.shape import shaping
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import History
@@ -16,7 +16,7 @@ from maasflow.model.plan import Loss
 from maasflow.model.recipe import Step
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
-from maasflow.model.status import BEFORE_READY, MOVING, Status
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
 
 _RELEASABLE = frozenset(
     {Status.DEPLOYED, Status.DEPLOYING, Status.ALLOCATED, Status.FAILED_DEPLOYMENT, Status.BROKEN, Status.RESERVED}
@@ -24,11 +24,11 @@ _RELEASABLE = frozenset(
 )
 
 
-def give_up(case: Case, machine: Machine) -> Decision | None:
+def give_up(case: MachineContext, machine: Machine) -> Decision | None:
     """The next step in taking the machine out of use; None where the ordinary road goes on."""
     history, confirmed = case.history, safety.is_forfeit(case, machine)
     if case.policy.forfeit and history.cleared:
-        return aftermath.falls_short(case, machine)
+        return verify.falls_short(case, machine)
     if case.policy.forfeit is None or (history.touched and not confirmed):
         return None
     if not safety.is_named(machine, case.spec) or (safety.wrong_box(case) and not _has_new_board(case, machine)):
@@ -42,14 +42,14 @@ def give_up(case: Case, machine: Machine) -> Decision | None:
     write = _write(case, machine)
     if not isinstance(write, actions.Action):
         return write
-    if held := images.missing(case) or claim_guard(case, machine) or unconfirmed(case) or _misfit(case, machine):
+    if held := configure.missing(case) or claim_guard(case, machine) or unconfirmed(case) or _misfit(case, machine):
         return held
     if not confirmed:
         return Done(Outcome.BLOCKED, f"{machine.status_name}, and its loss was not confirmed", "Run again.")
     return Act(write)
 
 
-def _misfit(case: Case, machine: Machine) -> Done | None:
+def _misfit(case: MachineContext, machine: Machine) -> Done | None:
     """A machine is not taken down for a pillar that it could not hold. A new board's hardware is not known yet."""
     if not case.policy.drives or _has_new_board(case, machine):
         return None
@@ -60,11 +60,11 @@ def _misfit(case: Case, machine: Machine) -> Done | None:
     return shape if isinstance(shape, Done) else None
 
 
-def _has_new_board(case: Case, machine: Machine) -> bool:
+def _has_new_board(case: MachineContext, machine: Machine) -> bool:
     return case.policy.drives and safety.has_other_macs(machine, case.spec)
 
 
-def _write(case: Case, machine: Machine) -> actions.Action | Ask | Done | None:
+def _write(case: MachineContext, machine: Machine) -> actions.Action | Ask | Done | None:
     assert case.policy.forfeit is not None
     if _has_new_board(case, machine):
         return _replace_record(case, machine)
@@ -75,12 +75,12 @@ def _write(case: Case, machine: Machine) -> actions.Action | Ask | Done | None:
         return _override(case, machine)
     if machine.status is Status.READY and needs_wiping:
         return actions.Allocate()  # on a Ready machine a release does nothing, and leaves no event
-    if not case.policy.drives and machine.status in BEFORE_READY - MOVING:
+    if not case.policy.drives and machine.status in BEFORE_READY - IN_PROGRESS:
         return Done(Outcome.FAILED, f"{machine.status_name}, so there is nothing to release")
     return None
 
 
-def _override(case: Case, machine: Machine) -> actions.OverrideTesting | Ask | Done:
+def _override(case: MachineContext, machine: Machine) -> actions.OverrideTesting | Ask | Done:
     """MAAS releases a machine that failed a test with an OS on it only from Deployed, where this leads."""
     if case.observed.evidence is None:
         return Ask(Fact.EVIDENCE)
@@ -90,25 +90,29 @@ def _override(case: Case, machine: Machine) -> actions.OverrideTesting | Ask | D
     return actions.OverrideTesting()
 
 
-def _replace_record(case: Case, machine: Machine) -> actions.Delete | Ask | Done:
+def _replace_record(case: MachineContext, machine: Machine) -> actions.Delete | Ask | Done:
     """The record is of a box that no longer exists. The new one may have enlisted itself already."""
-    rivals, rival_log, afresh = case.observed.rivals, case.observed.rival_log, replace(case, history=History())
-    if rival_log is None:
-        return Ask(Fact.RIVAL_LOG)
-    if len(rivals) > 1 or (rivals and safety.not_for_adoption(afresh, rivals[0])):
+    conflicts, conflict_events, afresh = (
+        case.observed.conflicts,
+        case.observed.conflict_events,
+        replace(case, history=History()),
+    )
+    if conflict_events is None:
+        return Ask(Fact.CONFLICT_EVENTS)
+    if len(conflicts) > 1 or (conflicts and safety.not_for_adoption(afresh, conflicts[0])):
         return safety.wrong_box(case) or Done(Outcome.BLOCKED)
-    if rivals and (veto := safety.no_new_board(case.spec, rivals[0], rival_log)):
+    if conflicts and (veto := safety.no_new_board(case.spec, conflicts[0], conflict_events)):
         return veto
     if objection := safety.unsafe_step(Step.DELETE, case, machine):
         return Done(Outcome.BLOCKED, f"its MAC has changed, but its record is not deleted: {objection}")
     return actions.Delete()
 
 
-def _holds_data(case: Case, machine: Machine) -> bool:
+def _holds_data(case: MachineContext, machine: Machine) -> bool:
     return safety.holds_data(machine, case.observed.log or ()) is not None
 
 
-def loss(case: Case) -> Loss | None:
+def loss(case: MachineContext) -> Loss | None:
     """What taking this machine out of use would cost; None if nothing."""
     machine, lost = case.observed.machine, []
     if machine and safety.is_named(machine, case.spec):
@@ -126,7 +130,7 @@ def subject(spec: MachineSpec, observed: Observation) -> Loss:
     return Loss(spec.name, machine.system_id if machine else "", machine.status_name if machine else "Not in MAAS", "")
 
 
-def _at_stake(case: Case, machine: Machine) -> list[str]:
+def _at_stake(case: MachineContext, machine: Machine) -> list[str]:
     lost, new_board = [], _has_new_board(case, machine)
     if machine.osystem:
         lost.append(f"its {machine.osystem}/{machine.distro_series} system, and whatever runs on it")
@@ -136,7 +140,7 @@ def _at_stake(case: Case, machine: Machine) -> list[str]:
         lost.append(f"its status, {machine.status_name}")
     if new_board:
         lost.append(f"its record in MAAS, whose MAC ({machine.macs[0]}) is not the pillar's")
-        lost += [f"the name of {rival.hostname}, which takes its place" for rival in case.observed.rivals]
+        lost += [f"the name of {rival.hostname}, which takes its place" for rival in case.observed.conflicts]
     # An old board's record is deleted, not released, so the site's own erasing does not reach its disks.
     if case.policy.erases or (lost and case.policy.site.erases_on_release and not new_board):
         lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")

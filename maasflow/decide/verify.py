@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from maasflow.decide import images, settings
-from maasflow.decide.case import Case
-from maasflow.decide.shape import shaping
+from maasflow.decide import configure
+from maasflow.decide.configure import shaping
+from maasflow.decide.context import MachineContext
 from maasflow.model.decision import Ask, Done
 from maasflow.model.history import History
 from maasflow.model.observed import Fact, Machine, Observation
@@ -21,7 +21,7 @@ def last_erasure(history: History, observed: Observation) -> Status | None:
     return next((status for status in news if status in _TELLING), None)
 
 
-def falls_short(case: Case, machine: Machine) -> Ask | Done | None:
+def falls_short(case: MachineContext, machine: Machine) -> Ask | Done | None:
     """Why a machine that we have released must not pass for erased or reimaged."""
     if case.history.erasing_since is not None and machine.status is Status.READY:
         if case.observed.log is None:
@@ -34,13 +34,13 @@ def falls_short(case: Case, machine: Machine) -> Ask | Done | None:
     if machine.owner not in (None, case.policy.site.user):
         reason = f"{machine.owner} took and deployed it after its release"
         return Done(Outcome.BLOCKED, reason, f"Ask {machine.owner} to release it.")
-    if images.runs_another(case.spec, machine) and settings.deployment(case).summary not in case.history.done:
+    if configure.runs_another(case.spec, machine) and configure.deployment(case).summary not in case.history.done:
         reason = f"Deployed with {machine.distro_series}, but the pillar says {case.spec.distro_series}"
         return Done(Outcome.FAILED, reason, "To reimage it once more, run again.")
     return None
 
 
-def misshapen(case: Case, machine: Machine) -> Done | None:
+def misshapen(case: MachineContext, machine: Machine) -> Done | None:
     """The end for a machine that somebody else deployed before it had the pillar's network and storage."""
     history = case.history
     by_another = machine.status is Status.DEPLOYED and history.touched and "deploy" not in history.done

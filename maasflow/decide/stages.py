@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from maasflow.decide import reasons, safety
-from maasflow.decide.case import Case
+from maasflow.decide.context import MachineContext
 from maasflow.model.decision import Act, Decision, Done, Wait
-from maasflow.model.policy import Errand
+from maasflow.model.policy import Stage
 from maasflow.model.result import Outcome
 from maasflow.model.status import Status
 
 
-def within(errand: Errand, case: Case, decision: Decision) -> Decision:
+def within(errand: Stage, case: MachineContext, decision: Decision) -> Decision:
     """The road's decision if it belongs to the errand; otherwise the errand is over."""
     machine, history = safety.named_machine(case.spec, case.observed), case.history
     beyond = isinstance(decision, Act) and not isinstance(decision.action, errand.writes)

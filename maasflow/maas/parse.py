@@ -8,8 +8,8 @@ from typing import Any
 
 from maasflow.maas.disk_records import parse_storage
 from maasflow.maas.interface_records import parse_network
-from maasflow.maas.secrecy import Secrets
-from maasflow.model.errors import Outage
+from maasflow.maas.redact import Secrets
+from maasflow.model.errors import MaasUnavailable
 from maasflow.model.observed import Machine
 from maasflow.model.spec import Power
 from maasflow.model.status import Status, status_named
@@ -38,7 +38,7 @@ def records_in(record: Record, field: str) -> list[Record]:
 def parse_machine(record: object, secrets: Secrets) -> Machine:
     """What decisions need of a machine's record."""
     if not isinstance(record, dict) or not record.get("system_id"):
-        raise Outage("the reply is not a machine's record")
+        raise MaasUnavailable("the reply is not a machine's record")
     status, status_name = _status(record)
     interfaces = records_in(record, "interface_set")
     macs = (text_in(item, "mac_address").lower() for item in [record.get("boot_interface") or {}, *interfaces])

@@ -7,11 +7,11 @@ import re
 from contextlib import suppress
 from functools import singledispatch
 
-from maasflow.maas.records import Record, parse_machine, url_passwords
-from maasflow.maas.replies import Conflict, NotFound
+from maasflow.maas.parse import Record, parse_machine, url_passwords
+from maasflow.maas.responses import Conflict, NotFound
 from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model import actions
-from maasflow.model.errors import Refused, Stumble
+from maasflow.model.errors import RequestRejected, TransientError
 from maasflow.model.observed import AGENT, Machine
 from maasflow.model.secret import Secret
 
@@ -56,7 +56,7 @@ def _create(action: actions.Create, transport: Transport, system_id: str) -> Mac
     try:
         return parse_machine(transport.write("POST", path("machines"), dict, form), transport.secrets)
     except Conflict as conflict:
-        raise Stumble(f"{conflict}: another machine probably has this BMC address") from None
+        raise TransientError(f"{conflict}: another machine probably has this BMC address") from None
 
 
 @send.register
@@ -77,7 +77,7 @@ def _add_tag(action: actions.AddTag, transport: Transport, system_id: str) -> No
 def _ensure_tag(transport: Transport, name: str) -> Record:
     try:
         return _find_tag(transport, name) or transport.write("POST", path("tags"), dict, {"name": name})
-    except (Refused, Stumble):
+    except (RequestRejected, TransientError):
         if tag := _find_tag(transport, name):  # another machine's worker has made it just now
             return tag
         raise
@@ -119,7 +119,9 @@ def _allocate(action: actions.Allocate, transport: Transport, system_id: str) ->
     reply = transport.write("POST", path("machines"), dict, {"system_id": system_id, "agent_name": AGENT}, "allocate")
     machine = parse_machine(reply, transport.secrets)
     if machine.system_id != system_id:
-        raise Refused(f"MAAS allocated {machine.hostname} instead of the machine that was asked for: release it")
+        raise RequestRejected(
+            f"MAAS allocated {machine.hostname} instead of the machine that was asked for: release it"
+        )
     return machine
 
 

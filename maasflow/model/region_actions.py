@@ -5,12 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from maasflow.model.actions import RegionChange
-from maasflow.model.region_state import Ref, Thing, Value, text_of
+from maasflow.model.region_state import Ref, ResourceType, Value, text_of
 from maasflow.model.secret import Secret
 from maasflow.model.text import counted, printable
 
 _LONGEST_VALUE = 200
-_IN_THE_NAME = {(Thing.RANGE, "start"), (Thing.RANGE, "end"), (Thing.ADDRESS, "ip"), (Thing.SSH_KEY, "key")}
+_IN_THE_NAME = {
+    (ResourceType.RANGE, "start"),
+    (ResourceType.RANGE, "end"),
+    (ResourceType.ADDRESS, "ip"),
+    (ResourceType.SSH_KEY, "key"),
+}
 
 
 def _shown(value: Value) -> str:

@@ -7,19 +7,19 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
-from maasflow.decide import remember
+from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
 from maasflow.decide.safety import may_be_claimed, our_mark
 from maasflow.engine.clock import Clock
-from maasflow.engine.journal import Ledger
+from maasflow.engine.journal import JournalWriter
 from maasflow.engine.locate import locate
-from maasflow.engine.track import Track
+from maasflow.engine.machine_run import MachineRun
 from maasflow.maas import Maas
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Done, Wait
-from maasflow.model.errors import CallFailed, MaasflowError, Outage, Stumble
+from maasflow.model.errors import ApiError, MaasflowError, MaasUnavailable, TransientError
 from maasflow.model.events import Listener, Recovering, Sent
-from maasflow.model.observed import Claim, Evidence, Fact, Machine, Observation
+from maasflow.model.observed import Claim, Fact, FailureDetails, Machine, Observation
 from maasflow.model.result import Outcome
 
 log = logging.getLogger(__name__)
@@ -29,20 +29,20 @@ _MOST_EVIDENCE_READS = 3
 
 
 @dataclass(frozen=True)
-class Means:
+class Services:
     """What every turn of a run works with."""
 
     maas: Maas
     clock: Clock
     tell: Listener
     stop: threading.Event
-    ledger: Ledger | None
+    ledger: JournalWriter | None
 
 
-class Turn:
+class Reconciler:
     """Moves one machine as far as it can go without waiting, and without starting a recipe unbidden."""
 
-    def __init__(self, track: Track, means: Means, recipes: Collection[str], may_write: bool) -> None:
+    def __init__(self, track: MachineRun, means: Services, recipes: Collection[str], may_write: bool) -> None:
         """`recipes` are those of which the breaker lets it start one."""
         self.track = track
         self._means, self._maas, self._recipes, self._may_write = means, means.maas, recipes, may_write
@@ -55,11 +55,11 @@ class Turn:
         track, self.began = self.track, self._now()
         try:
             self._take()
-        except (Outage, Stumble) as error:
+        except (MaasUnavailable, TransientError) as error:
             track.failed_reads += 1
             pause = min(track.policy.poll, 2.0 ** min(track.failed_reads, 10))
             track.override = Wait(f"MAAS did not answer: {error}", self._now() + pause)
-        except CallFailed as error:
+        except ApiError as error:
             track.override = Done(Outcome.FAILED, f"MAAS would not say how it stands: {error}")
         except MaasflowError:
             raise
@@ -107,7 +107,7 @@ class Turn:
         if fact is Fact.LOG:
             since = track.case(self._now()).log_reaches
             observed = replace(track.observed, log=self._maas.log(machine.system_id, since))
-        elif fact is Fact.RIVAL_LOG:
+        elif fact is Fact.CONFLICT_EVENTS:
             observed = self._with_rivals(machine)
         elif fact is Fact.POWER:
             observed = replace(track.observed, power=self._maas.power(machine))
@@ -115,23 +115,23 @@ class Turn:
             observed = replace(track.observed, evidence=self._evidence(machine))
         track.see(observed, self._now())
         if fact is Fact.EVIDENCE:
-            track.history = remember.diagnosed(track.history, failure(track.case(self._now())))
+            track.history = history.diagnosed(track.history, failure(track.case(self._now())))
 
     def _with_rivals(self, machine: Machine) -> Observation:
         found = locate(self._maas, [self.track.spec])[self.track.name]
         if found.machine is None or found.machine.system_id != machine.system_id:
             return found
-        rival_log = self._maas.log(found.rivals[0].system_id) if found.rivals else ()
-        return replace(self.track.observed, rivals=found.rivals, rival_log=rival_log)
+        conflict_events = self._maas.log(found.conflicts[0].system_id) if found.conflicts else ()
+        return replace(self.track.observed, conflicts=found.conflicts, conflict_events=conflict_events)
 
-    def _evidence(self, machine: Machine) -> Evidence:
+    def _evidence(self, machine: Machine) -> FailureDetails:
         try:
             return self._maas.evidence(machine)
-        except CallFailed as error:
-            if isinstance(error, Outage) and self.track.failed_reads < _MOST_EVIDENCE_READS:
+        except ApiError as error:
+            if isinstance(error, MaasUnavailable) and self.track.failed_reads < _MOST_EVIDENCE_READS:
                 raise
             log.warning("%s: cannot read why it failed: %s", self.track.name, error)
-            return Evidence()
+            return FailureDetails()
 
     def _read(self) -> None:
         machine = self.track.machine
@@ -150,7 +150,7 @@ class Turn:
         elif before and (before.status, before.owner) == (record.status, record.owner):
             observed = replace(track.observed, machine=record, claim=claim)
         else:
-            observed = Observation(record, track.observed.rivals, claim=claim)
+            observed = Observation(record, track.observed.conflicts, claim=claim)
         self._see(observed, fresh=True)
 
     def _see(self, observed: Observation, fresh: bool) -> None:
@@ -175,7 +175,7 @@ class Turn:
         """Whether MAAS confirmed the write."""
         track, action, machine = self.track, act.action, self.track.machine
         why = maas_says(track.case(self._now()))
-        track.history = remember.sending(track.history, act, track.observed, self._now())
+        track.history = history.sending(track.history, act, track.observed, self._now())
         self._record()
         if act.starts and machine:
             self._recipes = ()
@@ -186,15 +186,15 @@ class Turn:
         self._fresh, sent_at = False, self._now()
         try:
             reply = perform(action, machine.system_id if machine else None)
-        except CallFailed as error:
-            track.history = remember.unconfirmed(track.history, error, track.policy, self._now())
+        except ApiError as error:
+            track.history = history.unconfirmed(track.history, error, track.policy, self._now())
             self._record()
             self._means.tell(Sent(self._now(), track.name, action.name, action.summary, str(error)))
             track.forget_facts()
             self._read()
             return False
         self.writes.append((action.name, self._now() - sent_at))
-        track.history, track.failed_reads = remember.confirmed(track.history), 0
+        track.history, track.failed_reads = history.confirmed(track.history), 0
         self._see(_after(action, track.observed, reply), fresh=reply is not None)
         self._record()
         self._means.tell(Sent(self._now(), track.name, action.name, action.summary))
@@ -209,7 +209,7 @@ class Turn:
 def _after(action: actions.Action, observed: Observation, reply: Machine | None) -> Observation:
     """What we know once MAAS has confirmed a write."""
     if isinstance(action, actions.Delete):
-        return Observation(next(iter(observed.rivals), None), observed.rivals[1:])
+        return Observation(next(iter(observed.conflicts), None), observed.conflicts[1:])
     if isinstance(action, actions.Create):
         return Observation(reply, log=(), claim=Claim.NONE)
     if isinstance(action, actions.Allocate):

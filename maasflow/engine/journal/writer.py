@@ -18,7 +18,7 @@ from maasflow.model.text import printable
 _Entry = tuple[History, MachineResult]
 
 
-class Ledger:
+class JournalWriter:
     """Where a run writes down what it does. Any thread may call it."""
 
     def __init__(self, db: sqlite3.Connection, path: Path, run: int, command: str | None) -> None:
