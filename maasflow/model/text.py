@@ -1,13 +1,31 @@
-"""Durations and counts as people type and read them, and foreign text made safe to print."""
+"""Decodes files, parses and formats durations, counts and booleans, and escapes text for printing."""
 
 from __future__ import annotations
 
+import json
 import re
 
+BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "n", "0"), False),
+}
 _UNITS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|sec|min|s|m|h|d)\s*"
 _LONGEST = 366 * 86400
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def decode_text(raw: bytes, errors: str = "strict") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte order mark. `errors` is as for `bytes.decode`."""
+    return raw.decode(json.detect_encoding(raw), errors)
+
+
+def parse_bool(value: object) -> bool:
+    """A boolean from `True`, `1` or a word in BOOLEANS, in any letter case. Anything else raises ValueError."""
+    word = str(value).strip()
+    if word.lower() not in BOOLEANS:
+        raise ValueError(f'"{word}" is neither true nor false.')
+    return BOOLEANS[word.lower()]
 
 
 def parse_seconds(value: object) -> float:
@@ -51,5 +69,5 @@ def counted(number: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelt out, so that it cannot steer a terminal. Lines and tabs stay."""
+    """Escape control characters, so that the text cannot control a terminal. Newlines and tabs are kept."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))

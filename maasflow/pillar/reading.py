@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
@@ -10,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from maasflow.model.text import decode_text
 from maasflow.pillar import limits
 from maasflow.pillar.tree import Place, Unreadable
 
@@ -110,9 +110,8 @@ def _is_pillar_file(name: str) -> bool:
 
 
 def _decode(raw: bytes, file: str) -> str:
-    encoding = json.detect_encoding(raw).removesuffix("-sig")  # UTF-8, -16 or -32, with a mark or without
     try:
-        return raw.decode(encoding)
+        return decode_text(raw)
     except UnicodeDecodeError as fault:
-        place = Place(file, raw.count(b"\n", 0, fault.start) + 1)
-        raise Unreadable(f"This is not {encoding.upper()} text: save the file as UTF-8.", place) from None
+        place = Place(file, fault.object.count(b"\n", 0, fault.start) + 1)
+        raise Unreadable(f"This is not {fault.encoding[:6].upper()} text: save the file as UTF-8.", place) from None

@@ -9,9 +9,10 @@ from typing import Annotated, Any, get_args, get_origin
 from pydantic import BeforeValidator, PlainValidator
 
 from maasflow.model.secret import Secret
+from maasflow.model.text import BOOLEANS
 from maasflow.pillar.sections.region import Pillar
 from maasflow.pillar.sections.section import Section, Unknown
-from maasflow.pillar.sections.values import FLAGS, Choice, as_ip, as_mac
+from maasflow.pillar.sections.values import Choice, as_ip, as_mac
 
 Schema = dict[str, Any]
 
@@ -84,7 +85,7 @@ def _scalars(kind: Any, parsers: Sequence[object]) -> list[Schema]:
         if parser in _BY_PARSER:
             return [_BY_PARSER[parser]]
     if kind is bool:
-        return [{"enum": [True, False, 0, 1]}, *_words(tuple(FLAGS))]
+        return [{"enum": [True, False, 0, 1]}, *_words(tuple(BOOLEANS))]
     if kind is Secret:  # user data may be a mapping
         return [_SCALAR, {"type": "object"}]
     return [_BY_TYPE.get(kind, _SCALAR)]

@@ -1,6 +1,6 @@
 import pytest
 
-from maasflow.model.text import duration, parse_count, parse_seconds, printable
+from maasflow.model.text import decode_text, duration, parse_bool, parse_count, parse_seconds, printable
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,29 @@ def test_anything_else_is_not_a_time(typed):
 def test_a_count_is_a_whole_number(typed):
     with pytest.raises(ValueError, match="whole number"):
         parse_count(typed)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_unicode_is_decoded_with_or_without_a_byte_order_mark(encoding, mark):
+    assert decode_text(f"{mark}key: pä55\n".encode(encoding)) == "key: pä55\n"
+
+
+def test_another_encoding_is_not_guessed():
+    with pytest.raises(UnicodeDecodeError):
+        decode_text("pä55".encode("cp1252"))
+    assert decode_text("pä55".encode("cp1252"), "replace") == "p\ufffd55"
+
+
+def test_booleans_are_read_in_their_usual_spellings():
+    assert {parse_bool(typed) for typed in (True, 1, "True", " yes ", "ON", "y")} == {True}
+    assert {parse_bool(typed) for typed in (False, 0, "false", "No", "off", "n")} == {False}
+
+
+@pytest.mark.parametrize("typed", ["", "maybe", 2, None, []])
+def test_anything_else_is_not_a_boolean(typed):
+    with pytest.raises(ValueError, match="neither true nor false"):
+        parse_bool(typed)
 
 
 def test_durations_are_short():

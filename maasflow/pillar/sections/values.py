@@ -11,12 +11,11 @@ from pydantic import BeforeValidator, PlainValidator
 
 from maasflow.model.errors import did_you_mean
 from maasflow.model.secret import Secret
-from maasflow.model.text import parse_count, parse_seconds
+from maasflow.model.text import parse_bool, parse_count, parse_seconds
 from maasflow.pillar.secrecy import has_login, runs_on
 from maasflow.pillar.sections.section import Guess
 from maasflow.pillar.tree import Bare
 
-FLAGS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(("false", "no", "off", "n", "0"), False)
 _MAC_GROUPS = re.compile(r"[0-9a-f]{1,2}(?:[:. -][0-9a-f]{1,2}){5}")
 _MAC_RUNS = re.compile(r"[0-9a-f]{12}|[0-9a-f]{4}(?:[:. -][0-9a-f]{4}){2}|[0-9a-f]{6}[:-][0-9a-f]{6}")
 _MAC_SEPARATOR = re.compile("[:. -]")
@@ -62,10 +61,7 @@ def _name(value: object) -> str | None:
 
 def as_flag(value: object) -> bool:
     """True or false, in any usual spelling."""
-    word = str(value) if isinstance(value, bool) else as_text(value).strip()
-    if word.lower() not in FLAGS:
-        raise ValueError(f'"{word}" is neither true nor false.')
-    return FLAGS[word.lower()]
+    return parse_bool(value if isinstance(value, bool) else as_text(value))
 
 
 def _seconds(value: object) -> float:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
-import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from maasflow.model.text import decode_text
 from maasflow.pillar.reading import bytes_of, name_of, why_unreadable, without_marks
 from maasflow.pillar.tree import Place, Unreadable
 
@@ -35,15 +37,20 @@ def text_of(path: str) -> tuple[str, bool]:
         raise Unreadable('This is a workbook (.xlsx, .xls or .ods): open it, and save as CSV ("CSV UTF-8").', place)
     if len(raw) > SIZE:
         raise Unreadable(f"This is more than {SIZE // 10**6} MB, the limit for a CSV file: split it.", place)
-    found = json.detect_encoding(raw)  # it knows each byte-order mark, and UTF-16 without one
-    for encoding in (found, "cp1252") if found == "utf-8" else (found,):
-        try:
-            text = raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
+    with suppress(UnicodeDecodeError):
+        text, is_cp1252 = _decode(raw)
         if "\0" not in text:
-            return without_marks(text), encoding != found
+            return without_marks(text), is_cp1252
     raise Unreadable('This is not text in UTF-8, UTF-16 or Windows-1252: save as CSV ("CSV UTF-8").', place)
+
+
+def _decode(raw: bytes) -> tuple[str, bool]:
+    try:
+        return decode_text(raw), False
+    except UnicodeDecodeError as error:
+        if error.encoding != "utf-8" or raw.startswith(codecs.BOM_UTF8):
+            raise
+        return raw.decode("cp1252"), True  # what Excel's plain "CSV" writes
 
 
 def rows_of(text: str, delimiter: str, spaced: bool = False) -> Iterator[Row]:
