@@ -11,8 +11,7 @@ from maasflow import api
 from maasflow.cli.rehearsal import rehearsal
 from maasflow.cli.terminal import Terminal
 from maasflow.model.events import Looked, Recovering, Started
-from maasflow.report.board import Board
-from maasflow.report.frame import Screen, frame, recovery_line
+from maasflow.report.live import RunProgress, Screen, frame, recovery_line
 
 ROOT = Path(__file__).resolve().parent.parent
 SCREEN = Screen(width=80, height=24)
@@ -37,16 +36,16 @@ def liveliest_moment() -> Text:
     events = []
     with rehearsal(Terminal(), checked.fleet, str(ROOT / "scenario.yaml"), {}) as connection:
         api.deploy(pillar=checked, on_event=events.append, **connection)
-    board = Board(next(event for event in events if isinstance(event, Started)))
+    progress = RunProgress(next(event for event in events if isinstance(event, Started)))
     above, moments = [], []
     for event in events:
-        board.note(event)
+        progress.note(event)
         if isinstance(event, Recovering):
             line = recovery_line(event, SCREEN)
-            above.append(Text(line.text, line.tone.value))
+            above.append(Text(line.text, line.style.value))
         if isinstance(event, Looked):
-            interest = (bool(board.reached), len(+board.statuses))
-            moments.append((interest, Text("\n").join([*above, frame(board, SCREEN, "Rehearsal")])))
+            interest = (bool(progress.reached), len(+progress.statuses))
+            moments.append((interest, Text("\n").join([*above, frame(progress, SCREEN, "Rehearsal")])))
     return max(moments, key=lambda moment: moment[0])[1]
 
 

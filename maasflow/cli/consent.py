@@ -11,8 +11,8 @@ import click
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 from maasflow.model.plan import Loss
-from maasflow.report.lines import Line, Tone
-from maasflow.report.losses import loss_listing
+from maasflow.report.lines import Line, Style
+from maasflow.report.text import loss_listing
 
 
 def require_names(what: str, given: Mapping[str, Any]) -> None:
@@ -31,7 +31,7 @@ def asking(terminal: Terminal, yes: bool) -> Callable[[Sequence[Loss]], bool]:
         # With standard error in a file, the answer would be given blind.
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             raise BadInput("There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.")
-        terminal.tell(Line('Type "yes" to go ahead:', Tone.WARNING))
+        terminal.tell(Line('Type "yes" to go ahead:', Style.WARNING))
         try:
             return sys.stdin.readline().strip().lower() in ("y", "yes")
         except (OSError, UnicodeError):

@@ -15,8 +15,8 @@ from maasflow.model.errors import BadPillar, MaasflowError
 from maasflow.model.result import Interrupted
 from maasflow.model.secret import MASK
 from maasflow.report.json_output import failure_document
-from maasflow.report.lines import Line, Tone
-from maasflow.report.listings import problem_lines
+from maasflow.report.lines import Line, Style
+from maasflow.report.text import problem_lines
 
 # The official CLI takes the key as an argument, so people type it here too, and click would repeat it.
 _KEY = re.compile(r"\w{8,}:\w{8,}:\w{8,}")
@@ -53,11 +53,11 @@ def _invoke(arguments: Sequence[str], terminal: Terminal) -> int:
         terminal.document(failure_document(str(fault), fault.problems))
         return fault.exit_code
     except MaasflowError as fault:
-        terminal.tell(Line(f"Error: {fault}", Tone.BAD, wraps=False))
+        terminal.tell(Line(f"Error: {fault}", Style.BAD, wraps=False))
         terminal.document(failure_document(str(fault)))
         return fault.exit_code
     except Interrupted as stop:
-        terminal.tell(Line("Interrupted.", Tone.WARNING))
+        terminal.tell(Line("Interrupted.", Style.WARNING))
         terminal.document(failure_document("interrupted"))
         return stop.exit_code
     except Exception as bug:

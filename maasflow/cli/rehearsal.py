@@ -12,7 +12,7 @@ from maasflow.cli.stand_in import scenario_for
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 from maasflow.model.spec import Fleet
-from maasflow.report.lines import Line, Tone
+from maasflow.report.lines import Line, Style
 from maasflow.sim import ScenarioError, Simulator, load_scenario
 
 _DEFAULT_SCENARIO = "scenario.yaml"
@@ -43,7 +43,7 @@ def rehearsal(
     maas = simulator(scenario, fleet, now=clock.now, sleep=clock.sleep)
     terminal.rehearsal, terminal.now = True, clock.now
     story = f"plays {scenario}" if scenario else "has healthy hardware"
-    terminal.tell(Line(f"Rehearsal: no real MAAS is touched. A fast simulator {story}.", Tone.WARNING))
+    terminal.tell(Line(f"Rehearsal: no real MAAS is touched. A fast simulator {story}.", Style.WARNING))
     kept = {name: value for name, value in arguments.items() if name not in _REAL_CONNECTION}
     with maas.serve(port=0) as server:
         yield kept | {"url": server.url, "api_key": maas.api_key, "clock": clock, "trust_env": False}

@@ -10,7 +10,7 @@ from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import MaasflowError
 from maasflow.model.result import Result
 from maasflow.report.files import report_paths, write_reports
-from maasflow.report.lines import Line, Tone
+from maasflow.report.lines import Line, Style
 
 _INPUTS = ("api_key_file", "ca_cert", "scenario")
 
@@ -28,7 +28,7 @@ class ReportFiles:
         """Write each report, and say whether all could be."""
         faults = write_reports(self._paths, result, self._terminal.rehearsal)
         self._saved = True
-        self._terminal.tell(*(Line(f"Error: {fault}", Tone.BAD, wraps=False) for fault in faults))
+        self._terminal.tell(*(Line(f"Error: {fault}", Style.BAD, wraps=False) for fault in faults))
         return not faults
 
     @contextmanager

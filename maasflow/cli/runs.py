@@ -21,9 +21,9 @@ from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
 from maasflow.report.files import KINDS
 from maasflow.report.json_output import result_document
 from maasflow.report.lines import Line
-from maasflow.report.listings import problem_lines
 from maasflow.report.log import RunLog
-from maasflow.report.summary import REHEARSED, summary
+from maasflow.report.summary import SIMULATION_NOTE, summary
+from maasflow.report.text import problem_lines
 
 
 def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:
@@ -91,7 +91,7 @@ def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, A
         files.save(result)  # first, since the terminal may be gone
     lines = summary(result)
     if terminal.rehearsal:
-        lines.append(Line(REHEARSED))
+        lines.append(Line(SIMULATION_NOTE))
     terminal.answer(lines, result_document(result))
     return code
 

@@ -19,7 +19,7 @@ import click
 from maasflow.cli.hangups import Hangups
 from maasflow.model.events import Event, Listener, Looked
 from maasflow.report.json_output import Document
-from maasflow.report.lines import Line, Tone, stamped
+from maasflow.report.lines import Line, Style, stamped
 from maasflow.report.log import RunLog
 
 # Only our own loggers are ever shown: those of oauthlib and urllib3 hold secrets.
@@ -64,8 +64,8 @@ class Terminal(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         """Show one line of the log."""
-        tone = Tone.WARNING if record.levelno >= logging.WARNING else Tone.PLAIN
-        (self._above_live_view or self.tell)(stamped(self.now(), record.getMessage(), tone))
+        style = Style.WARNING if record.levelno >= logging.WARNING else Style.PLAIN
+        (self._above_live_view or self.tell)(stamped(self.now(), record.getMessage(), style))
         if record.name == "maasflow.maas" and record.levelno >= logging.WARNING:  # no look ends during an outage
             self.hangups.stop_if_lost(sys.stdout, sys.stderr)
 
@@ -97,7 +97,7 @@ class Terminal(logging.Handler):
         except OSError as error:
             self.hangups.lose(stream, error.errno)
             if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
-                self.tell(Line(f"Error: standard output cannot be written: {error.strerror}.", Tone.BAD))
+                self.tell(Line(f"Error: standard output cannot be written: {error.strerror}.", Style.BAD))
 
     @contextmanager
     def watching(self) -> Iterator[Listener]:
@@ -137,5 +137,5 @@ def _text_for(stream: TextIO, lines: Iterable[Line]) -> str:
     # Python 3.10 passes on the 0 columns of a terminal that was given no size.
     width = (shutil.get_terminal_size().columns or 80) if stream.isatty() else None
     coloured = _is_screen(stream) and not os.environ.get("NO_COLOR")
-    rows = ((row, line.tone.value if coloured else "") for line in lines for row in line.rows(width))
+    rows = ((row, line.style.value if coloured else "") for line in lines for row in line.rows(width))
     return "".join(f"{click.style(row, fg=colour) if colour else row}\n" for row, colour in rows)

@@ -31,12 +31,12 @@ def report_paths(given: Mapping[str, Any], prefix: str = "", inputs: Iterable[st
     return paths
 
 
-def write_reports(paths: Mapping[str, Path], result: Result, rehearsal: bool = False) -> list[str]:
+def write_reports(paths: Mapping[str, Path], result: Result, simulated: bool = False) -> list[str]:
     """Write each report, and say what could not be. A full disk must not cost the run its summary."""
     faults = []
     for kind, path in paths.items():
         try:
-            _replace(path, _render(kind, result, rehearsal))
+            _replace(path, _render(kind, result, simulated))
         except OSError as fault:
             faults.append(f"{path} was not written: {fault.strerror}.")
     return faults
@@ -64,11 +64,11 @@ def _fault(typed: object, path: Path) -> str | None:
     return None
 
 
-def _render(kind: str, result: Result, rehearsal: bool) -> str:
+def _render(kind: str, result: Result, simulated: bool) -> str:
     from maasflow.report.junit import junit
     from maasflow.report.page import page
 
-    return {"junit": junit, "html": page}[kind](result, rehearsal)
+    return {"junit": junit, "html": page}[kind](result, simulated)
 
 
 def _replace(path: Path, text: str) -> None:

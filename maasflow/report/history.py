@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted
 from maasflow.report.json_output import FORMAT, Document
-from maasflow.report.lines import Line, Tone, local_time, one_line, outcome_words
+from maasflow.report.lines import Line, Style, local_time, one_line, outcome_words
 
 
 @dataclass
@@ -53,7 +53,7 @@ def history_listing(runs: Sequence[Result]) -> list[Line]:
     records = _troubled(runs)
     period = f"{counted(len(runs), 'run')} since {local_time(runs[0].started)}"
     if not records:
-        return [Line(f"No machine failed or needed recovery in {period}.", Tone.GOOD)]
+        return [Line(f"No machine failed or needed recovery in {period}.", Style.GOOD)]
     again = sum(record.troubled_runs > 1 for record in records.values())
     verdict = f"{counted(len(records), 'machine')} failed or needed recovery in {period}; {again} in more than one."
     return [*(line for name, record in records.items() for line in _entry(name, record)), Line(verdict)]
@@ -63,7 +63,7 @@ def _entry(name: str, record: _Record) -> Iterator[Line]:
     yield Line(
         f"{one_line(name)}: trouble in {record.troubled_runs} of {counted(record.runs, 'run')}, "
         f"last on {local_time(record.last_trouble)}; latest outcome: {outcome_words(record.outcome)}",
-        Tone.WARNING if record.troubled_runs > 1 else Tone.PLAIN,
+        Style.WARNING if record.troubled_runs > 1 else Style.PLAIN,
     )
     for label, tally in (
         ("Recipes", record.recipes.most_common()),

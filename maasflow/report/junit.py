@@ -11,7 +11,7 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
 from maasflow.report.causes import further_advice
 from maasflow.report.lines import ABSENT, local_time, outcome_words
-from maasflow.report.summary import REHEARSED
+from maasflow.report.summary import SIMULATION_NOTE
 
 _VERDICTS = {
     Outcome.FAILED: "failure",
@@ -23,9 +23,9 @@ _VERDICTS = {
 }
 
 
-def junit(result: Result, rehearsal: bool = False) -> str:
+def junit(result: Result, simulated: bool = False) -> str:
     """The XML document. It shows a failure or an error whenever the run was not ok."""
-    suite = _element("testsuite", name="maasflow rehearsal" if rehearsal else "maasflow")
+    suite = _element("testsuite", name="maasflow rehearsal" if simulated else "maasflow")
     suite.extend([_case(name, machine, result) for name, machine in result.machines.items()])
     suite.extend(list(_region_cases(result)))
     is_red = suite.find("*/failure") is not None or suite.find("*/error") is not None
@@ -33,7 +33,7 @@ def junit(result: Result, rehearsal: bool = False) -> str:
         suite.append(run := _element("testcase", classname="maasflow", name="the run", time="0"))
         message = result.error or "Some machines were never started."
         run.append(_element("error", message, message=message, type="ended_early"))
-    if notes := [*result.notes, *([REHEARSED] if rehearsal else [])]:
+    if notes := [*result.notes, *([SIMULATION_NOTE] if simulated else [])]:
         suite.append(_element("system-out", "\n".join(notes)))
 
     totals = {

@@ -15,7 +15,7 @@ from maasflow.model.text import printable
 ABSENT = "Not in MAAS"
 
 
-class Tone(Enum):
+class Style(Enum):
     """What kind of news a line is. The value is its colour."""
 
     PLAIN = ""
@@ -29,7 +29,7 @@ class Line:
     """A paragraph for people."""
 
     text: str = ""
-    tone: Tone = Tone.PLAIN
+    style: Style = Style.PLAIN
     indent: int = 0
     wraps: bool = True  # false for a table's row, and for text that has a layout of its own
 
@@ -53,9 +53,9 @@ def local_time(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
-def stamped(at: float, text: str, tone: Tone = Tone.PLAIN) -> Line:
+def stamped(at: float, text: str, style: Style = Style.PLAIN) -> Line:
     """A line of the log, with the local time in front."""
-    return Line(f"{local_time(at)} {one_line(text)}", tone, wraps=False)
+    return Line(f"{local_time(at)} {one_line(text)}", style, wraps=False)
 
 
 def outcome_words(outcome: Outcome) -> str:
@@ -63,11 +63,11 @@ def outcome_words(outcome: Outcome) -> str:
     return outcome.value.replace("_", " ")
 
 
-def table(rows: Sequence[tuple[Sequence[str], Tone]]) -> list[Line]:
+def table(rows: Sequence[tuple[Sequence[str], Style]]) -> list[Line]:
     """Rows of cells, each column as wide as its widest cell."""
     cleaned = [[one_line(cell) or "-" for cell in cells] for cells, _ in rows]
     widths = [max(map(len, column)) for column in zip(*cleaned, strict=True)]
     return [
-        Line("  ".join(map(str.ljust, cells, widths)).rstrip(), tone, wraps=False)
-        for cells, (_, tone) in zip(cleaned, rows, strict=True)
+        Line("  ".join(map(str.ljust, cells, widths)).rstrip(), style, wraps=False)
+        for cells, (_, style) in zip(cleaned, rows, strict=True)
     ]

@@ -7,16 +7,16 @@ from collections.abc import Callable
 from maasflow.model.events import Changed, Event, Notice, Recovering, Sent, Started
 from maasflow.model.result import Outcome
 from maasflow.model.text import counted
-from maasflow.report.lines import ABSENT, Line, Tone, outcome_words, stamped
+from maasflow.report.lines import ABSENT, Line, Style, outcome_words, stamped
 
 
-def tone_of(change: Changed) -> Tone:
+def style_of(change: Changed) -> Style:
     """How a machine stands, as a colour."""
     if change.outcome is Outcome.REACHED:
-        return Tone.GOOD
+        return Style.GOOD
     if change.outcome is None:
-        return Tone.WARNING if change.troubled else Tone.PLAIN
-    return Tone.PLAIN if change.outcome is Outcome.IGNORED else Tone.BAD
+        return Style.WARNING if change.troubled else Style.PLAIN
+    return Style.PLAIN if change.outcome is Outcome.IGNORED else Style.BAD
 
 
 def remark(change: Changed) -> str:
@@ -43,15 +43,15 @@ def line_for(event: Event) -> Line | None:
             budget = f"up to {counted(event.attempts, 'recovery attempt')} each" if event.attempts else "recovery off"
             return stamped(event.at, f"Goal: {event.goal}, for {counted(len(event.machines), 'machine')}; {budget}")
         case Changed():
-            return stamped(event.at, _standing(event), tone_of(event))
+            return stamped(event.at, _standing(event), style_of(event))
         case Recovering():
-            return stamped(event.at, recovery_words(event), Tone.WARNING)
+            return stamped(event.at, recovery_words(event), Style.WARNING)
         case Sent(error=None):
             return stamped(event.at, f"{event.machine}: sent: {event.summary}")
         case Sent():
-            return stamped(event.at, f"{event.machine}: not confirmed: {event.summary}: {event.error}", Tone.WARNING)
+            return stamped(event.at, f"{event.machine}: not confirmed: {event.summary}: {event.error}", Style.WARNING)
         case Notice():
-            return stamped(event.at, event.text, Tone.WARNING)
+            return stamped(event.at, event.text, Style.WARNING)
     return None
 
 

@@ -8,18 +8,18 @@ from typing import Any
 from maasflow.model.applied import Applied, StateResult
 from maasflow.model.text import counted, printable
 from maasflow.report.json_output import FORMAT, Document
-from maasflow.report.lines import Line, Tone, one_line
+from maasflow.report.lines import Line, Style, one_line
 
 _RULE = "-" * 10
 _MARGIN = 14
-_TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.WARNING}
+_STYLES = {True: Style.GOOD, False: Style.BAD, None: Style.WARNING}
 
 
 def state_lines(applied: Applied) -> list[Line]:
     """Each state's block, and the summary."""
     lines = [Line("local:")]
     for state in applied.states:
-        lines += [Line(row, _TONES[state.result], wraps=False) for row in _block(state)]
+        lines += [Line(row, _STYLES[state.result], wraps=False) for row in _block(state)]
     return [*lines, Line(), *_summary(applied)]
 
 
@@ -88,11 +88,11 @@ def _summary(applied: Applied) -> Iterator[Line]:
     detail = ", ".join(f"{word}={count}" for word, count in counts.items() if count)
     yield Line("Summary for local")
     yield Line("-" * 12)
-    yield Line(f"Succeeded: {len(states) - failed}" + (f" ({detail})" if detail else ""), Tone.GOOD)
-    yield Line(f"Failed:    {failed}", Tone.BAD if failed else Tone.PLAIN, wraps=False)
+    yield Line(f"Succeeded: {len(states) - failed}" + (f" ({detail})" if detail else ""), Style.GOOD)
+    yield Line(f"Failed:    {failed}", Style.BAD if failed else Style.PLAIN, wraps=False)
     yield Line("-" * 12)
     yield Line(f"Total states run:     {len(states)}", wraps=False)
     yield Line(f"Total run time: {sum(state.seconds for state in states):.3f} s")
     if applied.error:
         left = f" Not run: {counted(len(applied.not_run), 'state')}." if applied.not_run else ""
-        yield Line(f"Stopped: {applied.error}.{left}", Tone.BAD)
+        yield Line(f"Stopped: {applied.error}.{left}", Style.BAD)

@@ -9,12 +9,12 @@ from typing import TypeVar
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import Stopped, by_cause, further_advice, last_lines
-from maasflow.report.lines import ABSENT, Line, Tone, one_line, outcome_words
+from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words
 from maasflow.report.regions import region_faults, the_region
 
 Story = TypeVar("Story", bound=Hashable)
 
-REHEARSED = "This was a rehearsal against the simulator. No real machine was touched."
+SIMULATION_NOTE = "This was a rehearsal against the simulator. No real machine was touched."
 
 
 def summary(result: Result) -> list[Line]:
@@ -25,7 +25,7 @@ def summary(result: Result) -> list[Line]:
         list(_overrides(result)),
         *(list(_cause(group)) for group in by_cause(result)),
         *_misses({name: machine for name, machine in result.machines.items() if not (machine.ok or machine.cause)}),
-        [Line(note, Tone.WARNING) for note in result.notes],
+        [Line(note, Style.WARNING) for note in result.notes],
         list(_verdict(result)),
     ]
     return [line for section in sections if section for line in (Line(), *section)]
@@ -47,7 +47,7 @@ def _region(result: Result) -> Iterator[Line]:
         yield Line(f"{counted(len(result.region), 'change')} to {the_region(result)}:")
     yield from (Line(one_line(f"{change.target}: {change.summary}"), indent=2) for change in result.region)
     if result.region_errors:
-        yield Line(f"Not done in {the_region(result)}:", Tone.BAD)
+        yield Line(f"Not done in {the_region(result)}:", Style.BAD)
     yield from (Line(one_line(f"{target}: {why}"), indent=2) for target, why in result.region_errors)
 
 
@@ -62,13 +62,13 @@ def _recoveries(result: Result) -> Iterator[Line]:
 def _overrides(result: Result) -> Iterator[Line]:
     stories = [(name, test) for name, machine in result.machines.items() for test in machine.overridden_tests]
     if stories:
-        yield Line("Failed tests that were overridden; such a machine may have a bad disk:", Tone.WARNING)
+        yield Line("Failed tests that were overridden; such a machine may have a bad disk:", Style.WARNING)
     for test, names in _names_by_story(stories).items():
         yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
 
 
 def _cause(group: Stopped) -> Iterator[Line]:
-    yield Line(f"{one_line(group.cause.title)}, on {counted(len(group.machines), 'machine')}:", Tone.BAD)
+    yield Line(f"{one_line(group.cause.title)}, on {counted(len(group.machines), 'machine')}:", Style.BAD)
     yield Line(f"Try: {one_line(group.cause.check)}", indent=2)
     yield from (line for lines in _misses(group.machines, indent=2) for line in lines)
     if example := group.example:
@@ -82,7 +82,7 @@ def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[li
     stories = ((name, (machine.outcome, machine.status, further_advice(machine))) for name, machine in missed.items())
     for (outcome, status, advice), names in _names_by_story(stories).items():
         heading = f"{counted(len(names), 'machine')} {outcome_words(outcome)} ({one_line(status or ABSENT)}):"
-        lines = [Line(heading, Tone.PLAIN if indent else Tone.BAD, indent)]
+        lines = [Line(heading, Style.PLAIN if indent else Style.BAD, indent)]
         for reason, alike in _names_by_story((name, missed[name].reason) for name in names).items():
             lines.append(Line(_listed(alike), indent=indent + 2))
             lines += [Line(reason, indent=indent + 4)] if reason else []
@@ -91,9 +91,9 @@ def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[li
 
 def _verdict(result: Result) -> Iterator[Line]:
     if result.error:
-        yield Line(f"Ended early: {result.error}", Tone.BAD)
+        yield Line(f"Ended early: {result.error}", Style.BAD)
     if words := verdict_words(result):
-        yield Line(words, Tone.GOOD if result.ok else Tone.BAD)
+        yield Line(words, Style.GOOD if result.ok else Style.BAD)
 
 
 def verdict_words(result: Result) -> str:

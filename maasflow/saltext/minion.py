@@ -9,7 +9,7 @@ from typing import Any
 
 from maasflow.model.errors import MaasflowError
 from maasflow.model.events import Event, Listener
-from maasflow.report.lines import Line, Tone
+from maasflow.report.lines import Line, Style
 from maasflow.report.log import RunLog
 from maasflow.saltext import callers, settings
 from maasflow.saltext.bus import Bus, has_bus
@@ -66,4 +66,4 @@ def run_state(
 
 def _log_line(line: Line) -> None:
     """Progress has the level info; trouble is a warning, which Salt shows by default."""
-    _log.log(logging.WARNING if line.tone in (Tone.WARNING, Tone.BAD) else logging.INFO, "%s", line.text)
+    _log.log(logging.WARNING if line.style in (Style.WARNING, Style.BAD) else logging.INFO, "%s", line.text)

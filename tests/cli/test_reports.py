@@ -10,7 +10,7 @@ from maasflow import api
 from maasflow.model.result import Interrupted
 from maasflow.sim import Simulator
 from tests.manual import example
-from tests.report.nights import night
+from tests.report.builders import night
 
 FILES = ("--junit", "run.xml", "--html", "run.html")
 QUICK = {"commission": 0.01, "test": 0.01, "deploy": 0.01, "release": 0.01}

@@ -8,8 +8,8 @@ from maasflow.model.secret import Secret
 from maasflow.model.spec import Fleet, MachineSpec, Power, Timeouts
 from maasflow.model.status import Status
 from maasflow.report.json_output import check_document, result_document, status_document
-from maasflow.report.listings import status_listing
-from tests.report.nights import LOG, MIRROR, night
+from maasflow.report.text import status_listing
+from tests.report.builders import LOG, MIRROR, night
 
 IN_MAAS = {"a": Machine("4y3h7n", "a", Status.READY, "Ready", "two\nlines", locked=True), "b": None}
 

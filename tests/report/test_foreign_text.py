@@ -15,7 +15,7 @@ from maasflow.report.junit import junit
 from maasflow.report.live import LiveView
 from maasflow.report.log import RunLog
 from maasflow.report.summary import summary
-from tests.report.nights import FOREIGN, SPELT_OUT, foreign_night
+from tests.report.builders import FOREIGN, SPELT_OUT, foreign_night
 
 RESULT = foreign_night()
 EVENTS = [

@@ -1,6 +1,6 @@
 from maasflow.report.history import history_document, history_listing
 from maasflow.report.lines import local_time
-from tests.report.nights import night
+from tests.report.builders import night
 
 RUNS = [
     night("clean", "overridden", "recovered", started=1e9),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.junit import junit
-from tests.report.nights import night
+from tests.report.builders import night
 
 
 def suite(result):

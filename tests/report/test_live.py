@@ -6,18 +6,16 @@ from rich.console import Console
 
 from maasflow.model.events import Changed, Looked, Recovering, Started
 from maasflow.model.result import Outcome
-from maasflow.report.board import Board
-from maasflow.report.frame import Screen, frame
-from maasflow.report.live import LiveView
+from maasflow.report.live import LiveView, RunProgress, Screen, frame
 
 FOREIGN = "[/red] [bold]:smile: \x1b[2J"
 
 
 def shown(changes, screen=None, now=0):
-    board = Board(Started(0, "Deployed", tuple({change.machine for change in changes}), 2))
+    progress = RunProgress(Started(0, "Deployed", tuple({change.machine for change in changes}), 2))
     for event in [*changes, Looked(now, 1)]:
-        board.note(event)
-    return frame(board, screen or Screen()).plain.split("\n")
+        progress.note(event)
+    return frame(progress, screen or Screen()).plain.split("\n")
 
 
 def deploying(count, **more):

@@ -6,7 +6,7 @@ import pytest
 from selenium.webdriver.support.select import Select
 
 from maasflow.model.result import Result
-from tests.report.nights import EVENTS, LOG, MIRROR, big_night, night
+from tests.report.builders import EVENTS, LOG, MIRROR, big_night, night
 
 FIVE = night("clean", "recovered", "overridden", "mirror", "bmc")
 

@@ -1,6 +1,6 @@
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.summary import summary
-from tests.report.nights import night
+from tests.report.builders import night
 
 ARRIVED = MachineResult(Outcome.REACHED, "Deployed")
 

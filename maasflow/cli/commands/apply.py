@@ -16,10 +16,10 @@ from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
 from maasflow.model.events import Event, Listener, Started
 from maasflow.report.lines import Line, stamped
-from maasflow.report.listings import problem_lines
 from maasflow.report.log import RunLog
 from maasflow.report.states import state_lines, states_document
-from maasflow.report.summary import REHEARSED
+from maasflow.report.summary import SIMULATION_NOTE
+from maasflow.report.text import problem_lines
 
 
 @click.command("apply")
@@ -49,7 +49,7 @@ def command(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ..
         applied = apply.run(program, Context(pillar, connection, test), partial(_watch, terminal), terminal.rehearsal)
     lines = state_lines(applied)
     if terminal.rehearsal:
-        lines.append(Line(REHEARSED))
+        lines.append(Line(SIMULATION_NOTE))
     terminal.answer(lines, states_document(applied))
     return applied.exit_code
 

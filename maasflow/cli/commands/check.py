@@ -11,7 +11,7 @@ from maasflow.cli.runs import read_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadPillar
 from maasflow.report.json_output import check_document
-from maasflow.report.listings import fleet_listing, problem_lines
+from maasflow.report.text import fleet_listing, problem_lines
 
 
 @click.command("check")

@@ -11,7 +11,7 @@ from maasflow.cli.runs import api_arguments, print_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.text import counted
 from maasflow.report.json_output import FORMAT
-from maasflow.report.lines import Line, Tone, one_line
+from maasflow.report.lines import Line, Style, one_line
 
 
 @click.command("export")
@@ -25,9 +25,9 @@ def command(terminal: Terminal, /, **given: Any) -> None:
         del arguments["pillar"]
         exported = api.export(**arguments)
     terminal.tell(
-        *(Line(f"Warning: {warning}", Tone.WARNING) for warning in exported.warnings),
-        *(Line(f"Left out: {one_line(what)}", Tone.WARNING) for what in exported.left_out),
-        Line(f"Exported {counted(len(exported.machines), 'machine')}.", Tone.GOOD),
+        *(Line(f"Warning: {warning}", Style.WARNING) for warning in exported.warnings),
+        *(Line(f"Left out: {one_line(what)}", Style.WARNING) for what in exported.left_out),
+        Line(f"Exported {counted(len(exported.machines), 'machine')}.", Style.GOOD),
     )
     if terminal.as_json:
         terminal.document({"format": FORMAT, "ok": True, "pillar": exported.data, "left_out": list(exported.left_out)})

@@ -9,8 +9,8 @@ from maasflow.cli.runs import print_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.text import counted
 from maasflow.report.json_output import check_document
-from maasflow.report.lines import Line, Tone
-from maasflow.report.listings import problem_lines
+from maasflow.report.lines import Line, Style
+from maasflow.report.text import problem_lines
 
 
 def _choices(_context: click.Context, _option: click.Parameter, typed: tuple[str, ...]) -> dict[str, str]:
@@ -40,10 +40,10 @@ def command(terminal: Terminal, /, file: str, columns: dict[str, str]) -> None:
     imported = api.import_csv(file, columns)
     terminal.tell(
         *(Line(f"{key} is from {column}.") for key, column in imported.columns.items()),
-        *(Line(f"Not used: {column}.", Tone.WARNING) for column in imported.unused_columns),
-        *(Line(f"Passed over line {line}: {why}.", Tone.WARNING) for line, why in imported.passed_over.items()),
+        *(Line(f"Not used: {column}.", Style.WARNING) for column in imported.unused_columns),
+        *(Line(f"Passed over line {line}: {why}.", Style.WARNING) for line, why in imported.passed_over.items()),
         *problem_lines(warnings=imported.checked.warnings),
-        Line(f"Read {counted(len(imported.checked.fleet.machines), 'machine')}.", Tone.GOOD),
+        Line(f"Read {counted(len(imported.checked.fleet.machines), 'machine')}.", Style.GOOD),
     )
     if terminal.as_json:
         notes = {

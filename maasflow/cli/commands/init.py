@@ -10,7 +10,7 @@ import click
 import maasflow
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
-from maasflow.report.lines import Line, Tone
+from maasflow.report.lines import Line, Style
 
 
 @click.command("init")
@@ -20,7 +20,7 @@ def command(terminal: Terminal) -> None:
     for name in ("pillar", "scenario.yaml"):
         # A pillar is kept whole: example machines must never be mixed in with real ones.
         if _is_taken(Path(name)):
-            terminal.answer([Line(f"Kept {name}: it is already there.", Tone.WARNING)])
+            terminal.answer([Line(f"Kept {name}: it is already there.", Style.WARNING)])
             continue
         try:
             _copy(_examples() / name, Path(name))

@@ -14,7 +14,7 @@ from maasflow.cli import options
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 from maasflow.report.json_output import FORMAT
-from maasflow.report.lines import Line, Tone
+from maasflow.report.lines import Line, Style
 
 _LONGEST_LINE = 1 << 16  # bytes; more than the longest password that the API takes
 
@@ -59,7 +59,7 @@ def command(terminal: Terminal, /, username: str | None, password_stdin: bool, *
     ]
     terminal.answer(lines, {"format": FORMAT, "ok": True, **facts})
     if os.environ.get("MAAS_API_KEY", "").strip():
-        terminal.tell(Line("MAAS_API_KEY is set, and beats the default: unset it, or give --profile.", Tone.WARNING))
+        terminal.tell(Line("MAAS_API_KEY is set, and beats the default: unset it, or give --profile.", Style.WARNING))
 
 
 def _unseen(prompt: str) -> str:

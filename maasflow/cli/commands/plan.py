@@ -11,7 +11,7 @@ from maasflow.cli.consent import require_names
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
 from maasflow.report.json_output import plan_document
-from maasflow.report.plans import plan_listing
+from maasflow.report.text import plan_listing
 
 
 @click.command("plan")

@@ -10,7 +10,7 @@ from maasflow.cli import options
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
 from maasflow.report.json_output import status_document
-from maasflow.report.listings import status_listing
+from maasflow.report.text import status_listing
 
 
 @click.command("status")

@@ -16,7 +16,7 @@ from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import by_cause, further_advice, last_lines
 from maasflow.report.lines import ABSENT, local_time, outcome_words
 from maasflow.report.page.timeline import Axis
-from maasflow.report.summary import REHEARSED, verdict_words
+from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
 _ROWS_AT_A_TIME = 100
 #: The most urgent first, each with a sign that needs no colour.
@@ -33,7 +33,7 @@ _SIGNS = {
 }
 
 
-def page(result: Result, rehearsal: bool = False) -> str:
+def page(result: Result, simulated: bool = False) -> str:
     """The HTML document."""
     style, script = _asset("page.css"), _asset("page.js")
     environment = jinja2.Environment(
@@ -51,7 +51,7 @@ def page(result: Result, rehearsal: bool = False) -> str:
     html = environment.from_string(re.sub(r"(?m)^ +", "", _asset("page.html"))).render(
         result=result,
         verdict=verdict_words(result),
-        rehearsal=REHEARSED if rehearsal else "",
+        simulated=SIMULATION_NOTE if simulated else "",
         zone=time.strftime("%Z", time.localtime(result.started)),
         stopped=by_cause(result),
         rows=rows,

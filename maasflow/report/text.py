@@ -1,0 +1,113 @@
+"""What `status` and `check` show to people."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from maasflow.model.errors import Problem
+from maasflow.model.observed import Machine
+from maasflow.model.plan import Change, Loss, Plan
+from maasflow.model.spec import Fleet, Power
+from maasflow.model.status import FAILED, Status
+from maasflow.model.text import counted
+from maasflow.report.lines import ABSENT, Line, Style, one_line, table
+
+
+def problem_lines(errors: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> list[Line]:
+    """Each warning and then each error, with its place."""
+    lines = [Line(f"Warning: {problem}", Style.WARNING, wraps=False) for problem in warnings]
+    return lines + [Line(str(problem), Style.BAD, wraps=False) for problem in errors]
+
+
+def fleet_listing(fleet: Fleet) -> list[Line]:
+    """The machines of a valid pillar, as they were understood."""
+    rows = [(("Machine", "PXE MAC", "Power", "Architecture", "Image"), Style.PLAIN)]
+    for name, spec in fleet.machines.items():
+        power = (spec.power or Power()).type
+        rows.append(((name, " ".join(spec.pxe_macs), power, spec.architecture, spec.distro_series or ""), Style.PLAIN))
+    verdict = Line(f"The pillar is valid: {counted(len(fleet.machines), 'machine')}.", Style.GOOD)
+    return [*table(rows), Line(), verdict] if fleet.machines else [verdict]
+
+
+def status_listing(machines: Mapping[str, Machine | None]) -> list[Line]:
+    """Each machine with what MAAS says of it, and the counts by status."""
+    if not machines:
+        return [Line("No machines.")]
+    rows = [(("Machine", "Status", "System ID", "Owner", "Last event"), Style.PLAIN)]
+    for name, machine in machines.items():
+        if machine is None:
+            rows.append(((name, ABSENT, "", "", ""), Style.PLAIN))
+            continue
+        status = machine.status_name + (" (locked)" if machine.locked else "")
+        rows.append(((name, status, machine.system_id, machine.owner or "", machine.message), _style(machine.status)))
+    counts = Counter(machine.status_name if machine else ABSENT for machine in machines.values())
+    tally = ", ".join(f"{count} {one_line(status)}" for status, count in counts.most_common())
+    return [*table(rows), Line(), Line(f"{counted(len(machines), 'machine')}: {tally}.")]
+
+
+def _style(status: Status) -> Style:
+    if status in FAILED or status is Status.BROKEN:
+        return Style.BAD
+    return Style.GOOD if status is Status.DEPLOYED else Style.PLAIN
+
+
+def loss_listing(losses: Sequence[Loss]) -> list[Line]:
+    """Each machine that would be wiped, with what it holds."""
+    rows = [("Machine", "System ID", "Status", "What is lost")]
+    rows += [(loss.machine, loss.system_id, loss.status, loss.what) for loss in losses]
+    heading = Line(f"This cannot be undone, on {counted(len(losses), 'machine')}:", Style.BAD)
+    return [heading, *table([(row, Style.PLAIN) for row in rows])]
+
+
+_REMARKS = {
+    "failed": ("Would fail:", Style.BAD),
+    "blocked": ("Blocked:", Style.BAD),
+    "waiting": ("MAAS is working on:", Style.PLAIN),
+    "drift": ("Drift, which deploy leaves as it is:", Style.WARNING),
+}
+
+
+def plan_listing(plan: Plan) -> list[Line]:
+    """The plan as a diff: `+` for a step, `!` for one that can lose data or settings."""
+    sections = [*_changes(plan), *_remarks(plan)]
+    return [*(line for section in sections for line in (*section, Line())), _verdict(plan)]
+
+
+def _changes(plan: Plan) -> Iterator[list[Line]]:
+    by_target: dict[str, list[Change]] = defaultdict(list)
+    for change in plan.changes:
+        by_target[change.target].append(change)
+    for target, changes in by_target.items():
+        yield [Line(one_line(target)), *map(_step, changes)]
+
+
+def _step(change: Change) -> Line:
+    if change.destructive:
+        return Line(f"! {one_line(change.summary)} (destructive)", Style.BAD, indent=2)
+    return Line(f"+ {one_line(change.summary)}", Style.GOOD, indent=2)
+
+
+def _remarks(plan: Plan) -> Iterator[list[Line]]:
+    for kind, (heading, style) in _REMARKS.items():
+        by_target: dict[str, list[str]] = defaultdict(list)
+        for remark in plan.remarks:
+            if remark.kind == kind:
+                by_target[remark.target].append(remark.text)
+        if by_target:
+            yield [Line(heading, style), *(line for each in by_target.items() for line in _about(kind, *each))]
+
+
+def _about(kind: str, target: str, texts: list[str]) -> list[Line]:
+    if kind != "drift":
+        return [Line(one_line(f"{target}: {text}"), indent=2) for text in texts]
+    # Drift is told as the steps that would end it, which must not read as steps that are due.
+    lead = Line(f"{one_line(target)} would match the pillar only after:", indent=2)
+    return [lead, *(Line(one_line(text), indent=4) for text in texts)]
+
+
+def _verdict(plan: Plan) -> Line:
+    if not plan.changes:
+        return Line("No changes.", Style.PLAIN if plan.remarks else Style.GOOD)
+    destructive = sum(change.destructive for change in plan.changes)
+    return Line(f"{counted(len(plan.changes), 'change')}, {destructive or 'none'} destructive. Nothing was sent.")
