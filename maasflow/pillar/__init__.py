@@ -4,6 +4,6 @@
 `merge`, `validate` (against `sections`), `specs` and `checks`. `export` and `spreadsheet` make pillars, with `writing`.
 """
 
-from maasflow.pillar.loading import Source, load
+from maasflow.pillar.loader import Source, load
 
 __all__ = ["Source", "load"]

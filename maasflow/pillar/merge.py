@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
-from maasflow.pillar.reclass.classes import ClassTable, deferred, may_refer, merge_class_tables
-from maasflow.pillar.tree import Table, is_null
+from maasflow.pillar import limits
+from maasflow.pillar.nodes import MappingNode, Node, Scalar, SourceError, SourceLocation, Unquoted, is_null
+from maasflow.pillar.reclass.classes import ClassMapping, deferred, may_refer, merge_class_mappings
 
 
-def merge(earlier: Table, later: Table, *, null_erases: bool = False) -> Table:
+def merge(earlier: MappingNode, later: MappingNode, *, null_erases: bool = False) -> MappingNode:
     """Mappings merge deeply, and anything else is replaced. An empty section leaves an earlier one as it is."""
-    if isinstance(later, ClassTable):
-        return merge_class_tables(earlier, later)
+    if isinstance(later, ClassMapping):
+        return merge_class_mappings(earlier, later)
     entries, places = dict(earlier.entries), dict(earlier.places)
     for key, node in later.entries.items():
         before = entries.get(key)
-        if isinstance(before, Table) and is_null(node) and not null_erases:
+        if isinstance(before, MappingNode) and is_null(node) and not null_erases:
             continue
-        if isinstance(before, Table) and isinstance(node, Table):
+        if isinstance(before, MappingNode) and isinstance(node, MappingNode):
             entries[key] = merge(before, node, null_erases=null_erases)
-        elif before is not None and isinstance(node, Table) and may_refer(before):
+        elif before is not None and isinstance(node, MappingNode) and may_refer(before):
             entries[key] = deferred(before, node, by_class=False)
         else:
             entries[key] = node
         places[key] = later.places[key]
-    return Table(later.place, entries, places, earlier.repeats + later.repeats)
+    return MappingNode(later.place, entries, places, earlier.repeats + later.repeats)
 
 
-def merge_as_salt(earlier: Table, later: Table) -> Table:
+def merge_as_salt(earlier: MappingNode, later: MappingNode) -> MappingNode:
     """Within a tree, an empty section erases an earlier one."""
     return merge(earlier, later, null_erases=True)
+
+
+SET = SourceLocation("--set")
+
+
+def assignment(text: str, place: SourceLocation = SET) -> MappingNode:
+    """`a:b=c` as a tree. The value is text as typed. No error repeats the text, which may hold a password."""
+    path, equals, value = text.partition("=")
+    keys = [key.strip() for key in path.split(":")]
+    if not equals or not all(keys):
+        example = "maas:region:timeout:attempts=3" if place == SET else "site:rack=r1"
+        raise SourceError(f"Write keys with colons between them, then = and the value: {example}.", place)
+    if len(keys) > limits.DEPTH:
+        raise SourceError(limits.TOO_DEEP, place)
+    node: Node = Scalar(place, Unquoted(value))
+    for key in reversed(keys[1:]):
+        node = MappingNode(place, {key: node}, {key: place})
+    return MappingNode(place, {keys[0]: node}, {keys[0]: place})

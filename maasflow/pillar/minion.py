@@ -6,17 +6,17 @@ import socket
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from maasflow.pillar.compose import compose
-from maasflow.pillar.overrides import assignment
-from maasflow.pillar.reading import Text
-from maasflow.pillar.tree import Items, Node, Place, Scalar, Table, Unreadable
-from maasflow.pillar.typed import values_of
+from maasflow.pillar.files import SourceText
+from maasflow.pillar.jinja.values import values_of
+from maasflow.pillar.merge import assignment
+from maasflow.pillar.nodes import MappingNode, Node, Scalar, SequenceNode, SourceError, SourceLocation
+from maasflow.pillar.yaml_parser import parse_yaml
 
 Grains = Mapping[str, Any] | Sequence[str]
 
 #: The way round whatever Salt can do and we cannot.
 LET_SALT = 'Let Salt render it: pipe "salt-call pillar.items --out json" into "--pillar -".'
-_GRAIN = Place("--grain")
+_GRAIN = SourceLocation("--grain")
 _GRAINS_NOTED = 20
 
 
@@ -26,22 +26,22 @@ class Minion:
     def __init__(self, minion_id: str | None, grains: Mapping[str, Any]) -> None:
         self.id = str(minion_id or grains.get("id") or socket.gethostname())  # the full name would need DNS
         self.grains = {**grains, "id": self.id}
-        self._lacking: dict[str, Place] = {}
+        self._missing: dict[str, SourceLocation] = {}
         self._asked: set[str] = set()
-        self.show(Table())
+        self.set_pillar(MappingNode())
 
-    def ask(self, grain: str, where: Callable[[], Place]) -> None:
+    def note_grain(self, grain: str, where: Callable[[], SourceLocation]) -> None:
         """Note the first place that asks for a grain which was not given."""
         if grain not in self.grains and grain not in self._asked and len(self._asked) < _GRAINS_NOTED:
             self._asked.add(grain)
-            self._lacking[grain] = where()
+            self._missing[grain] = where()
 
-    def take_lacking(self) -> dict[str, Place]:
+    def take_missing_grains(self) -> dict[str, SourceLocation]:
         """The grains that were noted since the last call."""
-        lacking, self._lacking = self._lacking, {}
+        lacking, self._missing = self._missing, {}
         return lacking
 
-    def show(self, pillar: Table) -> None:
+    def set_pillar(self, pillar: MappingNode) -> None:
         """Set what templates see as the pillar."""
         self._pillar = pillar
         self._values: dict[Any, Any] | None = None
@@ -53,7 +53,7 @@ class Minion:
         return self._values
 
     @property
-    def was_asked(self) -> bool:
+    def pillar_was_read(self) -> bool:
         """Whether a template has looked at the pillar since it was last set."""
         return self._values is not None
 
@@ -61,9 +61,9 @@ class Minion:
 class WatchedGrains(dict[Any, Any]):
     """The grains of a template, which tell the minion what was looked for."""
 
-    def __init__(self, minion: Minion, where: Callable[[], Place]) -> None:
+    def __init__(self, minion: Minion, where: Callable[[], SourceLocation]) -> None:
         super().__init__(minion.grains)
-        self._ask: Callable[[object], None] = lambda grain: minion.ask(str(grain), where)
+        self._ask: Callable[[object], None] = lambda grain: minion.note_grain(str(grain), where)
 
     def __missing__(self, grain: object) -> Any:
         self._ask(grain)
@@ -83,7 +83,7 @@ def grains_of(given: Grains | None) -> Mapping[str, Any]:
     """A mapping as it is, or texts such as `site:rack=r1` and `roles=[db, web]`. A key given twice makes a list."""
     if isinstance(given, Mapping):
         return given
-    grains = Table()
+    grains = MappingNode()
     for text in given or ():
         _gather(grains, assignment(text, _GRAIN))
     return dict(values_of(grains))
@@ -103,18 +103,20 @@ def lookup(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> An
     return data
 
 
-def _gather(grains: Table, more: Table) -> None:
+def _gather(grains: MappingNode, more: MappingNode) -> None:
     [(key, node)] = more.entries.items()
     before = grains.entries.get(key)
-    if isinstance(node, Table):
-        inner = before if isinstance(before, Table) else Table()
+    if isinstance(node, MappingNode):
+        inner = before if isinstance(before, MappingNode) else MappingNode()
         _gather(inner, node)
         node = inner
     else:
         node = _listed(node)
         if before is not None:
-            parts: list[list[Node]] = [part.items if isinstance(part, Items) else [part] for part in (before, node)]
-            node = Items(_GRAIN, parts[0] + parts[1])
+            parts: list[list[Node]] = [
+                part.items if isinstance(part, SequenceNode) else [part] for part in (before, node)
+            ]
+            node = SequenceNode(_GRAIN, parts[0] + parts[1])
     grains.entries[key], grains.places[key] = node, _GRAIN
 
 
@@ -122,6 +124,6 @@ def _listed(node: Node) -> Node:
     if not (isinstance(node, Scalar) and str(node.value).startswith("[")):
         return node
     try:
-        return next(compose(Text("--grain", str(node.value), lambda _: _GRAIN)))
-    except Unreadable:
-        raise Unreadable("Write a list as roles=[db, web].", _GRAIN) from None
+        return next(parse_yaml(SourceText("--grain", str(node.value), lambda _: _GRAIN)))
+    except SourceError:
+        raise SourceError("Write a list as roles=[db, web].", _GRAIN) from None

@@ -1,4 +1,4 @@
-"""Parses the tree with the sections' models, and turns their complaints into located problems."""
+"""Keys that are right, but stand at the wrong depth."""
 
 from __future__ import annotations
 
@@ -11,11 +11,39 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from maasflow.model.errors import did_you_mean
-from maasflow.pillar.findings import Findings
-from maasflow.pillar.misplaced import decides_erasing, misplacement
-from maasflow.pillar.secrecy import without_value
-from maasflow.pillar.sections.section import Guess, Section, Unknown
-from maasflow.pillar.tree import Faulty, Items, KeyPath, Node, Repeat, Scalar, Table, is_null
+from maasflow.pillar.nodes import ErrorNode, KeyPath, MappingNode, Node, Repeat, Scalar, SequenceNode, is_null
+from maasflow.pillar.power_drivers import PARAMETERS
+from maasflow.pillar.problems import ProblemCollector
+from maasflow.pillar.redact import mask_value
+from maasflow.pillar.sections.section import CoercionWarning, Section, Unknown
+
+#: Where each key belongs whose loss changes what gets erased.
+_ERASING = {
+    "recovery": "maas:region or a machine",
+    "fio": "recovery",
+    "disk_layout": "a machine",
+    "root_device": "disk_layout",
+    "bootable_device": "disk_layout",
+}
+_HOMES = {
+    **dict.fromkeys(("machines", "timeout", "rollout", "subnets", "fabrics"), "maas:region"),
+    **dict.fromkeys((key for key in (*PARAMETERS, "power_password") if key.startswith("power_")), "power_parameters"),
+    **_ERASING,
+}
+
+
+def misplacement(key: str) -> str | None:
+    """What to say of a key that is known elsewhere."""
+    home = _HOMES.get(key)
+    return home and f"This key has no effect here: it belongs under {home}. Check its indentation."
+
+
+def decides_erasing(key: str, node: Node, *, among_others: bool) -> bool:
+    """Whether other disks could be erased if this were passed over. Among other formulas' keys, a name is no proof."""
+    if among_others:
+        return key == "recovery" and isinstance(node, MappingNode) and "fio" in node.entries
+    return key in _ERASING and not is_null(node)
+
 
 Model = TypeVar("Model", bound=Section)
 
@@ -25,31 +53,31 @@ _NOT_A_KEY = (
 )
 
 
-def validate(model: type[Model], findings: Findings) -> Model:
+def validate(model: type[Model], problems: ProblemCollector) -> Model:
     """The tree as far as it can be understood: a value that is wrong is reported, and left out."""
-    data = {key: node.data() for key, node in findings.tree.entries.items() if key in model.known_keys()}
-    faulty = dict(_faulty(findings.tree.entries.get("maas"), ("maas",)))
+    data = {key: node.data() for key, node in problems.tree.entries.items() if key in model.known_keys()}
+    error_nodes = dict(_error_nodes(problems.tree.entries.get("maas"), ("maas",)))
     while True:
         try:
             parsed = model.model_validate(data)
         except ValidationError as faults:
-            for fault in faults.errors(include_url=False):
-                _settle(fault, data, findings, quietly=fault["loc"] in faulty)
+            for error in faults.errors(include_url=False):
+                _report_and_drop(error, data, problems, quietly=error["loc"] in error_nodes)
         else:
-            _review(parsed, findings.tree, (), findings)
-            for path, node in faulty.items():
+            _check_keys(parsed, problems.tree, (), problems)
+            for path, node in error_nodes.items():
                 if _is_used(parsed, path):
-                    findings.error(path, node.why, node.place)
+                    problems.error(path, node.why, node.place)
             return parsed
 
 
-def _faulty(node: Node | None, path: KeyPath) -> Iterator[tuple[KeyPath, Faulty]]:
-    if isinstance(node, Faulty):
+def _error_nodes(node: Node | None, path: KeyPath) -> Iterator[tuple[KeyPath, ErrorNode]]:
+    if isinstance(node, ErrorNode):
         yield path, node
-    elif isinstance(node, Table | Items):
-        for step, child in node.entries.items() if isinstance(node, Table) else enumerate(node.items):
+    elif isinstance(node, MappingNode | SequenceNode):
+        for step, child in node.entries.items() if isinstance(node, MappingNode) else enumerate(node.items):
             if type(child) is not Scalar:
-                yield from _faulty(child, (*path, step))
+                yield from _error_nodes(child, (*path, step))
 
 
 def _is_used(value: object, path: KeyPath) -> bool:
@@ -65,18 +93,18 @@ def _is_used(value: object, path: KeyPath) -> bool:
     return True
 
 
-def _settle(fault: Any, data: dict[str, Any], findings: Findings, *, quietly: bool) -> None:
+def _report_and_drop(error: Any, data: dict[str, Any], problems: ProblemCollector, *, quietly: bool) -> None:
     """Report one complaint, and change the data so that the next pass gets by it."""
-    path, cause = fault["loc"], fault.get("ctx", {}).get("error")
+    path, cause = error["loc"], error.get("ctx", {}).get("error")
     slots = list(_slots(data, path))
-    if isinstance(cause, Guess):
-        findings.warn(path, str(cause))
+    if isinstance(cause, CoercionWarning):
+        problems.warn(path, str(cause))
         for holder, step in slots[-1:]:
             holder[step] = cause.value
         return
-    message = str(cause) if cause else _NOT_A_MAPPING if fault["type"] in ("model_type", "dict_type") else fault["msg"]
+    message = str(cause) if cause else _NOT_A_MAPPING if error["type"] in ("model_type", "dict_type") else error["msg"]
     if not quietly:
-        findings.error(path, without_value(message, fault["input"]))
+        problems.error(path, mask_value(message, error["input"]))
     holder, step = [slot for slot in slots if isinstance(slot[0], dict)][-1]
     holder[step] = None
 
@@ -89,41 +117,43 @@ def _slots(data: Any, path: KeyPath) -> Iterator[tuple[Any, str | int]]:
         data = data[step]
 
 
-def _review(value: object, node: Node, path: KeyPath, findings: Findings) -> None:
+def _check_keys(value: object, node: Node, path: KeyPath, problems: ProblemCollector) -> None:
     """Report unknown and repeated keys, in the parts that were parsed and in no others."""
-    if not isinstance(node, Table):
+    if not isinstance(node, MappingNode):
         return
     if isinstance(value, Section):
         used = vars(value)
         for key in node.entries:
             if key not in used:
-                _unknown(type(value), key, node, path, findings)
+                _report_unknown(type(value), key, node, path, problems)
     elif isinstance(value, dict):
         used = value
     else:  # user data, whose keys are as secret as its values
         for repeat in _all_repeats(node):
-            findings.error(path, _set_twice(repeat), repeat.again)
+            problems.error(path, _set_twice(repeat), repeat.again)
         return
     passed_on = isinstance(value, Section) and value.unknown is Unknown.PASSED_ON
     for repeat in node.repeats:
         if repeat.key in used or (passed_on and not is_null(node.entries[repeat.key])):
-            findings.error((*path, repeat.key), _set_twice(repeat), repeat.again)
-    _review_parts(used, node, path, findings)
+            problems.error((*path, repeat.key), _set_twice(repeat), repeat.again)
+    _check_child_keys(used, node, path, problems)
 
 
-def _review_parts(used: dict[str, Any], node: Table, path: KeyPath, findings: Findings) -> None:
+def _check_child_keys(used: dict[str, Any], node: MappingNode, path: KeyPath, problems: ProblemCollector) -> None:
     for key, child in node.entries.items():
-        if isinstance(child, Table) and used.get(key) is not None:
-            _review(used[key], child, (*path, key), findings)
-        elif isinstance(child, Items) and isinstance(used.get(key), tuple):
+        if isinstance(child, MappingNode) and used.get(key) is not None:
+            _check_keys(used[key], child, (*path, key), problems)
+        elif isinstance(child, SequenceNode) and isinstance(used.get(key), tuple):
             for position, (item, written) in enumerate(zip(used[key], child.items, strict=False)):
-                _review(item, written, (*path, key, position), findings)
+                _check_keys(item, written, (*path, key, position), problems)
 
 
 def _all_repeats(node: Node) -> Iterator[Repeat]:
-    if isinstance(node, Table):
+    if isinstance(node, MappingNode):
         yield from node.repeats
-    for child in node.entries.values() if isinstance(node, Table) else node.items if isinstance(node, Items) else ():
+    for child in (
+        node.entries.values() if isinstance(node, MappingNode) else node.items if isinstance(node, SequenceNode) else ()
+    ):
         yield from _all_repeats(child)
 
 
@@ -133,27 +163,29 @@ def _set_twice(repeat: Repeat) -> str:
     return f"This key is set twice, at {repeat.first} and at {repeat.again}. Remove or rename one."
 
 
-def _unknown(section: type[Section], key: str, table: Table, path: KeyPath, findings: Findings) -> None:
+def _report_unknown(
+    section: type[Section], key: str, table: MappingNode, path: KeyPath, problems: ProblemCollector
+) -> None:
     ignored = section.unknown is Unknown.IGNORED
     erasing = decides_erasing(key, table.entries[key], among_others=ignored)
     if key in section.accepted or (ignored and not erasing):
         return
     passed_on = section.unknown is Unknown.PASSED_ON
-    report = findings.error if erasing or section.unknown is Unknown.ERROR else findings.warn
+    report = problems.error if erasing or section.unknown is Unknown.ERROR else problems.warn
     # In braces, `power_pass:secret` is one key, and so is whatever follows a comma in a password. Name neither.
     if is_null(table.entries[key]) and (passed_on or not re.fullmatch(r"[\w.~-]+", key)):
-        (findings.error if passed_on else report)(path, _NOT_A_KEY, table.places[key])
+        (problems.error if passed_on else report)(path, _NOT_A_KEY, table.places[key])
     elif (erasing or not passed_on) and (message := misplacement(key)):
         report((*path, key), message, table.places[key])
     elif meant := _near_miss(section, key):
-        findings.error((*path, key), f'This key is not known. Did you mean "{meant}"?', table.places[key])
+        problems.error((*path, key), f'This key is not known. Did you mean "{meant}"?', table.places[key])
     else:
         report((*path, key), _unknown_message(section, key), table.places[key])
 
 
 @functools.lru_cache(maxsize=256)
 def _near_miss(section: type[Section], key: str) -> str | None:
-    return next(iter(difflib.get_close_matches(key[:100].lower(), section.vital, n=1, cutoff=0.8)), None)
+    return next(iter(difflib.get_close_matches(key[:100].lower(), section.critical, n=1, cutoff=0.8)), None)
 
 
 @functools.lru_cache(maxsize=256)  # a loop repeats its slip for every machine, and the search is slow

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from maasflow import BadPillar, check, import_csv
-from maasflow.pillar.spreadsheet import grid
+from maasflow.pillar.spreadsheet import csv_reader
 from maasflow.pillar.spreadsheet.columns import KEYS, meaning
 from tests.conftest import ROOT
 from tests.manual import example
@@ -218,7 +218,7 @@ def test_a_file_that_is_no_list_of_machines_says_why(content, words):
 
 @pytest.mark.parametrize("limit", ["SIZE", "ROWS"])
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit):
-    monkeypatch.setattr(grid, limit, 1)
+    monkeypatch.setattr(csv_reader, limit, 1)
 
     assert "the limit" in errors(saved())[0].message
 

@@ -7,7 +7,7 @@ import pytest
 from maasflow.decide.network import changes, outline, undescribed
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.topology import Topology
-from maasflow.pillar.export.network import network_of
+from maasflow.pillar.export.machines import network_of
 from tests.decide.cabling import Cabling, nic, spec_of
 from tests.harness import outcomes
 from tests.sites.network import nic_mac

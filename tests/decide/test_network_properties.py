@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maasflow.decide.network import undescribed
-from maasflow.pillar.export.network import network_of
+from maasflow.pillar.export.machines import network_of
 from tests.decide.cabling import Cabling, spec_of
 from tests.sites.network import interfaces
 

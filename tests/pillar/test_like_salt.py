@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from maasflow.pillar.jinja.values import plain, values_of
 from maasflow.pillar.minion import Minion
-from maasflow.pillar.salt_tree.assembly import assemble, parts_of
-from maasflow.pillar.tree import Table
-from maasflow.pillar.typed import plain, values_of
+from maasflow.pillar.nodes import MappingNode
+from maasflow.pillar.salt_tree.includes import assemble, parts_of
 from tests.pillar.trees import plant
 from tests.saltext.minion import Minion as SaltMinion
 
@@ -111,7 +111,7 @@ def both(tmp_path, files):
     own = [module.stem for module in Path(find_spec("salt").origin).with_name("grains").glob("*.py")]
     salt.config |= {"skip_grains": False, "disable_grains": own}
     [(top, roots)] = parts_of(str(tree))
-    documents, faults = assemble(top, roots, Minion("maas01", GRAINS), Table())
+    documents, faults = assemble(top, roots, Minion("maas01", GRAINS), MappingNode())
     assert faults == []
     unmask = ["unmask=True"] if int(version("salt").partition(".")[0]) >= 3008 else []
     return plain(values_of(documents[0])), salt.call("pillar.items", *unmask).returned

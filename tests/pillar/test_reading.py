@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from maasflow.pillar import compose, load
+from maasflow.pillar import load, yaml_parser
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = (ROOT / "pillar/maas.sls").read_text()
@@ -38,7 +38,7 @@ def test_however_the_example_is_saved_it_reads_the_same(files, saved):
 
 def test_the_parser_written_in_python_reads_the_same(files, monkeypatch):
     expected = files(EXAMPLE)
-    monkeypatch.setattr(compose, "_PARSER", yaml.SafeLoader)
+    monkeypatch.setattr(yaml_parser, "_PARSER", yaml.SafeLoader)
 
     assert files(EXAMPLE) == expected
 

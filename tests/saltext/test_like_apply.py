@@ -8,7 +8,7 @@ import pytest
 
 import maasflow
 from maasflow.cli.invocation import run
-from maasflow.pillar.roots import sls_name
+from maasflow.pillar.files import sls_name
 from maasflow.sim import Simulator
 from tests.conftest import ROOT
 from tests.harness import rack

@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from tests.harness import PASSWORD, Lab, bmc, held, mac
-from tests.sites.holdings import left_out
+from tests.sites.builders import left_out
 
 LOGIN = {"power_user": "bmc-admin", "power_pass": PASSWORD}
 POWERS = {

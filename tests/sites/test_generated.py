@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import maasflow
 from tests.harness import Lab, box
 from tests.sites import network
-from tests.sites.holdings import holdings, left_out
+from tests.sites.builders import holdings, left_out
 from tests.sites.region import catalogues, images, regions
 from tests.sites.storage import disk_layouts
 

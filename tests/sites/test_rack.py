@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from tests.harness import Lab, box, mac, outcomes
-from tests.sites.holdings import holdings, left_out, machines
+from tests.sites.builders import holdings, left_out, machines
 
 REGION = {
     "zones": ["hall-a"],

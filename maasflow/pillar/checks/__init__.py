@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from maasflow.model.spec import Fleet
-from maasflow.pillar.checks import addresses, machines, names, power, region, subnets, timeouts
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.checks import addresses, machines, power, region, subnets, timeouts
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import RegionSection
 
-Check = Callable[[RegionSection, Fleet, Findings], None]
+Check = Callable[[RegionSection, Fleet, ProblemCollector], None]
 
 CHECKS: tuple[Check, ...] = (
-    *names.CHECKS,
     *machines.CHECKS,
     *power.CHECKS,
     *timeouts.CHECKS,

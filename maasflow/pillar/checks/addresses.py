@@ -10,11 +10,11 @@ from ipaddress import ip_address, ip_network
 
 from maasflow.model.network import LinkMode, LinkSpec
 from maasflow.model.spec import Fleet
-from maasflow.pillar.checks.subnets import rank, spans
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.checks.subnets import address_ranges, sort_key
+from maasflow.pillar.nodes import KeyPath
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import REGION, RegionSection
-from maasflow.pillar.tree import KeyPath
 
 _DEVICES = (*REGION, "devices")
 _NUMERIC_HOST = re.compile(r"(?:[\w+]+://)?(\d+\.[\d.]*)(?:[:/]|$)")
@@ -33,20 +33,22 @@ def _static_ips(region: RegionSection) -> Iterator[tuple[KeyPath, str, str | Non
             yield (*_DEVICES, name, "interface", "ip_address"), address, device.interface.subnet
 
 
-def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    dynamic = sorted(span for span in spans(region) if span.type == "dynamic" and not findings.has_error(span.path))
+def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    dynamic = sorted(
+        span for span in address_ranges(region) if span.type == "dynamic" and not problems.has_error(span.path)
+    )
     starts = [span.start for span in dynamic]
     gateways = {subnet.gateway_ip for subnet in fleet.region.subnets.values()}
     network = functools.cache(ip_network)
     for path, ip, subnet in _static_ips(region):
         cidr = subnet and fleet.region.cidr_of(subnet)
         if cidr and ip_address(ip) not in network(cidr):
-            findings.error(path, f"{ip} is outside its subnet, {cidr}. Correct the address, or the subnet.")
-        elif starts and (after := bisect.bisect(starts, rank(ip))) and rank(ip) <= dynamic[after - 1].end:
+            problems.error(path, f"{ip} is outside its subnet, {cidr}. Correct the address, or the subnet.")
+        elif starts and (after := bisect.bisect(starts, sort_key(ip))) and sort_key(ip) <= dynamic[after - 1].end:
             words = dynamic[after - 1].words
-            findings.error(path, f"{ip} is inside the dynamic range {words}, which is for DHCP. Pick one outside it.")
+            problems.error(path, f"{ip} is inside the dynamic range {words}, which is for DHCP. Pick one outside it.")
         elif ip in gateways:
-            findings.warn(path, f"{ip} is the gateway of its subnet. Pick another, unless this box is the router.")
+            problems.warn(path, f"{ip} is the gateway of its subnet. Pick another, unless this box is the router.")
 
 
 def _auto_links(fleet: Fleet) -> dict[str, str]:
@@ -66,33 +68,33 @@ def _auto_links(fleet: Fleet) -> dict[str, str]:
     return found
 
 
-def _static_addresses_are_kept_free(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    contested = {ip_network(cidr): taker for cidr, taker in _auto_links(fleet).items()}
-    reserved = [span for span in spans(region) if span.type == "reserved"]
-    for path, ip, _ in _static_ips(region) if contested else ():
-        address, place = ip_address(ip), rank(ip)
-        network = next((each for each in contested if address in each), None)
+def _static_addresses_are_kept_free(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    auto_subnets = {ip_network(cidr): taker for cidr, taker in _auto_links(fleet).items()}
+    reserved = [span for span in address_ranges(region) if span.type == "reserved"]
+    for path, ip, _ in _static_ips(region) if auto_subnets else ():
+        address, place = ip_address(ip), sort_key(ip)
+        network = next((each for each in auto_subnets if address in each), None)
         # A device is made with the region, before any machine is deployed.
-        if network is None or path[: len(_DEVICES)] == _DEVICES or findings.has_error(path):
+        if network is None or path[: len(_DEVICES)] == _DEVICES or problems.has_error(path):
             continue
         if not any(span.start <= place <= span.end for span in reserved):
-            danger = f"MAAS may give {ip} to {contested.pop(network)} first, which has an auto link on {network}."
-            findings.warn(path, f"{danger} Put this subnet's static addresses in a range of type reserved.")
+            danger = f"MAAS may give {ip} to {auto_subnets.pop(network)} first, which has an auto link on {network}."
+            problems.warn(path, f"{danger} Put this subnet's static addresses in a range of type reserved.")
 
 
-def _bmc_addresses_are_addresses(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _bmc_addresses_are_addresses(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, spec in fleet.machines.items():
         path = (*REGION, "machines", name, "power_parameters", "power_address")
         address = spec.power and spec.power.parameters.get("power_address")
-        if not spec.power or not isinstance(address, str) or findings.has_error(path):
+        if not spec.power or not isinstance(address, str) or problems.has_error(path):
             continue
         if (numeric := _NUMERIC_HOST.match(address.strip())) and not _IPV4.fullmatch(numeric[1]):
-            findings.error(path, "This is not an IP address: write four numbers up to 255, without leading zeros.")
+            problems.error(path, "This is not an IP address: write four numbers up to 255, without leading zeros.")
         elif spec.power.type == "ipmi" and "/" in address:
-            findings.warn(path, 'IPMI takes a bare host or address: leave out "https://", a path or a prefix length.')
+            problems.warn(path, 'IPMI takes a bare host or address: leave out "https://", a path or a prefix length.')
 
 
-def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     if not region.devices:
         return
     owners = {
@@ -110,7 +112,7 @@ def _devices_clash_with_nothing(region: RegionSection, fleet: Fleet, findings: F
         me = f"the device {name}"
         for what, value, path in uses:
             if value and (owner := owners.setdefault((what, value), me)) != me:
-                findings.error((*_DEVICES, name, *path), f"{value} is also the {what} of {owner}. Each needs its own.")
+                problems.error((*_DEVICES, name, *path), f"{value} is also the {what} of {owner}. Each needs its own.")
 
 
 CHECKS = (

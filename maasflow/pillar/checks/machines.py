@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 
+from maasflow.model.errors import did_you_mean
 from maasflow.model.spec import Fleet
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.nodes import KeyPath, MappingNode, Scalar, is_null
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import RegionSection
-from maasflow.pillar.tree import KeyPath, Scalar, Table, is_null
 
 MACHINES = ("maas", "region", "machines")
 
 
-def each_once(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], findings: Findings) -> None:
+def check_unique(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], problems: ProblemCollector) -> None:
     """Report each value that a second machine uses. A use is the value, the machine, and the path under it."""
     first: dict[Hashable, tuple[str, KeyPath]] = {}
     for value, name, path in uses:
         owner, owner_path = first.setdefault(value, (name, path))
         if owner != name:
-            place = findings.place_of((*MACHINES, owner, *owner_path))
+            place = problems.place_of((*MACHINES, owner, *owner_path))
             other = f"{owner} ({place})" if place.file else owner
             shown = f": {value}" if isinstance(value, str) else ""  # power parameters may hold a password
             message = f"{name} has the same {what} as {other}{shown}. Each machine needs its own."
-            findings.error((*MACHINES, name, *path), message)
+            problems.error((*MACHINES, name, *path), message)
 
 
-def _macs_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _macs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     uses = ((mac, name, path) for name, machine in region.machines.items() for mac, path in machine.macs().items())
-    each_once("MAC address", uses, findings)
+    check_unique("MAC address", uses, problems)
 
 
-def _hostnames_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    each_once("hostname", ((spec.hostname.lower(), name, ()) for name, spec in fleet.machines.items()), findings)
+def _hostnames_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    check_unique("hostname", ((spec.hostname.lower(), name, ()) for name, spec in fleet.machines.items()), problems)
 
 
-def _static_ips_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _static_ips_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     uses = []
     for name, machine in region.machines.items():
         first: dict[tuple[str | int, str], KeyPath] = {}
@@ -44,56 +46,95 @@ def _static_ips_differ(region: RegionSection, fleet: Fleet, findings: Findings) 
             # The two forms may repeat each other, since only one is applied.
             if (other := first.setdefault((path[0], ip), path)) != path:
                 message = f"{ip} is used twice: {other[1]} has it already. Each link needs its own."
-                findings.error((*MACHINES, name, *path, "ip"), message)
-    each_once("static IP address", uses, findings)
+                problems.error((*MACHINES, name, *path, "ip"), message)
+    check_unique("static IP address", uses, problems)
 
 
-def _machines_can_be_found(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _machines_can_be_found(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, spec in fleet.machines.items():
         path = (*MACHINES, name)
         domain = split_name(name)[1]
         if domain and spec.domain and domain.lower() != spec.domain.lower():
-            findings.error((*path, "domain"), f"The machine's name puts it in {domain}. Keep one of the two domains.")
-        if not spec.macs and not findings.has_error(path):
+            problems.error((*path, "domain"), f"The machine's name puts it in {domain}. Keep one of the two domains.")
+        if not spec.macs and not problems.has_error(path):
             message = "This machine has no MAC address, so MAAS must have it already, under this hostname."
-            findings.warn(path, f"{message} Set pxe_interface_mac to have it created.")
+            problems.warn(path, f"{message} Set pxe_interface_mac to have it created.")
 
 
-def _power_has_a_type(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _power_has_a_type(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, machine in region.machines.items():
         typed = machine.power_type or machine.power_parameters.power_type
-        if fleet.machines[name].power and not typed and not findings.has_error((*MACHINES, name)):
+        if fleet.machines[name].power and not typed and not problems.has_error((*MACHINES, name)):
             message = 'There is no power_type, so it is "manual" and MAAS cannot switch the machine on.'
-            findings.warn((*MACHINES, name, "power_parameters"), f"{message} Set one, such as ipmi.")
+            problems.warn((*MACHINES, name, "power_parameters"), f"{message} Set one, such as ipmi.")
 
 
-def _passwords_are_whole(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _passwords_are_whole(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name in region.machines:
         for key in ("power_pass", "power_password"):
             path = (*MACHINES, name, "power_parameters", key)
-            if (node := findings.tree.find(path)) and is_null(node):
-                findings.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
+            if (node := problems.tree.find(path)) and is_null(node):
+                problems.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
             elif isinstance(node, Scalar) and "\n" in str(node.value):
-                findings.warn(path, 'This holds a line break, which is sent as part of it. After "|" or ">", put "-".')
+                problems.warn(path, 'This holds a line break, which is sent as part of it. After "|" or ">", put "-".')
 
 
-def _nones(table: Table, path: KeyPath) -> Iterator[KeyPath]:
+def _nones(table: MappingNode, path: KeyPath) -> Iterator[KeyPath]:
     for key, node in table.entries.items():
-        if isinstance(node, Table) and key != "user_data":
+        if isinstance(node, MappingNode) and key != "user_data":
             yield from _nones(node, (*path, key))
         elif isinstance(node, Scalar) and node.value == "None" and key != "description":
             yield (*path, key)
 
 
-def _no_value_is_a_printed_none(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    machines = findings.tree.find(MACHINES)
-    for path in _nones(machines, MACHINES) if isinstance(machines, Table) else ():
-        if not findings.has_error(path):
+def _no_value_is_a_printed_none(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    machines = problems.tree.find(MACHINES)
+    for path in _nones(machines, MACHINES) if isinstance(machines, MappingNode) else ():
+        if not problems.has_error(path):
             message = "This is the word that a template prints for a value that is missing, and it is used as text."
-            findings.warn(path, f"{message} Give the lookup a value, or write null.")
+            problems.warn(path, f"{message} Give the lookup a value, or write null.")
+
+
+_LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
+_DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
+_TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
+_ARCHITECTURE = re.compile(r"[a-z0-9]+(?:/[\w.+-]+)?", re.ASCII)
+_PROCESSORS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
+_UNAME_ALIASES = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
+
+
+def _hostnames_are_dns_labels(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    for name, spec in fleet.machines.items():
+        if not _LABEL.fullmatch(spec.hostname):
+            rule = "use 1 to 63 letters, digits and dashes, with no blank or underscore, and no dash at either end"
+            problems.error((*MACHINES, name), f'MAAS refuses the hostname "{spec.hostname}", no DNS label: {rule}.')
+        elif spec.domain and not _DOMAIN.fullmatch(spec.domain):
+            message = f'"{spec.domain}" is not a domain: write one such as lab.example.com.'
+            problems.error((*MACHINES, name, "domain") if region.machines[name].domain else (*MACHINES, name), message)
+
+
+def _architectures_are_known(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    for name, spec in fleet.machines.items():
+        processor = spec.architecture.partition("/")[0]
+        if processor not in _PROCESSORS or not _ARCHITECTURE.fullmatch(spec.architecture):
+            meant = _UNAME_ALIASES.get(processor.lower(), processor[:100])
+            hint = did_you_mean(f"{meant}/generic", [f"{known}/generic" for known in _PROCESSORS])
+            message = f'"{spec.architecture}" is not an architecture as MAAS writes them.{hint}'
+            problems.error((*MACHINES, name, "architecture"), message)
+
+
+def _tags_are_words(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    for name, spec in fleet.machines.items():
+        for tag in spec.tags:
+            if not _TAG.fullmatch(tag):
+                message = f'MAAS refuses the tag "{tag}": use up to 256 letters, digits, dashes and underscores.'
+                problems.error((*MACHINES, name, "tags"), message)
 
 
 CHECKS = (
+    _hostnames_are_dns_labels,
+    _architectures_are_known,
+    _tags_are_words,
     _macs_differ,
     _hostnames_differ,
     _static_ips_differ,

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from maasflow.model.errors import did_you_mean
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Fleet, Power
-from maasflow.pillar.checks.machines import MACHINES, each_once
-from maasflow.pillar.drivers import DRIVERS, PARAMETERS
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.checks.machines import MACHINES, check_unique
+from maasflow.pillar.nodes import KeyPath
+from maasflow.pillar.power_drivers import DRIVERS, PARAMETERS
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import RegionSection
-from maasflow.pillar.tree import KeyPath
 
 _ADDRESS = ("power_parameters", "power_address")
 _NEVER_IN_AN_ADDRESS = re.compile(r"""[\s"'\u2018-\u201e]""")
@@ -32,7 +32,7 @@ def _nearest_type(word: str) -> str:
     return did_you_mean(word[:100], DRIVERS)
 
 
-def _types_are_known(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _types_are_known(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, spec in fleet.machines.items():
         if spec.power and spec.power.type not in DRIVERS:
             inside = ("power_parameters",) if region.machines[name].power_parameters.power_type else ()
@@ -40,30 +40,30 @@ def _types_are_known(region: RegionSection, fleet: Fleet, findings: Findings) ->
             message = f'MAAS 3.4 to 3.7 have no power type "{spec.power.type}".'
             # `recreate` deletes a machine trusting that it can be created again. A far name may be a newer driver.
             if hint := _nearest_type(spec.power.type):
-                findings.error(path, message + hint)
+                problems.error(path, message + hint)
             else:
-                findings.warn(path, f"{message} They have: {', '.join(DRIVERS)}.")
+                problems.warn(path, f"{message} They have: {', '.join(DRIVERS)}.")
 
 
-def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, power in _powered(fleet):
         path, driver = (*MACHINES, name, "power_parameters"), DRIVERS[power.type]
         lacking = [key for key in driver.required if not _text(power.parameters.get(key, ""))]
-        if lacking and not power.credentials_kept and not findings.has_error(path):
+        if lacking and not power.credentials_kept and not problems.has_error(path):
             # A machine with no MAC is never created, and MAAS keeps the parameters that it has.
-            report = findings.error if fleet.machines[name].macs else findings.warn
+            report = problems.error if fleet.machines[name].macs else problems.warn
             report(path, f"The power type {power.type} needs {', '.join(lacking)} under power_parameters.")
         for key in power.parameters if driver.known else ():
             if key in PARAMETERS and key not in driver.known:
                 message = f"The power type {power.type} has no {key}, and MAAS may refuse it."
-                findings.warn((*path, key), f"{message} It has: {', '.join(sorted(driver.known))}.")
+                problems.warn((*path, key), f"{message} It has: {', '.join(sorted(driver.known))}.")
 
 
-def _addresses_are_clean(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _addresses_are_clean(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, power in _powered(fleet):
         address = power.parameters.get("power_address")
         if isinstance(address, str) and _NEVER_IN_AN_ADDRESS.search(address.strip()):
-            findings.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a blank in it. Remove that.")
+            problems.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a blank in it. Remove that.")
 
 
 def _targets(fleet: Fleet) -> Iterator[tuple[tuple[str, ...], str, KeyPath]]:
@@ -75,9 +75,9 @@ def _targets(fleet: Fleet) -> Iterator[tuple[tuple[str, ...], str, KeyPath]]:
             yield (power.type, address, *slot), name, ("power_parameters", keys[0])
 
 
-def _each_switches_its_own_box(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _bmcs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     # MAAS refuses only a BMC that is alike in every parameter; with another user it is still the same box.
-    each_once("BMC address", _targets(fleet), findings)
+    check_unique("BMC address", _targets(fleet), problems)
 
 
-CHECKS = (_types_are_known, _parameters_fit_the_type, _addresses_are_clean, _each_switches_its_own_box)
+CHECKS = (_types_are_known, _parameters_fit_the_type, _addresses_are_clean, _bmcs_differ)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from maasflow.model.spec import Fleet
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.nodes import KeyPath, is_null
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import REGION, MaasSection, RegionSection
-from maasflow.pillar.tree import KeyPath, is_null
 
 
 def _required(region: RegionSection, fleet: Fleet) -> Iterator[tuple[KeyPath, str, object]]:
@@ -28,51 +28,51 @@ def _required(region: RegionSection, fleet: Fleet) -> Iterator[tuple[KeyPath, st
         yield ("commissioning_scripts", key), "file or content", script.file or script.content
 
 
-def _entries_are_complete(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _entries_are_complete(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     lacking = [
         ((*REGION, *path), key)
         for path, key, value in _required(region, fleet)
-        if not value and not findings.has_error((*REGION, *path))
+        if not value and not problems.has_error((*REGION, *path))
     ]
     for path, key in lacking:
-        findings.error(path, f"This has no {key}. Add it, or remove the entry.")
+        problems.error(path, f"This has no {key}. Add it, or remove the entry.")
 
 
-def _entries_say_one_thing(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _exclusive_keys_are_not_combined(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for key, script in region.commissioning_scripts.items():
         if script.file and script.content:
-            findings.error((*REGION, "commissioning_scripts", key), "This has both file and content. Keep one.")
+            problems.error((*REGION, "commissioning_scripts", key), "This has both file and content. Keep one.")
     for key, snippet in region.dhcp_snippets.items():
         if snippet.subnet and snippet.node:
-            findings.error((*REGION, "dhcp_snippets", key), "A snippet is for a subnet or for a node. Keep one.")
+            problems.error((*REGION, "dhcp_snippets", key), "A snippet is for a subnet or for a node. Keep one.")
 
 
-def _tags_are_well_named(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _tags_are_well_named(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name in region.tags:
         if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-            findings.error((*REGION, "tags", name), "MAAS takes only letters, digits, - and _ in the name of a tag.")
+            problems.error((*REGION, "tags", name), "MAAS takes only letters, digits, - and _ in the name of a tag.")
 
 
-def _nothing_is_uploaded_or_removed(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _nothing_is_uploaded_or_removed(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     if region.boot_resources:
         message = "maasflow uploads no image. Upload these with: maas PROFILE boot-resources create."
-        findings.warn((*REGION, "boot_resources"), message)
+        problems.warn((*REGION, "boot_resources"), message)
     if region.boot_sources_delete_all_others:
         message = "maasflow removes nothing, so other boot sources stay. Delete them in MAAS."
-        findings.warn((*REGION, "boot_sources_delete_all_others"), message)
+        problems.warn((*REGION, "boot_sources_delete_all_others"), message)
 
 
-def _the_host_is_not_set_up(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _the_host_is_not_set_up(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     known: list[tuple[str, ...]] = [(*REGION, key) for key in sorted(RegionSection.accepted)]
     known += [("maas", key) for key in sorted(MaasSection.accepted)]
-    if paths := [path for path in known if (node := findings.tree.find(path)) and not is_null(node)]:
+    if paths := [path for path in known if (node := problems.tree.find(path)) and not is_null(node)]:
         keys = ", ".join(dict.fromkeys(path[-1] for path in paths))
-        findings.warn(paths[0], f"maasflow does not set up the MAAS host, so it does not act on: {keys}.")
+        problems.warn(paths[0], f"maasflow does not set up the MAAS host, so it does not act on: {keys}.")
 
 
 CHECKS = (
     _entries_are_complete,
-    _entries_say_one_thing,
+    _exclusive_keys_are_not_combined,
     _tags_are_well_named,
     _nothing_is_uploaded_or_removed,
     _the_host_is_not_set_up,

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from maasflow.model.region import SubnetSpec, VlanPlace, VlanSpec
 from maasflow.model.spec import Fleet
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.nodes import KeyPath
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import REGION, RegionSection
-from maasflow.pillar.specs.topology import Topology
-from maasflow.pillar.tree import KeyPath
+from maasflow.pillar.specs.region import Topology
 
 
-class Span(NamedTuple):
+class AddressRange(NamedTuple):
     """A range, in a form that sorts by its start."""
 
     start: tuple[int, int]
@@ -24,40 +24,42 @@ class Span(NamedTuple):
     path: KeyPath
 
 
-def rank(ip: str) -> tuple[int, int]:
+def sort_key(ip: str) -> tuple[int, int]:
     """An address in a form that sorts, IPv4 before IPv6."""
     address = ip_address(ip)
     return address.version, int(address)
 
 
-def spans(region: RegionSection) -> Iterator[Span]:
+def address_ranges(region: RegionSection) -> Iterator[AddressRange]:
     """Every range that has both its ends."""
     for key, subnet in region.subnets.items():
         for path, each in subnet.ranges().items():
             if each.start and each.end:
                 words = f"{each.start} to {each.end}"
-                yield Span(rank(each.start), rank(each.end), each.type, words, (*REGION, "subnets", key, *path))
+                yield AddressRange(
+                    sort_key(each.start), sort_key(each.end), each.type, words, (*REGION, "subnets", key, *path)
+                )
 
 
-def _fabric_names_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _fabric_names_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     first: dict[str, str] = {}
     for key, fabric in region.fabrics.items():
         if (other := first.setdefault(fabric.name or key, key)) != key:
             message = f"{key} has the same name as {other}, so they are one fabric, and {key} wins."
-            findings.warn((*REGION, "fabrics", key), message)
+            problems.warn((*REGION, "fabrics", key), message)
 
 
-def _subnets_differ(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _subnets_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     first: dict[tuple[str, str], str] = {}
     for key, subnet in fleet.region.subnets.items():
         for what, value in (("cidr", subnet.cidr), ("name", subnet.name)):
             if value and (other := first.setdefault((what, value), key)) != key:
                 message = f"{value} is also the {what} of the subnet {other}. Declare each subnet once."
-                findings.error((*REGION, "subnets", key, what), message)
+                problems.error((*REGION, "subnets", key, what), message)
                 break
 
 
-def _subnets_hold_their_addresses(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _subnets_hold_their_addresses(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for key, spec in fleet.region.subnets.items():
         network = ip_network(spec.cidr)
         addresses: dict[KeyPath, str | None] = {}
@@ -68,58 +70,58 @@ def _subnets_hold_their_addresses(region: RegionSection, fleet: Fleet, findings:
             addresses |= {(*path, "start"): each.start, (*path, "end"): each.end}
             if each.subnet and fleet.region.cidr_of(each.subnet) not in (None, spec.cidr):
                 message = f"This range stands under {spec.cidr}. Move it to the subnet that it names."
-                findings.error((*REGION, "subnets", key, *path, "subnet"), message)
+                problems.error((*REGION, "subnets", key, *path, "subnet"), message)
         for path, ip in addresses.items():
             if ip and ip_address(ip) not in network:
-                findings.error((*REGION, "subnets", key, *path), f"{ip} is outside this subnet, {spec.cidr}.")
+                problems.error((*REGION, "subnets", key, *path), f"{ip} is outside this subnet, {spec.cidr}.")
 
 
-def _ranges_keep_apart(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
-    furthest: Span | None = None
-    for span in sorted(span for span in spans(region) if not findings.has_error(span.path)):
+def _ranges_do_not_overlap(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    furthest: AddressRange | None = None
+    for span in sorted(span for span in address_ranges(region) if not problems.has_error(span.path)):
         if span.start > span.end:
-            findings.error(span.path, f"{span.words} runs backwards. Swap start and end.")
+            problems.error(span.path, f"{span.words} runs backwards. Swap start and end.")
             continue
         # Merged classes may give one range as both iprange and ipranges.
         if furthest and span.start <= furthest.end and span[:3] != furthest[:3]:
-            findings.error(span.path, f"{span.words} overlaps the range {furthest.words}. Shorten one.")
+            problems.error(span.path, f"{span.words} overlaps the range {furthest.words}. Shorten one.")
         if not furthest or span.end > furthest.end:
             furthest = span
 
 
-def _vlans_are_possible(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _vlans_are_possible(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for path, vlan, _ in Topology(region).vlan_sections():
         try:
             vlan.number(str(path[-1]))
-        except ValueError as fault:
-            if not findings.has_error(path):
-                findings.error(path, str(fault))
+        except ValueError as error:
+            if not problems.has_error(path):
+                problems.error(path, str(error))
         if vlan.mtu is not None and not 552 <= vlan.mtu <= 65535:
-            findings.error((*path, "mtu"), "MAAS takes an MTU from 552 to 65535.")
+            problems.error((*path, "mtu"), "MAAS takes an MTU from 552 to 65535.")
         if {vlan.dhcp, vlan.dhcp_on} == {True, False}:
-            findings.error((*path, "dhcp_on"), "This contradicts dhcp. Keep one.")
+            problems.error((*path, "dhcp_on"), "This contradicts dhcp. Keep one.")
         elif vlan.relay and (vlan.dhcp or vlan.dhcp_on):
-            findings.error((*path, "relay"), "A VLAN either serves DHCP or relays it. Keep one.")
+            problems.error((*path, "relay"), "A VLAN either serves DHCP or relays it. Keep one.")
 
 
 def _places(subnet: SubnetSpec, vid: int | None) -> set[tuple[str | None, str | None, int | None]]:
     return {(subnet.fabric, None, vid), (None, subnet.cidr, vid)}
 
 
-def _dhcp_has_a_range(region: RegionSection, fleet: Fleet, findings: Findings) -> None:
+def _dhcp_has_a_range(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     declared: set[object] = set()
     leasing: set[object] = set()
     for key, subnet in fleet.region.subnets.items():
         declared |= _places(subnet, subnet.vid or 0)
-        if any(each.type == "dynamic" for each in subnet.ranges) or findings.has_error((*REGION, "subnets", key)):
+        if any(each.type == "dynamic" for each in subnet.ranges) or problems.has_error((*REGION, "subnets", key)):
             leasing |= _places(subnet, subnet.vid)
     for path, vlan in Topology(region).vlans():
         if vlan.dhcp_on and leasing.isdisjoint(_might_be_on(vlan)):
             message = "MAAS serves DHCP only on a VLAN that has a subnet with a dynamic range"
             if _as_key(vlan.place) in declared:
-                findings.error(path, f"{message}. Add one under the subnet's ipranges.")
+                problems.error(path, f"{message}. Add one under the subnet's ipranges.")
             else:
-                findings.warn(path, f"{message}. The pillar puts none on this one, so MAAS must have it already.")
+                problems.warn(path, f"{message}. The pillar puts none on this one, so MAAS must have it already.")
 
 
 def _as_key(place: VlanPlace) -> tuple[str | None, str | None, int]:
@@ -136,7 +138,7 @@ CHECKS = (
     _fabric_names_differ,
     _subnets_differ,
     _subnets_hold_their_addresses,
-    _ranges_keep_apart,
+    _ranges_do_not_overlap,
     _vlans_are_possible,
     _dhcp_has_a_range,
 )

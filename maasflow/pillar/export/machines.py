@@ -7,12 +7,13 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from maasflow.model.errors import PillarMismatch
+from maasflow.model.interfaces import Interface, Link, parents_first
+from maasflow.model.network import InterfaceType, LinkMode
 from maasflow.model.observed import Machine
 from maasflow.model.status import Status
 from maasflow.model.topology import Topology
-from maasflow.pillar.export.network import network_of
 from maasflow.pillar.export.storage import storage_of
-from maasflow.pillar.secrecy import has_login, hints_at_secret
+from maasflow.pillar.redact import has_login, may_hold_secret
 
 _WITH_AN_IMAGE = (Status.DEPLOYING, Status.DEPLOYED)
 #: MAAS picks this one unasked. Written down, it would only be in the way of the next release.
@@ -58,7 +59,7 @@ def power_of(power_type: str, parameters: Mapping[str, str], secrets: bool) -> d
 
 def _is_credential(name: str, value: str) -> bool:
     is_private = name.endswith("_uri") or has_login(value) or _PRIVATE_URL.search(value)
-    return bool(hints_at_secret(name) or "user" in name or is_private)
+    return bool(may_hold_secret(name) or "user" in name or is_private)
 
 
 def _image(machine: Machine) -> dict[str, str | None]:
@@ -68,3 +69,75 @@ def _image(machine: Machine) -> dict[str, str | None]:
         return {"distro_series": f"{machine.osystem}/{machine.distro_series}"}
     kernel = None if _DEFAULT_KERNEL.fullmatch(machine.hwe_kernel) else machine.hwe_kernel
     return {"distro_series": machine.distro_series, "hwe_kernel": kernel}
+
+
+_PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
+_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)
+_TAG = re.compile(r"[^\s,]+")
+_PILLAR_KEYS = {"mode": "bond_mode", "type": "bridge_type", "fd": "forward_delay"}
+
+
+def network_of(machine: Machine, topology: Topology) -> dict[str, Any]:
+    """Keys for the machine's entry. Subnets go by CIDR and VLANs by fabric and VID, which another MAAS can share."""
+    if not any(each.links or each.parents for each in machine.network):
+        return {}  # never commissioned: there is no network to keep
+    interfaces = _describable(machine)
+    members = {name for each in machine.network if each.type in (_BOND, _BRIDGE) for name in each.parents}
+    gateways = {subnet.cidr: subnet.gateway_ip for subnet in topology.subnets}
+    entries = {}
+    for name, each in interfaces.items():
+        links = () if name in members else each.addresses or each.links[:1]
+        entry = _identity(each, interfaces) | _settings(each)
+        tagged = _VLAN in (each.type, *(interfaces[parent].type for parent in each.parents))
+        if each.vlan and not (name in members or tagged or any(link.cidr for link in links)):
+            entry["vlan"] = {"fabric": each.vlan.fabric, "vid": each.vlan.vid}
+        written = [_link(link, gateways) for link in links]
+        if len(written) == 1:
+            entry |= written[0]
+        elif written or not any(name in other.parents for other in interfaces.values()):
+            entry["links"] = written
+        entries[name] = entry
+    return {"interfaces": entries}
+
+
+def _describable(machine: Machine) -> dict[str, Interface]:
+    """By name, parents first, without what a pillar cannot say, such as a bridge with two parents."""
+    boot_first = sorted(machine.network, key=lambda each: (each.mac not in machine.macs[:1], each.id))
+    found: dict[str, Interface] = {}
+    for each in parents_first(tuple(boot_first)):
+        if each.type is _PHYSICAL:
+            fits = bool(each.mac)
+        elif each.type is _VLAN:
+            twins = (o for o in machine.network if (o.type, o.parents, o.vid) == (_VLAN, each.parents, each.vid))
+            fits = bool(each.vid and each.parents) and each is max(twins, key=lambda twin: len(twin.addresses))
+        else:
+            fits = bool(_NAME.fullmatch(each.name) and each.parents) and (each.type is _BOND or len(each.parents) == 1)
+        if fits and found.keys() >= set(each.parents):
+            found[each.name] = each
+    return found
+
+
+def _identity(interface: Interface, interfaces: Mapping[str, Interface]) -> dict[str, Any]:
+    if interface.type is _PHYSICAL:
+        return {"mac": interface.mac} | ({"name": interface.name} if _NAME.fullmatch(interface.name) else {})
+    if interface.type is _BOND:
+        return {"type": "bond", "parents": sorted(interface.parents), "mac": interface.mac}
+    parent = interface.parents[0]
+    if interface.type is _VLAN:
+        return {"type": "vlan", "parent": parent, "vid": interface.vid}
+    own_mac = {"mac": interface.mac} if interface.mac != interfaces[parent].mac else {}
+    return {"type": "bridge", "parent": parent, **own_mac}
+
+
+def _settings(interface: Interface) -> dict[str, Any]:
+    options = interface.bond or interface.bridge
+    settings = {_PILLAR_KEYS.get(name, name): value for name, value in (vars(options) if options else {}).items()}
+    settings |= {"mtu": interface.mtu, "tags": list(filter(_TAG.fullmatch, interface.tags)) or None}
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _link(link: Link, gateways: Mapping[str, str | None]) -> dict[str, str]:
+    routes = link.is_gateway and link.mode in (LinkMode.STATIC, LinkMode.AUTO)
+    gateway = gateways.get(link.cidr or "") if routes else None
+    keys = {"mode": link.mode.value, "subnet": link.cidr, "ip": link.ip, "gateway": gateway}
+    return {key: value for key, value in keys.items() if value}

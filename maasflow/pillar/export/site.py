@@ -8,8 +8,8 @@ from typing import Any
 
 from maasflow.model.errors import BadPillar, Problem
 from maasflow.model.text import printable
-from maasflow.pillar.loading import load
-from maasflow.pillar.writing import pillar_text
+from maasflow.pillar.loader import load
+from maasflow.pillar.yaml_writer import pillar_text
 
 _ROOT = "maas:region:"
 #: How far down a part can be taken out without changing what the rest means. Half a disk layout would.

@@ -24,7 +24,7 @@ def storage_of(machine: Machine) -> _Keys:
         return {}
     if storage.special_mounts:
         raise PillarMismatch(f"the pillar cannot say a file system in memory, as at {storage.special_mounts[0]}")
-    survey = _Survey(machine, boot)
+    survey = _StorageExport(machine, boot)
     layout, covered = survey.own_layout() or ({"type": "custom"}, set())
     tree = survey.tree(covered)
     if not covered:
@@ -37,7 +37,7 @@ def storage_of(machine: Machine) -> _Keys:
     return {"disk_layout": layout | ({"disk": tree} if tree else {})}
 
 
-class _Survey:
+class _StorageExport:
     """One machine's storage, read for the pillar."""
 
     def __init__(self, machine: Machine, boot: Device) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from maasflow.pillar.jinja.sandbox import RequestRejected, weigh
+from maasflow.pillar.jinja.sandbox import TemplateRefused, check_text_size
 from maasflow.pillar.minion import LET_SALT, Minion, lookup
 
 _ABSENT = object()
@@ -28,7 +28,7 @@ class Salt:
         if "." not in name:
             return Salt(self._functions, f"{name}.")
         if name not in self._functions:
-            raise RequestRejected(f'The Salt function "{name}" is not supported. {LET_SALT}')
+            raise TemplateRefused(f'The Salt function "{name}" is not supported. {LET_SALT}')
         return self._functions[name]
 
 
@@ -96,14 +96,14 @@ def _defaults_merge(dest: Any, src: Any, merge_lists: bool = False, in_place: bo
 
 def _merged(earlier: Any, later: Any, strategy: str = "smart", *, merge_lists: bool = False) -> Any:
     if strategy not in ("smart", "recurse"):
-        raise RequestRejected(f'Only the merge strategies "smart" and "recurse" are supported. {LET_SALT}')
+        raise TemplateRefused(f'Only the merge strategies "smart" and "recurse" are supported. {LET_SALT}')
     return _update(copy.deepcopy(earlier), later, merge_lists=merge_lists)
 
 
 def _update(earlier: Any, later: Any, *, merge_lists: bool = False) -> Any:
     if not (isinstance(earlier, dict) and isinstance(later, Mapping)):
-        raise RequestRejected("Only two mappings can be merged, and one of these is something else.")
-    weigh(later)
+        raise TemplateRefused("Only two mappings can be merged, and one of these is something else.")
+    check_text_size(later)
     for key, value in later.items():
         before = earlier.get(key)
         if isinstance(before, dict) and isinstance(value, Mapping):

@@ -19,20 +19,20 @@ from maasflow.pillar import limits
 
 _ENDLESS = "Look for a loop or a macro that never ends."
 # These never write out what they are given, so its size does not matter.
-_GLANCING = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length", "traverse"})
+_UNCHECKED = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length", "traverse"})
 _PADDING = frozenset({"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"})
-_WEAVING = frozenset({"join", "regex_replace", "replace", "wordwrap"})
-_WRITING = frozenset({"json", "tojson", "yaml", "yaml_encode"})
+_MULTIPLYING = frozenset({"join", "regex_replace", "replace", "wordwrap"})
+_SERIALIZING = frozenset({"json", "tojson", "yaml", "yaml_encode"})
 # Jinja adds these to every call.
 _SCOPES = ("_loop_vars", "_block_vars")
 _FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
 
 
-class RequestRejected(Exception):
+class TemplateRefused(Exception):
     """A template asked for something that we do not do. The text is ours, and holds no value from the file."""
 
 
-class Overrun(RequestRejected):
+class TemplateLimitError(TemplateRefused):
     """A template went past a limit."""
 
 
@@ -41,19 +41,19 @@ class _Tracer(CodeGenerator):
 
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         for child in node.nodes:
-            self._announce(child, frame)
+            self._emit_location(child, frame)
             super().visit_Output(nodes.Output([child], lineno=child.lineno), frame)
 
     def visit_FilterBlock(self, node: nodes.FilterBlock, frame: Frame) -> None:
-        self._announce(node, frame)
+        self._emit_location(node, frame)
         super().visit_FilterBlock(node, frame)
 
     def visit_CallBlock(self, node: nodes.CallBlock, frame: Frame) -> None:
-        self._announce(node, frame)
+        self._emit_location(node, frame)
         super().visit_CallBlock(node, frame)
 
     def visit_For(self, node: nodes.For, frame: Frame) -> None:
-        self._announce(node, frame)
+        self._emit_location(node, frame)
         meter = nodes.EnvironmentAttribute("metered")
         node.iter = nodes.Call(meter, [node.iter], [], None, None, lineno=node.lineno)
         super().visit_For(node, frame)
@@ -65,7 +65,7 @@ class _Tracer(CodeGenerator):
             self.write(", ")
         self.write("))")
 
-    def _announce(self, node: nodes.Node, frame: Frame) -> None:
+    def _emit_location(self, node: nodes.Node, frame: Frame) -> None:
         # What goes into a buffer becomes a value, and is placed where that value is written.
         if frame.buffer is None:
             writer = (self.filename, node.lineno, isinstance(node, nodes.TemplateData))
@@ -91,7 +91,7 @@ class Sandbox(SandboxedEnvironment):
         self.seconds = limits.TEMPLATE_SECONDS
         self._steps = self._memory = 0
         self._started = time.thread_time()
-        self._look_at = 0.0
+        self._next_time_check = 0.0
         del self.globals["lipsum"]
         # Jinja keeps the backslash of "\d", as Salt's users expect, but Python warns of it and quotes the file. The
         # filter stays, since `catch_warnings` is not safe in threads.
@@ -103,11 +103,11 @@ class Sandbox(SandboxedEnvironment):
 
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> Any:
-            if name in _GLANCING:
+            if name in _UNCHECKED:
                 return function(*args, **kwargs)
-            args = tuple(map(self._settled, args))
-            _foresee(name, [*args, *kwargs.values()])
-            return self._made(function(*args, **kwargs))
+            args = tuple(map(self._materialize, args))
+            _check_predicted_size(name, [*args, *kwargs.values()])
+            return self._account(function(*args, **kwargs))
 
         return run
 
@@ -120,8 +120,8 @@ class Sandbox(SandboxedEnvironment):
     def concat(self, parts: Iterable[Any]) -> str:
         """Join the parts of a `~`, a macro or a block."""
         texts = [str(writable(part)) for part in parts]
-        _allow(sum(map(len, texts)))
-        return str(self._made("".join(texts)))
+        _check_size(sum(map(len, texts)))
+        return str(self._account("".join(texts)))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Call a macro, a function or a method."""
@@ -129,25 +129,29 @@ class Sandbox(SandboxedEnvironment):
         method = getattr(function, "__wrapped__", function)  # Jinja wraps str.format
         owner = getattr(method, "__self__", None)
         if isinstance(owner, str | bytes | int):
-            args = tuple(map(self._settled, args))
-            _foresee(method.__name__, [owner, *args, *(kwargs[key] for key in kwargs if key not in _SCOPES)])
+            args = tuple(map(self._materialize, args))
+            _check_predicted_size(
+                method.__name__, [owner, *args, *(kwargs[key] for key in kwargs if key not in _SCOPES)]
+            )
         result = super().call(context, function, *args, **kwargs)
         if isinstance(owner, list) and method.__name__ == "extend":
-            _allow(8 * len(owner))
-        return self._made(result)
+            _check_size(8 * len(owner))
+        return self._account(result)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         """Compute an operator whose result can be much larger than its operands."""
         if isinstance(left, int) and isinstance(right, int):
             bits = (left.bit_length() - 1) * right if operator == "**" else left.bit_length() + right.bit_length()
             if bits > limits.NUMBER_BITS:
-                raise Overrun(f"The template computes a number of more than {limits.NUMBER_BITS} bits, the limit.")
+                raise TemplateLimitError(
+                    f"The template computes a number of more than {limits.NUMBER_BITS} bits, the limit."
+                )
         elif operator == "*":
             times, repeated = (left, right) if isinstance(left, int) else (right, left)
-            _allow(_footprint(repeated) * times if isinstance(times, int) else 0)
+            _check_size(_footprint(repeated) * times if isinstance(times, int) else 0)
         elif operator == "%":
-            _foresee("format", [left, *(right if isinstance(right, tuple) else [right])])
-        return self._made(super().call_binop(context, operator, left, right))
+            _check_predicted_size("format", [left, *(right if isinstance(right, tuple) else [right])])
+        return self._account(super().call_binop(context, operator, left, right))
 
     @contextmanager
     def untimed(self) -> Iterator[None]:
@@ -156,36 +160,40 @@ class Sandbox(SandboxedEnvironment):
         yield
         self._started += time.thread_time() - started
 
-    def _settled(self, value: Any) -> Any:
+    def _materialize(self, value: Any) -> Any:
         return list(self.metered(value)) if isinstance(value, Iterator) and not hasattr(value, "index0") else value
 
-    def _made(self, value: Any) -> Any:
+    def _account(self, value: Any) -> Any:
         size = _footprint(value)
-        _allow(size)
+        _check_size(size)
         self._memory += size
         if self._memory > limits.TEMPLATE_MEMORY:
-            raise Overrun(f"The template makes more than {limits.TEMPLATE_MEMORY // 10**6} MB of values. {_ENDLESS}")
-        self._watch_time()
+            raise TemplateLimitError(
+                f"The template makes more than {limits.TEMPLATE_MEMORY // 10**6} MB of values. {_ENDLESS}"
+            )
+        self._check_time()
         return value
 
     def step(self) -> None:
         """Count a loop's turn, a call or an import."""
         self._steps += 1
         if self._steps > limits.TEMPLATE_STEPS:
-            raise Overrun(f"The template takes more than {limits.TEMPLATE_STEPS:,} steps, the limit. {_ENDLESS}")
-        self._watch_time()
+            raise TemplateLimitError(
+                f"The template takes more than {limits.TEMPLATE_STEPS:,} steps, the limit. {_ENDLESS}"
+            )
+        self._check_time()
 
-    def _watch_time(self) -> None:
+    def _check_time(self) -> None:
         # Processor time is fair on a busy host, but costs a system call; the wall clock does not.
-        if (now := time.monotonic()) > self._look_at:
-            self._look_at = now + 0.1
+        if (now := time.monotonic()) > self._next_time_check:
+            self._next_time_check = now + 0.1
             if time.thread_time() - self._started > self.seconds:
-                raise Overrun(f"The template runs for more than {self.seconds} s, the limit. {_ENDLESS}")
+                raise TemplateLimitError(f"The template runs for more than {self.seconds} s, the limit. {_ENDLESS}")
 
 
-def _allow(size: int) -> None:
+def _check_size(size: int) -> None:
     if size > limits.SIZE:
-        raise Overrun(f"The template makes a value of more than {limits.SIZE // 10**6} MB, the limit.")
+        raise TemplateLimitError(f"The template makes a value of more than {limits.SIZE // 10**6} MB, the limit.")
 
 
 def _footprint(value: object) -> int:
@@ -194,7 +202,7 @@ def _footprint(value: object) -> int:
     return 8 * len(value) if isinstance(value, list | tuple) else 0
 
 
-def weigh(value: object, *, undefined_is_fault: bool = False) -> None:
+def check_text_size(value: object, *, refuse_undefined: bool = False) -> None:
     """Refuse a value that is too long as text. A list that holds another many times over is small until written."""
     size, waiting = 0, [value]
     while waiting:
@@ -205,27 +213,27 @@ def weigh(value: object, *, undefined_is_fault: bool = False) -> None:
             inner = [*item, *item.values()] if isinstance(item, dict) else [*item]
             size += limits.CHARACTERS_PER_VALUE * len(inner)
             waiting += inner
-        elif undefined_is_fault and isinstance(item, Undefined):
+        elif refuse_undefined and isinstance(item, Undefined):
             str(item)  # raises; inside a list it would be written as the word "Undefined"
-        _allow(size)
+        _check_size(size)
 
 
 def writable(value: Any) -> Any:
     """The value, unless it is too large to print or has an undefined part."""
     if not isinstance(value, str | int):
-        weigh(value, undefined_is_fault=True)
+        check_text_size(value, refuse_undefined=True)
     return value
 
 
-def _foresee(name: str, arguments: list[Any]) -> None:
+def _check_predicted_size(name: str, arguments: list[Any]) -> None:
     """Refuse a filter or a method before it fills the memory."""
-    weigh(arguments, undefined_is_fault=name in _WRITING)
+    check_text_size(arguments, refuse_undefined=name in _SERIALIZING)
     texts = [argument for argument in arguments if isinstance(argument, str)]
     if name in _PADDING or name == "format":
         lines = sum(text.count("\n") + text.count("\t") for text in texts) if name in _PADDING else 0
         widths = [argument for argument in arguments if isinstance(argument, int) and name in _PADDING]
         widths += [int(width) for text in texts[:1] if name == "format" for width in _FIELD_WIDTH.findall(text)]
-        _allow(sum(widths) * (lines + 1))
-    elif name in _WEAVING:
+        _check_size(sum(widths) * (lines + 1))
+    elif name in _MULTIPLYING:
         lengths = sorted(len(argument) for argument in arguments if isinstance(argument, str | list | tuple | range))
-        _allow(lengths[-1] * lengths[-2] if len(lengths) > 1 else 0)
+        _check_size(lengths[-1] * lengths[-2] if len(lengths) > 1 else 0)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from maasflow.pillar.tree import Faulty, Items, Node, Rendered, Scalar, Table, Unreadable, is_null
+from maasflow.pillar.nodes import ErrorNode, MappingNode, Node, Rendered, Scalar, SequenceNode, SourceError, is_null
 
 
 @dataclass(slots=True)
-class ClassTable(Table):
+class ClassMapping(MappingNode):
     """A mapping from a class file, with the keys that were written as `~key` and as `=key`."""
 
     replacing: frozenset[str] = frozenset()
@@ -29,20 +29,20 @@ class Layers(Scalar):
     layers: tuple[tuple[Node, bool], ...] = ()
 
 
-def is_class(document: Table) -> bool:
+def is_class(document: MappingNode) -> bool:
     """Whether this is a reclass class or node file."""
     return "maas" not in document.entries and not document.entries.keys().isdisjoint(("parameters", "classes"))
 
 
-def parameters_of(document: Table) -> ClassTable:
+def parameters_of(document: MappingNode) -> ClassMapping:
     """What a class file adds to the pillar."""
     if repeats := [repeat for repeat in document.repeats if repeat.key == "parameters"]:
-        raise Unreadable(f'"parameters" is here and at {repeats[0].first}: join the two.', repeats[0].again)
+        raise SourceError(f'"parameters" is here and at {repeats[0].first}: join the two.', repeats[0].again)
     parameters = document.entries.get("parameters")
     if parameters is None or is_null(parameters):
-        return ClassTable(document.place)
-    if not isinstance(parameters, Table):
-        raise Unreadable('"parameters" must be a mapping: indent "key: value" lines under it.', parameters.place)
+        return ClassMapping(document.place)
+    if not isinstance(parameters, MappingNode):
+        raise SourceError('"parameters" must be a mapping: indent "key: value" lines under it.', parameters.place)
     return _class_table(parameters)
 
 
@@ -59,10 +59,10 @@ def deferred(earlier: Node, later: Node, *, by_class: bool) -> Layers:
 
 def merge_class(earlier: Node, later: Node) -> Node:
     """Mappings merge deeply and lists are appended; anything else, or a `~key`, is replaced."""
-    if isinstance(earlier, Table) and isinstance(later, Table):
-        return merge_class_tables(earlier, later)
-    if isinstance(earlier, Items) and isinstance(later, Items):
-        return Items(later.place, earlier.items + later.items)
+    if isinstance(earlier, MappingNode) and isinstance(later, MappingNode):
+        return merge_class_mappings(earlier, later)
+    if isinstance(earlier, SequenceNode) and isinstance(later, SequenceNode):
+        return SequenceNode(later.place, earlier.items + later.items)
     if all(may_refer(node) or not isinstance(node, Scalar) for node in (earlier, later)) and (
         may_refer(earlier) or may_refer(later)
     ):
@@ -70,23 +70,23 @@ def merge_class(earlier: Node, later: Node) -> Node:
     return later
 
 
-def merge_class_tables(earlier: Table, later: Table) -> Table:
+def merge_class_mappings(earlier: MappingNode, later: MappingNode) -> MappingNode:
     """`merge_class`, for two mappings."""
-    replacing, fixing = (later.replacing, later.constant) if isinstance(later, ClassTable) else ((), ())
-    fixed = earlier.constant if isinstance(earlier, ClassTable) else frozenset()
+    replacing, fixing = (later.replacing, later.constant) if isinstance(later, ClassMapping) else ((), ())
+    fixed = earlier.constant if isinstance(earlier, ClassMapping) else frozenset()
     entries = dict(earlier.entries)
     for key, node in later.entries.items():
         if key in fixed:
             why = f'This is a constant ("=" at {earlier.places[key]}), and cannot be set again.'
-            entries[key] = Faulty(later.places[key], None, why=why)
+            entries[key] = ErrorNode(later.places[key], None, why=why)
         else:
             entries[key] = merge_class(entries[key], node) if key in entries and key not in replacing else node
     places, repeats = earlier.places | later.places, earlier.repeats + later.repeats
-    return ClassTable(later.place, entries, places, repeats, constant=fixed.union(fixing))
+    return ClassMapping(later.place, entries, places, repeats, constant=fixed.union(fixing))
 
 
-def _class_table(table: Table) -> ClassTable:
-    marked = ClassTable(table.place)
+def _class_table(table: MappingNode) -> ClassMapping:
+    marked = ClassMapping(table.place)
     for written, node in table.entries.items():
         key = _key(written)
         if key != written and written[0] == "~":
@@ -103,12 +103,12 @@ def _key(written: str) -> str:
 
 
 def _marked(node: Node) -> Node:
-    if isinstance(node, Table):
+    if isinstance(node, MappingNode):
         return _class_table(node)
-    if isinstance(node, Items):
-        return Items(node.place, [_marked(item) for item in node.items])
+    if isinstance(node, SequenceNode):
+        return SequenceNode(node.place, [_marked(item) for item in node.items])
     text = str(node.value)
     if text.startswith("$[") and text.endswith("]"):
         why = 'An inventory query is not supported: pipe "salt-call pillar.items --out json" into --pillar -.'
-        return Faulty(node.place, None, why=why)
+        return ErrorNode(node.place, None, why=why)
     return Reference(node.place, node.value) if "${" in text else node

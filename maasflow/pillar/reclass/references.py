@@ -1,4 +1,4 @@
-"""Resolves reclass's `${a:b}` references. One that fails becomes a `Faulty` value, an error only where it is used."""
+"""Resolves reclass's `${a:b}` references. A failed one becomes an `ErrorNode`, reported only if it is used."""
 
 from __future__ import annotations
 
@@ -9,11 +9,22 @@ from typing import cast
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar import limits
-from maasflow.pillar.findings import Findings
 from maasflow.pillar.merge import merge
+from maasflow.pillar.nodes import (
+    ErrorNode,
+    MappingNode,
+    Node,
+    ReferenceOrigin,
+    Rendered,
+    Scalar,
+    SequenceNode,
+    SourceError,
+    SourceLocation,
+    is_null,
+)
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.reclass.classes import Layers, Reference, merge_class
-from maasflow.pillar.reclass.lookalikes import Sorter, starts_reference
-from maasflow.pillar.tree import Faulty, Items, Node, Place, Rendered, Scalar, Table, Unreadable, Via, is_null
+from maasflow.pillar.reclass.detect_references import ReferenceMarker, starts_reference
 
 _OPENING = re.compile(r"(\\{0,2})\$\{")
 _BRACE = re.compile(r"\$\{|\}")
@@ -24,63 +35,66 @@ _TOO_DEEP = f"This is more than {limits.DEPTH} levels and references deep, which
 _HINTS = 20  # the search for a near name is slow, and one missing class leaves thousands unresolved
 
 
-def resolve(findings: Findings) -> bool:
+def resolve(problems: ProblemCollector) -> bool:
     """Resolve the references under `maas`, and no others. Says whether the pillar has any."""
-    sorter = Sorter(findings)
-    tree = findings.tree = cast(Table, sorter.sort(findings.tree))
-    if not sorter.found or "maas" not in tree.entries:
-        return sorter.found
+    marker = ReferenceMarker(problems)
+    tree = problems.tree = cast(MappingNode, marker.mark(problems.tree))
+    if not marker.found or "maas" not in tree.entries:
+        return marker.found
     resolver = Resolver(tree)
     try:
-        maas = resolver.whole(tree.entries["maas"])
-    except Unreadable as past_limit:
-        maas = Faulty(past_limit.place, None, why=str(past_limit))
-    findings.tree = replace(tree, entries=tree.entries | {"maas": maas})
-    if isinstance(maas, Faulty):
-        findings.error(("maas",), maas.why, maas.place)
-    if resolver.first_plain and not findings.has_classes:
+        maas = resolver.resolve(tree.entries["maas"])
+    except SourceError as past_limit:
+        maas = ErrorNode(past_limit.place, None, why=str(past_limit))
+    problems.tree = replace(tree, entries=tree.entries | {"maas": maas})
+    if isinstance(maas, ErrorNode):
+        problems.error(("maas",), maas.why, maas.place)
+    if resolver.first_plain and not problems.has_classes:
         message = "This reclass reference is resolved here, but Salt by itself would leave it as text."
-        findings.warn((), message, resolver.first_plain)
+        problems.warn((), message, resolver.first_plain)
     return True
 
 
-class _Unresolved(Unreadable):
+class _Unresolved(SourceError):
     """A reference has no value."""
 
 
 class Resolver:
     """Works each value out once, and shares it: a reference bomb is weighed, and never written out."""
 
-    def __init__(self, root: Table) -> None:
+    def __init__(self, root: MappingNode) -> None:
         self._root = root
         # By the id of a node, which each entry keeps alive.
         self._tops: dict[int, tuple[Node, Node]] = {}
-        self._wholes: dict[int, tuple[Node, Node]] = {}
-        self._weights: dict[int, tuple[Node, int, int]] = {}
+        self._resolved: dict[int, tuple[Node, Node]] = {}
+        self._sizes: dict[int, tuple[Node, int, int]] = {}
         self._open: dict[tuple[int, int], Node] = {}
         self._characters = self._merged = self._hints = 0
         #: The first reference that was resolved in a plain file.
-        self.first_plain: Place | None = None
+        self.first_plain: SourceLocation | None = None
 
-    def whole(self, node: Node) -> Node:
-        """The value, with every reference in it resolved. Raises `Unreadable` past a limit."""
+    def resolve(self, node: Node) -> Node:
+        """The value, with every reference in it resolved. Raises `SourceError` past a limit."""
         if isinstance(node, Reference | Layers) or not isinstance(node, Scalar):
-            return self._once(node, self._wholes, self._whole)
+            return self._memoized(node, self._resolved, self._resolve_children)
         return node
 
-    def weigh(self, node: Node) -> tuple[int, int]:
+    def measure(self, node: Node) -> tuple[int, int]:
         """How many values, and how many levels, a resolved node would have if it were written out."""
-        if isinstance(node, Faulty):
+        if isinstance(node, ErrorNode):
             return 10, 0  # an error costs more than a value
         if isinstance(node, Scalar):
             return 1 + (len(node.value) // limits.CHARACTERS_PER_VALUE if isinstance(node.value, str) else 0), 0
-        if id(node) not in self._weights:
-            parts = [self.weigh(child) for child in (node.items if isinstance(node, Items) else node.entries.values())]
+        if id(node) not in self._sizes:
+            parts = [
+                self.measure(child)
+                for child in (node.items if isinstance(node, SequenceNode) else node.entries.values())
+            ]
             height = max((part[1] for part in parts), default=0)
-            self._weights[id(node)] = (node, 1 + sum(part[0] for part in parts), 1 + height)
-        return self._weights[id(node)][1:]
+            self._sizes[id(node)] = (node, 1 + sum(part[0] for part in parts), 1 + height)
+        return self._sizes[id(node)][1:]
 
-    def _once(self, node: Node, known: dict[int, tuple[Node, Node]], work: Callable[[Node], Node]) -> Node:
+    def _memoized(self, node: Node, known: dict[int, tuple[Node, Node]], work: Callable[[Node], Node]) -> Node:
         if id(node) in known:
             return known[id(node)][1]
         task = (id(node), id(known))
@@ -89,35 +103,35 @@ class Resolver:
             steps = [f"{_shown(step)} ({step.place})" for step in circle if isinstance(step, Reference)]
             place = next((step.place for step in circle if isinstance(step, Reference)), node.place)
             why = f"These references go round in a circle: {', '.join(dict.fromkeys(steps))}. Give one a value."
-            return Faulty(place, None, why=why)
+            return ErrorNode(place, None, why=why)
         if len(self._open) > limits.DEPTH:
-            raise Unreadable(_TOO_DEEP, node.place)
+            raise SourceError(_TOO_DEEP, node.place)
         self._open[task] = node
         try:
             result = work(node)
-        except _Unresolved as fault:
-            result = Faulty(fault.place, None, why=str(fault))
+        except _Unresolved as error:
+            result = ErrorNode(error.place, None, why=str(error))
         del self._open[task]
         known[id(node)] = (node, result)
         return result
 
-    def _whole(self, node: Node) -> Node:
-        if isinstance(node, Table):
-            entries = {key: self.whole(child) for key, child in node.entries.items()}
-            made: Node = Table(node.place, entries, node.places, node.repeats, via=node.via)
-        elif isinstance(node, Items):
-            made = Items(node.place, [self.whole(item) for item in node.items], via=node.via)
+    def _resolve_children(self, node: Node) -> Node:
+        if isinstance(node, MappingNode):
+            entries = {key: self.resolve(child) for key, child in node.entries.items()}
+            made: Node = MappingNode(node.place, entries, node.places, node.repeats, via=node.via)
+        elif isinstance(node, SequenceNode):
+            made = SequenceNode(node.place, [self.resolve(item) for item in node.items], via=node.via)
         else:
-            return self.whole(self._top(node))
-        values, height = self.weigh(made)
+            return self.resolve(self._resolve_top(node))
+        values, height = self.measure(made)
         if values > limits.VALUES or height > limits.DEPTH:
-            raise Unreadable(_TOO_MANY if values > limits.VALUES else _TOO_DEEP, node.place)
+            raise SourceError(_TOO_MANY if values > limits.VALUES else _TOO_DEEP, node.place)
         return made
 
-    def _top(self, node: Node) -> Node:
+    def _resolve_top(self, node: Node) -> Node:
         """The value, but for references further down in it."""
         if isinstance(node, Reference | Layers):
-            return self._once(node, self._tops, self._follow)
+            return self._memoized(node, self._tops, self._follow)
         return node
 
     def _follow(self, node: Node) -> Node:
@@ -129,23 +143,23 @@ class Resolver:
             self.first_plain = node.place
         if len(pieces) == 1 and isinstance(pieces[0], tuple):
             path, found = pieces[0]
-            via = Via(f"${{{path}}}", node.place)
-            if isinstance(found, Scalar) and not isinstance(found, Faulty):
+            via = ReferenceOrigin(f"${{{path}}}", node.place)
+            if isinstance(found, Scalar) and not isinstance(found, ErrorNode):
                 return Rendered(found.place, found.value, via=via)
             return replace(found, via=via)
         parts = ", ".join(f"${{{piece[0]}}} from {piece[1].place}" for piece in pieces[:9] if isinstance(piece, tuple))
-        return Rendered(node.place, self._joined(pieces, node), via=Via(parts, None) if parts else None)
+        return Rendered(node.place, self._joined(pieces, node), via=ReferenceOrigin(parts, None) if parts else None)
 
     def _flatten(self, node: Layers) -> Node:
         merged: Node | None = None
         for layer, by_class in node.layers:
-            later = self._top(layer)
-            if isinstance(merged, Faulty) and not isinstance(later, Scalar):
+            later = self._resolve_top(layer)
+            if isinstance(merged, ErrorNode) and not isinstance(later, Scalar):
                 continue  # half of a mapping must not pass for all of it
-            self._merged += sum(len(side.items) for side in (merged, later) if isinstance(side, Items))
+            self._merged += sum(len(side.items) for side in (merged, later) if isinstance(side, SequenceNode))
             if self._merged > limits.VALUES:
-                raise Unreadable(_TOO_MANY, node.place)
-            if isinstance(merged, Table) and isinstance(later, Table) and not by_class:
+                raise SourceError(_TOO_MANY, node.place)
+            if isinstance(merged, MappingNode) and isinstance(later, MappingNode) and not by_class:
                 merged = merge(merged, later)
             elif merged is not None and by_class and not isinstance(later, Scalar):
                 merged = self._merge(merged, later)
@@ -154,7 +168,7 @@ class Resolver:
         return merged or node
 
     def _merge(self, earlier: Node, later: Node) -> Node:
-        self._merged += self.weigh(later)[0]
+        self._merged += self.measure(later)[0]
         return merge_class(earlier, later)
 
     def _pieces(self, text: str, node: Reference, *, in_class: bool, depth: int = 0) -> Iterator[_Piece]:
@@ -183,11 +197,11 @@ class Resolver:
         node: Node = self._root
         steps = path.split(":")
         for count, step in enumerate(steps):
-            if isinstance(node, Faulty):
+            if isinstance(node, ErrorNode):
                 break
-            if not isinstance(node, Table) or step not in node.entries:
+            if not isinstance(node, MappingNode) or step not in node.entries:
                 raise _Unresolved(self._missing(steps, count, node, reference), reference.place)
-            node = self._top(node.entries[step])
+            node = self._resolve_top(node.entries[step])
         return node
 
     def _missing(self, steps: list[str], count: int, holder: Node, reference: Reference) -> str:
@@ -195,8 +209,8 @@ class Resolver:
         if len(steps) == 1 and reference.value != f"${{{steps[0]}}}":
             return f"A reference in this text has no value. {_ESCAPE_IT}"
         self._hints += 1
-        near = isinstance(holder, Table) and self._hints <= _HINTS
-        hint = did_you_mean(steps[count][:100], list(cast(Table, holder).entries)[:2000]) if near else ""
+        near = isinstance(holder, MappingNode) and self._hints <= _HINTS
+        hint = did_you_mean(steps[count][:100], list(cast(MappingNode, holder).entries)[:2000]) if near else ""
         path, absent = ":".join(steps)[:200], ":".join(steps[: count + 1])[:200]
         fix = hint or f" Give the file that sets it as another --pillar. {_ESCAPE_IT}"
         return f"The reference ${{{path}}} has no value: nothing sets {absent}.{fix}"
@@ -205,7 +219,7 @@ class Resolver:
         texts = [piece if isinstance(piece, str) else _as_text(*piece, node) for piece in pieces]
         length = sum(map(len, texts))
         if self._characters + length > limits.SIZE:
-            raise Unreadable(_TOO_LONG, node.place)
+            raise SourceError(_TOO_LONG, node.place)
         self._characters += length
         return "".join(texts)
 
@@ -223,7 +237,7 @@ def _closing(text: str, position: int, node: Reference) -> int:
 
 
 def _as_text(path: str, found: Node, node: Reference) -> str:
-    if isinstance(found, Faulty):
+    if isinstance(found, ErrorNode):
         raise _Unresolved(found.why, found.place)
     if not isinstance(found, Scalar) or is_null(found):
         kind = "empty" if isinstance(found, Scalar) else "a list or a mapping"

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, PlainValidator
 
 from maasflow.model.region import Setting
 from maasflow.model.secret import Secret
-from maasflow.pillar.secrecy import has_login, hints_at_secret, is_encrypted
+from maasflow.pillar.redact import has_login, is_encrypted, may_hold_secret
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.values import Count, as_flag, as_names, as_text
 
@@ -76,4 +76,4 @@ def setting(name: str, value: str | bool) -> Setting:
     text = as_text(value)
     if is_encrypted(text):
         raise ValueError("This is still encrypted. Decrypt the pillar first.")
-    return Secret(text) if hints_at_secret(name) or has_login(text) else text
+    return Secret(text) if may_hold_secret(name) or has_login(text) else text

@@ -1,26 +1,54 @@
-"""One entry of `maas:region:machines`."""
+"""A machine's `user_data`, for cloud-init."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Annotated, Any
 
-from pydantic import Field
+import yaml
+from pydantic import BeforeValidator, Field
 
 from maasflow.model.network import InterfaceType, LinkMode
+from maasflow.model.secret import Secret
+from maasflow.pillar.nodes import KeyPath, Unquoted
 from maasflow.pillar.sections.disks import DiskLayoutSection
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection, PxeInterfaceSection
 from maasflow.pillar.sections.power import PowerSection
-from maasflow.pillar.sections.recovery import RecoverySection
+from maasflow.pillar.sections.run_settings import RecoverySection
 from maasflow.pillar.sections.section import Section
-from maasflow.pillar.sections.user_data import UserData
-from maasflow.pillar.sections.values import Flag, Macs, Name, Names, Text
-from maasflow.pillar.tree import KeyPath
+from maasflow.pillar.sections.values import Flag, Macs, Name, Names, Text, as_text
+
+
+class _Writer(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Leaves unquoted what was typed unquoted, so that cloud-init reads `0644` and `yes` as it would have."""
+
+
+def _bare(writer: Any, text: Unquoted) -> yaml.ScalarNode:
+    return yaml.ScalarNode(writer.resolve(yaml.ScalarNode, str(text), (True, False)), str(text))
+
+
+_Writer.add_representer(Unquoted, _bare)
+
+
+def _user_data(value: object) -> Secret | None:
+    if isinstance(value, list):
+        raise ValueError('This must be text (write "user_data: |" and indent it below) or a mapping, not a list.')
+    if not isinstance(value, dict):
+        return Secret(as_text(value)) if as_text(value).strip() else None
+    try:
+        config = yaml.dump(value, Dumper=_Writer, sort_keys=False, allow_unicode=True)
+    except (UnicodeError, yaml.YAMLError):
+        raise ValueError("This holds something that cannot be written as YAML.") from None
+    return Secret(f"#cloud-config\n{config}") if value else None
+
+
+UserData = Annotated[Secret | None, BeforeValidator(_user_data)]
 
 
 class MachineSection(Section):
     """A machine. Its key is its hostname, with or without a domain."""
 
-    vital = frozenset({"disk_layout", "recovery"})
+    critical = frozenset({"disk_layout", "recovery"})
 
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
     interface: PxeInterfaceSection | None = Field(default=None, description="The NIC that boots, in the older form.")

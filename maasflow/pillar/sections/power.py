@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
-from maasflow.pillar.drivers import PARAMETERS
-from maasflow.pillar.secrecy import has_login, hints_at_secret, is_encrypted
+from maasflow.pillar.power_drivers import PARAMETERS
+from maasflow.pillar.redact import has_login, is_encrypted, may_hold_secret
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.values import Name, as_text
 
@@ -43,7 +43,7 @@ class PowerSection(Section):
     __pydantic_extra__: dict[str, Parameter]
 
     unknown = Unknown.PASSED_ON
-    accepted = vital = PARAMETERS.union(_OLD_SPELLINGS, {"power_type", "credentials"})
+    accepted = critical = PARAMETERS.union(_OLD_SPELLINGS, {"power_type", "credentials"})
 
     power_type: Name = Field(default=None, description="MAAS's name for the driver, such as ipmi, redfish or virsh.")
     power_address: Parameter | None = Field(default=None, description="The address of the BMC.")
@@ -64,6 +64,6 @@ class PowerSection(Section):
         for old in [key for key in given if key in _OLD_SPELLINGS]:
             given.setdefault(_OLD_SPELLINGS[old], given.pop(old))
         parameters: dict[str, str | Secret] = {
-            key: Secret(value) if hints_at_secret(key) or has_login(value) else value for key, value in given.items()
+            key: Secret(value) if may_hold_secret(key) or has_login(value) else value for key, value in given.items()
         }
         return Power(power_type.lower() if power_type else Power.type, parameters, kept)

@@ -6,24 +6,24 @@ from typing import Annotated
 
 from pydantic import Field
 
-from maasflow.pillar.sections.catalogue import (
+from maasflow.pillar.sections.config import ConfigSection
+from maasflow.pillar.sections.machine import MachineSection
+from maasflow.pillar.sections.resources import (
     OR_NAMES,
+    BootResourceSection,
+    BootSourceSection,
     DomainSection,
     GroupSection,
     RepositorySection,
     ScriptEntry,
+    SelectionSection,
     SnippetSection,
     SshKeys,
     TagSection,
 )
-from maasflow.pillar.sections.config import ConfigSection
-from maasflow.pillar.sections.images import BootResourceSection, BootSourceSection, SelectionSection
-from maasflow.pillar.sections.machine import MachineSection
-from maasflow.pillar.sections.recovery import RecoverySection
-from maasflow.pillar.sections.rollout import RolloutSection
+from maasflow.pillar.sections.run_settings import RecoverySection, RolloutSection, TimeoutSection
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.subnets import DeviceSection, FabricSection, SubnetSection
-from maasflow.pillar.sections.timeout import TimeoutSection
 from maasflow.pillar.sections.values import Flag, Name
 
 REGION = ("maas", "region")
@@ -38,7 +38,7 @@ _HOST_KEYS = frozenset(
 class RegionSection(Section):
     """One MAAS."""
 
-    vital = frozenset({"recovery"})
+    critical = frozenset({"recovery"})
     accepted = _HOST_KEYS
 
     timeout: TimeoutSection = Field(default_factory=TimeoutSection, description="How long to wait.")

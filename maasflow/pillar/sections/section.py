@@ -17,7 +17,7 @@ class Unknown(Enum):
     PASSED_ON = auto()  # to MAAS, with a warning
 
 
-class Guess(ValueError):
+class CoercionWarning(ValueError):
     """Raised by a parser that has a likely reading: it is used, with this warning."""
 
     def __init__(self, message: str, value: str) -> None:
@@ -34,7 +34,7 @@ class Section(BaseModel):
     #: Keys that are known, but have no field.
     accepted: ClassVar[frozenset[str]] = frozenset()
     #: Keys whose loss does harm, so that a near miss of one is an error.
-    vital: ClassVar[frozenset[str]] = frozenset()
+    critical: ClassVar[frozenset[str]] = frozenset()
 
     @classmethod
     def known_keys(cls) -> frozenset[str]:

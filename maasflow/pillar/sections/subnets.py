@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from maasflow.model.region import cidr_in
+from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.sections.section import Section
 from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, Text, as_ip, as_names, as_text, one_of
-from maasflow.pillar.tree import KeyPath
 
 
 def as_vid(value: object) -> int:

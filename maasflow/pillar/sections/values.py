@@ -12,9 +12,9 @@ from pydantic import BeforeValidator, PlainValidator
 from maasflow.model.errors import did_you_mean
 from maasflow.model.secret import Secret
 from maasflow.model.text import parse_bool, parse_count, parse_seconds
-from maasflow.pillar.secrecy import has_login, runs_on
-from maasflow.pillar.sections.section import Guess
-from maasflow.pillar.tree import Bare
+from maasflow.pillar.nodes import Unquoted
+from maasflow.pillar.redact import has_folded_line, has_login
+from maasflow.pillar.sections.section import CoercionWarning
 
 _MAC_GROUPS = re.compile(r"[0-9a-f]{1,2}(?:[:. -][0-9a-f]{1,2}){5}")
 _MAC_RUNS = re.compile(r"[0-9a-f]{12}|[0-9a-f]{4}(?:[:. -][0-9a-f]{4}){2}|[0-9a-f]{6}[:-][0-9a-f]{6}")
@@ -54,7 +54,7 @@ def one_of(*words: str) -> Choice:
 
 def _name(value: object) -> str | None:
     text = as_text(value).strip()
-    if runs_on(text):
+    if has_folded_line(text):
         raise ValueError("The next line runs on into this value: indent it less, with a space after its colon.")
     return text or None
 
@@ -97,10 +97,12 @@ def as_mac(value: object) -> str:
     if _MAC_RUNS.fullmatch(text):
         return ":".join(re.findall("..", "".join(groups)))
     # YAML 1.1, and so Salt, reads an unquoted 52:54:00:12:34:56 as a number in base 60.
-    if isinstance(value, Bare) and re.fullmatch("[1-9][0-9]{9,10}", text) and 10 <= int(text) // 60**5 <= 99:
+    if isinstance(value, Unquoted) and re.fullmatch("[1-9][0-9]{9,10}", text) and 10 <= int(text) // 60**5 <= 99:
         first, rest = divmod(int(text), 60**5)
         mac = ":".join(f"{group:02}" for group in (first, *(rest // 60**power % 60 for power in range(4, -1, -1))))
-        raise Guess(f"{text} is taken for {mac}, which YAML turns into that number. Put the MAC in quotes.", mac)
+        raise CoercionWarning(
+            f"{text} is taken for {mac}, which YAML turns into that number. Put the MAC in quotes.", mac
+        )
     why = f"it has {len(groups)} groups, not 6" if 3 < len(groups) != 6 else "write six pairs of digits 0-9 and a-f"
     raise ValueError(f'"{typed}" is not a MAC address: {why}.')
 

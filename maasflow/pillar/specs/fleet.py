@@ -5,37 +5,37 @@ from __future__ import annotations
 from dataclasses import replace
 
 from maasflow.model.spec import Fleet, MachineSpec, Recovery
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.nodes import KeyPath
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.machine import MachineSection, split_name
-from maasflow.pillar.sections.recovery import RecoverySection
 from maasflow.pillar.sections.region import REGION, RegionSection
+from maasflow.pillar.sections.run_settings import RecoverySection
+from maasflow.pillar.specs.after import in_order
 from maasflow.pillar.specs.disk_layout import storage_of
-from maasflow.pillar.specs.order import in_order
+from maasflow.pillar.specs.interfaces import interfaces_of
 from maasflow.pillar.specs.recipes import recipes_of
 from maasflow.pillar.specs.region import region_of
-from maasflow.pillar.specs.wiring import interfaces_of
-from maasflow.pillar.tree import KeyPath
 
 
-def fleet_of(region: RegionSection, findings: Findings) -> Fleet:
+def fleet_of(region: RegionSection, problems: ProblemCollector) -> Fleet:
     """What the region asks for."""
-    site = _recovery(region.recovery, Recovery(), REGION, findings)
-    machines = {name: _machine(name, machine, site, findings) for name, machine in region.machines.items()}
+    site = _recovery(region.recovery, Recovery(), REGION, problems)
+    machines = {name: _machine(name, machine, site, problems) for name, machine in region.machines.items()}
     return Fleet(
-        in_order(machines, findings), region.timeout.spec(), site, region.rollout.spec(), region_of(region, findings)
+        in_order(machines, problems), region.timeout.spec(), site, region.rollout.spec(), region_of(region, problems)
     )
 
 
-def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, findings: Findings) -> Recovery:
+def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, problems: ProblemCollector) -> Recovery:
     if section is None:
         return base
-    recipes = recipes_of(section.recipes, base.recipes, (*owner, "recovery", "recipes"), findings)
+    recipes = recipes_of(section.recipes, base.recipes, (*owner, "recovery", "recipes"), problems)
     return replace(section.over(base), recipes=recipes)
 
 
-def _machine(name: str, machine: MachineSection, site: Recovery, findings: Findings) -> MachineSpec:
+def _machine(name: str, machine: MachineSection, site: Recovery, problems: ProblemCollector) -> MachineSpec:
     path = (*REGION, "machines", name)
-    storage = storage_of(machine.disk_layout, (*path, "disk_layout"), findings)
+    storage = storage_of(machine.disk_layout, (*path, "disk_layout"), problems)
     hostname, domain = split_name(name)
     macs = machine.macs()
     return MachineSpec(
@@ -54,9 +54,9 @@ def _machine(name: str, machine: MachineSection, site: Recovery, findings: Findi
         hwe_kernel=machine.hwe_kernel,
         user_data=machine.user_data,
         skip_bmc_config=machine.skip_bmc_config,
-        interfaces=interfaces_of(machine, path, findings),
+        interfaces=interfaces_of(machine, path, problems),
         storage=storage,
         static_ips=machine.static_ips(),
         after=machine.after,
-        recovery=_recovery(machine.recovery, site, path, findings),
+        recovery=_recovery(machine.recovery, site, path, problems),
     )

@@ -10,8 +10,9 @@ from typing import Any
 
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadPillar, Problem
-from maasflow.pillar.loading import load
-from maasflow.pillar.reading import name_of
+from maasflow.pillar.files import name_of
+from maasflow.pillar.loader import load
+from maasflow.pillar.nodes import SourceError
 from maasflow.pillar.spreadsheet import cells
 from maasflow.pillar.spreadsheet.columns import (
     ADDRESS,
@@ -24,10 +25,8 @@ from maasflow.pillar.spreadsheet.columns import (
     choices_of,
     folded,
 )
-from maasflow.pillar.spreadsheet.grid import Row, text_of
-from maasflow.pillar.spreadsheet.header import Sheet, assign, sheet_of
-from maasflow.pillar.tree import Unreadable
-from maasflow.pillar.writing import pillar_text
+from maasflow.pillar.spreadsheet.csv_reader import Row, Sheet, assign, sheet_of, text_of
+from maasflow.pillar.yaml_writer import pillar_text
 
 _POWER = (POWER_TYPE, ADDRESS, USER, PASSWORD)
 _TOTAL = re.compile(r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|count)(?:[\s:(].*)?", re.I | re.S)
@@ -54,15 +53,15 @@ def import_csv(path: str, chosen: Mapping[str, str]) -> Imported:
     try:
         text, guessed = text_of(path)
         sheet = sheet_of(text, name_of(path), choices)
-    except Unreadable as fault:
+    except SourceError as fault:
         raise BadPillar([Problem(str(fault), *fault.place)]) from None
-    rack = _Rack(sheet, assign(sheet, choices))
+    importer = _Importer(sheet, assign(sheet, choices))
     if guessed:
-        rack.warnings.append(Problem(_GUESSED, sheet.file))
-    return rack.imported()
+        importer.warnings.append(Problem(_GUESSED, sheet.file))
+    return importer.imported()
 
 
-class _Rack:
+class _Importer:
     def __init__(self, sheet: Sheet, columns: Mapping[str, Column]) -> None:
         self._sheet, self._columns = sheet, columns
         self._machines: dict[str, dict[str, Any]] = {}

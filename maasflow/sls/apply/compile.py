@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from maasflow.model.errors import did_you_mean
-from maasflow.pillar.tree import Items, Node, Place, Scalar, Table, Unreadable, is_null
+from maasflow.pillar.nodes import MappingNode, Node, Scalar, SequenceNode, SourceError, SourceLocation, is_null
 from maasflow.sls.apply.catalogue import STATES
 from maasflow.sls.apply.module_run import calls_of
 from maasflow.sls.apply.order import LAST
@@ -34,50 +34,50 @@ def states_of(files: Sequence[Sls], faults: Faults) -> list[State]:
                 # Each of the formula's files has its own copy of the login.
                 if earlier is not states and not all(state.is_login for state in earlier + states):
                     message = f"This ID is used at {earlier[0].place} too. IDs are global: rename one."
-                    raise Unreadable(message, file.tree.places[state_id])
+                    raise SourceError(message, file.tree.places[state_id])
     return [state for states in defined.values() for state in states]
 
 
 def _declared(file: Sls, state_id: str) -> Iterator[State]:
     body, place = file.tree.entries[state_id], file.tree.places[state_id]
     if state_id in ("extend", "exclude"):
-        raise Unreadable(f'"{state_id}" is not supported. {USE_SALT}', place)
+        raise SourceError(f'"{state_id}" is not supported. {USE_SALT}', place)
     if isinstance(body, Scalar) and isinstance(body.value, str) and "." in body.value:
-        body = Table(place, {body.value: Items(place)}, {body.value: body.place})
-    if not (isinstance(body, Table) and body.entries):
-        raise Unreadable('A state ID needs a function indented under it, such as "module.run:".', place)
+        body = MappingNode(place, {body.value: SequenceNode(place)}, {body.value: body.place})
+    if not (isinstance(body, MappingNode) and body.entries):
+        raise SourceError('A state ID needs a function indented under it, such as "module.run:".', place)
     types: set[str] = set()
     for key, listed in body.entries.items():
         function, arguments = _declaration(key, listed, body.places[key])
         state = State(state_id, file.name, place, function, state_id, file.included_from)
         if state.type in types:
-            raise Unreadable(f'An ID takes one "{state.type}" state: give this one its own ID.', body.places[key])
+            raise SourceError(f'An ID takes one "{state.type}" state: give this one its own ID.', body.places[key])
         types.add(state.type)
         yield _completed(state, arguments, body.places[key])
 
 
-def _declaration(key: str, listed: Node, place: Place) -> tuple[str, Table]:
+def _declaration(key: str, listed: Node, place: SourceLocation) -> tuple[str, MappingNode]:
     """The function, from `module.run:` or from `module:` with `- run`, and the arguments."""
-    if not isinstance(listed, Items):
+    if not isinstance(listed, SequenceNode):
         fix = "remove the colon if it has none" if is_null(listed) else 'start each with "- "'
-        raise Unreadable(f"A function takes a list of arguments: {fix}.", place)
-    function, arguments = key, Table(place)
+        raise SourceError(f"A function takes a list of arguments: {fix}.", place)
+    function, arguments = key, MappingNode(place)
     for item in listed.items:
         if isinstance(item, Scalar) and "." not in function and str(item.value).isidentifier():
             function += f".{item.value}"
-        elif not isinstance(item, Table):
-            raise Unreadable('Write an argument as "- key: value", with a colon and a blank.', item.place)
+        elif not isinstance(item, MappingNode):
+            raise SourceError('Write an argument as "- key: value", with a colon and a blank.', item.place)
         elif len(item.entries) != 1:
-            raise Unreadable('One "- " takes one key. Indent what belongs under it by two more blanks.', item.place)
+            raise SourceError('One "- " takes one key. Indent what belongs under it by two more blanks.', item.place)
         else:
             [name] = item.entries
             if name in arguments.entries:
-                raise Unreadable(f'"{name}" is given at {arguments.places[name]} too: remove one.', item.place)
+                raise SourceError(f'"{name}" is given at {arguments.places[name]} too: remove one.', item.place)
             arguments.entries[name], arguments.places[name] = item.entries[name], item.places[name]
     return function, arguments
 
 
-def _completed(state: State, arguments: Table, place: Place) -> State:
+def _completed(state: State, arguments: MappingNode, place: SourceLocation) -> State:
     given = arguments.entries
     # As in Salt, a name that is not text gives way to the ID.
     name = value_of(given["name"]) if "name" in given else None
@@ -87,13 +87,13 @@ def _completed(state: State, arguments: Table, place: Place) -> State:
     if state.function not in (MODULE_RUN, *STATES):
         hint = did_you_mean(state.function, [MODULE_RUN, *STATES]) if state.type in ("maas", "maasng", "module") else ""
         message = f'The state "{state.function}" is not supported: only module.run and our maas and maasng states are.'
-        raise Unreadable(message + (hint or f" {USE_SALT}"), place)
+        raise SourceError(message + (hint or f" {USE_SALT}"), place)
     for key in given:
         if key in _SALTS:
             message = f'"{key}" is not supported: only require, require_in and order are. {USE_SALT}'
-            raise Unreadable(message, arguments.places[key])
+            raise SourceError(message, arguments.places[key])
     state = replace(state, require=_requisites(given.get("require")), require_in=_requisites(given.get("require_in")))
-    own = Table(place, {key: node for key, node in given.items() if key not in _OURS}, arguments.places)
+    own = MappingNode(place, {key: node for key, node in given.items() if key not in _OURS}, arguments.places)
     if state.function == MODULE_RUN:
         calls = calls_of(state.name, arguments.places.get("name", place), own)
     else:
@@ -108,20 +108,20 @@ def _order(node: Node | None) -> float | None:
     if order in ("first", "last"):
         return 0 if order == "first" else LAST
     if isinstance(order, bool) or not isinstance(order, int | float):
-        raise Unreadable('"order" takes a number without quotes, first or last.', node.place)
+        raise SourceError('"order" takes a number without quotes, first or last.', node.place)
     return order
 
 
 def _requisites(listed: Node | None) -> tuple[Requisite, ...]:
     if listed is None:
         return ()
-    if not isinstance(listed, Items):
-        raise Unreadable('Requisites are a list, as in "- module: wait_for_machines".', listed.place)
+    if not isinstance(listed, SequenceNode):
+        raise SourceError('Requisites are a list, as in "- module: wait_for_machines".', listed.place)
     return tuple(map(_requisite, listed.items))
 
 
 def _requisite(item: Node) -> Requisite:
-    [(kind, target), *more] = item.entries.items() if isinstance(item, Table) and item.entries else [("id", item)]
+    [(kind, target), *more] = item.entries.items() if isinstance(item, MappingNode) and item.entries else [("id", item)]
     if more or not (isinstance(target, Scalar) and target.value):
-        raise Unreadable('Write a requisite as "- TYPE: ID", "- ID" or "- sls: NAME".', item.place)
+        raise SourceError('Write a requisite as "- TYPE: ID", "- ID" or "- sls: NAME".', item.place)
     return Requisite(kind, str(target.value), item.place)

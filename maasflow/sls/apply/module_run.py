@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from maasflow.model.errors import did_you_mean
-from maasflow.pillar.tree import Items, Place, Table, Unreadable, is_null
+from maasflow.pillar.nodes import MappingNode, SequenceNode, SourceError, SourceLocation, is_null
 from maasflow.sls.apply.catalogue import FUNCTIONS, own_arguments
 from maasflow.sls.apply.render import USE_SALT
 from maasflow.sls.apply.state import Call, value_of
@@ -15,7 +15,7 @@ from maasflow.sls.apply.state import Call, value_of
 _RENAMED = {f"m_{name}": name for name in ("name", "names", "fun", "state", "saltenv")}
 
 
-def calls_of(name: str, name_place: Place, arguments: Table) -> tuple[Call, ...]:
+def calls_of(name: str, name_place: SourceLocation, arguments: MappingNode) -> tuple[Call, ...]:
     """As in Salt, it is the new syntax if every key has a dot, and else `name` is the function."""
     functions = [key for key in arguments.entries if "." in key]
     if not functions:
@@ -23,7 +23,7 @@ def calls_of(name: str, name_place: Place, arguments: Table) -> tuple[Call, ...]
     for key in arguments.entries:
         if key not in functions:
             message = f'"{key}" stands beside {functions[0]}. If it is an argument, indent it under that.'
-            raise Unreadable(message, arguments.places[key])
+            raise SourceError(message, arguments.places[key])
     return tuple(_new(label, arguments) for label in functions)
 
 
@@ -63,51 +63,51 @@ def _succeeded(returned: Any) -> bool:
     return all(_succeeded(inner) for inner in returned.values() if isinstance(inner, Mapping))
 
 
-def _old(function: str, place: Place, arguments: Table) -> Call:
+def _old(function: str, place: SourceLocation, arguments: MappingNode) -> Call:
     _require_known(function, place)
     named = own_arguments(function)
-    args, keywords = [], Table(place)
+    args, keywords = [], MappingNode(place)
     for key, node in arguments.entries.items():
         here, parameter = arguments.places[key], _RENAMED.get(key, key)
         if parameter in named:
-            _add(keywords, Table(here, {parameter: node}, {parameter: here}))
+            _add(keywords, MappingNode(here, {parameter: node}, {parameter: here}))
         elif key == "args":
-            if not isinstance(node, Items):
-                raise Unreadable('"args" takes a list, as in [kvm01, kvm02].', here)
+            if not isinstance(node, SequenceNode):
+                raise SourceError('"args" takes a list, as in [kvm01, kvm02].', here)
             args = value_of(node)
         elif key != "kwargs":
             message = f'Salt would not pass "{key}" on to {function}.{did_you_mean(key, [*named, "kwargs", "require"])}'
-            raise Unreadable(f'{message} If it is an argument, indent it by four blanks under "- kwargs:".', here)
-        elif isinstance(node, Table):
+            raise SourceError(f'{message} If it is an argument, indent it by four blanks under "- kwargs:".', here)
+        elif isinstance(node, MappingNode):
             _add(keywords, node)
         else:
-            raise Unreadable('"kwargs" takes lines of "key: value", indented by four blanks and with no "- ".', here)
+            raise SourceError('"kwargs" takes lines of "key: value", indented by four blanks and with no "- ".', here)
     return Call.of(function, args, keywords)
 
 
-def _new(label: str, arguments: Table) -> Call:
+def _new(label: str, arguments: MappingNode) -> Call:
     function, listed, place = label.partition(":")[0], arguments.entries[label], arguments.places[label]
     _require_known(function, place)
-    if not (isinstance(listed, Items) or is_null(listed)):
-        raise Unreadable(f'{function} takes a list of arguments: start each with "- ".', place)
-    args, keywords = [], Table(place)
-    for item in listed.items if isinstance(listed, Items) else ():
-        if isinstance(item, Table):
+    if not (isinstance(listed, SequenceNode) or is_null(listed)):
+        raise SourceError(f'{function} takes a list of arguments: start each with "- ".', place)
+    args, keywords = [], MappingNode(place)
+    for item in listed.items if isinstance(listed, SequenceNode) else ():
+        if isinstance(item, MappingNode):
             _add(keywords, item)
         else:
             args.append(value_of(item))
     return Call.of(function, args, keywords, label)
 
 
-def _add(keywords: Table, more: Table) -> None:
+def _add(keywords: MappingNode, more: MappingNode) -> None:
     for key, place in more.places.items():
         if key in keywords.entries:
-            raise Unreadable(f'"{key}" is given at {keywords.places[key]} too: remove one.', place)
+            raise SourceError(f'"{key}" is given at {keywords.places[key]} too: remove one.', place)
         keywords.entries[key], keywords.places[key] = more.entries[key], place
 
 
-def _require_known(function: str, place: Place) -> None:
+def _require_known(function: str, place: SourceLocation) -> None:
     if function not in FUNCTIONS:
         hint = did_you_mean(function, FUNCTIONS) if function.startswith("maas") else ""
         message = f'The function "{function}" is not supported: only our maas and maasng functions are.'
-        raise Unreadable(message + (hint or f" {USE_SALT}"), place)
+        raise SourceError(message + (hint or f" {USE_SALT}"), place)

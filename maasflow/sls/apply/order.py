@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from maasflow.model.errors import did_you_mean
-from maasflow.pillar.tree import Place, Unreadable
+from maasflow.pillar.nodes import SourceError, SourceLocation
 from maasflow.sls.apply.render import Faults
 from maasflow.sls.apply.state import LOGIN, Requisite, State
 
 #: Each state in its turn, with those that it requires.
 Sequenced = dict[State, tuple[State, ...]]
-_Needs = dict[State, dict[State, Place]]
+_Needs = dict[State, dict[State, SourceLocation]]
 
 #: What `order: last` stands for. A negative order counts back from it.
 LAST = 10**12
@@ -60,13 +60,13 @@ class _Index:
         for state in states:
             for name in {state.id, state.name}:
                 self._named[name].append(state)
-        self._named.setdefault(LOGIN, [State(LOGIN, "", Place(), "cmd.run", LOGIN)])
+        self._named.setdefault(LOGIN, [State(LOGIN, "", SourceLocation(), "cmd.run", LOGIN)])
 
     def find(self, requisite: Requisite) -> list[State]:
         kind, target = requisite.kind, requisite.target
         if kind == "sls":
             if not any(fnmatchcase(name, target) for name in self._files):
-                raise Unreadable(f'The SLS "{target}" is not applied: list it under "include".', requisite.place)
+                raise SourceError(f'The SLS "{target}" is not applied: list it under "include".', requisite.place)
             return [state for state in self._states if fnmatchcase(state.sls, target) or target in state.included_from]
         named = self._named.get(target, [])
         if any(wildcard in target for wildcard in "*?["):
@@ -75,7 +75,7 @@ class _Index:
             return found
         hint = f' Write "{named[0].type}: {target}".' if named else did_you_mean(target, self._named)
         hint = hint or " Include the SLS that defines it, or remove this line."
-        raise Unreadable(f'The requisite "{kind}: {target}" matches no state.{hint}', requisite.place)
+        raise SourceError(f'The requisite "{kind}: {target}" matches no state.{hint}', requisite.place)
 
 
 def _place(first: State, needs: _Needs, sequenced: Sequenced) -> None:
@@ -91,6 +91,6 @@ def _place(first: State, needs: _Needs, sequenced: Sequenced) -> None:
             path = [*trail, needed]
             circle = " > ".join(each.id for each in path[path.index(needed) :])
             message = f"These states require each other in a circle: {circle}. Remove one requisite."
-            raise Unreadable(message, needs[state][needed])
+            raise SourceError(message, needs[state][needed])
         else:
             trail[needed] = iter(needs[needed])

@@ -45,5 +45,5 @@ def load(names: Sequence[str], folders: Sequence[Path], pillar: Checked, test: b
     if faults.problems:
         raise BadPillar(dict.fromkeys(faults.problems))
     doubt = 'This asks for the grain "{0}", which is not given. If the minion has it, add --grain {0}=VALUE.'
-    lacking = minion.take_lacking()
+    lacking = minion.take_missing_grains()
     return Program(states, tuple(Problem(doubt.format(grain), *place) for grain, place in lacking.items()))

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from maasflow.model.errors import Problem, did_you_mean
 from maasflow.pillar import limits
+from maasflow.pillar.files import Roots, read, sls_name
+from maasflow.pillar.jinja.values import refuse_repeats
 from maasflow.pillar.minion import LET_SALT, Minion
-from maasflow.pillar.reading import read
+from maasflow.pillar.nodes import MappingNode, Scalar, SequenceNode, SourceError, SourceLocation, is_null
 from maasflow.pillar.rendering import EXPECTED, documents_of
-from maasflow.pillar.roots import Roots, sls_name
-from maasflow.pillar.tree import Items, Place, Scalar, Table, Unreadable, is_null
-from maasflow.pillar.typed import refuse_repeats
 
 #: The way round whatever Salt can do and we cannot.
 USE_SALT = "Apply this file with Salt."
@@ -33,7 +32,7 @@ class Faults:
         """Note a fault under this state ID, and go on."""
         try:
             yield
-        except Unreadable as fault:
+        except SourceError as fault:
             # The renderer is the pillar's, and so is its advice.
             message = str(fault).replace(LET_SALT, USE_SALT).replace(EXPECTED, _EXPECTED)
             self.problems.append(Problem(message, *fault.place, key))
@@ -60,7 +59,7 @@ class Sls:
 
     name: str
     included_from: tuple[str, ...]
-    tree: Table = field(repr=False)
+    tree: MappingNode = field(repr=False)
 
 
 def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, faults: Faults) -> list[Sls]:
@@ -68,12 +67,12 @@ def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, f
     files: list[Sls] = []
     seen: set[str] = set()
 
-    def take(wanted: str, place: Place, through: tuple[str, ...]) -> None:
+    def take(wanted: str, place: SourceLocation, through: tuple[str, ...]) -> None:
         if len(through) > limits.DEPTH:
-            raise Unreadable(limits.TOO_DEEP, place)
+            raise SourceError(limits.TOO_DEEP, place)
         found = roots.sls(wanted)
         if not found:
-            raise Unreadable(f'There is no SLS "{wanted}" in {roots}.{roots.hint(wanted)}', place)
+            raise SourceError(f'There is no SLS "{wanted}" in {roots}.{roots.hint(wanted)}', place)
         for file in found:
             path = roots.name_of(file)
             name = sls_name(path)
@@ -88,30 +87,30 @@ def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, f
 
     for name in names:
         with faults.catching():
-            take(name, Place(), ())
+            take(name, SourceLocation(), ())
     return files
 
 
-def _tree_of(file: str, roots: Roots, minion: Minion, test: bool) -> Table:
+def _tree_of(file: str, roots: Roots, minion: Minion, test: bool) -> MappingNode:
     trees = list(documents_of(read(file), roots, minion, {"opts": {"id": minion.id, "test": test}}))
     if len(trees) > 1:
-        raise Unreadable('An SLS file is one YAML document: remove the "---" above this.', trees[1].place)
-    tree = trees[0] if trees else Table()
+        raise SourceError('An SLS file is one YAML document: remove the "---" above this.', trees[1].place)
+    tree = trees[0] if trees else MappingNode()
     refuse_repeats(tree)
     return tree
 
 
-def _includes(tree: Table, path: str) -> Iterator[tuple[str, Place]]:
+def _includes(tree: MappingNode, path: str) -> Iterator[tuple[str, SourceLocation]]:
     listed = tree.entries.get("include")
     if listed is None or is_null(listed):
         return
-    if not isinstance(listed, Items):
-        raise Unreadable('"include" takes a list of SLS names, each after a "- ".', tree.places["include"])
+    if not isinstance(listed, SequenceNode):
+        raise SourceError('"include" takes a list of SLS names, each after a "- ".', tree.places["include"])
     for item in listed.items:
         if not (isinstance(item, Scalar) and isinstance(item.value, str)):
-            raise Unreadable('Write only the name here, as in "- maas.machines".', item.place)
+            raise SourceError('Write only the name here, as in "- maas.machines".', item.place)
         rest = item.value.lstrip(".")
         levels, parts = len(item.value) - len(rest), path.split("/")
         if levels > len(parts):
-            raise Unreadable("This name leads above the root: remove a dot from its start.", item.place)
+            raise SourceError("This name leads above the root: remove a dot from its start.", item.place)
         yield ".".join([*parts[:-levels], rest]), item.place

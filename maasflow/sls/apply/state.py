@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from maasflow.pillar.tree import Node, Place, Table
-from maasflow.pillar.typed import plain, values_of
+from maasflow.pillar.jinja.values import plain, values_of
+from maasflow.pillar.nodes import MappingNode, Node, SourceLocation
 
 #: The formula's `cmd.run` that writes an API key to a file. We find credentials ourselves.
 LOGIN = "maas_login_admin"
@@ -25,7 +25,7 @@ class Requisite:
 
     kind: str
     target: str
-    place: Place
+    place: SourceLocation
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ class Call:
 
     function: str
     label: str | None
-    place: Place
+    place: SourceLocation
     args: tuple[Any, ...] = field(repr=False)
     kwargs: Mapping[str, Any] = field(repr=False)
-    places: Mapping[str, Place] = field(repr=False)
+    places: Mapping[str, SourceLocation] = field(repr=False)
 
     @classmethod
-    def of(cls, function: str, args: Sequence[Any], keywords: Table, label: str | None = None) -> Call:
+    def of(cls, function: str, args: Sequence[Any], keywords: MappingNode, label: str | None = None) -> Call:
         """The call with these arguments, each of which keeps its line."""
         kwargs = {key: value_of(node) for key, node in keywords.entries.items()}
         return cls(function, label, keywords.place, tuple(args), kwargs, keywords.places)
@@ -52,7 +52,7 @@ class State:
 
     id: str
     sls: str
-    place: Place
+    place: SourceLocation
     function: str
     name: str
     included_from: tuple[str, ...] = ()

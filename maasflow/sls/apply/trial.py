@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from maasflow.model.errors import BadInput
-from maasflow.pillar.tree import Unreadable
+from maasflow.pillar.nodes import SourceError
 from maasflow.sls.apply.catalogue import FUNCTIONS, STATES, own_arguments
 from maasflow.sls.apply.state import MODULE_RUN, Call, State
 from maasflow.sls.context import Context
@@ -32,14 +32,14 @@ class NoWay(Mapping[str, Any]):
 
 
 def try_out(state: State, context: Context) -> None:
-    """Raise `Unreadable` if a function refuses its arguments. The context's connection is a `NoWay`."""
+    """Raise `SourceError` if a function refuses its arguments. The context's connection is a `NoWay`."""
     for call in state.calls:
         function = (FUNCTIONS if state.function == MODULE_RUN else STATES)[call.function]
         try:
             inspect.signature(function).bind(context, *call.args, **call.kwargs)
         except TypeError as misfit:
             takes = ", ".join(own_arguments(call.function)) or "no arguments"
-            raise Unreadable(f"{call.function}: {misfit}. It takes: {takes}.", call.place) from None
+            raise SourceError(f"{call.function}: {misfit}. It takes: {takes}.", call.place) from None
         try:
             if isinstance(function, MaasngState):
                 function.arguments(state.low)
@@ -52,6 +52,6 @@ def try_out(state: State, context: Context) -> None:
             raise _located(str(returned.get("comment")), call)
 
 
-def _located(refusal: str, call: Call) -> Unreadable:
+def _located(refusal: str, call: Call) -> SourceError:
     named = (place for key, place in call.places.items() if refusal.startswith((f'"{key}"', f"{key}:")))
-    return Unreadable(refusal, next(named, call.place))
+    return SourceError(refusal, next(named, call.place))

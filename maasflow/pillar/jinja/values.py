@@ -8,28 +8,28 @@ from typing import Any
 
 import yaml
 
-from maasflow.pillar.tree import Bare, Items, Node, Place, Scalar, Unreadable
+from maasflow.pillar.nodes import Node, Scalar, SequenceNode, SourceError, SourceLocation, Unquoted
 
 _RESOLVER: Any = yaml.resolver.Resolver()
 _CONSTRUCTOR: Any = yaml.constructor.SafeConstructor()
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
-class Written:
+class LocatedValue:
     """A value from a file."""
 
-    place: Place
+    place: SourceLocation
     typed: str
 
     def __str__(self) -> str:
         return self.typed
 
 
-class _Text(Written, str):
+class _Text(LocatedValue, str):
     pass
 
 
-class _Number(Written):
+class _Number(LocatedValue):
     def __repr__(self) -> str:
         return self.typed
 
@@ -65,10 +65,10 @@ def values_of(node: Node) -> Any:
     """New data for a template."""
     if isinstance(node, Scalar):
         return _scalar(node.value, node.place) if isinstance(node.value, str) else node.value
-    if isinstance(node, Items):
+    if isinstance(node, SequenceNode):
         return [values_of(item) for item in node.items]
     return _Keys(
-        (_scalar(Bare(key) if _WHOLE.fullmatch(key) else key, node.places[key]), values_of(value))
+        (_scalar(Unquoted(key) if _WHOLE.fullmatch(key) else key, node.places[key]), values_of(value))
         for key, value in node.entries.items()
     )
 
@@ -77,9 +77,9 @@ def refuse_repeats(node: Node) -> None:
     """As in Salt, a key set twice is an error. Once a template has the data, nothing else would notice the loss."""
     if isinstance(node, Scalar):
         return
-    for repeat in () if isinstance(node, Items) else node.repeats:
-        raise Unreadable(f"This key is set twice, here and at {repeat.first}. Remove or rename one.", repeat.again)
-    for child in node.items if isinstance(node, Items) else node.entries.values():
+    for repeat in () if isinstance(node, SequenceNode) else node.repeats:
+        raise SourceError(f"This key is set twice, here and at {repeat.first}. Remove or rename one.", repeat.again)
+    for child in node.items if isinstance(node, SequenceNode) else node.entries.values():
         refuse_repeats(child)
 
 
@@ -95,21 +95,21 @@ def plain(value: Any) -> Any:
     return "".join([value, ""]) if isinstance(value, str) else value
 
 
-def written_in(value: Any, *, sort: bool = False) -> Iterator[Written]:
+def located_values(value: Any, *, sort: bool = False) -> Iterator[LocatedValue]:
     """Each key and value from a file, in the order in which they are printed."""
-    if isinstance(value, Written):
+    if isinstance(value, LocatedValue):
         yield value
     elif isinstance(value, dict):
         for key in sorted(value, key=str) if sort else value:
-            yield from written_in([key, value[key]], sort=sort)
+            yield from located_values([key, value[key]], sort=sort)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from written_in(item, sort=sort)
+            yield from located_values(item, sort=sort)
 
 
-def _scalar(text: str, place: Place) -> Any:
-    kind = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) if isinstance(text, Bare) else ""
-    value: Written = _Text(text)
+def _scalar(text: str, place: SourceLocation) -> Any:
+    kind = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) if isinstance(text, Unquoted) else ""
+    value: LocatedValue = _Text(text)
     try:
         if kind.endswith(":bool"):
             return text.lower() in ("true", "yes", "on")

@@ -1,4 +1,4 @@
-"""One entry of `recovery:recipes`."""
+"""`maas:region:timeout`."""
 
 from __future__ import annotations
 
@@ -7,20 +7,75 @@ import warnings
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.errors import BadInput
 from maasflow.model.recipe import RECOVERABLE, Recipe, Step
+from maasflow.model.spec import Fio, Recovery, Rollout, Share, Timeouts, parse_share
 from maasflow.model.status import Status, parse_statuses
 from maasflow.pillar import limits
 from maasflow.pillar.sections.section import Section, Unknown
-from maasflow.pillar.sections.values import Flag, Name, PositiveSeconds, as_flag, as_names, as_text, one_of
+from maasflow.pillar.sections.values import (
+    Count,
+    Flag,
+    Name,
+    Names,
+    PositiveSeconds,
+    Seconds,
+    as_flag,
+    as_names,
+    as_text,
+    one_of,
+)
+
+
+class TimeoutSection(Section):
+    """How long to wait, and how often to recover."""
+
+    unknown = Unknown.ERROR
+
+    ready: PositiveSeconds | None = Field(
+        default=None, description="Time for a machine to be Ready, recoveries included."
+    )
+    deployed: PositiveSeconds | None = Field(
+        default=None, description="Time for it to be Deployed, recoveries included."
+    )
+    attempts: Count = Field(
+        default=Timeouts.attempts, description="Recoveries for each machine in each wait; 0 is off."
+    )
+    poll: PositiveSeconds = Field(default=Timeouts.poll, description="The longest gap between two looks at MAAS.")
+    grace: Seconds = Field(default=Timeouts.grace, description="How long New or Allocated must last to count as stuck.")
+
+    def spec(self) -> Timeouts:
+        """The frozen settings."""
+        return Timeouts(self.ready, self.deployed, self.attempts, self.poll, self.grace)
+
+
+def _share(value: object) -> Share:
+    return parse_share(value if isinstance(value, bool) else as_text(value).strip())
+
+
+class RolloutSection(Section):
+    """How fast machines may be started."""
+
+    unknown = Unknown.ERROR
+
+    max_in_flight: Count = Field(default=Rollout.max_in_flight, description="Machines under way at once; 0 is all.")
+    canary: Count = Field(default=Rollout.canary, description="Machines that must arrive before the rest start.")
+    max_failures: Annotated[Share | None, PlainValidator(_share)] = Field(
+        default=None, description="Failed machines, such as 3 or 10%, after which nothing new starts."
+    )
+
+    def spec(self) -> Rollout:
+        """The frozen settings."""
+        return Rollout(self.max_in_flight, self.canary, self.max_failures)
+
 
 _DEPLOY = "deploy"
 _STEP = one_of(*(step.value for step in Step), _DEPLOY)
 
 
-def plain(word: str) -> str:
+def normalize_name(word: str) -> str:
     """The one spelling of a recipe's name, or a step's."""
     return word.lower().replace("_", "-")
 
@@ -28,8 +83,8 @@ def plain(word: str) -> str:
 def _statuses(value: object) -> frozenset[Status]:
     try:
         statuses = parse_statuses([as_text(item) for item in (value if isinstance(value, list) else [value])])
-    except BadInput as fault:
-        raise ValueError(str(fault)) from None
+    except BadInput as error:
+        raise ValueError(str(error)) from None
     for status in Status:
         if status in statuses - RECOVERABLE:
             known = ", ".join(each.value for each in Status if each in RECOVERABLE)
@@ -41,7 +96,9 @@ def _steps(value: object) -> tuple[Step, ...]:
     names = as_names(value)
     if len(names) > limits.RECIPE_STEPS:
         raise ValueError(f"This has more than {limits.RECIPE_STEPS} steps, which is the limit.")
-    words = [_STEP(plain(name).replace("override-failed-testing", Step.OVERRIDE_TESTING.value)) for name in names]
+    words = [
+        _STEP(normalize_name(name).replace("override-failed-testing", Step.OVERRIDE_TESTING.value)) for name in names
+    ]
     if words[-1:] == [_DEPLOY]:
         words.pop()
     if _DEPLOY in words:
@@ -59,9 +116,9 @@ def _pattern(value: object) -> str | None:
         with warnings.catch_warnings():
             warnings.simplefilter("error")  # Python only warns of [[:digit:]], and then reads it as something else
             re.compile(text, re.IGNORECASE)
-    except (re.error, OverflowError, RecursionError, Warning) as fault:
+    except (re.error, OverflowError, RecursionError, Warning) as error:
         hint = r"For a sign such as ( or [ itself, put \ before it, inside single quotes."
-        raise ValueError(f"This is not a regular expression that Python reads: {fault}. {hint}") from None
+        raise ValueError(f"This is not a regular expression that Python reads: {error}. {hint}") from None
     return text or None
 
 
@@ -87,7 +144,7 @@ class RecipeSection(Section):
         """The base with the keys that this section sets, and switched on unless it says otherwise."""
         changes = {"on" if key == "status" else key: getattr(self, key) for key in self.model_fields_set}
         if self.after:
-            changes["after"] = plain(self.after)
+            changes["after"] = normalize_name(self.after)
         changes["enabled"] = self.enabled
         return replace(base, **changes)
 
@@ -104,3 +161,24 @@ def _switch_or_mapping(value: object) -> object:
 
 
 RecipeEntry = Annotated[RecipeSection | None, BeforeValidator(_switch_or_mapping)]
+
+
+class RecoverySection(Section):
+    """How far recipes may go."""
+
+    unknown = Unknown.ERROR
+
+    fio: Annotated[Fio, BeforeValidator(one_of(*(fio.value for fio in Fio)))] = Field(
+        default=Recovery.fio, description="Which disks the fio step overwrites: used, all or none."
+    )
+    never_override: Names = Field(default=(), description="Tests whose failure is final, such as smartctl-validate.")
+    breaker: Flag = Field(
+        default=Recovery.breaker, description="Hold back from deleting and fio when most machines fail."
+    )
+    recipes: dict[str, RecipeEntry] = Field(
+        default_factory=dict, description="Recipes of one's own, and switches or changes for those that are known."
+    )
+
+    def over(self, base: Recovery) -> Recovery:
+        """The base, with the keys that this section sets, its recipes apart."""
+        return replace(base, **{key: getattr(self, key) for key in self.model_fields_set - {"recipes"}})

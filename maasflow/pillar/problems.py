@@ -10,54 +10,54 @@ from maasflow.model.errors import Problem
 from maasflow.model.secret import MASK
 from maasflow.model.spec import Fleet
 from maasflow.model.text import printable
-from maasflow.pillar.secrecy import hints_at_secret
-from maasflow.pillar.tree import KeyPath, Place, Scalar, Table, Unreadable
+from maasflow.pillar.nodes import KeyPath, MappingNode, Scalar, SourceError, SourceLocation
+from maasflow.pillar.redact import may_hold_secret
 
 
-class Findings:
+class ProblemCollector:
     """The merged pillar, and what is wrong with it so far."""
 
     def __init__(self) -> None:
-        self.tree = Table()
+        self.tree = MappingNode()
         #: Whether any of it came from a reclass class.
         self.has_classes = False
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
-        self._faulty: set[KeyPath] = set()
+        self._error_paths: set[KeyPath] = set()
 
-    def error(self, path: KeyPath, message: str, place: Place | None = None) -> None:
+    def error(self, path: KeyPath, message: str, place: SourceLocation | None = None) -> None:
         """Note something that forbids acting on the pillar."""
         self.errors.append(self._problem(path, message, place))
-        self._faulty.update(path[:length] for length in range(len(path) + 1))
+        self._error_paths.update(path[:length] for length in range(len(path) + 1))
 
-    def warn(self, path: KeyPath, message: str, place: Place | None = None) -> None:
+    def warn(self, path: KeyPath, message: str, place: SourceLocation | None = None) -> None:
         """Note something that is probably a mistake."""
         self.warnings.append(self._problem(path, message, place))
 
     def has_error(self, path: KeyPath) -> bool:
         """Whether there is an error at or under this key, which would make a further remark mere noise."""
-        return path in self._faulty
+        return path in self._error_paths
 
     @contextmanager
     def catching(self) -> Iterator[None]:
         """Turn a source that cannot be read into an error, and go on."""
         try:
             yield
-        except Unreadable as fault:
-            self.error((), str(fault), fault.place)
+        except SourceError as error:
+            self.error((), str(error), error.place)
 
-    def place_of(self, path: KeyPath) -> Place:
+    def place_of(self, path: KeyPath) -> SourceLocation:
         """Where a text was written; for anything else, where its key or the nearest key above it stands."""
-        found = Place()
+        found = SourceLocation()
         for _, node, key_place in self.tree.trail(path):
             found = node.place if node.via or (isinstance(node, Scalar) and node.value) else key_place
         return found
 
-    def about(self, fleet: Fleet) -> Checked:
+    def result(self, fleet: Fleet) -> Checked:
         """The result, with the problems in the order of the files' lines."""
         return Checked(fleet, _in_order(self.errors), _in_order(self.warnings))
 
-    def _problem(self, path: KeyPath, message: str, place: Place | None) -> Problem:
+    def _problem(self, path: KeyPath, message: str, place: SourceLocation | None) -> Problem:
         file, line = place or self.place_of(path)
         # A single value may stand for a list of one, and then the person wrote no position.
         if path and isinstance(path[-1], int) and self.tree.find(path) is None:
@@ -70,7 +70,7 @@ class Findings:
         if not passed:
             return message
         node, via = passed[-1]
-        if isinstance(node, Scalar) and isinstance(node.value, str) and hints_at_secret(via.reference):
+        if isinstance(node, Scalar) and isinstance(node.value, str) and may_hold_secret(via.reference):
             message = message.replace(f'"{node.value.strip()}"', MASK)
         if via.place is None:
             return f"{message} It is made of {via.reference}."

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maasflow.pillar import load
-from maasflow.pillar.writing import pillar_text
+from maasflow.pillar.yaml_writer import pillar_text
 
 AWKWARD = [
     *("{{", "{{ 1 }}", "{%", "{% endraw %}", "{#", "{{{", "${x}", "\\${x}", "$${x}", "$[x]", "#!py", "#!py\nrun\n"),

@@ -13,7 +13,7 @@ _CIPHERTEXT = re.compile(r"\s*(ENC\[|-----BEGIN PGP MESSAGE|\$ANSIBLE_VAULT;)")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
 
 
-def hints_at_secret(text: str) -> bool:
+def may_hold_secret(text: str) -> bool:
     """Whether this key, or this line, names a password or the like."""
     return bool(_SECRET_WORD.search(text)) or has_login(text)
 
@@ -33,19 +33,19 @@ def has_login(text: str) -> bool:
     return bool(_LOGIN_IN_URL.search(text))
 
 
-def runs_on(text: str) -> bool:
+def has_folded_line(text: str) -> bool:
     """Whether YAML seems to have folded the next line, a `key:value` that lacks its space, into this value."""
     return bool(re.search(r"\s\w+:", text))
 
 
-def without_quotations(message: str, harmless: Container[str]) -> str:
+def mask_quoted(message: str, harmless: Container[str]) -> str:
     """A parser's message, with whatever it quotes from the file masked."""
     return _QUOTED.sub(lambda match: match[0] if match[0][1:-1] in harmless else MASK, message)
 
 
-def without_value(message: str, value: object) -> str:
+def mask_value(message: str, value: object) -> str:
     """A message about a value, with that value masked if a slip of indentation may have run a secret into it."""
     text = value.strip() if isinstance(value, str) else ""
-    if hints_at_secret(text) or len(text) > 60 or runs_on(text):
+    if may_hold_secret(text) or len(text) > 60 or has_folded_line(text):
         return message.replace(text, MASK)
     return message

@@ -5,13 +5,13 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from maasflow.pillar import compose
+from maasflow.pillar import yaml_parser
 
 EXAMPLE = (Path(__file__).parents[2] / "pillar/maas.sls").read_text().replace("example-bmc-password", "hunter2")
 SLIPS = [*" \n\t:,#'\"[]{}*&!|>%@`\\-?", ": ", "{{", "}}", "{%", "%}", "{#", "<<: ", "\n---\n", "\0", "\xe9"]
 
 
-@pytest.mark.parametrize("parser", [compose._PARSER, yaml.SafeLoader])
+@pytest.mark.parametrize("parser", [yaml_parser._PARSER, yaml.SafeLoader])
 @pytest.mark.parametrize(
     "text",
     [
@@ -34,7 +34,7 @@ SLIPS = [*" \n\t:,#'\"[]{}*&!|>%@`\\-?", ": ", "{{", "}}", "{%", "%}", "{#", "<<
     ],
 )
 def test_a_slip_beside_a_secret_is_reported_without_it(machine, monkeypatch, parser, text):
-    monkeypatch.setattr(compose, "_PARSER", parser)
+    monkeypatch.setattr(yaml_parser, "_PARSER", parser)
     checked = machine(text)
 
     assert [problem for problem in checked.errors + checked.warnings if "no MAC" not in problem.message]

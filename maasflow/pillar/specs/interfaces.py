@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 from maasflow.model.errors import did_you_mean
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode, LinkSpec
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.nodes import KeyPath
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection
 from maasflow.pillar.sections.machine import MachineSection
-from maasflow.pillar.specs.stacking import Remarks, bottom_up
-from maasflow.pillar.tree import KeyPath
+from maasflow.pillar.specs.dependencies import ScopedProblems, dependency_order
 
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
 _NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)  # the kernel allows no longer one
@@ -27,25 +27,25 @@ _ONLY_FOR = {
 _Nics = Mapping[str, InterfaceSection]
 
 
-def interfaces_of(machine: MachineSection, path: KeyPath, findings: Findings) -> tuple[InterfaceSpec, ...]:
+def interfaces_of(machine: MachineSection, path: KeyPath, problems: ProblemCollector) -> tuple[InterfaceSpec, ...]:
     """The machine's interfaces, parents first."""
     old = machine.interface
     if old and old.model_fields_set:
         if machine.interfaces:
             message = 'This is not applied: "interface" overrides it, as in the formula. Keep one of the two.'
-            findings.warn((*path, "interfaces"), message)
+            problems.warn((*path, "interfaces"), message)
         mac = next(iter(machine.pxe_macs()), None)
         return (InterfaceSpec("interface", mac=mac, links=(old.link(),)),) if old.ip else ()
     if not (nics := machine.interfaces):
         return ()
-    remarks = Remarks(findings, (*path, "interfaces"))
-    names = _names(nics, remarks)
-    parents = {key: _parents(key, nics, names, remarks) for key in nics}
-    children = _children(nics, parents, remarks)
-    _macs_pick_one_nic_each(nics, remarks)
+    scoped = ScopedProblems(problems, (*path, "interfaces"))
+    names = _names(nics, scoped)
+    parents = {key: _parents(key, nics, names, scoped) for key in nics}
+    children = _children(nics, parents, scoped)
+    _macs_pick_one_nic_each(nics, scoped)
     return tuple(
-        _interface(key, nics[key], parents[key], _links(key, nics, children.get(key, []), remarks))
-        for key in bottom_up(parents, (), remarks)
+        _interface(key, nics[key], parents[key], _links(key, nics, children.get(key, []), scoped))
+        for key in dependency_order(parents, (), scoped)
     )
 
 
@@ -53,51 +53,53 @@ def _name(key: str, nic: InterfaceSection) -> str | None:
     return nic.name if nic.type is _PHYSICAL else None if nic.type is _VLAN else nic.name or key
 
 
-def _names(nics: _Nics, remarks: Remarks) -> dict[str, str]:
+def _names(nics: _Nics, problems: ScopedProblems) -> dict[str, str]:
     """The key for each word by which a parent may be called."""
     keys: dict[str, str] = {}
     for key, nic in nics.items():
         name = _name(key, nic)
         if name and not _NAME.fullmatch(name):
-            remarks.error((key, "name"), f'"{name}" cannot name an interface: use up to 15 letters, digits and dashes.')
+            problems.error(
+                (key, "name"), f'"{name}" cannot name an interface: use up to 15 letters, digits and dashes.'
+            )
         if nic.type is _VLAN and nic.name and not nic.name.endswith(f".{nic.vid}"):
             message = f'MAAS calls a new VLAN interface PARENT.{nic.vid}, so the machine will have no "{nic.name}".'
-            remarks.warn((key, "name"), message)
+            problems.warn((key, "name"), message)
         if (name := name or nic.name) and keys.setdefault(name, key) != key:
-            remarks.error((key, "name"), f'{keys[name]} is called "{name}" too. Each interface needs its own name.')
+            problems.error((key, "name"), f'{keys[name]} is called "{name}" too. Each interface needs its own name.')
     return keys
 
 
-def _parents(key: str, nics: _Nics, names: Mapping[str, str], remarks: Remarks) -> tuple[str, ...]:
+def _parents(key: str, nics: _Nics, names: Mapping[str, str], problems: ScopedProblems) -> tuple[str, ...]:
     nic = nics[key]
     for given in sorted(nic.model_fields_set & _ONLY_FOR.keys()):
         if nic.type not in _ONLY_FOR[given]:
             types = " or ".join(kind.value for kind in _ONLY_FOR[given])
-            remarks.error((key, given), f"This is for an interface of type {types}. Set that type, or remove this.")
+            problems.error((key, given), f"This is for an interface of type {types}. Set that type, or remove this.")
     if nic.type is _PHYSICAL:
         return ()
     words, path = nic.parents + nic.parent, (key, "parent" if nic.parent else "parents")
     if not words or (len(words) > 1 and nic.type is not _BOND):
         needed = "parents, such as [nic1, nic2]" if nic.type is _BOND else "exactly one parent"
-        remarks.error(path, f"An interface of type {nic.type.value} needs {needed}.")
+        problems.error(path, f"An interface of type {nic.type.value} needs {needed}.")
     if nic.type is _VLAN and nic.vid is None:
-        remarks.error((key,), 'A VLAN interface needs its tag, such as "vid: 100".')
+        problems.error((key,), 'A VLAN interface needs its tag, such as "vid: 100".')
     found = []
     for word in words:
         parent = word if word in nics else names.get(word)
         if parent is None:
             hint = did_you_mean(word[:100], [*nics, *names]) or " Add it, with its mac."
-            remarks.error(path, f'No interface here has the key or name "{word}".{hint}')
+            problems.error(path, f'No interface here has the key or name "{word}".{hint}')
         elif names.get(word, parent) != parent:
-            remarks.error(path, f'"{word}" is the key of one interface and the name of {names[word]}. Change the key.')
+            problems.error(path, f'"{word}" is the key of one interface and the name of {names[word]}. Change the key.')
         elif nics[parent].type not in _STANDS_ON[nic.type]:
-            remarks.error(path, f"MAAS builds no {nic.type.value} on {word}, which is a {nics[parent].type.value}.")
+            problems.error(path, f"MAAS builds no {nic.type.value} on {word}, which is a {nics[parent].type.value}.")
         else:
             found.append(parent)
     return tuple(found)
 
 
-def _children(nics: _Nics, parents: Mapping[str, tuple[str, ...]], remarks: Remarks) -> dict[str, list[str]]:
+def _children(nics: _Nics, parents: Mapping[str, tuple[str, ...]], problems: ScopedProblems) -> dict[str, list[str]]:
     """What is built on each interface. A bond shares its parents with nothing; others do, but not with their like."""
     children: dict[str, list[str]] = {}
     for key, keys in parents.items():
@@ -106,44 +108,44 @@ def _children(nics: _Nics, parents: Mapping[str, tuple[str, ...]], remarks: Rema
             for other in children.setdefault(parent, []):
                 if _BOND in (nic.type, nics[other].type) or (nic.type, nic.vid) == (nics[other].type, nics[other].vid):
                     path = (key, "parent" if nic.parent else "parents")
-                    remarks.error(path, f"{parent} is used twice: {other} is built on it already.")
+                    problems.error(path, f"{parent} is used twice: {other} is built on it already.")
                     break
             children[parent].append(key)
     return children
 
 
-def _macs_pick_one_nic_each(nics: _Nics, remarks: Remarks) -> None:
+def _macs_pick_one_nic_each(nics: _Nics, problems: ScopedProblems) -> None:
     owners: dict[str, str] = {}
     for key, nic in nics.items():
         if nic.type is not _PHYSICAL:
             continue
         if len(nic.mac) != 1:
-            remarks.error((key, "mac"), "A NIC needs exactly one mac, by which it is found.")
+            problems.error((key, "mac"), "A NIC needs exactly one mac, by which it is found.")
         elif (owner := owners.setdefault(nic.mac[0], key)) != key:
-            remarks.error((key, "mac"), f"{key} has the same MAC address as {owner}. Each NIC needs its own.")
+            problems.error((key, "mac"), f"{key} has the same MAC address as {owner}. Each NIC needs its own.")
 
 
-def _links(key: str, nics: _Nics, children: list[str], remarks: Remarks) -> tuple[LinkSpec, ...]:
+def _links(key: str, nics: _Nics, children: list[str], problems: ScopedProblems) -> tuple[LinkSpec, ...]:
     own = nics[key].own_links()
-    links = tuple(_link(section, (key, *path), remarks) for path, section in own)
+    links = tuple(_link(section, (key, *path), problems) for path, section in own)
     if master := next((child for child in children if nics[child].type is not _VLAN), None):
         if any(link.mode is not LinkMode.LINK_UP for link in links):
-            remarks.error((key,), f"{key} is part of {master}, so it can have no address. Move its link to {master}.")
+            problems.error((key,), f"{key} is part of {master}, so it can have no address. Move its link to {master}.")
         return ()
     modes = [link.mode for link in links]
     if len(modes) > 1 and (LinkMode.LINK_UP in modes or modes.count(LinkMode.DHCP) > 1):
-        remarks.error((key, "links"), "MAAS allows an interface one dhcp link, and link_up only as its one link.")
+        problems.error((key, "links"), "MAAS allows an interface one dhcp link, and link_up only as its one link.")
     return links if own or children or nics[key].links is not None else (LinkSpec(),)
 
 
-def _link(section: LinkSection, path: KeyPath, remarks: Remarks) -> LinkSpec:
+def _link(section: LinkSection, path: KeyPath, problems: ScopedProblems) -> LinkSpec:
     link = section.link()
     if link.mode is LinkMode.STATIC and not (link.ip or link.subnet):
-        remarks.error((*path, "mode"), "A static link needs an ip, or a subnet for MAAS to take one from.")
+        problems.error((*path, "mode"), "A static link needs an ip, or a subnet for MAAS to take one from.")
     if section.ip and not link.ip:
-        remarks.warn((*path, "ip"), f'This has no effect, since the mode is {link.mode.value}. Set "mode: static".')
+        problems.warn((*path, "ip"), f'This has no effect, since the mode is {link.mode.value}. Set "mode: static".')
     if section.gateway and not link.gateway:
-        remarks.warn((*path, "gateway"), f"This has no effect, since the mode is {link.mode.value}.")
+        problems.warn((*path, "gateway"), f"This has no effect, since the mode is {link.mode.value}.")
     return link
 
 

@@ -7,10 +7,10 @@ from collections.abc import Container
 from dataclasses import replace
 
 from maasflow.model.secret import MASK
-from maasflow.pillar.findings import Findings
+from maasflow.pillar.nodes import ErrorNode, KeyPath, MappingNode, Node, Rendered, Scalar, SequenceNode
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.reclass.classes import Layers, Reference
-from maasflow.pillar.secrecy import hints_at_secret, is_masked
-from maasflow.pillar.tree import Faulty, Items, KeyPath, Node, Rendered, Scalar, Table
+from maasflow.pillar.redact import is_masked, may_hold_secret
 
 _START = re.compile(r"\$\{([\w.-]+):(?=\w|\$\{)")
 _WHOLE = re.compile(r"\$\{[\w.-]+(?::\w[\w./-]*)+\}")
@@ -28,39 +28,39 @@ def starts_reference(text: str, position: int, roots: Container[str]) -> bool:
     return bool(start and (start[1] == "_param" or start[1] in roots))
 
 
-class Sorter:
+class ReferenceMarker:
     """Marks the references in the parts of a pillar that came from plain files."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        self._roots = findings.tree.entries
-        self._has_reclass = findings.has_classes or "_param" in self._roots
+    def __init__(self, problems: ProblemCollector) -> None:
+        self._problems = problems
+        self._roots = problems.tree.entries
+        self._has_reclass = problems.has_classes or "_param" in self._roots
         #: Whether the pillar has any reference at all.
         self.found = False
 
-    def sort(self, node: Node, path: KeyPath = ()) -> Node:
+    def mark(self, node: Node, path: KeyPath = ()) -> Node:
         """The node, with a `Reference` for each text that has one."""
-        if isinstance(node, Table):
+        if isinstance(node, MappingNode):
             changed = {
                 key: new
                 for key, old in node.entries.items()
-                if _may_change(old) and (new := self.sort(old, (*path, key))) is not old
+                if _may_change(old) and (new := self.mark(old, (*path, key))) is not old
             }
             return replace(node, entries=node.entries | changed) if changed else node
-        if isinstance(node, Items):
-            return Items(node.place, [self.sort(item, (*path, index)) for index, item in enumerate(node.items)])
+        if isinstance(node, SequenceNode):
+            return SequenceNode(node.place, [self.mark(item, (*path, index)) for index, item in enumerate(node.items)])
         if isinstance(node, Layers):
             self.found = True
-            return replace(node, layers=tuple((self.sort(layer, path), rules) for layer, rules in node.layers))
+            return replace(node, layers=tuple((self.mark(layer, path), rules) for layer, rules in node.layers))
         if type(node) is Scalar and isinstance(node.value, str) and _may_change(node):
             node = self._text(node, node.value, path)
         self.found |= isinstance(node, Reference)
         return node
 
     def _text(self, node: Scalar, text: str, path: KeyPath) -> Scalar:
-        secret = hints_at_secret(str(path[-1]))
+        secret = may_hold_secret(str(path[-1]))
         if is_masked(text):
-            return Faulty(node.place, None, why=MASKED) if secret else node
+            return ErrorNode(node.place, None, why=MASKED) if secret else node
         if any(starts_reference(text, start.start(), self._roots) for start in _START.finditer(text)):
             return Reference(node.place, text, in_class=False)
         whole = _WHOLE.fullmatch(text)
@@ -73,7 +73,7 @@ class Sorter:
                 f"This looks like a reclass reference, ${{{MASK if secret else text[2:-1]}}}, but it is outside "
                 'a class file and is taken as text. If it is a reference, put the file under "parameters:".'
             )
-            self._findings.warn(path, message, node.place)
+            self._problems.warn(path, message, node.place)
         return Rendered(node.place, text)
 
 

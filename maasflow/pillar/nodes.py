@@ -15,7 +15,7 @@ from maasflow.pillar import limits
 KeyPath = tuple[str | int, ...]
 
 
-class Place(NamedTuple):
+class SourceLocation(NamedTuple):
     """A line that a person wrote. Data that came from Python has neither file nor line."""
 
     file: str | None = None
@@ -25,38 +25,38 @@ class Place(NamedTuple):
         return ":".join(str(part) for part in self if part)
 
 
-class Unreadable(BadInput):
+class SourceError(BadInput):
     """A source cannot be read any further."""
 
-    def __init__(self, message: str, place: Place) -> None:
+    def __init__(self, message: str, place: SourceLocation) -> None:
         super().__init__(message)
         self.place = place
 
 
-class PastLimit(Unreadable):
+class LimitError(SourceError):
     """A limit was hit. The rest of the tree is not read, since each of its files might hit it again."""
 
 
-class Bare(str):
+class Unquoted(str):
     """Text that stood without quotes, so that YAML might have read a number or a boolean in it."""
 
     __slots__ = ()
 
 
-class Via(NamedTuple):
+class ReferenceOrigin(NamedTuple):
     """The reclass reference that a value came through, and where that stands, unless it is part of a text."""
 
     reference: str
-    place: Place | None
+    place: SourceLocation | None
 
 
 @dataclass(slots=True)
 class Scalar:
     """Text as it was typed, or None. A boolean comes only from data that something else has parsed."""
 
-    place: Place
+    place: SourceLocation
     value: str | bool | None = field(repr=False)
-    via: Via | None = field(default=None, kw_only=True)
+    via: ReferenceOrigin | None = field(default=None, kw_only=True)
 
     def data(self) -> Any:
         """The value without its place."""
@@ -69,19 +69,19 @@ class Rendered(Scalar):
 
 
 @dataclass(slots=True)
-class Faulty(Scalar):
+class ErrorNode(Scalar):
     """A value that could not be had. It reads as None, and is an error if it is in a part that we use."""
 
     why: str = ""
 
 
 @dataclass(slots=True)
-class Items:
+class SequenceNode:
     """A list."""
 
-    place: Place
+    place: SourceLocation
     items: list[Node] = field(default_factory=list)
-    via: Via | None = field(default=None, kw_only=True)
+    via: ReferenceOrigin | None = field(default=None, kw_only=True)
 
     def data(self) -> Any:
         """A new list, without places."""
@@ -92,19 +92,19 @@ class Repeat(NamedTuple):
     """A key that one mapping sets twice."""
 
     key: str
-    first: Place
-    again: Place
+    first: SourceLocation
+    again: SourceLocation
 
 
 @dataclass(slots=True)
-class Table:
+class MappingNode:
     """A mapping. `places` says where each key stands."""
 
-    place: Place = field(default_factory=Place)
+    place: SourceLocation = field(default_factory=SourceLocation)
     entries: dict[str, Node] = field(default_factory=dict)
-    places: dict[str, Place] = field(default_factory=dict)
+    places: dict[str, SourceLocation] = field(default_factory=dict)
     repeats: tuple[Repeat, ...] = ()
-    via: Via | None = field(default=None, kw_only=True)
+    via: ReferenceOrigin | None = field(default=None, kw_only=True)
 
     def data(self) -> Any:
         """A new dictionary, without places."""
@@ -115,14 +115,14 @@ class Table:
         trail = [self, *(node for _, node, _ in self.trail(path))]
         return trail[-1] if len(trail) > len(path) else None
 
-    def trail(self, path: KeyPath) -> Iterator[tuple[str | int, Node, Place]]:
+    def trail(self, path: KeyPath) -> Iterator[tuple[str | int, Node, SourceLocation]]:
         """Each step of the path with its node and the place of its key, as far as the tree goes."""
         node: Node = self
         for step in path:
-            if isinstance(node, Table) and isinstance(step, str) and step in node.entries:
+            if isinstance(node, MappingNode) and isinstance(step, str) and step in node.entries:
                 place = node.places[step]
                 node = node.entries[step]
-            elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
+            elif isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.items):
                 node = node.items[step]
                 place = node.place
             else:
@@ -130,43 +130,43 @@ class Table:
             yield step, node, place
 
 
-Node = Scalar | Items | Table
+Node = Scalar | SequenceNode | MappingNode
 
 
 def is_null(node: Node) -> bool:
     """Whether nothing was written here."""
-    return isinstance(node, Scalar) and node.value is None and not isinstance(node, Faulty)
+    return isinstance(node, Scalar) and node.value is None and not isinstance(node, ErrorNode)
 
 
-def from_data(data: Mapping[Any, Any]) -> Table:
+def from_data(data: Mapping[Any, Any]) -> MappingNode:
     """The tree of data that Python or Salt has already rendered."""
-    nowhere = Place()
+    nowhere = SourceLocation()
     count = 0
 
-    def table(value: Mapping[Any, Any], depth: int) -> Table:
+    def table(value: Mapping[Any, Any], depth: int) -> MappingNode:
         entries = {str(key): node(item, depth + 1) for key, item in value.items()}
-        return Table(nowhere, entries, dict.fromkeys(entries, nowhere))
+        return MappingNode(nowhere, entries, dict.fromkeys(entries, nowhere))
 
     def node(value: object, depth: int) -> Node:
         nonlocal count
         count += 1
         if depth > limits.DEPTH or count > limits.VALUES:
-            raise Unreadable(limits.TOO_DEEP if depth > limits.DEPTH else limits.TOO_MANY, nowhere)
+            raise SourceError(limits.TOO_DEEP if depth > limits.DEPTH else limits.TOO_MANY, nowhere)
         if value is None or isinstance(value, str | bool):
             return Scalar(nowhere, value)
         if isinstance(value, Mapping):
             return table(value, depth)
         if isinstance(value, list | tuple | set | frozenset):
-            return Items(nowhere, [node(item, depth + 1) for item in value])
+            return SequenceNode(nowhere, [node(item, depth + 1) for item in value])
         if isinstance(value, bytes):
             return Scalar(nowhere, value.decode(errors="surrogateescape"))
-        return Scalar(nowhere, Bare(value) if isinstance(value, int | float) else str(value))
+        return Scalar(nowhere, Unquoted(value) if isinstance(value, int | float) else str(value))
 
     return table(data, 0)
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Trees have no cycles, and Python's search for some takes a third of the time that a large pillar loads in."""
     was_on = gc.isenabled()
     gc.disable()

@@ -12,9 +12,20 @@ from typing import Any
 import yaml
 
 from maasflow.pillar import limits
-from maasflow.pillar.reading import Text
-from maasflow.pillar.secrecy import without_quotations
-from maasflow.pillar.tree import Bare, Items, Node, Place, Rendered, Repeat, Scalar, Table, Unreadable, is_null
+from maasflow.pillar.files import SourceText
+from maasflow.pillar.nodes import (
+    MappingNode,
+    Node,
+    Rendered,
+    Repeat,
+    Scalar,
+    SequenceNode,
+    SourceError,
+    SourceLocation,
+    Unquoted,
+    is_null,
+)
+from maasflow.pillar.redact import mask_quoted
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
@@ -26,7 +37,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\
 _ESCAPE = re.compile(r"\\\\|(\\ud[89ab]..\\ud[c-f]..)", re.I)
 
 
-def is_json(text: Text) -> bool:
+def is_json(text: SourceText) -> bool:
     """Whether this is a JSON object. That is finished data: braces in its texts are not Jinja."""
     if not re.match(r'\s*\{\s*"', text.content):
         return False
@@ -37,10 +48,10 @@ def is_json(text: Text) -> bool:
     return True
 
 
-def compose_json(text: Text) -> Iterator[Node]:
+def parse_json(text: SourceText) -> Iterator[Node]:
     """The tree of a JSON document. JSON is YAML, but for its tabs and its surrogate pairs."""
     content = _ESCAPE.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text.content)
-    return compose(replace(text, content=_one_object(content).replace("\t", " ")))
+    return parse_yaml(replace(text, content=_one_object(content).replace("\t", " ")))
 
 
 def _one_object(content: str) -> str:
@@ -48,24 +59,24 @@ def _one_object(content: str) -> str:
     return re.sub(r"\}([ \t]*\n\s*)\{", r",\1 ", content)
 
 
-def compose(text: Text) -> Iterator[Node]:
+def parse_yaml(text: SourceText) -> Iterator[Node]:
     """The tree of each document that is not empty."""
     if control := _CONTROL.search(text.content):
         message = "This line holds a control character: remove it, or save the file as UTF-8 text."
-        raise Unreadable(message, text.place_at(control.start()))
+        raise SourceError(message, text.place_at(control.start()))
     try:
-        yield from _Composer(text).documents()
-    except yaml.MarkedYAMLError as fault:
-        raise _explain(fault, text) from None
+        yield from _TreeBuilder(text).documents()
+    except yaml.MarkedYAMLError as error:
+        raise _explain(error, text) from None
 
 
-class _Composer:
-    def __init__(self, text: Text) -> None:
+class _TreeBuilder:
+    def __init__(self, text: SourceText) -> None:
         self._text = text
         self._next = _PARSER(text.content).get_event
         self._anchors: dict[str, tuple[Node, int, int]] = {}  # each with its count of values and its height
         self._values = self._deepest = 0
-        self._line, self._place = -1, Place()
+        self._line, self._place = -1, SourceLocation()
 
     def documents(self) -> Iterator[Node]:
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
@@ -79,7 +90,7 @@ class _Composer:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), depth)
         if event.tag is not None and event.tag not in _TAGS:
-            raise Unreadable('YAML reads a value that starts with "!" as a tag: put it in quotes.', self._place)
+            raise SourceError('YAML reads a value that starts with "!" as a tag: put it in quotes.', self._place)
         if event.anchor is None:
             return self._content(event, depth)
         values, deepest, self._deepest = self._values, self._deepest, depth
@@ -93,7 +104,7 @@ class _Composer:
             message = (
                 'This alias has no finished anchor above it. If it is text that starts with "*", put it in quotes.'
             )
-            raise Unreadable(message, self._place)
+            raise SourceError(message, self._place)
         node, values, height = self._anchors[anchor]
         self._count(values, depth + height)
         return node
@@ -101,11 +112,11 @@ class _Composer:
     def _count(self, values: int, depth: int) -> None:
         self._values += values
         if self._values > limits.VALUES:
-            raise Unreadable(limits.TOO_MANY, self._place)
+            raise SourceError(limits.TOO_MANY, self._place)
         if depth > self._deepest:
             self._deepest = depth
             if depth > limits.DEPTH:
-                raise Unreadable(limits.TOO_DEEP, self._place)
+                raise SourceError(limits.TOO_DEEP, self._place)
 
     def _content(self, event: Any, depth: int) -> Node:
         if isinstance(event, yaml.ScalarEvent):
@@ -117,34 +128,34 @@ class _Composer:
                 return Rendered(self._place, _decoded(value, self._place))
             if event.style:
                 return Scalar(self._place, value)
-            return Scalar(self._place, None if value in _NULLS else Bare(value))
+            return Scalar(self._place, None if value in _NULLS else Unquoted(value))
         self._count(1, depth)
         if isinstance(event, yaml.MappingStartEvent):
             return self._table(depth + 1)
-        items = Items(self._place)
+        items = SequenceNode(self._place)
         while not isinstance(event := self._next(), yaml.SequenceEndEvent):
             items.items.append(self._node(event, depth + 1))
         return items
 
-    def _table(self, depth: int) -> Table:
-        table = Table(self._place)
+    def _table(self, depth: int) -> MappingNode:
+        table = MappingNode(self._place)
         bases: list[Node] = []
         repeats = []
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             key, place = self._node(event, depth), self._place
             if not isinstance(key, Scalar):
-                raise Unreadable("A list or a mapping stands where a key should. If it is text, quote it.", place)
+                raise SourceError("A list or a mapping stands where a key should. If it is text, quote it.", place)
             name = getattr(event, "value", "") if key.value is None else str(key.value)
             value = self._node(self._next(), depth)
-            if name == "<<" and isinstance(key.value, Bare):
-                bases += value.items if isinstance(value, Items) else [value]
+            if name == "<<" and isinstance(key.value, Unquoted):
+                bases += value.items if isinstance(value, SequenceNode) else [value]
                 continue
             if name in table.entries:
                 repeats.append(Repeat(name, table.places[name], place))
             table.entries[name], table.places[name] = value, place
         for base in bases:
-            if not isinstance(base, Table):
-                raise Unreadable('"<<" takes an alias of a mapping, or a list of those.', table.place)
+            if not isinstance(base, MappingNode):
+                raise SourceError('"<<" takes an alias of a mapping, or a list of those.', table.place)
             repeats += base.repeats
             for name in [name for name in base.entries if name not in table.entries]:
                 table.entries[name], table.places[name] = base.entries[name], base.places[name]
@@ -152,25 +163,25 @@ class _Composer:
         return table
 
 
-def _decoded(binary: str, place: Place) -> str:
+def _decoded(binary: str, place: SourceLocation) -> str:
     try:
         return base64.b64decode(binary).decode(errors="surrogateescape")
     except ValueError:
-        raise Unreadable('"!!binary" takes base64. If this is text, put it in quotes.', place) from None
+        raise SourceError('"!!binary" takes base64. If this is text, put it in quotes.', place) from None
 
 
-def _explain(fault: yaml.MarkedYAMLError, text: Text) -> Unreadable:
+def _explain(error: yaml.MarkedYAMLError, text: SourceText) -> SourceError:
     """The parser's complaint without its excerpt, which could show a password."""
     lines = text.content.rstrip("\n").split("\n")
-    line = min(fault.problem_mark.line + 1 if fault.problem_mark else 1, len(lines))
+    line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
     place = text.place(line)
     if re.match(r" *\t", lines[line - 1]):
-        return Unreadable("This line is indented with a tab: YAML takes only spaces.", place)
+        return SourceError("This line is indented with a tab: YAML takes only spaces.", place)
     if lines[line - 1].startswith("```"):
-        return Unreadable("This is a Markdown fence, copied with the text: remove it, and its twin.", place)
+        return SourceError("This is a Markdown fence, copied with the text: remove it, and its twin.", place)
     if re.match(r"\S+:\n +-{10}\n", text.content):
-        return Unreadable('This is Salt\'s output for the screen: dump it again with "--out json".', place)
-    said = without_quotations(" ".join(filter(None, (fault.problem, fault.context))), _YAML_WORDS)
-    if fault.context_mark and fault.context_mark.line + 1 < line:
-        said += f" that starts on line {text.place(fault.context_mark.line + 1).line}"
-    return Unreadable(f"YAML: {said}. Check the indentation, and put quotes around text with punctuation.", place)
+        return SourceError('This is Salt\'s output for the screen: dump it again with "--out json".', place)
+    said = mask_quoted(" ".join(filter(None, (error.problem, error.context))), _YAML_WORDS)
+    if error.context_mark and error.context_mark.line + 1 < line:
+        said += f" that starts on line {text.place(error.context_mark.line + 1).line}"
+    return SourceError(f"YAML: {said}. Check the indentation, and put quotes around text with punctuation.", place)

@@ -9,26 +9,24 @@ from typing import Any
 
 from maasflow.model.checked import Checked
 from maasflow.pillar.checks import CHECKS
-from maasflow.pillar.dialects import pillar_in
-from maasflow.pillar.dumps import from_mapping
-from maasflow.pillar.findings import Findings
-from maasflow.pillar.merge import merge
+from maasflow.pillar.files import name_of
+from maasflow.pillar.formats import from_mapping, pillar_in
+from maasflow.pillar.merge import SET, assignment, merge
 from maasflow.pillar.minion import Grains, Minion, grains_of
-from maasflow.pillar.overrides import SET, assignment
-from maasflow.pillar.reading import name_of
+from maasflow.pillar.nodes import MappingNode, SourceLocation, gc_paused
+from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.reclass.inventory import is_inventory, node_of
 from maasflow.pillar.reclass.references import resolve
 from maasflow.pillar.rendering import EXPECTED
-from maasflow.pillar.salt_tree.assembly import assemble, parts_of
+from maasflow.pillar.salt_tree.includes import assemble, parts_of
 from maasflow.pillar.sections.region import Pillar, RegionSection
 from maasflow.pillar.specs.fleet import fleet_of
-from maasflow.pillar.tree import Place, Table, collector_paused
 from maasflow.pillar.validate import validate
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
-@collector_paused()
+@gc_paused()
 def load(
     sources: Sequence[Source],
     *,
@@ -37,56 +35,58 @@ def load(
     overrides: Sequence[str] = (),
 ) -> Checked:
     """Read files, folders, `-` and rendered data; later ones win. Bad input gives errors, and never raises."""
-    findings = Findings()
+    problems = ProblemCollector()
     minion = Minion(minion_id, {})
-    with findings.catching():
+    with problems.catching():
         minion = Minion(minion_id, grains_of(grains))
     for source in sources:
-        for document in _documents(source, minion_id, minion, findings):
-            findings.tree = merge(findings.tree, document)
-    _override_and_resolve(overrides, findings)
+        for document in _documents(source, minion_id, minion, problems):
+            problems.tree = merge(problems.tree, document)
+    _override_and_resolve(overrides, problems)
     files = [name_of(source) for source in sources if not isinstance(source, Mapping)]
-    if findings.tree.find(("maas", "region")) is None and files and not findings.errors:
+    if problems.tree.find(("maas", "region")) is None and files and not problems.errors:
         message = f"There is no maas:region in {', '.join(files)}. {EXPECTED}"
-        findings.error(("maas", "region"), message, findings.tree.places.get("maas", Place(files[0], 1)))
-    region = validate(Pillar, findings).maas.region
-    fleet = fleet_of(region, findings)
+        problems.error(("maas", "region"), message, problems.tree.places.get("maas", SourceLocation(files[0], 1)))
+    region = validate(Pillar, problems).maas.region
+    fleet = fleet_of(region, problems)
     for check in CHECKS:
-        check(region, fleet, findings)
-    minion.show(findings.tree)
-    return replace(findings.about(fleet), minion=minion)
+        check(region, fleet, problems)
+    minion.set_pillar(problems.tree)
+    return replace(problems.result(fleet), minion=minion)
 
 
-def _override_and_resolve(overrides: Sequence[str], findings: Findings) -> None:
+def _override_and_resolve(overrides: Sequence[str], problems: ProblemCollector) -> None:
     roots: set[str] = set()
     for override in overrides:
-        with findings.catching():
+        with problems.catching():
             assigned = assignment(override)
             roots.update(assigned.entries)
-            findings.tree = merge(findings.tree, assigned)
-    has_references = resolve(findings)
+            problems.tree = merge(problems.tree, assigned)
+    has_references = resolve(problems)
     # Outside `maas`, only a reference could read the value.
     for root in roots - {"maas"}:
         if not has_references or "." in root or root in ("region", *RegionSection.model_fields):
             message = "Nothing reads this key. Give its whole path, with colons: maas:region:timeout:attempts=3."
-            findings.error((), message, SET)
+            problems.error((), message, SET)
 
 
-def _documents(source: Source, minion_id: str | None, minion: Minion, findings: Findings) -> Iterator[Table]:
-    with findings.catching():
+def _documents(
+    source: Source, minion_id: str | None, minion: Minion, problems: ProblemCollector
+) -> Iterator[MappingNode]:
+    with problems.catching():
         if isinstance(source, Mapping):
-            yield from_mapping(source, minion_id, findings)
+            yield from_mapping(source, minion_id, problems)
             return
         if is_inventory(os.fspath(source)):
-            yield node_of(os.fspath(source), minion_id, findings)
+            yield node_of(os.fspath(source), minion_id, problems)
             return
         for file, roots in parts_of(os.fspath(source)):
-            documents, faults = assemble(file, roots, minion, findings.tree)
-            for fault in faults:
-                findings.error((), str(fault), fault.place)
-            for grain, place in minion.take_lacking().items() if documents and not faults else ():
+            documents, errors = assemble(file, roots, minion, problems.tree)
+            for error in errors:
+                problems.error((), str(error), error.place)
+            for grain, place in minion.take_missing_grains().items() if documents and not errors else ():
                 message = f'This asks for the grain "{grain}", which is not given, so Salt may give another pillar.'
-                findings.warn((), f"{message} If the minion has it, add --grain {grain}=VALUE.", place)
+                problems.warn((), f"{message} If the minion has it, add --grain {grain}=VALUE.", place)
             for document in documents:
-                with findings.catching():
-                    yield pillar_in(document, minion_id, findings)
+                with problems.catching():
+                    yield pillar_in(document, minion_id, problems)

@@ -1,17 +1,77 @@
-"""Finds the delimiter and the header row, and settles which column fills which key."""
+"""A CSV file's text and rows, however it was saved. No cell is trimmed or converted here."""
 
 from __future__ import annotations
 
+import codecs
+import csv
+import io
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import islice
 
 from maasflow.model.errors import BadPillar, Problem
-from maasflow.pillar.spreadsheet import grid
+from maasflow.model.text import decode_text
+from maasflow.pillar.files import bytes_of, name_of, strip_boms, why_unreadable
+from maasflow.pillar.nodes import SourceError, SourceLocation
 from maasflow.pillar.spreadsheet.columns import BMC, HOSTNAME, KEYS, MAC, Column, folded, meaning
-from maasflow.pillar.spreadsheet.grid import Row, rows_of
-from maasflow.pillar.tree import Place, Unreadable
+
+#: Bytes in the file, rows that are not empty, and columns.
+SIZE, ROWS, COLUMNS = 20_000_000, 50_000, 1000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
+
+
+@dataclass(frozen=True)
+class Row:
+    """The cells that start on this line. There are none if their quotes do not pair up."""
+
+    line: int
+    cells: tuple[str, ...] = field(repr=False)
+
+
+def text_of(path: str) -> tuple[str, bool]:
+    """The file's text, and whether its encoding had to be taken for Windows-1252."""
+    place = SourceLocation(name_of(path))
+    try:
+        raw = bytes_of(path, SIZE)
+    except (OSError, ValueError) as fault:
+        raise SourceError(f"{why_unreadable(fault)} Name a CSV file.", place) from None
+    if raw.startswith(_WORKBOOKS):
+        raise SourceError('This is a workbook (.xlsx, .xls or .ods): open it, and save as CSV ("CSV UTF-8").', place)
+    if len(raw) > SIZE:
+        raise SourceError(f"This is more than {SIZE // 10**6} MB, the limit for a CSV file: split it.", place)
+    with suppress(UnicodeDecodeError):
+        text, is_cp1252 = _decode(raw)
+        if "\0" not in text:
+            return strip_boms(text), is_cp1252
+    raise SourceError('This is not text in UTF-8, UTF-16 or Windows-1252: save as CSV ("CSV UTF-8").', place)
+
+
+def _decode(raw: bytes) -> tuple[str, bool]:
+    try:
+        return decode_text(raw), False
+    except UnicodeDecodeError as error:
+        if error.encoding != "utf-8" or raw.startswith(codecs.BOM_UTF8):
+            raise
+        return raw.decode("cp1252"), True  # what Excel's plain "CSV" writes
+
+
+def rows_of(text: str, delimiter: str, spaced: bool = False) -> Iterator[Row]:
+    """The rows that are not empty. If `spaced`, the blanks after a delimiter belong to it."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            yield Row(line, ())
+        else:
+            if any(map(str.strip, cells)):
+                yield Row(line, tuple(cells))
+
 
 _SEARCHED_ROWS = 50
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?=[\r\n])', re.I)
@@ -51,19 +111,19 @@ def sheet_of(text: str, file: str, choices: Mapping[str, str]) -> Sheet:
     if stated := _SEP_LINE.match(text):
         delimiters, text = stated[1], text[stated.end() :]
     if not text.strip():
-        raise Unreadable("This file is empty.", Place(file))
+        raise SourceError("This file is empty.", SourceLocation(file))
     chosen = {folded(header): key for key, header in choices.items() if folded(header)}
-    candidates = [(row, each) for each in delimiters for row in islice(rows_of(text, each), _SEARCHED_ROWS)]
-    scores = [_score(row, chosen) for row, _ in candidates]
+    tied = [(row, each) for each in delimiters for row in islice(rows_of(text, each), _SEARCHED_ROWS)]
+    scores = [_score(row, chosen) for row, _ in tied]
     if not any(scores):
-        raise Unreadable(_NO_HEADER, Place(file, 1))
-    header, delimiter = candidates[scores.index(max(scores))]
+        raise SourceError(_NO_HEADER, SourceLocation(file, 1))
+    header, delimiter = tied[scores.index(max(scores))]
     spaced = all(cell.startswith(" ") for cell in header.cells[1:] if cell)
-    rows = list(islice(rows_of(text, delimiter, spaced), grid.ROWS + _SEARCHED_ROWS + 1))
+    rows = list(islice(rows_of(text, delimiter, spaced), ROWS + _SEARCHED_ROWS + 1))
     above, below = [row for row in rows if row.line < header.line], [row for row in rows if row.line > header.line]
-    if len(below) > grid.ROWS or len(header.cells) > grid.COLUMNS:
-        message = f"This has more than {grid.ROWS:,} rows or {grid.COLUMNS:,} columns, the limit: split it."
-        raise Unreadable(message, Place(file))
+    if len(below) > ROWS or len(header.cells) > COLUMNS:
+        message = f"This has more than {ROWS:,} rows or {COLUMNS:,} columns, the limit: split it."
+        raise SourceError(message, SourceLocation(file))
     return Sheet(file, above, next((row for row in rows if row.line == header.line), header), below)
 
 
@@ -77,16 +137,16 @@ def assign(sheet: Sheet, choices: Mapping[str, str]) -> dict[str, Column]:
         ranks = {column: rank for column, (meant, rank) in meanings if meant == key}
         if ranks or key in (HOSTNAME, MAC):
             found[key] = [column for column, rank in ranks.items() if rank == min(ranks.values())]
-    faults = [_fault(key, found[key], choices, columns) for key in KEYS if key in found and len(found[key]) != 1]
+    faults = [_column_error(key, found[key], choices, columns) for key in KEYS if key in found and len(found[key]) != 1]
     if found.get(HOSTNAME) is None:
         faults.append("A machine needs a hostname: --column hostname= cannot be empty.")
     if faults:
-        raise BadPillar(Problem(fault, sheet.file, sheet.header.line) for fault in faults)
+        raise BadPillar(Problem(error, sheet.file, sheet.header.line) for error in faults)
     return {key: found[key][0] for key in KEYS if key in found}
 
 
 def _score(row: Row, chosen: Mapping[str, str]) -> int:
-    cells = row.cells[: grid.COLUMNS]
+    cells = row.cells[:COLUMNS]
     keys = {chosen.get(folded(cell)) or (meaning(cell) or ("",))[0] for cell in cells} - {""}
     if len(keys) < 2 or not keys & {HOSTNAME, MAC}:
         return 0
@@ -102,12 +162,10 @@ def _named(header: str, columns: Sequence[Column]) -> list[Column]:
     )
 
 
-def _fault(key: str, rivals: Sequence[Column], choices: Mapping[str, str], columns: Sequence[Column]) -> str:
-    if rivals:
-        names = " and ".join(map(str, rivals))
-        return (
-            f"{key} could come from {names}. Choose one by its header or its letter: --column {key}={rivals[0].letter}"
-        )
+def _column_error(key: str, tied: Sequence[Column], choices: Mapping[str, str], columns: Sequence[Column]) -> str:
+    if tied:
+        names = " and ".join(map(str, tied))
+        return f"{key} could come from {names}. Choose one by its header or its letter: --column {key}={tied[0].letter}"
     there = ", ".join(str(column) for column in columns if column.header)
     what = f'is called "{choices[key]}"' if key in choices else f"is known to hold {key}"
     return f"No column {what}. Name one with --column {key}=HEADER. There are: {there}."

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from maasflow.model.errors import did_you_mean
 from maasflow.model.spec import MachineSpec
-from maasflow.pillar.findings import Findings
 from maasflow.pillar.machine_index import Index, is_glob
-from maasflow.pillar.tree import KeyPath
+from maasflow.pillar.nodes import KeyPath
+from maasflow.pillar.problems import ProblemCollector
 
 _HINTS = 10  # each is a search through every name
 _CIRCLES = 10
@@ -28,18 +28,18 @@ class _Pattern(NamedTuple):
     without: str | None = None  # the machine that wrote it, if the glob covers that one too
 
 
-def in_order(machines: Mapping[str, MachineSpec], findings: Findings) -> Mapping[str, MachineSpec]:
+def in_order(machines: Mapping[str, MachineSpec], problems: ProblemCollector) -> Mapping[str, MachineSpec]:
     """The machines, with keys in place of the names and globs in `after`."""
     if not any(spec.after for spec in machines.values()):
         return machines
     index = Index(machines.values())
     matching = functools.cache(lambda pattern: tuple(spec.name for spec in index.matching(pattern)))
-    _check_names(machines, matching, findings)
+    _check_names(machines, matching, problems)
     circles = list(itertools.islice(_circles(machines, matching), _CIRCLES))
     for circle in circles:
         shown = circle if len(circle) <= _NAMES_SHOWN else [*circle[: _NAMES_SHOWN - 1], "...", circle[-1]]
         chain = " after ".join([*shown, circle[0]])
-        findings.error(_path(circle[0]), f"These machines wait for each other: {chain}. Remove one after.")
+        problems.error(_path(circle[0]), f"These machines wait for each other: {chain}. Remove one after.")
 
     @functools.cache
     def keys(patterns: tuple[str, ...]) -> dict[str, None]:
@@ -61,7 +61,7 @@ def _path(name: str) -> KeyPath:
     return ("maas", "region", "machines", name, "after")
 
 
-def _check_names(machines: Mapping[str, MachineSpec], matching: Matching, findings: Findings) -> None:
+def _check_names(machines: Mapping[str, MachineSpec], matching: Matching, problems: ProblemCollector) -> None:
     hints: dict[str, str] = {}
     for name, spec in machines.items():
         for pattern in spec.after:
@@ -69,10 +69,10 @@ def _check_names(machines: Mapping[str, MachineSpec], matching: Matching, findin
                 if pattern not in hints and len(hints) < _HINTS:
                     hints[pattern] = did_you_mean(pattern[:100], (other for other in machines if other != name))
                 message = f'No machine in the pillar matches "{pattern[:100]}".'
-                findings.error(_path(name), message + hints.get(pattern, ""))
+                problems.error(_path(name), message + hints.get(pattern, ""))
             elif matching(pattern) == (name,):
                 how = "matches only" if is_glob(pattern) else "is"
-                findings.error(_path(name), f'"{pattern}" {how} this machine, which cannot wait for itself.')
+                problems.error(_path(name), f'"{pattern}" {how} this machine, which cannot wait for itself.')
 
 
 def _circles(machines: Mapping[str, MachineSpec], matching: Matching) -> Iterator[list[str]]:

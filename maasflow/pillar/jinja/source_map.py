@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from maasflow.pillar.tree import Items, Node, Place, Scalar
-from maasflow.pillar.typed import Written
+from maasflow.pillar.jinja.values import LocatedValue
+from maasflow.pillar.nodes import Node, Scalar, SequenceNode, SourceLocation
 
 
-class Origins:
+class SourceMap:
     """Runs of rendered lines, each with the line of the template that began it."""
 
     def __init__(self, file: str) -> None:
@@ -29,39 +29,39 @@ class Origins:
             self._line += breaks
             self._line_is_blank = not output[output.rfind("\n") + 1 :].strip()
 
-    def place(self, line: int) -> Place:
+    def place(self, line: int) -> SourceLocation:
         """The template's line for this rendered line."""
         run = bisect_right(self._starts, line) - 1
         file, first, literal = self._writers[run]
-        return Place(file, first + line - self._starts[run] if literal else first)
+        return SourceLocation(file, first + line - self._starts[run] if literal else first)
 
 
-class Borrowed:
+class PrintedValues:
     """The values that each line of a template printed from another place, such as an imported file."""
 
     def __init__(self) -> None:
-        self._places: defaultdict[tuple[Place, str], deque[Place]] = defaultdict(deque)
+        self._places: defaultdict[tuple[SourceLocation, str], deque[SourceLocation]] = defaultdict(deque)
 
-    def note(self, printer: Place, values: Iterable[Written]) -> None:
+    def note(self, printer: SourceLocation, values: Iterable[LocatedValue]) -> None:
         """This line is printing these values."""
         for value in values:
             if value.place.line:
                 self._places[printer, value.typed].append(value.place)
 
-    def give_back(self, node: Node) -> None:
+    def relocate(self, node: Node) -> None:
         """Point the keys and values of a tree that was just composed at the places that they came from."""
         if not self._places:
             return
         if isinstance(node, Scalar):
             node.place = self._origin(node.place, str(node.value))
-        elif isinstance(node, Items):
+        elif isinstance(node, SequenceNode):
             for item in node.items:
-                self.give_back(item)
+                self.relocate(item)
         else:
             for key, child in node.entries.items():
                 node.places[key] = self._origin(node.places[key], key)
-                self.give_back(child)
+                self.relocate(child)
 
-    def _origin(self, place: Place, text: str) -> Place:
+    def _origin(self, place: SourceLocation, text: str) -> SourceLocation:
         waiting = self._places.get((place, text))
         return waiting.popleft() if waiting else place
