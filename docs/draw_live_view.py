@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from maasflow import api
-from maasflow.cli.rehearsal import rehearsal
+from maasflow.cli.simulate import simulation
 from maasflow.cli.terminal import Terminal
 from maasflow.model.events import Looked, Recovering, Started
 from maasflow.report.live import RunProgress, Screen, frame, recovery_line
@@ -34,7 +34,7 @@ def liveliest_moment() -> Text:
     """The screen at the moment of the run that shows the most kinds of thing at once."""
     checked = api.check(ROOT / "pillar")
     events = []
-    with rehearsal(Terminal(), checked.fleet, str(ROOT / "scenario.yaml"), {}) as connection:
+    with simulation(Terminal(), checked.fleet, str(ROOT / "scenario.yaml"), {}) as connection:
         api.deploy(pillar=checked, on_event=events.append, **connection)
     progress = RunProgress(next(event for event in events if isinstance(event, Started)))
     above, moments = [], []

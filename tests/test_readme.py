@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from maasflow.cli.invocation import run
+from maasflow.cli.program import run
 from maasflow.sim import Simulator
 from tests.conftest import ROOT
 from tests.manual import example

@@ -1,10 +1,10 @@
-"""From a command's options to a call of the API, and from a run to its summary."""
+"""What the commands share: options to API keywords, the confirmation, a run's progress, and its reports."""
 
 from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,24 +12,25 @@ from typing import Any
 
 import click
 
-from maasflow.cli.report_files import ReportFiles
+from maasflow import api
+from maasflow.api.pillars import refuse_globs
+from maasflow.cli.simulate import simulation
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
-from maasflow.model.errors import BadPillar
+from maasflow.model.errors import BadInput, BadPillar, MaasflowError
 from maasflow.model.events import Event, Listener, Started
+from maasflow.model.plan import Loss
 from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
-from maasflow.report.files import KINDS
+from maasflow.report.files import KINDS, report_paths, write_reports
 from maasflow.report.json_output import result_document
-from maasflow.report.lines import Line
+from maasflow.report.lines import Line, Style
 from maasflow.report.log import RunLog
 from maasflow.report.summary import SIMULATION_NOTE, summary
-from maasflow.report.text import problem_lines
+from maasflow.report.text import loss_listing, problem_lines
 
 
 def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:
     """Load the pillar that the options name, and take those options out."""
-    from maasflow import api
-
     keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides") if name in options}
     return api.check(list(options.pop("pillar", ())) or (None if has_pillar else {}), **keywords)
 
@@ -67,36 +68,32 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
         yield arguments
         return
 
-    from maasflow.cli.rehearsal import rehearsal
-
     if "state_dir" in given:  # the command keeps a journal, but a rehearsal must not
         arguments.pop("state_dir", None)
         arguments["journal"] = False
-    with rehearsal(terminal, checked.fleet, scenario, arguments) as rehearsed:
-        yield rehearsed
+    with simulation(terminal, checked.fleet, scenario, arguments) as simulated:
+        yield simulated
 
 
 def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, Any], has_pillar: bool = True) -> int:
     """Show a run as it goes, and sum it up and report it however it ends. Gives the exit code."""
-    from maasflow.api.pillars import refuse_globs
-
     files = ReportFiles(terminal, given)
     options = {name: value for name, value in given.items() if name not in KINDS}
-    with files.whatever_happens(), api_arguments(terminal, options, has_pillar) as arguments:
+    with files.saved_on_error(), api_arguments(terminal, options, has_pillar) as arguments:
         if not has_pillar:
             refuse_globs(given["machines"])
         result, code = _watch(terminal, run, arguments)
-        if terminal.rehearsal:
-            result = _not_to_be_resumed(result)
+        if terminal.simulated:
+            result = _without_resume_advice(result)
         files.save(result)  # first, since the terminal may be gone
     lines = summary(result)
-    if terminal.rehearsal:
+    if terminal.simulated:
         lines.append(Line(SIMULATION_NOTE))
     terminal.answer(lines, result_document(result))
     return code
 
 
-def _not_to_be_resumed(result: Result) -> Result:
+def _without_resume_advice(result: Result) -> Result:
     """The result without the advice to carry on, since the simulator is gone with all that was done to it."""
     cut_off = {
         name: replace(machine, advice="A rehearsal keeps nothing: the same command starts afresh.")
@@ -131,3 +128,65 @@ def _once_started(terminal: Terminal) -> Iterator[Listener]:
 
     with ExitStack() as view:
         yield listen
+
+
+def require_names(what: str, given: Mapping[str, Any]) -> None:
+    """Refuse to wipe a whole pillar by default."""
+    if not given["machines"]:
+        raise click.UsageError(f"{what} wipes machines, so name them with --machine.", click.get_current_context())
+
+
+def confirmation(terminal: Terminal, yes: bool) -> Callable[[Sequence[Loss]], bool]:
+    """The API's `confirm`. It lists the losses even with --yes, so that a log shows them."""
+
+    def confirm(losses: Sequence[Loss]) -> bool:
+        terminal.tell(*loss_listing(losses))
+        if yes:
+            return True
+        # With standard error in a file, the answer would be given blind.
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise BadInput("There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.")
+        terminal.tell(Line('Type "yes" to go ahead:', Style.WARNING))
+        try:
+            return sys.stdin.readline().strip().lower() in ("y", "yes")
+        except (OSError, UnicodeError):
+            return False
+
+    return confirm
+
+
+_INPUTS = ("api_key_file", "ca_cert", "scenario")
+
+
+class ReportFiles:
+    """The reports that the options ask for. Raises BadInput if one could not be written."""
+
+    def __init__(self, terminal: Terminal, given: Mapping[str, Any]) -> None:
+        self._terminal = terminal
+        self._saved = False
+        inputs = filter(None, [*(given.get("pillar") or ["pillar"]), *map(given.get, _INPUTS)])
+        self._paths = report_paths(given, "--", inputs)
+
+    def save(self, result: Result) -> bool:
+        """Write each report, and say whether all could be."""
+        faults = write_reports(self._paths, result, self._terminal.simulated)
+        self._saved = True
+        self._terminal.tell(*(Line(f"Error: {fault}", Style.BAD, wraps=False) for fault in faults))
+        return not faults
+
+    @contextmanager
+    def saved_on_error(self) -> Iterator[None]:
+        """Report a run that ends with no result too, or yesterday's success would pass for today's."""
+        try:
+            yield
+        except BaseException as fault:
+            if not self._saved:
+                self.save(Result(error=_error_text(fault)))
+            raise
+
+
+def _error_text(fault: BaseException) -> str:
+    if isinstance(fault, MaasflowError):
+        return str(fault)
+    # Of anything else only the type: nobody has checked its text for secrets.
+    return "interrupted" if isinstance(fault, KeyboardInterrupt) else f"{type(fault).__name__}; see standard error"

@@ -15,11 +15,13 @@ from contextlib import contextmanager
 from typing import TextIO
 
 import click
+from rich.console import Console
 
-from maasflow.cli.hangups import Hangups
+from maasflow.cli.signals import Signals
 from maasflow.model.events import Event, Listener, Looked
 from maasflow.report.json_output import Document
 from maasflow.report.lines import Line, Style, stamped
+from maasflow.report.live import LiveView
 from maasflow.report.log import RunLog
 
 # Only our own loggers are ever shown: those of oauthlib and urllib3 hold secrets.
@@ -32,11 +34,11 @@ class Terminal(logging.Handler):
     def __init__(self, as_json: bool = False) -> None:
         super().__init__()
         self.as_json = as_json
-        self.rehearsal = False
+        self.simulated = False
         self.now: Callable[[], float] = time.time
         self._above_live_view: Callable[[Line], None] | None = None
         self._documented = False
-        self.hangups = Hangups()
+        self.signals = Signals()
 
     def __enter__(self) -> Terminal:
         for name in ("stdout", "stderr"):
@@ -67,7 +69,7 @@ class Terminal(logging.Handler):
         style = Style.WARNING if record.levelno >= logging.WARNING else Style.PLAIN
         (self._above_live_view or self.tell)(stamped(self.now(), record.getMessage(), style))
         if record.name == "maasflow.maas" and record.levelno >= logging.WARNING:  # no look ends during an outage
-            self.hangups.stop_if_lost(sys.stdout, sys.stderr)
+            self.signals.stop_if_lost(sys.stdout, sys.stderr)
 
     def tell(self, *lines: Line) -> None:
         """Show progress, a warning or an error."""
@@ -82,7 +84,7 @@ class Terminal(logging.Handler):
     def document(self, document: Document) -> None:
         """With --json, print the one document of this command."""
         if self.as_json and not self._documented:
-            text = json.dumps(document | {"simulated": True} if self.rehearsal else document, indent=2)
+            text = json.dumps(document | {"simulated": True} if self.simulated else document, indent=2)
             self._documented = True
             self._write(sys.stdout, f"{text}\n")
 
@@ -95,7 +97,7 @@ class Terminal(logging.Handler):
             stream.write(text)
             stream.flush()
         except OSError as error:
-            self.hangups.lose(stream, error.errno)
+            self.signals.lose(stream, error.errno)
             if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
                 self.tell(Line(f"Error: standard output cannot be written: {error.strerror}.", Style.BAD))
 
@@ -106,7 +108,7 @@ class Terminal(logging.Handler):
         def listen(event: Event) -> None:
             show(event)
             if isinstance(event, Looked):  # the loop's own event, which never comes in the middle of a write
-                self.hangups.stop_if_lost(sys.stdout, sys.stderr)
+                self.signals.stop_if_lost(sys.stdout, sys.stderr)
 
         with self._view() as show:
             yield listen
@@ -117,11 +119,7 @@ class Terminal(logging.Handler):
             yield RunLog(self.tell)
             return
 
-        from rich.console import Console
-
-        from maasflow.report.live import LiveView
-
-        with LiveView(Console(stderr=True), "Rehearsal" if self.rehearsal else "") as view:
+        with LiveView(Console(stderr=True), "Rehearsal" if self.simulated else "") as view:
             self._above_live_view = view.say
             try:
                 yield view

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 from maasflow.model.errors import BadInput, MaasflowError
 from maasflow.model.text import duration
 
-_LOOKS_IN_A_SILENCE = 4
+_POLLS_PER_SILENCE = 4
 
 
 class NotSent(MaasflowError):
@@ -45,19 +45,19 @@ class Master(Protocol):
     def now(self) -> float:
         """Seconds on a clock that never jumps."""
 
-    def call_roll(self) -> str:
+    def ping(self) -> str:
         """Ping the target."""
 
     def start(self, region: str) -> str:
         """Publish the work."""
 
-    def ask_after(self, region: str, job: str) -> str:
+    def find_job(self, region: str, job: str) -> str:
         """Ask a minion whether it is running a job. The reply is empty if not."""
 
     def listen(self) -> Reply | None:
         """The next return of any job, or None after a short while."""
 
-    def recall(self, region: str, job: str) -> Reply | None:
+    def cached_return(self, region: str, job: str) -> Reply | None:
         """A job's return, from the master's cache."""
 
 
@@ -72,7 +72,7 @@ def batch_size(batch: object, regions: int) -> int:
 
 
 @dataclass
-class _Watch:
+class _RunningJob:
     job: str
     asked: float
     unanswered: int = 0
@@ -89,27 +89,27 @@ class Dispatch:
         self._unheard = set(expected)
         self._known = set(expected)
         self._queue: list[str] = []
-        self._running: dict[str, _Watch] = {}
+        self._running: dict[str, _RunningJob] = {}
         self._questions: dict[str, str] = {}  # the region that each was put to
 
     def __iter__(self) -> Iterator[Reply | Lost]:
         # Only a minion that answers gets the work: it alone knows whether a grain or pillar target means it.
-        roll_call = self._master.call_roll()
+        ping_job = self._master.ping()
         closes = self._master.now() + self._silence
         while self._unheard or self._queue or self._running:
             yield from self._start()
             reply = self._master.listen()
-            if reply and reply.job == roll_call:
-                self._enrol(reply.region)
+            if reply and reply.job == ping_job:
+                self._enqueue(reply.region)
             elif reply:
-                yield from self._hear(reply)
+                yield from self._on_reply(reply)
             if self._master.now() > closes:
                 why = f"Its minion did not answer within {duration(self._silence)}, so nothing was started there."
                 yield from (Lost(region, why) for region in sorted(self._unheard))
                 self._unheard.clear()
-            yield from self._look()
+            yield from self._poll()
 
-    def _enrol(self, region: str) -> None:
+    def _enqueue(self, region: str) -> None:
         if region in self._unheard or region not in self._known:
             self._queue.append(region)
         self._known.add(region)
@@ -123,9 +123,9 @@ class Dispatch:
             except NotSent as fault:
                 yield Lost(region, f"{fault} The job may have started all the same.")
             else:
-                self._running[region] = _Watch(job, asked=self._master.now())
+                self._running[region] = _RunningJob(job, asked=self._master.now())
 
-    def _hear(self, reply: Reply) -> Iterator[Reply]:
+    def _on_reply(self, reply: Reply) -> Iterator[Reply]:
         if not (watch := self._running.get(reply.region)):
             return
         if reply.job == watch.job:
@@ -136,21 +136,21 @@ class Dispatch:
             if not watch.is_gone:
                 watch.unanswered = 0
 
-    def _look(self) -> Iterator[Reply | Lost]:
+    def _poll(self) -> Iterator[Reply | Lost]:
         for region, watch in list(self._running.items()):
-            if self._master.now() - watch.asked < self._silence / _LOOKS_IN_A_SILENCE:
+            if self._master.now() - watch.asked < self._silence / _POLLS_PER_SILENCE:
                 continue
             # Looks are counted, not seconds: a stall on our own side must not pass for the minion's silence.
-            if watch.unanswered == _LOOKS_IN_A_SILENCE:
+            if watch.unanswered == _POLLS_PER_SILENCE:
                 del self._running[region]
-                yield self._master.recall(region, watch.job) or Lost(region, self._why_lost(watch))
+                yield self._master.cached_return(region, watch.job) or Lost(region, self._why_lost(watch))
             else:
                 watch.asked = self._master.now()
                 watch.unanswered += 1
                 with suppress(NotSent):
-                    self._questions[self._master.ask_after(region, watch.job)] = region
+                    self._questions[self._master.find_job(region, watch.job)] = region
 
-    def _why_lost(self, watch: _Watch) -> str:
+    def _why_lost(self, watch: _RunningJob) -> str:
         if watch.is_gone:
             return f"Job {watch.job} ended with no result; its minion may have restarted. Run again to carry on."
         return (

@@ -61,7 +61,7 @@ class SaltMaster:
         """Seconds on a clock that never jumps."""
         return time.monotonic()
 
-    def call_roll(self) -> str:
+    def ping(self) -> str:
         """Ping the target."""
         return self._publish(*self._target, "test.ping")
 
@@ -69,7 +69,7 @@ class SaltMaster:
         """Publish the work."""
         return self._publish([region], "list", "maas.deploy", kwarg=dict(self._arguments))
 
-    def ask_after(self, region: str, job: str) -> str:
+    def find_job(self, region: str, job: str) -> str:
         """Ask a minion whether it is running a job."""
         return self._publish([region], "list", "saltutil.find_job", arg=[job])
 
@@ -80,7 +80,7 @@ class SaltMaster:
             return Reply(match[2], match[1], event["data"]["return"])
         return None
 
-    def recall(self, region: str, job: str) -> Reply | None:
+    def cached_return(self, region: str, job: str) -> Reply | None:
         """A job's return, from the master's cache."""
         try:
             return Reply(region, job, self._client.get_cache_returns(job)[region]["ret"])

@@ -24,7 +24,7 @@ from maasflow.sls.arguments import DEPLOYING, SETTINGS, refuse_unknown, typed
 _log = logging.getLogger("maasflow.salt")
 
 _OWN = ("batch", "silence", "test", *KINDS)
-_ONE_REGIONS = ("url", "api_key")
+_PER_REGION = ("url", "api_key")
 
 #: Given the arguments for the minions, the master that will send them.
 Connect = Callable[[Mapping[str, Any]], SaltMaster]
@@ -64,7 +64,7 @@ def region_result(end: Reply | Lost) -> Result:
 
 
 def _ends(connect: Connect, given: Mapping[str, Any]) -> Iterator[Reply | Lost]:
-    for name in _ONE_REGIONS:
+    for name in _PER_REGION:
         if name in given:
             raise BadInput(f"{name} belongs to one region: put it under maasflow in that minion's pillar.")
     refuse_unknown(given, (*_OWN, *DEPLOYING, *SETTINGS), "an argument of this runner")
@@ -76,9 +76,9 @@ def _ends(connect: Connect, given: Mapping[str, Any]) -> Iterator[Reply | Lost]:
         raise BadInput("silence: a minion needs a second or more to answer.")
     arguments = {name: value for name, value in given.items() if name not in _OWN}
     with connect(arguments | {"test": given["test"], "details": True}) as master:
-        minions, strangers = master.matched()
+        minions, unknown = master.matched()
         at_once = batch_size(given.get("batch"), len(minions))
-        yield from (Lost(name, "The master has no accepted key of that name.") for name in strangers)
+        yield from (Lost(name, "The master has no accepted key of that name.") for name in unknown)
         yield from Dispatch(master, minions, at_once, silence)
 
 

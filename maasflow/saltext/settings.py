@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from maasflow.model.errors import BadInput
-from maasflow.sls.arguments import SETTINGS, left_open, refuse_unknown, typed
+from maasflow.sls.arguments import SETTINGS, refuse_unknown, typed, unset_settings
 
 #: Salt's `config.get`. On Salt 3008 `pillar.get` masks what it returns, and this does not.
 Config = Callable[..., Any]
@@ -24,7 +24,7 @@ def connection(config: Config) -> dict[str, Any]:
         if not isinstance(section, Mapping):
             raise BadInput(f"In the minion's {place}, maasflow must be a mapping of: {', '.join(SETTINGS)}.")
         refuse_unknown(section, SETTINGS, f"a setting under maasflow in the minion's {place}")
-        for name in left_open(settings, [name for name, value in section.items() if value is not None]):
+        for name in unset_settings(settings, [name for name, value in section.items() if value is not None]):
             # Salt resolves an sdb:// value only when it is asked for by itself.
             settings[name] = typed(name, config(f"maasflow:{name}", **only_there))
     return settings

@@ -24,7 +24,9 @@ _SWITCHES = ("insecure", "test", "details")
 _SWITCH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
-def understood(context: Context, kwargs: Mapping[str, Any], own: Collection[str]) -> tuple[Context, dict[str, Any]]:
+def parse_arguments(
+    context: Context, kwargs: Mapping[str, Any], own: Collection[str]
+) -> tuple[Context, dict[str, Any]]:
     """The context with the call's settings and a valid pillar in it, and those of the `own` arguments that it gives."""
     given = {name: value for name, value in kwargs.items() if not str(name).startswith("__")}  # those are Salt's
     refuse_unknown(given, (*own, *SETTINGS, "test"), "an argument of this function")
@@ -38,7 +40,7 @@ def understood(context: Context, kwargs: Mapping[str, Any], own: Collection[str]
     context = replace(
         context,
         pillar=pillar,
-        connection={name: context.connection[name] for name in left_open(settings, context.connection)} | settings,
+        connection={name: context.connection[name] for name in unset_settings(settings, context.connection)} | settings,
         test=context.test or given.get("test", False),
     )
     return context, {name: value for name, value in given.items() if name in own}
@@ -52,7 +54,7 @@ def valid_pillar(context: Context) -> Checked:
     return checked
 
 
-def left_open(nearer: Collection[str], names: Collection[str]) -> list[str]:
+def unset_settings(nearer: Collection[str], names: Collection[str]) -> list[str]:
     """Those of `names` that a nearer place has not settled. The key has three forms, and any of them settles all."""
     settled = {*nearer, *(() if set(nearer).isdisjoint(_KEY_SOURCES) else _KEY_SOURCES)}
     return [name for name in names if name not in settled]

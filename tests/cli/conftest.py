@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from maasflow.cli.invocation import run
+from maasflow.cli.program import run
 
 PILLAR = """\
 maas:

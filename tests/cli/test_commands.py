@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from maasflow.cli.group import group
-from maasflow.cli.overview import COMMANDS
-from maasflow.cli.rehearsal import simulator
+from maasflow.cli.program import group
+from maasflow.cli.simulate import simulator
 from tests.conftest import ROOT
 from tests.manual import example
 
@@ -22,7 +21,7 @@ def test_the_manuals_examples_work(maasflow):
     assert {line: maasflow(*shlex.split(line)).code for line in lines} == dict.fromkeys(lines, 0)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", group.commands)
 def test_the_manual_names_every_command_and_option(name):
     options = [max(option.opts, key=len) for option in group.get_command(None, name).params]
 

@@ -1,4 +1,4 @@
-"""What only a real process shows: signals, terminals, locales and what gets imported."""
+"""What only a real process shows: signals, terminals and locales."""
 
 import contextlib
 import json
@@ -13,27 +13,10 @@ import pytest
 from maasflow import __version__
 
 
-@pytest.mark.parametrize(
-    ("arguments", "spared"),
-    [("--help", {"maasflow.model", "click", "typing", "logging"}), ("check", {"requests", "werkzeug", "rich"})],
-)
-def test_a_command_loads_only_what_it_needs(start, pillar, arguments, spared):
-    program = start(arguments, python=("-X", "importtime"))
-    imported = {row.split("|")[-1].strip() for row in program.communicate()[1].splitlines()}
+def test_the_help_lists_the_commands_in_the_order_of_use(start):
+    listed = re.findall(r"^  ([a-z-]+)  +[A-Z]", start("--help").communicate()[0].partition("Commands:")[2], re.M)
 
-    assert program.returncode == 0
-    assert "maasflow.cli" in imported
-    assert not spared & imported
-
-
-@pytest.mark.parametrize("columns", ["60", "79", "80", "200"])
-def test_the_quick_help_is_the_page_that_click_prints(start, maasflow, monkeypatch, columns):
-    monkeypatch.setenv("COLUMNS", columns)
-
-    program = start("--help")
-
-    assert program.communicate() == (maasflow("--help").out, "")
-    assert program.returncode == 0
+    assert listed[:7] == ["init", "login", "import", "export", "check", "plan", "deploy"]
 
 
 def test_help_into_a_closed_pipe_ends_quietly(start):

@@ -166,7 +166,7 @@ def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, pillar,
     def press_ctrl_c(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("maasflow.cli.hangups.Hangups.stop_if_lost", press_ctrl_c)
+    monkeypatch.setattr("maasflow.cli.signals.Signals.stop_if_lost", press_ctrl_c)
 
     ended = maasflow("deploy", "--simulate")
 

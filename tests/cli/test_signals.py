@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from maasflow.cli.hangups import Hangups
+from maasflow.cli.signals import Signals
 from maasflow.model.result import Interrupted
 from tests.harness import Lab
 
@@ -105,7 +105,7 @@ def test_an_answer_that_cannot_be_written_is_an_error(pillar, start):
 
 
 def test_a_signal_whose_exception_was_dropped_still_ends_the_run_at_the_next_look():
-    hangups = Hangups()
+    hangups = Signals()
     with hangups.catching_signals(), pytest.raises(Interrupted):
         signal.raise_signal(signal.SIGTERM)
 

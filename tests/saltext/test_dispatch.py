@@ -45,7 +45,7 @@ class Master:
     def now(self):
         return self.clock
 
-    def call_roll(self):
+    def ping(self):
         for region in self.minions:
             self._reply(0, region, "roll", True)
         return "roll"
@@ -55,7 +55,7 @@ class Master:
         minion = self.minions[region]
         return self._reply(math.inf if minion.unheard else minion.takes, region, f"job-{region}", "done")
 
-    def ask_after(self, region, job):
+    def find_job(self, region, job):
         minion = self.minions[region]
         has_it = self.clock < min(minion.forgets, self.started[region] + minion.takes)
         return self._reply(1, region, next(self._jobs), {"jid": job} if has_it else {})
@@ -68,7 +68,7 @@ class Master:
         assert self.clock < 100_000
         return None
 
-    def recall(self, region, job):
+    def cached_return(self, region, job):
         return Reply(region, job, "cached") if self.minions[region].unheard else None
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import maasflow
-from maasflow.cli.invocation import run
+from maasflow.cli.program import run
 from maasflow.pillar.files import sls_name
 from maasflow.sim import Simulator
 from tests.conftest import ROOT

@@ -4,7 +4,7 @@ import json
 
 from maasflow.sls.context import Context
 from maasflow.sls.functions import FUNCTIONS
-from maasflow.sls.native import STATES
+from maasflow.sls.states import STATES
 
 
 def context_of(lab, test=False):

@@ -1,1 +1,1 @@
-"""One module for each command. Each imports what is slow to load only once it runs."""
+"""The commands. `program.py` lists them."""

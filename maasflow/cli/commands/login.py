@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from maasflow import api
 from maasflow.cli import options
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
@@ -19,7 +20,11 @@ from maasflow.report.lines import Line, Style
 _LONGEST_LINE = 1 << 16  # bytes; more than the longest password that the API takes
 
 
-@click.command("login", context_settings={"allow_extra_args": True})
+@click.command(
+    "login",
+    short_help="Trade a user name and password for an API key, and store it.",
+    context_settings={"allow_extra_args": True},
+)
 @options.together(
     click.option("--url", metavar="URL", help="MAAS's address. Default: the profile's, or $MAAS_API_URL"),
     click.option("--username", metavar="NAME", help="Who logs in. On a terminal it is asked for."),
@@ -28,14 +33,12 @@ _LONGEST_LINE = 1 << 16  # bytes; more than the longest password that the API ta
     options.tls,
     options.output,
 )
-def command(terminal: Terminal, /, username: str | None, password_stdin: bool, **given: Any) -> None:
+def login(terminal: Terminal, /, username: str | None, password_stdin: bool, **given: Any) -> None:
     """Trade a user name and a password for an API key, and store it for you alone in ~/.maas.db.
 
     The login becomes the default profile, so other commands need no URL or key. python-libmaas can use it too.
     The password is asked for, and is not stored.
     """
-    from maasflow import api
-
     context = click.get_current_context()
     if context.args:  # click's own message would repeat them, and one may be the password
         raise click.UsageError(

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from maasflow import api
 from maasflow.cli import options
-from maasflow.cli.report_files import ReportFiles
+from maasflow.cli.runs import ReportFiles
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 from maasflow.report.files import KINDS
@@ -17,19 +18,17 @@ from maasflow.report.lines import Line, local_time
 from maasflow.report.summary import summary
 
 
-@click.command("report")
+@click.command("report", short_help="Show the latest run again, or which machines keep failing.")
 @click.option("--history", is_flag=True, help="Show which machines were in trouble, over all the runs on record.")
 @click.option(
     "--url", multiple=True, metavar="URL", help="Whose journal to read. Default: $MAAS_API_URL, else the newest"
 )
 @options.together(options.journal, options.reports, options.output)
-def command(terminal: Terminal, /, history: bool, url: tuple[str, ...], state_dir: str | None, **given: Any) -> int:
+def report(terminal: Terminal, /, history: bool, url: tuple[str, ...], state_dir: str | None, **given: Any) -> int:
     """Show the latest run again, from the journal. MAAS is not asked.
 
     Exits 0 if every machine of that run reached the goal, else 1.
     """
-    from maasflow import api
-
     if history:
         if any(given[kind] is not None for kind in KINDS):
             raise BadInput("--junit and --html describe one run: leave out --history, or use --json with it.")

@@ -9,21 +9,20 @@ from contextlib import ExitStack
 import click
 
 from maasflow.cli import options
+from maasflow.cli.simulate import simulator
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 
 
-@click.command("sim")
+@click.command("sim", short_help="Serve a simulated MAAS.")
 @click.option("--scenario", type=options.PATH, metavar="FILE", help="What MAAS holds, and how each box behaves.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
 @click.pass_obj
-def command(terminal: Terminal, /, scenario: str | None, port: int) -> None:
+def sim(terminal: Terminal, /, scenario: str | None, port: int) -> None:
     """Serve a simulated MAAS on loopback, on the real clock, until it is stopped.
 
     It prints one line of JSON, with its URL and the API key of the user admin.
     """
-    from maasflow.cli.rehearsal import simulator
-
     maas = simulator(scenario)
     with ExitStack() as stack:
         try:
@@ -34,4 +33,4 @@ def command(terminal: Terminal, /, scenario: str | None, port: int) -> None:
         while True:
             # In short sleeps: a signal that comes just before an endless one would never be seen.
             time.sleep(0.5)
-            terminal.hangups.stop_if_lost()
+            terminal.signals.stop_if_lost()

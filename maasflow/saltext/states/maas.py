@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from maasflow.saltext.minion import run_state
-from maasflow.sls.native import STATES
+from maasflow.sls.states import STATES
 
 if TYPE_CHECKING:  # Salt's loader sets these
     __salt__: dict[str, Callable[..., Any]] = {}

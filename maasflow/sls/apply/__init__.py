@@ -4,7 +4,7 @@ The stages, each in its own file: `render`, `compile` (with `module_run`), `tria
 in turn; then `run`.
 """
 
-from maasflow.sls.apply.program import Program, load
+from maasflow.sls.apply.loader import Program, load
 from maasflow.sls.apply.run import run
 
 __all__ = ["Program", "load", "run"]

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar.nodes import MappingNode, Node, Scalar, SequenceNode, SourceError, SourceLocation, is_null
-from maasflow.sls.apply.catalogue import STATES
 from maasflow.sls.apply.module_run import calls_of
 from maasflow.sls.apply.order import LAST
-from maasflow.sls.apply.render import USE_SALT, Faults, Sls
+from maasflow.sls.apply.registry import STATES
+from maasflow.sls.apply.render import USE_SALT, Problems, Sls
 from maasflow.sls.apply.state import MODULE_RUN, Call, Requisite, State, value_of
 
 _REQUISITES = ("listen", "onchanges", "onfail", "prereq", "require", "use", "watch")
@@ -23,7 +23,7 @@ _SALTS = frozenset(
 ).difference(_OURS)
 
 
-def states_of(files: Sequence[Sls], faults: Faults) -> list[State]:
+def states_of(files: Sequence[Sls], faults: Problems) -> list[State]:
     """The states in the order of their definition."""
     defined: dict[str, list[State]] = {}
     for file in files:

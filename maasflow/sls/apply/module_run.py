@@ -7,7 +7,7 @@ from typing import Any
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar.nodes import MappingNode, SequenceNode, SourceError, SourceLocation, is_null
-from maasflow.sls.apply.catalogue import FUNCTIONS, own_arguments
+from maasflow.sls.apply.registry import FUNCTIONS, own_arguments
 from maasflow.sls.apply.render import USE_SALT
 from maasflow.sls.apply.state import Call, value_of
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar.nodes import SourceError, SourceLocation
-from maasflow.sls.apply.render import Faults
+from maasflow.sls.apply.render import Problems
 from maasflow.sls.apply.state import LOGIN, Requisite, State
 
 #: Each state in its turn, with those that it requires.
@@ -21,7 +21,7 @@ LAST = 10**12
 _FIRST_DEFINED = 10_000
 
 
-def in_order(defined: Sequence[State], files: Collection[str], faults: Faults) -> Sequenced:
+def in_order(defined: Sequence[State], files: Collection[str], faults: Problems) -> Sequenced:
     """The order of these states, which come from these SLS files."""
     states = _ranked(defined)
     index = _Index(states, files)

@@ -21,7 +21,7 @@ USE_SALT = "Apply this file with Salt."
 _EXPECTED = 'An SLS file holds state IDs, each with a function such as "module.run:" indented under it.'
 
 
-class Faults:
+class Problems:
     """What is wrong with the files so far."""
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ class Sls:
     tree: MappingNode = field(repr=False)
 
 
-def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, faults: Faults) -> list[Sls]:
+def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, faults: Problems) -> list[Sls]:
     """Each file once, after those that it includes: Salt's order of definition."""
     files: list[Sls] = []
     seen: set[str] = set()

@@ -15,9 +15,9 @@ from maasflow.model.events import Listener
 from maasflow.model.region_secrets import secrets_in
 from maasflow.model.result import Interrupted
 from maasflow.model.secret import MASK
-from maasflow.sls.apply.catalogue import FUNCTIONS, STATES, own_arguments
+from maasflow.sls.apply.loader import Program
 from maasflow.sls.apply.module_run import outcome_of
-from maasflow.sls.apply.program import Program
+from maasflow.sls.apply.registry import FUNCTIONS, STATES, own_arguments
 from maasflow.sls.apply.state import MODULE_RUN, Call, State
 from maasflow.sls.arguments import SETTINGS
 from maasflow.sls.context import Context
@@ -29,9 +29,9 @@ _NOT_NEEDED = "Not needed: maasflow finds its own credentials."
 _ASKS_ANY_URL = "maasng.wait_for_http_code"
 
 
-def run(program: Program, context: Context, watch: Watch, rehearsal: bool = False) -> Applied:
+def run(program: Program, context: Context, watch: Watch, simulated: bool = False) -> Applied:
     """As in Salt, a failure holds up only the states that require it. A rehearsal lets no state choose its MAAS."""
-    runner = _Runner(replace(context, lowstate=[state.low for state in program.states]), watch, rehearsal)
+    runner = _Runner(replace(context, lowstate=[state.low for state in program.states]), watch, simulated)
     error, exit_code = None, 0
     try:
         for state, required in program.states.items():
@@ -50,8 +50,8 @@ def run(program: Program, context: Context, watch: Watch, rehearsal: bool = Fals
 
 
 class _Runner:
-    def __init__(self, context: Context, watch: Watch, rehearsal: bool) -> None:
-        self._context, self._watch, self._rehearsal = context, watch, rehearsal
+    def __init__(self, context: Context, watch: Watch, simulated: bool) -> None:
+        self._context, self._watch, self._simulated = context, watch, simulated
         clock = context.connection.get("clock")
         self._now: Callable[[], float] = clock.now if clock else time.monotonic
         self.results: dict[State, StateResult] = {}
@@ -62,7 +62,7 @@ class _Runner:
         if self._context.test and state.function == MODULE_RUN:
             return False
         return any(
-            call.function != _ASKS_ANY_URL and (self._rehearsal or not _settings_in(call)) for call in state.calls
+            call.function != _ASKS_ANY_URL and (self._simulated or not _settings_in(call)) for call in state.calls
         )
 
     def _reach_maas(self) -> None:
@@ -80,7 +80,7 @@ class _Runner:
         try:
             returned = self._outcome(state)
         except KeyboardInterrupt:
-            outlook = "A rehearsal keeps nothing." if self._rehearsal else "The same command carries on."
+            outlook = "A rehearsal keeps nothing." if self._simulated else "The same command carries on."
             self._note(state, began, False, f"Interrupted. {outlook}")
             raise
         self._note(state, began, returned["result"], returned["comment"], returned.get("changes"))
@@ -96,9 +96,9 @@ class _Runner:
         return returned
 
     def _perform(self, table: Mapping[str, Callable[..., Any]], state: State, call: Call) -> Any:
-        if self._rehearsal and call.function == _ASKS_ANY_URL:
+        if self._simulated and call.function == _ASKS_ANY_URL:
             return {"result": True, "comment": "Not asked: a rehearsal reaches nothing real."}
-        ignored = _settings_in(call) if self._rehearsal else ()
+        ignored = _settings_in(call) if self._simulated else ()
         kwargs = {key: value for key, value in call.kwargs.items() if key not in ignored}
         with self._watch(f"{_masked(state.id)}: {call.function}") as listener:
             context = replace(self._context, on_event=listener, on_error=self._note_error)

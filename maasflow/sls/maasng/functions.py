@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import requests
+
 from maasflow import api
 from maasflow.api.holdings import held
 from maasflow.model.errors import BadInput, MaasflowError
@@ -20,8 +22,6 @@ _PATIENCE, _PAUSE = 120.0, 5.0
 
 def wait_for_http_code(context: Context, /, url: Any = None, expected: Any = None) -> Return:
     """Ask a URL until it gives an expected status. No key is sent: this runs before MAAS has an admin."""
-    import requests  # slow to import, and Salt loads this module for every call
-
     codes = names_in([expected]) or ["200"]
     if not (isinstance(url, str) and url.lower().startswith(("http://", "https://"))):
         raise BadInput("url: write the address to wait for, such as http://localhost:5240/MAAS.")

@@ -10,7 +10,7 @@ from maasflow import api
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, MaasflowError
 from maasflow.pillar.minion import Minion
-from maasflow.sls.arguments import understood, valid_pillar
+from maasflow.sls.arguments import parse_arguments, valid_pillar
 from maasflow.sls.context import Context
 from maasflow.sls.returns import Return, state_return
 
@@ -30,7 +30,7 @@ class State:
         try:
             own = (*self.required, *self.optional)
             # A boot source's url must never be taken for MAAS's, or the key would be sent there.
-            context, _ = understood(context, {key: None if key in own else kwargs[key] for key in kwargs}, own)
+            context, _ = parse_arguments(context, {key: None if key in own else kwargs[key] for key in kwargs}, own)
             return self.converge(context, self.arguments({**kwargs, "name": name}))
         except MaasflowError as error:
             return state_return(name, context.caught(error))

@@ -9,7 +9,7 @@ from typing import Any
 
 from maasflow import api
 from maasflow.model.errors import BadInput, MaasflowError, did_you_mean
-from maasflow.sls.arguments import DEPLOYING, SELECTION, WAITING, names_in, understood, valid_pillar
+from maasflow.sls.arguments import DEPLOYING, SELECTION, WAITING, names_in, parse_arguments, valid_pillar
 from maasflow.sls.context import Context
 from maasflow.sls.returns import Return, converged, state_return
 
@@ -43,7 +43,7 @@ def deployed(context: Context, name: str, /, **kwargs: Any) -> Return:
 def region_configured(context: Context, name: str, /, **kwargs: Any) -> Return:
     """The region, or the given sections of it, is as the pillar says."""
     kwargs["sections"] = names_in([kwargs.get("sections")])
-    context, given = understood(context, kwargs, ("sections", "timeout"))
+    context, given = parse_arguments(context, kwargs, ("sections", "timeout"))
     shared = {"pillar": context.pillar, "sections": given.get("sections"), **context.without_journal}
     return converged(
         context,
@@ -57,7 +57,7 @@ def _with_subject(context: Context, name: str, kwargs: Return, own: Collection[s
     """In Salt a state's name is its subject, so `kvm01: maas.deployed` must not deploy the whole pillar."""
     if "machines" not in kwargs and (named := _machines_named(context, name)):
         kwargs = kwargs | {"machines": named}
-    return understood(context, kwargs, own)
+    return parse_arguments(context, kwargs, own)
 
 
 def _machines_named(context: Context, name: object) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from maasflow.api import check
-from maasflow.cli.stand_in import scenario_for
+from maasflow.cli.simulate import scenario_for
 from maasflow.sim import Simulator
 
 RACK = """\

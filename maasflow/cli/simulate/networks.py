@@ -39,7 +39,7 @@ def _around(addresses: list[str]) -> IPv4Network | IPv6Network:
     return network
 
 
-class _Survey:
+class _NetworkCollector:
     """Walks the pillar, and notes each VLAN and subnet that nothing in it creates."""
 
     def __init__(self, region: RegionSpec) -> None:
@@ -155,17 +155,17 @@ class _Survey:
 
 def networks_for(fleet: Fleet, held: tuple[str, ...]) -> dict[str, Any]:
     """The scenario's `networks` for a pillar, beside the subnets that are `held` on the boot VLAN."""
-    survey, spare = _Survey(fleet.region), _SPARE.subnets(new_prefix=18)
+    collector, spare = _NetworkCollector(fleet.region), _SPARE.subnets(new_prefix=18)
     for spec in fleet.machines.values():
-        survey.machine(spec.interfaces)
+        collector.machine(spec.interfaces)
     for device in fleet.region.devices:
-        survey.link(LinkSpec(LinkMode.LINK_UP, device.subnet, device.ip, device.gateway), _BOOT)
+        collector.link(LinkSpec(LinkMode.LINK_UP, device.subnet, device.ip, device.gateway), _BOOT)
     for snippet in fleet.region.snippets:
-        survey.link(LinkSpec(LinkMode.LINK_UP, snippet.subnet), _BOOT)
-    survey.settle(held, spare)
-    vlans = [{"fabric": fabric, "vid": vid, **details} for (fabric, vid), details in survey.vlans.items()]
-    site: dict[str, Any] = {"networks": vlans + [{"cidr": cidr, **one} for cidr, one in survey.subnets.items()]}
-    usual = survey.subnets.get(DEFAULT_SUBNET)
-    if survey.declared.get(DEFAULT_SUBNET, usual and (usual["fabric"], usual["vid"])) not in (None, _BOOT):
+        collector.link(LinkSpec(LinkMode.LINK_UP, snippet.subnet), _BOOT)
+    collector.settle(held, spare)
+    vlans = [{"fabric": fabric, "vid": vid, **details} for (fabric, vid), details in collector.vlans.items()]
+    site: dict[str, Any] = {"networks": vlans + [{"cidr": cidr, **one} for cidr, one in collector.subnets.items()]}
+    usual = collector.subnets.get(DEFAULT_SUBNET)
+    if collector.declared.get(DEFAULT_SUBNET, usual and (usual["fabric"], usual["vid"])) not in (None, _BOOT):
         site["subnets"] = [str(next(spare))]  # the pillar has another use for the subnet that machines boot from
     return site

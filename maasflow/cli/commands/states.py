@@ -1,4 +1,4 @@
-"""`maasflow apply`."""
+"""The commands for SLS files: apply and states-dir."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+import maasflow
 from maasflow.cli import options
-from maasflow.cli.commands.states_dir import states_folder
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
 from maasflow.model.events import Event, Listener, Started
@@ -20,9 +20,11 @@ from maasflow.report.log import RunLog
 from maasflow.report.states import state_lines, states_document
 from maasflow.report.summary import SIMULATION_NOTE
 from maasflow.report.text import problem_lines
+from maasflow.sls import Context
+from maasflow.sls.apply import load, run
 
 
-@click.command("apply")
+@click.command("apply", short_help="Run SLS files without Salt. Their states can erase disks.")
 @click.argument("states", metavar="STATE...", nargs=-1, required=True)
 @click.option(
     "--states",
@@ -34,21 +36,19 @@ from maasflow.report.text import problem_lines
 )
 @click.option("--test", is_flag=True, help="Say what would be done, and send no write.")
 @options.together(options.pillar, options.connection, options.journal, options.output)
-def command(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ...], test: bool, **given: Any) -> int:
+def apply(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ...], test: bool, **given: Any) -> int:
     """Run SLS files, such as maas.machines.wait_for_ready, without Salt.
 
     Their states can erase disks. Every file is rendered and checked first: with a state type, a function or a
     keyword that only Salt has, nothing runs. Commas between names work.
     """
-    from maasflow.sls import Context, apply
-
     with api_arguments(terminal, given) as connection:
         pillar = connection.pop("pillar")
-        program = apply.load(states, [*map(Path, roots), states_folder()], pillar, test)
+        program = load(states, [*map(Path, roots), states_folder()], pillar, test)
         terminal.tell(*problem_lines(warnings=program.warnings))
-        applied = apply.run(program, Context(pillar, connection, test), partial(_watch, terminal), terminal.rehearsal)
+        applied = run(program, Context(pillar, connection, test), partial(_watch, terminal), terminal.simulated)
     lines = state_lines(applied)
-    if terminal.rehearsal:
+    if terminal.simulated:
         lines.append(Line(SIMULATION_NOTE))
     terminal.answer(lines, states_document(applied))
     return applied.exit_code
@@ -68,3 +68,15 @@ def _watch(terminal: Terminal, title: str) -> Iterator[Listener]:
             shown[-1](event)
 
         yield listen
+
+
+@click.command("states-dir", short_help="Print the folder of SLS files, for Salt's file_roots.")
+def states_dir() -> None:
+    """Print the folder that holds the SLS files, for Salt's file_roots."""
+    click.echo(states_folder())
+
+
+def states_folder() -> Path:
+    """Our file root. A wheel carries it inside the package; a checkout has it beside that."""
+    package = Path(maasflow.__file__).parent
+    return package / "states" if (package / "states").is_dir() else package.parent / "states"

@@ -14,12 +14,11 @@ from typing import TextIO
 
 from maasflow.model.result import Interrupted
 
-SIGHUP, SIGPIPE = 1, 13  # by number, since Windows has neither
-_SECONDS_TO_WIND_UP = 1.0
+_SECONDS_TO_FINISH = 1.0
 
 
-class Hangups:
-    """Turns each of them into one `Interrupted`, and lets the command wind up in peace."""
+class Signals:
+    """Turns each of them into one `Interrupted`, and then lets the command write its summary and reports."""
 
     def __init__(self) -> None:
         #: The signal that stands for the first stream that was lost.
@@ -31,10 +30,8 @@ class Hangups:
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
         """Have SIGINT, SIGTERM and SIGHUP interrupt the block. An ignored SIGHUP, as under nohup, stays ignored."""
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if hasattr(signal, "SIGHUP"):
-            self._nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-            numbers += [] if self._nohup else [signal.SIGHUP]
+        self._nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        numbers = [signal.SIGINT, signal.SIGTERM, *([] if self._nohup else [signal.SIGHUP])]
         before = {number: signal.signal(number, lambda number, _: self._stop(number)) for number in numbers}
         try:
             yield
@@ -44,22 +41,22 @@ class Hangups:
 
     def _stop(self, number: int) -> None:
         # `timeout`, `make` and shells pass on a signal that we also get directly. The echo must not cut off the
-        # summary and the reports: only somebody who insists may do that.
+        # summary and the reports: only a later signal may do that.
         now = time.monotonic()
         if self._stopped_at is None or (
-            number not in (SIGHUP, SIGPIPE) and now - self._stopped_at > _SECONDS_TO_WIND_UP
+            number not in (signal.SIGHUP, signal.SIGPIPE) and now - self._stopped_at > _SECONDS_TO_FINISH
         ):
             self._stopped_at, self._signal = now, number
             raise Interrupted(number)
 
     def lose(self, stream: TextIO, error: int | None) -> None:
-        """Give up a stream that failed with this errno. Whatever is written to it from now on goes nowhere."""
+        """Redirect a stream that failed with this errno to /dev/null."""
         with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), stream.fileno())
         if error != errno.EIO:
-            self.lost = self.lost or SIGPIPE
+            self.lost = self.lost or signal.SIGPIPE
         elif not self._nohup:
-            self.lost = self.lost or SIGHUP
+            self.lost = self.lost or signal.SIGHUP
 
     def stop_if_lost(self, *streams: TextIO) -> None:
         """Raise `Interrupted` if nobody is at the other end of a stream, even of one that is not being written to.
@@ -83,5 +80,5 @@ def _hung_up(stream: TextIO) -> int | None:
         if not any(events & (select.POLLERR | select.POLLHUP) for _, events in watcher.poll(0)):
             return None
         return errno.EIO if stat.S_ISCHR(os.fstat(stream.fileno()).st_mode) else errno.EPIPE
-    except (AttributeError, OSError, TypeError, ValueError):  # no poll on this system, or no file behind the stream
+    except (OSError, TypeError, ValueError):  # no file behind the stream
         return None

@@ -6,11 +6,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from maasflow.sls import functions, maasng, native
+from maasflow.sls import functions, maasng, states
 from maasflow.sls.maasng.state import State
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {**functions.FUNCTIONS, **maasng.FUNCTIONS}
-STATES: dict[str, Callable[..., Any]] = {**native.STATES, **maasng.STATES}
+STATES: dict[str, Callable[..., Any]] = {**states.STATES, **maasng.STATES}
 
 
 def own_arguments(name: str) -> list[str]:

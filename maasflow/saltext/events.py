@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from maasflow.model.events import Changed, Event, Recovering
-from maasflow.sls.wire import plain
+from maasflow.sls.returns import plain
 
 _log = logging.getLogger("maasflow.salt")
 
 #: Seconds that the end of a run waits for a bus that takes nothing.
-_PATIENCE = 5.0
+_FLUSH_TIMEOUT = 5.0
 
 
 def has_bus(opts: Mapping[str, Any]) -> bool:
@@ -27,11 +27,11 @@ def has_bus(opts: Mapping[str, Any]) -> bool:
     return bool(opts.get("sock_dir")) and any(Path(opts["sock_dir"]).glob("minion_event_*_pull.ipc"))
 
 
-class Bus:
+class EventSender:
     """A listener that sends from a thread of its own, so that a master that is away holds up no recovery."""
 
-    def __init__(self, send: Callable[[str, dict[str, Any]], Any], patience: float = _PATIENCE) -> None:
-        self._send, self._patience = send, patience
+    def __init__(self, send: Callable[[str, dict[str, Any]], Any], timeout: float = _FLUSH_TIMEOUT) -> None:
+        self._send, self._timeout = send, timeout
         self._last: dict[str, Changed] = {}
         self._waiting: queue.SimpleQueue[tuple[str, dict[str, Any]] | None] = queue.SimpleQueue()
         self._delivered = 0
@@ -57,7 +57,7 @@ class Bus:
         before = None
         while self._thread.is_alive() and before != self._delivered:
             before = self._delivered
-            self._thread.join(self._patience)
+            self._thread.join(self._timeout)
         if self._thread.is_alive():
             self._abandoned = True
             _log.warning("Salt's event bus does not answer, so some of this run's events were not sent.")

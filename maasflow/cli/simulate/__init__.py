@@ -1,16 +1,55 @@
-"""The scenario of a rehearsal: a site and boxes like those that a pillar speaks of."""
+"""A simulated MAAS in this process, for `--simulate` and `maasflow sim`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from maasflow.cli.stand_in.boxes import hardware_for
-from maasflow.cli.stand_in.networks import networks_for
+from maasflow.api import VirtualClock
+from maasflow.cli.simulate.hardware import hardware_for
+from maasflow.cli.simulate.networks import networks_for
+from maasflow.cli.terminal import Terminal
+from maasflow.model.errors import BadInput
 from maasflow.model.spec import Fleet
+from maasflow.report.lines import Line, Style
+from maasflow.sim import ScenarioError, Simulator, load_scenario
 from maasflow.sim.config import VERSIONS
 from maasflow.sim.scenario import Scenario
 from maasflow.sim.scenario_check import check
+
+_DEFAULT_SCENARIO = "scenario.yaml"
+#: Slow enough for a person to follow the live view: an hour takes 15 seconds.
+_WATCHABLE_SPEED = 240
+_REAL_CONNECTION = ("url", "api_key_file", "profile", "ca_cert", "insecure")
+
+
+def simulator(path: str | None, fleet: Fleet | None = None, **clock: Any) -> Simulator:
+    """A simulator for this scenario file, with whatever else a fleet needs to be rehearsed."""
+    try:
+        scenario = {} if path is None else load_scenario(path)
+        return Simulator(scenario if fleet is None else scenario_for(fleet, scenario), **clock)
+    except ScenarioError as fault:
+        raise BadInput(str(fault)) from None
+
+
+@contextmanager
+def simulation(
+    terminal: Terminal, fleet: Fleet, scenario: str | None, arguments: Mapping[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """The API's arguments, with a simulator and its clock in the place of whatever leads to a real MAAS."""
+    if scenario is None and Path(_DEFAULT_SCENARIO).exists():
+        scenario = _DEFAULT_SCENARIO
+    clock = VirtualClock(start=time.time(), speed=_WATCHABLE_SPEED if terminal.is_live else None)
+    maas = simulator(scenario, fleet, now=clock.now, sleep=clock.sleep)
+    terminal.simulated, terminal.now = True, clock.now
+    source = f"plays {scenario}" if scenario else "has healthy hardware"
+    terminal.tell(Line(f"Rehearsal: no real MAAS is touched. A fast simulator {source}.", Style.WARNING))
+    kept = {name: value for name, value in arguments.items() if name not in _REAL_CONNECTION}
+    with maas.serve(port=0) as server:
+        yield kept | {"url": server.url, "api_key": maas.api_key, "clock": clock, "trust_env": False}
 
 
 def scenario_for(fleet: Fleet, scenario: Mapping[str, Any]) -> dict[str, Any]:
@@ -18,19 +57,22 @@ def scenario_for(fleet: Fleet, scenario: Mapping[str, Any]) -> dict[str, Any]:
     told = check(Scenario, scenario)
     given = {key: value for key, value in scenario.items() if value is not None}
     held: dict[str, Any] = {}
-    boxes: dict[str, Any] = {}
+    all_hardware: dict[str, Any] = {}
     by_mac = {machine.mac: hostname for hostname, machine in told.machines.items()}
     for spec in fleet.machines.values():
-        box = hardware_for(spec)
+        hardware = hardware_for(spec)
         # MAAS may hold the box under a name of its own making.
         aliases = [by_mac[mac] for mac in spec.macs if mac in by_mac]
         if spec.hostname in told.machines and spec.hostname not in aliases:
-            box.pop("nics", None)  # the scenario has given it another board
-        if box:
-            boxes |= dict.fromkeys((spec.hostname, *aliases), box)
+            hardware.pop("nics", None)  # the scenario has given it another board
+        if hardware:
+            all_hardware |= dict.fromkeys((spec.hostname, *aliases), hardware)
         if not spec.pxe_macs and not aliases:
             held[spec.hostname] = {"architecture": spec.architecture, "mac": next(iter(spec.macs), None)}
-    both = {"machines": held | given.get("machines", {}), "base_hardware": boxes | given.get("base_hardware", {})}
+    both = {
+        "machines": held | given.get("machines", {}),
+        "base_hardware": all_hardware | given.get("base_hardware", {}),
+    }
     return _names(fleet) | networks_for(fleet, told.subnets) | given | both
 
 

@@ -6,13 +6,13 @@ import threading
 import pytest
 
 from maasflow.model.events import Changed
-from maasflow.saltext.bus import Bus, has_bus
+from maasflow.saltext.events import EventSender, has_bus
 from tests.harness import Lab, held
 
 
 def test_a_recovery_is_told_with_each_status_and_one_outcome():
     lab, sent = Lab(1, machines={"kvm01": held(1, "Failed testing")}), []
-    bus = Bus(lambda tag, data: sent.append((tag, data)))
+    bus = EventSender(lambda tag, data: sent.append((tag, data)))
 
     lab.wait(on_event=bus)
     bus.close()
@@ -30,7 +30,7 @@ def test_a_recovery_is_told_with_each_status_and_one_outcome():
 def test_an_event_is_sent_in_the_context_of_the_call():
     loader, seen = contextvars.ContextVar("loader"), []
     loader.set("the minion's")
-    bus = Bus(lambda *_: seen.append(loader.get()))
+    bus = EventSender(lambda *_: seen.append(loader.get()))
 
     bus(Changed(0, "kvm01", "Ready"))
     bus.close()
@@ -40,7 +40,7 @@ def test_an_event_is_sent_in_the_context_of_the_call():
 
 def test_a_bus_that_hangs_does_not_hold_the_run(caplog):
     released = threading.Event()
-    bus = Bus(lambda *_: released.wait(), patience=0.01)
+    bus = EventSender(lambda *_: released.wait(), timeout=0.01)
 
     result = Lab(1).deploy(on_event=bus)
     bus.close()
@@ -57,7 +57,7 @@ def test_an_event_that_fails_does_not_stop_the_next():
         tried.append(data["status"])
         raise OSError("no master")
 
-    bus = Bus(send)
+    bus = EventSender(send)
     for status in ("New", "Ready"):
         bus(Changed(0, "kvm01", status))
     bus.close()

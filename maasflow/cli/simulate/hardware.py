@@ -18,7 +18,7 @@ _FIRST_DISKS = ("sda", "vda", "nvme0n1")
 
 def hardware_for(spec: MachineSpec) -> dict[str, Any]:
     """The scenario's `nics` and `disks` for a machine, each where the simulator's own box would not do."""
-    box: dict[str, Any] = {}
+    hardware: dict[str, Any] = {}
     borrowed = {nic.mac for nic in spec.interfaces if nic.type is not InterfaceType.PHYSICAL}
     own = {*spec.pxe_macs, *(nic.mac for nic in spec.interfaces if nic.type is InterfaceType.PHYSICAL)}
     macs = [mac for mac in spec.macs if mac in own or mac not in borrowed]
@@ -26,10 +26,10 @@ def hardware_for(spec: MachineSpec) -> dict[str, Any]:
         # Under names that the pillar does not use, so that each of its renames is rehearsed.
         wanted = {nic.name for nic in spec.interfaces}
         names = (name for number in itertools.count() if (name := f"eth{number}") not in wanted)
-        box["nics"] = dict(zip(names, macs, strict=False))
+        hardware["nics"] = dict(zip(names, macs, strict=False))
     if spec.storage:
-        box["disks"] = _disks(spec.storage)
-    return box
+        hardware["disks"] = _disks(spec.storage)
+    return hardware
 
 
 def _fits(disk: DiskSelector, wanted: DiskSelector) -> bool:
@@ -58,7 +58,7 @@ def _selectors(storage: StorageSpec) -> list[DiskSelector]:
     return [DiskSelector(), *disks] if needs_a_plain_one else disks
 
 
-def _room(storage: StorageSpec, labelled: list[int]) -> int:
+def _disk_size(storage: StorageSpec, labelled: list[int]) -> int:
     """A size of disk that holds all of the layout, and that no selector would take for its own."""
     sizes: list[Size | None] = [storage.root_size, storage.boot_size, storage.volume_size, storage.cache_size]
     for device in storage.devices:
@@ -75,7 +75,7 @@ def _room(storage: StorageSpec, labelled: list[int]) -> int:
 
 def _disks(storage: StorageSpec) -> dict[str, dict[str, Any]]:
     disks = _selectors(storage)
-    room, taken = _room(storage, [disk.size for disk in disks if disk.size]), {disk.name for disk in disks}
+    room, taken = _disk_size(storage, [disk.size for disk in disks if disk.size]), {disk.name for disk in disks}
     letters = (each for count in itertools.count(1) for each in itertools.product(string.ascii_lowercase, repeat=count))
     free = (name for each in letters if (name := "sd" + "".join(each)) not in taken)
     return {

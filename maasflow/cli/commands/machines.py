@@ -1,0 +1,95 @@
+"""The commands that read or change machines: plan, deploy, wait, release and status."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from maasflow import api
+from maasflow.cli import options
+from maasflow.cli.runs import api_arguments, confirmation, follow, require_names, uses_pillar
+from maasflow.cli.terminal import Terminal
+from maasflow.model.status import Status
+from maasflow.report.json_output import plan_document, status_document
+from maasflow.report.text import plan_listing, status_listing
+
+
+@click.command("plan", short_help="Show what deploy would change.")
+@click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes. Drift alone is not a change.")
+@options.together(options.pillar, options.selection, options.attempts, options.reimage, options.erasing)
+@options.together(options.connection, options.output)
+def plan(terminal: Terminal, /, exit_code: bool, **given: Any) -> int:
+    """Show what deploy would change, with the destructive steps marked. Changes nothing."""
+    if given["reimage"]:
+        require_names("--reimage", given)
+    with api_arguments(terminal, given) as arguments:
+        plan = api.plan(**arguments)
+    terminal.answer(plan_listing(plan), plan_document(plan))
+    return 1 if exit_code and plan.changes else 0
+
+
+@click.command("deploy", short_help="Take the pillar's machines to Deployed. Erases their disks.")
+@options.together(options.pillar, options.selection, options.patience, options.rollout)
+@options.together(options.reimage, options.erasing, options.yes)
+@options.together(options.connection, options.journal, options.reports, options.output)
+def deploy(terminal: Terminal, /, yes: bool, **given: Any) -> int:
+    """Take the pillar's machines to Deployed: create, commission, deploy.
+
+    Deploying erases a machine's disks. A machine that is already Deployed, is locked or is someone else's gets no
+    write, so it is safe to run this again. Only --reimage takes down a Deployed machine of ours, after listing what
+    will be lost and asking. Options override the pillar.
+    """
+    if given["reimage"]:
+        require_names("--reimage", given)
+        given["confirm"] = confirmation(terminal, yes)
+    return follow(terminal, api.deploy, given)
+
+
+def _statuses(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    # With underscores, which the shell needs no quotes for.
+    names = (status.value.replace(" ", "_") for status in Status if status is not Status.UNKNOWN)
+    return [name for name in names if name.casefold().startswith(typed.casefold())]
+
+
+@click.command("wait", short_help="Wait until machines reach a status, and recover failures.")
+@click.option(
+    "--status",
+    "req_status",
+    default="Ready",
+    metavar="STATUS",
+    shell_complete=_statuses,
+    help="The goal, or several: 'Ready|Deployed'. Default: Ready",
+)
+@options.together(options.pillar, options.selection, options.patience)
+@options.together(options.connection, options.journal, options.reports, options.output)
+def wait(terminal: Terminal, /, **given: Any) -> int:
+    """Wait until machines reach a status, and recover those that fail.
+
+    With no attempts it only watches. A recovery can delete a machine's record and erase its disks. --machine may name
+    any hostname in MAAS, and then no pillar is needed. Options override the pillar.
+    """
+    return follow(terminal, api.wait_for_machine_status, given, uses_pillar(given))
+
+
+@click.command("release", short_help="Give named machines back to the pool. What they hold is lost.")
+@options.together(options.pillar, options.selection, options.erasing, options.yes, options.timeout, options.poll)
+@options.together(options.connection, options.journal, options.reports, options.output)
+def release(terminal: Terminal, /, yes: bool, **given: Any) -> int:
+    """Give the machines named with --machine back to the pool, and wait until they are Ready.
+
+    Their systems are switched off, and the next deployment overwrites them. It lists what will be lost, and asks.
+    A machine that is locked or is someone else's gets no write. --machine may name any hostname in MAAS, and then no
+    pillar is needed.
+    """
+    require_names("release", given)
+    return follow(terminal, api.release, given | {"confirm": confirmation(terminal, yes)}, uses_pillar(given))
+
+
+@click.command("status", short_help="Show what MAAS says of each machine in the pillar.")
+@options.together(options.pillar, options.selection, options.connection, options.output)
+def status(terminal: Terminal, /, **given: Any) -> None:
+    """Show what MAAS says of each machine in the pillar. Changes nothing."""
+    with api_arguments(terminal, given) as arguments:
+        machines = api.status(**arguments)
+    terminal.answer(status_listing(machines), status_document(machines))
