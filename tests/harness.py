@@ -16,14 +16,14 @@ def bmc(number):
     return f"2001:db8::{number:x}"
 
 
-def box(number, **keys):
+def definition(number, **keys):
     """One machine's definition in the pillar."""
     power = {"power_type": "ipmi", "power_address": bmc(number), "power_user": "bmc", "power_password": PASSWORD}
     return {"pxe_interface_mac": mac(number), "distro_series": "jammy", "power_parameters": power, **keys}
 
 
 def rack(size, **keys):
-    return {f"kvm{number:02}": box(number, **keys) for number in range(1, size + 1)}
+    return {f"kvm{number:02}": definition(number, **keys) for number in range(1, size + 1)}
 
 
 def held(number, status, **keys):
@@ -40,17 +40,17 @@ def interrupt():
 
 
 class Lab:
-    def __init__(self, boxes=1, region=None, **scenario):
+    def __init__(self, definitions=1, region=None, **scenario):
         self.clock = VirtualClock(start=1_800_000_000)
         self.sim = Simulator({"seconds": SECONDS, **scenario}, now=self.clock.now, sleep=self.clock.sleep)
-        self.boxes = rack(boxes) if isinstance(boxes, int) else boxes
+        self.definitions = rack(definitions) if isinstance(definitions, int) else definitions
         self.region = {"timeout": {"ready": 7200, "deployed": 14400, "attempts": 2}, **(region or {})}
         self.events = []
         self.began = self.clock.now()
 
     @property
     def pillar(self):
-        return {"maas": {"region": {**self.region, "machines": self.boxes}}}
+        return {"maas": {"region": {**self.region, "machines": self.definitions}}}
 
     @property
     def connection(self):
@@ -64,7 +64,7 @@ class Lab:
         return self.run(maasflow.wait_for_machine_status, req_status=req_status, **arguments)
 
     def run(self, function, **arguments):
-        """The result, whether or not every machine arrived."""
+        """The result, whether or not every machine reached the goal."""
         try:
             return function(**{"pillar": self.pillar, "on_event": self.events.append, **self.connection, **arguments})
         except maasflow.WaitFailed as failure:

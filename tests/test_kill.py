@@ -16,19 +16,19 @@ from maasflow.sim import Simulator
 from tests.harness import held, rack
 
 SECONDS = {"commission": 0.1, "test": 0.05, "deploy": 0.1, "release": 0.05}
-PATIENCE = 120
+TIMEOUT = 120
 LANDS, LOST = True, False
 
 
-class Night:
+class Site:
     """A served MAAS, and the processes that deploy to it."""
 
-    def __init__(self, folder, stack, boxes, **scenario):
+    def __init__(self, folder, stack, definitions, **scenario):
         self.sim = Simulator({"seconds": SECONDS, **scenario})
         self._stack, self._serving = stack, stack.enter_context(ExitStack())
         self.server = self._serving.enter_context(self.sim.serve())
         self._pillar = folder / "pillar.json"
-        self._pillar.write_text(json.dumps({"maas": {"region": {"machines": rack(boxes)}}}))
+        self._pillar.write_text(json.dumps({"maas": {"region": {"machines": rack(definitions)}}}))
 
     def start(self, *options):
         command = [sys.executable, "-m", "maasflow", "deploy", "--json", "--pillar", self._pillar, *options]
@@ -75,7 +75,7 @@ class Night:
 
 
 def ended(process):
-    out, err = process.communicate(timeout=PATIENCE)
+    out, err = process.communicate(timeout=TIMEOUT)
     assert "Traceback" not in err
     return process.returncode, json.loads(out or "null")
 
@@ -85,14 +85,14 @@ def recoveries(report):
 
 
 @pytest.fixture
-def night(tmp_path):
+def make_site(tmp_path):
     with ExitStack() as stack:
-        yield lambda boxes, **scenario: Night(tmp_path, stack, boxes, **scenario)
+        yield lambda definitions, **scenario: Site(tmp_path, stack, definitions, **scenario)
 
 
 @pytest.mark.parametrize("lands", [LANDS, LOST], ids=["the write lands", "the write is lost"])
-def test_a_rollout_that_is_killed_in_every_recipe_ends_with_the_rack_deployed(night, lands):
-    site = night(
+def test_a_rollout_that_is_killed_in_every_recipe_ends_with_the_rack_deployed(make_site, lands):
+    site = make_site(
         3,
         machines={"kvm01": held(1, "Failed commissioning", zone="east", pool="gold", tags=["gpu", "ssd"])},
         hardware={"kvm02": {"deploy": ["fail", "ok"]}},
@@ -114,8 +114,8 @@ def test_a_rollout_that_is_killed_in_every_recipe_ends_with_the_rack_deployed(ni
     assert sum(len(machine.recoveries) for run in api.history() for machine in run.machines.values()) == 2
 
 
-def test_attempts_stay_spent_through_a_kill_and_are_fresh_after_a_run_that_ended(night):
-    site = night(1, hardware={"kvm01": {"commission": ["fail"] * 4 + ["ok"]}})
+def test_attempts_stay_spent_through_a_kill_and_are_fresh_after_a_run_that_ended(make_site):
+    site = make_site(1, hardware={"kvm01": {"commission": ["fail"] * 4 + ["ok"]}})
 
     code, report = site.deploy_through({("kvm01", "delete"): LANDS})
     assert (code, recoveries(report), site.granted("kvm01")["delete"]) == (1, {"kvm01": ["recreate"] * 2}, 2)
@@ -124,19 +124,19 @@ def test_attempts_stay_spent_through_a_kill_and_are_fresh_after_a_run_that_ended
     assert (code, recoveries(report), site.granted("kvm01")["delete"]) == (0, {"kvm01": ["recreate"] * 2}, 4)
 
 
-def test_a_second_run_exits_4_and_the_first_is_killed_and_the_api_restarts_under_the_third(night):
-    site = night(2)
-    arrived, go_on = threading.Semaphore(0), threading.Event()
+def test_a_second_run_exits_4_and_the_first_is_killed_and_the_api_restarts_under_the_third(make_site):
+    site = make_site(2)
+    received, go_on = threading.Semaphore(0), threading.Event()
 
     def hold_up_kvm01(request):
         if (request.hostname, request.action) == ("kvm01", "deploy") and not go_on.is_set():
-            arrived.release()
-            go_on.wait(PATIENCE)
+            received.release()
+            go_on.wait(TIMEOUT)
             raise ConnectionError("the API went down")
 
     site.sim.before_request = hold_up_kvm01
     first = site.start("--machine", "kvm01")
-    assert arrived.acquire(timeout=PATIENCE)
+    assert received.acquire(timeout=TIMEOUT)
     rival, neighbour = site.start(), site.start("--machine", "kvm02")
     code, report = ended(rival)
     assert code == 4
@@ -147,7 +147,7 @@ def test_a_second_run_exits_4_and_the_first_is_killed_and_the_api_restarts_under
     first.kill()
     first.wait()
     third = site.start()
-    assert arrived.acquire(timeout=PATIENCE)
+    assert received.acquire(timeout=TIMEOUT)
     site.restart_api()
     go_on.set()
 

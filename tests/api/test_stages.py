@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from maasflow import api
-from tests.harness import Lab, box, held, mac, outcomes
+from tests.harness import Lab, definition, held, mac, outcomes
 
 SHAPE = {"interface": {"mac": mac(1), "ip": "192.0.2.50"}, "disk_layout": {"type": "lvm"}}
 
@@ -14,7 +14,7 @@ def advance(lab, stage, **arguments):
 
 
 def test_the_stages_in_turn_send_what_deploy_sends_and_each_is_planned_truly():
-    whole, staged = (Lab({"kvm01": box(1, **SHAPE)}) for _ in range(2))
+    whole, staged = (Lab({"kvm01": definition(1, **SHAPE)}) for _ in range(2))
     whole.deploy()
 
     for stage in ("created", "ready", "network", "storage", "deploying"):
@@ -29,7 +29,7 @@ def test_the_stages_in_turn_send_what_deploy_sends_and_each_is_planned_truly():
 @pytest.mark.parametrize("stage", ["created", "network", "storage", "deploying"])
 @pytest.mark.parametrize("status", ["Deployed", "Failed commissioning", "Failed deployment", "Allocated", "Testing"])
 def test_a_stage_passes_over_a_machine_that_it_has_nothing_to_do_with(stage, status):
-    lab = Lab({"kvm01": box(1, **SHAPE)}, machines={"kvm01": held(1, status)})
+    lab = Lab({"kvm01": definition(1, **SHAPE)}, machines={"kvm01": held(1, status)})
 
     result = advance(lab, stage)
 
@@ -47,7 +47,7 @@ def test_a_stage_passes_over_a_machine_that_it_has_nothing_to_do_with(stage, sta
     ],
 )
 def test_a_stage_keeps_the_safety_promises_and_creates_nothing(stage, machines, outcome):
-    lab = Lab({"kvm01": box(1, **SHAPE)}, machines=machines)
+    lab = Lab({"kvm01": definition(1, **SHAPE)}, machines=machines)
 
     assert outcomes(advance(lab, stage)) == {"kvm01": outcome}
     assert lab.writes() == []

@@ -8,7 +8,7 @@ from maasflow.maas.network import NetworkWriter
 from maasflow.maas.region import read_topology
 from maasflow.model.errors import ApiError
 from maasflow.pillar import load
-from tests.harness import Lab, box, held
+from tests.harness import Lab, definition, held
 from tests.sites.network import HARDWARE, NETWORKS, nic_mac
 
 
@@ -17,7 +17,7 @@ def nic(slot, **keys):
 
 
 def spec_of(interfaces=None, **keys):
-    checked = load([{"maas": {"region": {"machines": {"kvm01": box(1, interfaces=interfaces, **keys)}}}}])
+    checked = load([{"maas": {"region": {"machines": {"kvm01": definition(1, interfaces=interfaces, **keys)}}}}])
     assert checked.ok, checked.errors
     return checked.fleet.machines["kvm01"]
 

@@ -192,7 +192,7 @@ def test_the_outline_names_what_will_be_built():
 def test_a_deployed_machine_with_its_leased_addresses_has_not_drifted():
     interfaces = BONDED | {"c": nic(2, mode="dhcp")}
     cabling = Cabling()
-    cabling.lab.boxes["kvm01"]["interfaces"] = interfaces
+    cabling.lab.definitions["kvm01"]["interfaces"] = interfaces
 
     assert outcomes(cabling.lab.deploy()) == {"kvm01": "reached"}
 

@@ -1,6 +1,6 @@
 """A machine with bonds and VLANs whose board, and so every MAC, was replaced."""
 
-from tests.harness import Lab, box, mac
+from tests.harness import Lab, definition, mac
 
 
 def wired(number, **more):
@@ -10,7 +10,7 @@ def wired(number, **more):
         "bond0": {"type": "bond", "parents": ["a", "b"], "mode": "dhcp"},
         **more,
     }
-    return box(1, pxe_interface_mac=mac(number), interfaces=interfaces)
+    return definition(1, pxe_interface_mac=mac(number), interfaces=interfaces)
 
 
 TAGGED = {"v": {"type": "vlan", "parent": "bond0", "vid": 7}, "br0": {"type": "bridge", "parent": "v", "links": []}}

@@ -12,7 +12,7 @@ def test_when_the_probe_fails_the_rest_are_not_deleted():
     assert "8 of 8 machines failed at commissioning" in result.notes[0]
 
 
-def test_when_the_probe_arrives_the_rest_follow_and_their_wait_is_not_counted():
+def test_when_the_probe_is_deployed_the_rest_follow_and_their_wait_is_not_counted():
     lab = Lab(8, hardware={"*": {"encrypted_disks": True}})
 
     result = lab.deploy(timeout=2600)

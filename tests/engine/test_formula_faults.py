@@ -5,7 +5,7 @@ import logging
 import pytest
 
 import maasflow
-from tests.harness import PASSWORD, Lab, box, held, outcomes
+from tests.harness import PASSWORD, Lab, definition, held, outcomes
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,8 @@ def test_no_secret_is_logged_or_reported(caplog):
     caplog.set_level(logging.DEBUG, logger="maasflow")
     user_data = "#cloud-config\npassword: hunter2hunter2\n"
     lab = Lab(
-        {"kvm01": box(1, user_data=user_data)}, hardware={"*": {"commission": ["fail", "ok"], "deploy": ["fail"]}}
+        {"kvm01": definition(1, user_data=user_data)},
+        hardware={"*": {"commission": ["fail", "ok"], "deploy": ["fail"]}},
     )
 
     result = lab.deploy()

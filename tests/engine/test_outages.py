@@ -1,4 +1,4 @@
-"""A run rides out what goes wrong between it and MAAS, and no machine pays for that with an attempt."""
+"""A run survives outages between it and MAAS, and they cost no machine an attempt."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -16,13 +16,13 @@ WRITES = ["create", "allocate", "deploy"]
 WRONG_CLOCK = 7200
 
 
-def arrived_unharmed(lab, result):
-    assert outcomes(result) == dict.fromkeys(lab.boxes, "reached")
+def assert_deployed_unharmed(lab, result):
+    assert outcomes(result) == dict.fromkeys(lab.definitions, "reached")
     assert [machine.recoveries for machine in result.machines.values() if machine.recoveries] == []
     done = Counter((w.hostname, w.action) for w in lab.sim.writes if w.fault is None and w.status < 300)
     assert set(done.values()) <= {1}
     assert set(lab.writes()) == set(WRITES)
-    assert [machine.status_name for machine in lab.sim.machines()] == ["Deployed"] * len(lab.boxes)
+    assert [machine.status_name for machine in lab.sim.machines()] == ["Deployed"] * len(lab.definitions)
 
 
 def at_write(lab, action, then):
@@ -39,7 +39,7 @@ def test_ten_minutes_of_outage_that_begin_at_a_write_cost_no_attempt(action, fau
     lab = Lab(2, api={"errors_from": source})
     at_write(lab, action, lambda: lab.sim.set_api(outages=[{"end": 600, "fault": fault}]))
 
-    arrived_unharmed(lab, lab.deploy())
+    assert_deployed_unharmed(lab, lab.deploy())
     assert fault_count(lab) > 1
 
 
@@ -49,7 +49,7 @@ def test_writes_that_keep_failing_while_reads_work_cost_no_attempt(fault, source
     script = [{"op": action, "nth": list(range(1, 9)), "fault": fault} for action in WRITES]
     lab = Lab(api={"errors_from": source, "script": script})
 
-    arrived_unharmed(lab, lab.deploy())
+    assert_deployed_unharmed(lab, lab.deploy())
     assert fault_count(lab) == 24
 
 
@@ -58,7 +58,7 @@ def test_a_storm_of_every_fault_costs_no_attempt(seed):
     lab = Lab(3, api={"seed": seed, "errors_from": ["proxy", "maas"][seed % 2]})
     at_write(lab, "create", lambda: lab.sim.set_api(rates=dict.fromkeys(FAULTS, 0.04)))
 
-    arrived_unharmed(lab, lab.deploy())
+    assert_deployed_unharmed(lab, lab.deploy())
     assert fault_count(lab) > 10
 
 
@@ -66,7 +66,7 @@ def test_slow_replies_cost_no_attempt():
     lab = Lab(2)
     at_write(lab, "create", lambda: lab.sim.set_api(latency=70))
 
-    arrived_unharmed(lab, lab.deploy())
+    assert_deployed_unharmed(lab, lab.deploy())
 
 
 @pytest.mark.parametrize("action", ["create", "deploy"])
@@ -74,7 +74,7 @@ def test_ten_minutes_without_a_rack_controller_cost_no_attempt(action):
     lab = Lab(2)
     at_write(lab, action, lambda: lab.sim.set_api(no_rack=[{"end": 600}]))
 
-    arrived_unharmed(lab, lab.deploy())
+    assert_deployed_unharmed(lab, lab.deploy())
     assert 400 in {write.status for write in lab.sim.writes}
 
 
@@ -114,7 +114,7 @@ def test_a_key_that_is_refused_around_a_restart_does_not_end_the_run(action):
 
     at_write(lab, action, restart)
 
-    arrived_unharmed(lab, lab.deploy())
+    assert_deployed_unharmed(lab, lab.deploy())
     assert sum(exchange.status == 401 for exchange in lab.sim.log) > 2
 
 
@@ -136,7 +136,7 @@ def test_over_real_sockets_each_write_survives_a_fault(fault, monkeypatch):
     lab = Lab(api={"script": [{"op": action, "nth": 1, "fault": fault} for action in WRITES]})
 
     with lab.sim.serve() as server:
-        arrived_unharmed(lab, lab.deploy(url=server.url, adapter=None))
+        assert_deployed_unharmed(lab, lab.deploy(url=server.url, adapter=None))
     assert fault_count(lab) == 3
 
 
@@ -157,5 +157,5 @@ def test_over_real_sockets_a_run_outlives_a_restart_or_the_loss_of_a_controller(
 
         lab.clock.sleep = sleep_and_restart
 
-        arrived_unharmed(lab, lab.deploy(url=[server.url for server in servers], adapter=None))
+        assert_deployed_unharmed(lab, lab.deploy(url=[server.url for server in servers], adapter=None))
     assert not plan

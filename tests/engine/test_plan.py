@@ -2,7 +2,7 @@ import pytest
 
 import maasflow
 from maasflow.model.events import Notice, Sent
-from tests.harness import Lab, box, held, mac, outcomes
+from tests.harness import Lab, definition, held, mac, outcomes
 
 SHAPE = {
     "interfaces": {"pxe": {"mac": mac(1), "mode": "static", "ip": "192.0.2.50", "subnet": "192.0.2.0/24"}},
@@ -26,7 +26,7 @@ def plan(lab, **arguments):
     ],
 )
 def test_the_plan_is_what_deploy_then_sends(machines, arguments):
-    lab = Lab({"kvm01": box(1, tags=["web"], zone="east")}, {"zones": ["east"]}, machines=machines)
+    lab = Lab({"kvm01": definition(1, tags=["web"], zone="east")}, {"zones": ["east"]}, machines=machines)
 
     planned = plan(lab, **arguments)
     assert lab.writes() == []
@@ -47,7 +47,7 @@ def test_the_plan_names_the_recipe_and_marks_what_is_destructive():
 
 
 def test_network_and_storage_are_in_outline_until_the_hardware_is_known():
-    lab = Lab({"kvm01": box(1, **SHAPE)})
+    lab = Lab({"kvm01": definition(1, **SHAPE)})
 
     assert [change.action for change in plan(lab).changes] == ["create", "network", "storage", "allocate", "deploy"]
 
@@ -56,7 +56,7 @@ def test_a_difference_on_a_deployed_machine_is_drift_and_rewritten_credentials_a
     lab = Lab()
     lab.deploy()
     assert plan(lab) == maasflow.model.plan.Plan()
-    lab.boxes["kvm01"] |= {**SHAPE, "distro_series": "noble"}
+    lab.definitions["kvm01"] |= {**SHAPE, "distro_series": "noble"}
     sent = lab.writes()
 
     planned = plan(lab)
@@ -69,7 +69,7 @@ def test_a_difference_on_a_deployed_machine_is_drift_and_rewritten_credentials_a
 
 
 def test_a_missing_image_is_reported_before_any_machine_is_touched():
-    lab = Lab({"kvm01": box(1), "kvm02": box(2, distro_series="custom/rocky9")})
+    lab = Lab({"kvm01": definition(1), "kvm02": definition(2, distro_series="custom/rocky9")})
 
     assert outcomes(lab.deploy()) == {"kvm01": "reached", "kvm02": "failed"}
     first = next(event for event in lab.events if isinstance(event, Notice | Sent))
@@ -79,21 +79,23 @@ def test_a_missing_image_is_reported_before_any_machine_is_touched():
 
 def test_a_layout_that_does_not_fit_fails_the_machine_before_anything_on_it_is_changed():
     keys = SHAPE | {"disk_layout": {"type": "flat", "root_device": "sdz"}, "tags": ["web"]}
-    lab = Lab({"kvm01": box(1, **keys)}, machines={"kvm01": held(1, "Ready")})
+    lab = Lab({"kvm01": definition(1, **keys)}, machines={"kvm01": held(1, "Ready")})
 
     assert lab.deploy().machines["kvm01"].cause.key == "misfit"
     assert lab.writes() == []
 
 
 def test_an_old_claim_with_another_layout_is_given_up_and_shaped_first():
-    lab = Lab({"kvm01": box(1, **SHAPE)}, machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
+    lab = Lab({"kvm01": definition(1, **SHAPE)}, machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
 
     assert lab.deploy().ok
     assert (lab.writes()[0], plan(lab).remarks) == ("release", ())
 
 
 def test_shaping_stops_when_somebody_claims_the_machine_halfway():
-    lab = Lab({"kvm01": box(1, **SHAPE)}, machines={"kvm01": held(1, "Ready")}, users={"dbteam": {"admin": True}})
+    lab = Lab(
+        {"kvm01": definition(1, **SHAPE)}, machines={"kvm01": held(1, "Ready")}, users={"dbteam": {"admin": True}}
+    )
     lab.once(lambda _: lab.sim.writes, lambda: lab.person("dbteam", "allocate", "kvm01"))
 
     assert outcomes(lab.deploy()) == {"kvm01": "blocked"}
@@ -103,7 +105,7 @@ def test_shaping_stops_when_somebody_claims_the_machine_halfway():
 def test_a_cache_mode_that_differs_is_seen_although_the_record_lacks_it():
     disks = {"sda": "500G", "sdb": {"size": "100G", "tags": ["ssd"]}}
     layout = {"type": "bcache", "cache_mode": "writeback"}
-    lab = Lab({"kvm01": box(1, disk_layout=layout)}, hardware={"*": {"disks": disks}})
+    lab = Lab({"kvm01": definition(1, disk_layout=layout)}, hardware={"*": {"disks": disks}})
     assert lab.deploy().ok
     assert plan(lab).remarks == ()
 
@@ -113,12 +115,12 @@ def test_a_cache_mode_that_differs_is_seen_although_the_record_lacks_it():
 
 
 def test_a_machine_with_nothing_but_dhcp_is_deployed():
-    assert Lab({"kvm01": box(1, interfaces={"pxe": {"mac": mac(1), "mode": "dhcp"}})}).deploy().ok
+    assert Lab({"kvm01": definition(1, interfaces={"pxe": {"mac": mac(1), "mode": "dhcp"}})}).deploy().ok
 
 
 def test_ipmi_workaround_flags_go_out_as_a_multiple_choice():
     lab = Lab()
-    lab.boxes["kvm01"]["power_parameters"]["workaround_flags"] = "authcap,idzero"
+    lab.definitions["kvm01"]["power_parameters"]["workaround_flags"] = "authcap,idzero"
 
     assert lab.deploy().ok
     assert lab.sim.writes[0].params["power_parameters_workaround_flags"] == ["authcap", "idzero"]

@@ -1,29 +1,29 @@
 import pytest
 
-from tests.harness import Lab, box, held, outcomes, rack
+from tests.harness import Lab, definition, held, outcomes, rack
 
-ROAD = ["create", "allocate", "deploy"]
+NO_FAULT = ["create", "allocate", "deploy"]
 MARKS = ["mark_broken", "mark_fixed"]
 
 
 @pytest.mark.parametrize(
     ("hardware", "recoveries", "writes"),
     [
-        ({}, [], ROAD),
-        ({"commission": ["stay-new", "ok"]}, ["recreate"], ["create", "delete", *ROAD]),
-        ({"commission": ["fail", "ok"]}, ["recreate"], ["create", "delete", *ROAD]),
-        ({"commission": ["hang", "ok"]}, ["recreate"], ["create", "delete", *ROAD]),
+        ({}, [], NO_FAULT),
+        ({"commission": ["stay-new", "ok"]}, ["recreate"], ["create", "delete", *NO_FAULT]),
+        ({"commission": ["fail", "ok"]}, ["recreate"], ["create", "delete", *NO_FAULT]),
+        ({"commission": ["hang", "ok"]}, ["recreate"], ["create", "delete", *NO_FAULT]),
         ({"test": ["fail"]}, ["override-testing"], ["create", "override_failed_testing", "allocate", "deploy"]),
-        ({"deploy": ["stay-allocated", "ok"]}, ["redeploy"], [*ROAD, *MARKS, "allocate", "deploy"]),
-        ({"deploy": ["fail", "ok"]}, ["redeploy"], [*ROAD, *MARKS, "allocate", "deploy"]),
+        ({"deploy": ["stay-allocated", "ok"]}, ["redeploy"], [*NO_FAULT, *MARKS, "allocate", "deploy"]),
+        ({"deploy": ["fail", "ok"]}, ["redeploy"], [*NO_FAULT, *MARKS, "allocate", "deploy"]),
         (
             {"encrypted_disks": True},
             ["redeploy", "redeploy-after-fio"],
-            [*ROAD, *MARKS, "allocate", "deploy", *MARKS, "commission", "allocate", "deploy"],
+            [*NO_FAULT, *MARKS, "allocate", "deploy", *MARKS, "commission", "allocate", "deploy"],
         ),
     ],
 )
-def test_each_failure_gets_its_recipe_and_is_carried_on_to_deployed(hardware, recoveries, writes):
+def test_each_failure_gets_its_recipe_and_ends_deployed(hardware, recoveries, writes):
     lab = Lab(hardware={"kvm01": hardware})
 
     machine = lab.deploy().machines["kvm01"]
@@ -52,7 +52,7 @@ def test_the_budget_is_exact(attempts):
     assert lab.writes().count("create") == attempts + 1
 
 
-def test_deploy_gives_a_budget_for_each_of_its_two_stretches():
+def test_deploy_gives_a_budget_for_each_of_its_two_phases():
     lab = Lab(hardware={"*": {"commission": ["fail", "ok"], "deploy": ["fail", "ok"]}})
 
     machine = lab.deploy(attempts=1).machines["kvm01"]
@@ -121,7 +121,7 @@ def test_a_machine_without_power_settings_keeps_those_that_maas_has():
 
 
 def test_a_machine_that_maas_refuses_to_create_fails_alone_with_its_words():
-    lab = Lab({"kvm01": box(1, zone="nowhere"), "kvm02": box(2)})
+    lab = Lab({"kvm01": definition(1, zone="nowhere"), "kvm02": definition(2)})
 
     result = lab.deploy()
 
@@ -145,7 +145,7 @@ def test_a_machine_outside_the_pillar_is_redeployed_with_the_image_that_it_had()
     assert lab.sim.machine("web").distro_series == "jammy"
 
 
-def test_each_stretch_has_its_own_clock():
+def test_each_phase_has_its_own_clock():
     lab = Lab(2, hardware={"kvm02": {"deploy": ["hang"]}})
 
     result = lab.deploy(timeout=700)

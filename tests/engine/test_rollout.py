@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness import Lab, box, held, outcomes
+from tests.harness import Lab, definition, held, outcomes
 
 NEVER = {"deploy": ["fail"]}
 
@@ -25,7 +25,7 @@ def test_machines_that_are_already_moving_count_as_in_flight():
     assert lab.sim.writes[1].at >= lab.began + 600
 
 
-def test_the_rest_start_when_the_canaries_have_arrived():
+def test_the_rest_start_when_the_canaries_are_deployed():
     lab = Lab(5, {"rollout": {"canary": 2}})
 
     assert lab.deploy().ok
@@ -59,20 +59,23 @@ def test_after_max_failures_nothing_new_starts(limit, started):
 
 
 def test_after_gives_the_order():
-    lab = Lab({"web": box(1, after="db"), "db": box(2, after=["dns"]), "dns": box(3)})
+    lab = Lab({"web": definition(1, after="db"), "db": definition(2, after=["dns"]), "dns": definition(3)})
 
     assert lab.deploy().ok
     assert starts(lab) == {"dns": 0, "db": 1, "web": 2}
 
 
 def test_what_comes_after_a_failure_is_skipped():
-    lab = Lab({"web": box(1, after="db"), "db": box(2, after="dns"), "dns": box(3)}, hardware={"dns": NEVER})
+    lab = Lab(
+        {"web": definition(1, after="db"), "db": definition(2, after="dns"), "dns": definition(3)},
+        hardware={"dns": NEVER},
+    )
 
     assert outcomes(lab.deploy(attempts=0)) == {"web": "skipped", "db": "skipped", "dns": "failed"}
 
 
 @pytest.mark.parametrize(("status", "outcome"), [("Deployed", "reached"), ("Ready", "skipped")])
 def test_a_machine_ahead_that_is_not_selected_must_be_deployed_already(status, outcome):
-    lab = Lab({"web": box(1, after="db"), "db": box(2)}, machines={"db": held(2, status)})
+    lab = Lab({"web": definition(1, after="db"), "db": definition(2)}, machines={"db": held(2, status)})
 
     assert outcomes(lab.deploy(machines="web")) == {"web": outcome}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness import Lab, bmc, box, held, mac, outcomes
+from tests.harness import Lab, bmc, definition, held, mac, outcomes
 
 THREE_DISKS = {"disks": {"sda": "500G", "sdb": "500G", "sdc": "2T"}, "encrypted_disks": True}
 
@@ -20,7 +20,7 @@ THREE_DISKS = {"disks": {"sda": "500G", "sdb": "500G", "sdc": "2T"}, "encrypted_
         (held(1, "Failed commissioning", held_data=True), "may hold data"),
     ],
 )
-def test_a_bystander_gets_no_write(machine, reason):
+def test_a_protected_machine_gets_no_write(machine, reason):
     lab = Lab(machines={"kvm01": machine})
 
     result = lab.wait("Ready").machines["kvm01"]
@@ -30,7 +30,7 @@ def test_a_bystander_gets_no_write(machine, reason):
     assert lab.writes() == []
 
 
-def test_a_bystander_that_moves_by_itself_is_watched():
+def test_a_protected_machine_that_moves_by_itself_is_watched():
     lab = Lab(machines={"kvm01": held(1, "Ready")}, users={"dbteam": {"admin": False}})
     lab.person("dbteam", "deploy", "kvm01")
 
@@ -71,7 +71,7 @@ def test_a_released_server_is_deployed_again():
     ],
 )
 def test_fio_overwrites_only_the_disks_that_it_is_allowed(keys, wiped):
-    lab = Lab({"kvm01": box(1, **keys)}, hardware={"*": THREE_DISKS})
+    lab = Lab({"kvm01": definition(1, **keys)}, hardware={"*": THREE_DISKS})
 
     lab.deploy()
 
@@ -79,16 +79,16 @@ def test_fio_overwrites_only_the_disks_that_it_is_allowed(keys, wiped):
 
 
 @pytest.mark.parametrize(
-    ("definition", "extra"),
+    ("keys", "extra"),
     [
         ({"pxe_interface_mac": mac(1)}, {}),
-        (box(1), {"bond": True}),
-        (box(1), {"raid": True}),
-        (box(1), {"pod": "vmhost"}),
+        (definition(1), {"bond": True}),
+        (definition(1), {"raid": True}),
+        (definition(1), {"pod": "vmhost"}),
     ],
 )
-def test_where_deleting_is_unsafe_the_machine_is_commissioned_in_place(definition, extra):
-    lab = Lab({"kvm01": definition}, machines={"kvm01": held(1, "Failed commissioning", **extra)})
+def test_where_deleting_is_unsafe_the_machine_is_commissioned_in_place(keys, extra):
+    lab = Lab({"kvm01": keys}, machines={"kvm01": held(1, "Failed commissioning", **extra)})
 
     assert lab.wait().machines["kvm01"].recoveries == ["recommission"]
     assert lab.writes() == ["commission"]
@@ -134,9 +134,9 @@ def test_a_mac_that_belongs_to_a_machine_in_use_blocks_with_both_named():
 
 
 def test_a_shared_mac_blocks_a_machine_whatever_it_goes_through_meanwhile():
-    boxes = {"kvm01": box(1, interfaces={"b": {"mac": mac(9)}}), "kvm02": box(2)}
+    definitions = {"kvm01": definition(1, interfaces={"b": {"mac": mac(9)}}), "kvm02": definition(2)}
     machines = {"kvm01": held(1, "Ready"), "db01": held(9, "Deployed")}
-    lab = Lab(boxes, machines=machines, seconds={"commission": 100, "test": 60, "deploy": 600})
+    lab = Lab(definitions, machines=machines, seconds={"commission": 100, "test": 60, "deploy": 600})
     lab.person("admin", "commission", "kvm01")
 
     machine = lab.deploy().machines["kvm01"]
@@ -146,7 +146,7 @@ def test_a_shared_mac_blocks_a_machine_whatever_it_goes_through_meanwhile():
     assert f"{mac(9)} belongs to db01" in machine.reason
 
 
-def test_a_box_that_enlisted_itself_is_renamed_once_that_has_ended():
+def test_a_machine_that_enlisted_itself_is_renamed_once_that_has_ended():
     lab = Lab(machines={"witty-otter": held(1, "Commissioning", enlisting=True)})
     system_id = lab.sim.machine("witty-otter").system_id
 
@@ -172,7 +172,7 @@ def test_a_machine_claimed_under_our_eyes_is_not_deployed():
     assert "deploy" not in lab.writes()
 
 
-def test_a_claim_of_ours_that_was_never_deployed_just_carries_on():
+def test_a_claim_of_ours_that_was_never_deployed_is_resumed():
     lab = Lab(machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
 
     assert lab.deploy(attempts=0).ok
@@ -226,7 +226,7 @@ def test_our_comment_on_a_broken_machine_is_enough_to_finish_its_recipe():
 
 @pytest.mark.parametrize("typo", [{"zone": "eest"}, {"architecture": "s390x/generic"}, {"domain": "exmaple.com"}])
 def test_a_machine_is_not_deleted_when_maas_would_refuse_to_create_it_again(typo):
-    lab = Lab({"kvm01": box(1, **typo)}, machines={"kvm01": held(1, "Failed commissioning")})
+    lab = Lab({"kvm01": definition(1, **typo)}, machines={"kvm01": held(1, "Failed commissioning")})
 
     machine = lab.wait().machines["kvm01"]
 

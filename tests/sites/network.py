@@ -1,6 +1,6 @@
 """Generated `interfaces` for a pillar, with the hardware and the region that they need.
 
-Give `interfaces(number)` to the machine `box(number)`, for numbers 1 to 9. Its box needs HARDWARE, and its site either
+Give `interfaces(number)` to `definition(number)`, for numbers 1 to 9. Its machine needs HARDWARE, and its site either
 REGION in the pillar or NETWORKS under the scenario's `networks`. Every result can be deployed.
 """
 

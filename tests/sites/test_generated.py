@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import maasflow
-from tests.harness import Lab, box
+from tests.harness import Lab, definition
 from tests.sites import network
 from tests.sites.builders import holdings, left_out
 from tests.sites.region import catalogues, images, regions
@@ -20,11 +20,11 @@ FEW = settings(max_examples=8, phases=[Phase.generate])
 @dataclass
 class Site:
     region: dict
-    boxes: dict
+    definitions: dict
     hardware: dict
 
     def lab(self):
-        return Lab(self.boxes, self.region, hardware=self.hardware)
+        return Lab(self.definitions, self.region, hardware=self.hardware)
 
 
 @st.composite
@@ -32,14 +32,14 @@ def sites(draw):
     # The generated networks of machines and of regions use the same addresses, so a site has one or the other.
     wired = draw(st.sampled_from([True, True, False]))
     region = draw(catalogues()) | draw(images()) | network.REGION if wired else draw(regions())
-    boxes, hardware = {}, {}
+    definitions, hardware = {}, {}
     for number in range(1, draw(st.integers(1, 2)) + 1):
         storage = draw(disk_layouts())
         keys = {"interfaces": draw(network.interfaces(number))} if wired else {}
         keys |= draw(st.fixed_dictionaries({}, optional={"tags": st.just(["gpu"]), "description": st.just("{{ x }}")}))
-        boxes[f"kvm0{number}"] = box(number, disk_layout=storage.layout, **keys)
+        definitions[f"kvm0{number}"] = definition(number, disk_layout=storage.layout, **keys)
         hardware[f"kvm0{number}"] = {**network.HARDWARE, "disks": storage.disks}
-    return Site(region, boxes, hardware)
+    return Site(region, definitions, hardware)
 
 
 def deployed(lab, **arguments):

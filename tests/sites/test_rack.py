@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.harness import Lab, box, mac, outcomes
+from tests.harness import Lab, definition, mac, outcomes
 from tests.sites.builders import holdings, left_out, machines
 
 REGION = {
@@ -47,7 +47,7 @@ def server(number):
             "ip": f"198.51.100.1{number}",
         },
     }
-    return box(number, zone="hall-a", interfaces=interfaces, disk_layout=MIRRORED)
+    return definition(number, zone="hall-a", interfaces=interfaces, disk_layout=MIRRORED)
 
 
 def rack(trouble=None):
@@ -103,7 +103,7 @@ def test_reimaging_ends_in_the_same_rack(healthy):
 
     assert lab.deploy(machines="kvm02", reimage=True, erase=True).ok
     assert holdings(lab.sim) == holdings(healthy.sim)
-    assert [lab.sim.box(name).deployments for name in lab.boxes] == [1, 2, 1]
+    assert [lab.sim.box(name).deployments for name in lab.definitions] == [1, 2, 1]
 
 
 def test_its_export_builds_the_same_rack_in_an_empty_maas(healthy):

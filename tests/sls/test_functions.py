@@ -11,7 +11,7 @@ from maasflow.saltext.modules import maas as salt_module
 from maasflow.sls import Context, result_from_data, result_to_data
 from maasflow.sls.arguments import parse_arguments
 from maasflow.sls.functions import FUNCTIONS
-from tests.harness import PASSWORD, Lab, box, held, mac
+from tests.harness import PASSWORD, Lab, definition, held, mac
 from tests.sites.region import ssh_key
 from tests.sls.calls import call, context_of
 
@@ -22,7 +22,7 @@ NETWORKS = {"fabrics": {"storage": {}}, "subnets": {"san": SUBNET}}
 
 def site(*statuses, **keys):
     machines = {f"kvm{n:02}": held(n, status) for n, status in enumerate(statuses, 1) if status}
-    return Lab(keys.pop("boxes", len(statuses)), machines=machines, **keys)
+    return Lab(keys.pop("definitions", len(statuses)), machines=machines, **keys)
 
 
 def test_every_function_of_the_formula_is_here(shared):
@@ -44,7 +44,7 @@ def test_salt_has_each_function_under_its_own_name(name, monkeypatch):
 
 def test_the_formulas_steps_take_machines_to_deployed():
     address = {"mac": mac(1), "ip": "192.0.2.50", "subnet": "192.0.2.0/24"}
-    lab = site(None, "Ready", boxes={"kvm01": box(1, interface=address), "kvm02": box(2)})
+    lab = site(None, "Ready", definitions={"kvm01": definition(1, interface=address), "kvm02": definition(2)})
 
     assert call(lab, "process_machines") == {**NOTHING, "success": ["kvm01"], "updated": ["kvm02"]}
     assert lab.status("kvm01") != "Ready"
@@ -57,7 +57,7 @@ def test_the_formulas_steps_take_machines_to_deployed():
 
 
 def test_the_status_lists_machines_outside_the_pillar_and_needs_no_valid_one():
-    lab = site("Ready", "Deployed", boxes={"kvm01": {"pxe_interface_mac": "no"}})
+    lab = site("Ready", "Deployed", definitions={"kvm01": {"pxe_interface_mac": "no"}})
 
     row = {"hostname": "kvm02", "system_id": lab.sim.machine("kvm02").system_id, "status": "Deployed"}
     assert call(lab, "machines_status", "kvm02,absent") == {"machines": [row], "summary": {"Deployed": 1}}
@@ -238,7 +238,7 @@ def test_an_ignored_machine_is_left_alone():
     lab = site("Failed testing", "Failed testing")
 
     assert call(lab, "wait_for_machine_status", ignore_machines=["kvm02"], req_status="ready") is True
-    assert [lab.status(name) for name in lab.boxes] == ["Ready", "Failed testing"]
+    assert [lab.status(name) for name in lab.definitions] == ["Ready", "Failed testing"]
 
 
 @pytest.mark.parametrize("function", ["deploy_machines", "deploy"])
@@ -267,8 +267,8 @@ def test_a_test_run_foretells_no_error_that_deploy_machines_lacks():
 
 
 def test_deploy_machines_reshapes_an_older_claim_and_deploys_it():
-    boxes = {"kvm01": box(1, disk_layout={"type": "lvm"})}
-    lab = Lab(boxes, machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
+    definitions = {"kvm01": definition(1, disk_layout={"type": "lvm"})}
+    lab = Lab(definitions, machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
     lab.sim.machine("kvm01").power_state = "on"  # so that the release takes a moment
 
     answer = call(lab, "deploy_machines")

@@ -11,28 +11,28 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.soak.night import Night
-from tests.soak.people import DEEDS
-from tests.soak.stories import STORIES, Command
-from tests.soak.troubles import API_FAULTS, CRASHES, Trouble
+from tests.soak.faults import API_FAULTS, CRASHES, Fault
+from tests.soak.other_users import USER_ACTIONS
+from tests.soak.scenarios import SCENARIOS, Command
+from tests.soak.world import World
 
-#: The short run gives each story this many histories. The first is the simplest: the story alone.
-HISTORIES_PER_STORY = 4
-
-
-BOXES = st.sampled_from([None, None, 0, 1, 2])
+#: The short run gives each scenario this many histories. The first is the simplest: the scenario alone.
+HISCENARIOS_PER_SCENARIO = 4
 
 
-def tries(*faults):
-    return st.lists(st.sampled_from(faults), max_size=2).map(lambda failures: [*failures, "ok"])
+TARGETS = st.sampled_from([None, None, 0, 1, 2])
+
+
+def tries(*failures):
+    return st.lists(st.sampled_from(failures), max_size=2).map(lambda drawn: [*drawn, "ok"])
 
 
 def sometimes(*rare, usually=None):
     return st.sampled_from([usually] * 3 * len(rare) + list(rare))
 
 
-def troubles(names, on, most):
-    return st.builds(Trouble, st.sampled_from(list(names)), st.just(on), st.integers(1, most), BOXES)
+def faults_of(names, on, most):
+    return st.builds(Fault, st.sampled_from(list(names)), st.just(on), st.integers(1, most), TARGETS)
 
 
 BOOT = ("fail", "hang", "power-refused", "bmc-unreachable", "no-pxe", "mirror", "cloud-init")
@@ -40,16 +40,16 @@ HARDWARE = st.fixed_dictionaries(
     {},
     optional={"commission": tries("stay-new", *BOOT), "test": tries("fail"), "deploy": tries("stay-allocated", *BOOT)},
 )
-STORY_NAMES = st.sampled_from(list(STORIES))
-TROUBLES = st.lists(
+SCENARIO_NAMES = st.sampled_from(list(SCENARIOS))
+FAULTS = st.lists(
     st.one_of(
-        troubles(CRASHES, "write", 5),
-        troubles(API_FAULTS, "write", 5),
-        troubles(DEEDS, "read", 40),
-        troubles(DEEDS, "after write", 5),
-        troubles([*API_FAULTS, *CRASHES, "outage"], "read", 40),
-        troubles(["outage"], "write", 5),
-        troubles(DEEDS, "allocate", 1),
+        faults_of(CRASHES, "write", 5),
+        faults_of(API_FAULTS, "write", 5),
+        faults_of(USER_ACTIONS, "read", 40),
+        faults_of(USER_ACTIONS, "after write", 5),
+        faults_of([*API_FAULTS, *CRASHES, "outage"], "read", 40),
+        faults_of(["outage"], "write", 5),
+        faults_of(USER_ACTIONS, "allocate", 1),
     ),
     max_size=3,
 )
@@ -68,75 +68,75 @@ class BrokenPromise(AssertionError):
 
 
 class Histories(RuleBasedStateMachine):
-    """A night in the life of a small rack. After every step, no promise has been broken."""
+    """Commands against a small rack. After every step, no safety promise has been broken."""
 
-    def __init__(self, opening, tally):
+    def __init__(self, opening, request_counts):
         super().__init__()
-        self.opening, self.tally, self.night = opening, tally, None
+        self.opening, self.request_counts, self.world = opening, request_counts, None
 
     @initialize(
         data=st.data(),
-        faults=HARDWARE,
-        others=st.lists(st.tuples(STORY_NAMES, HARDWARE), max_size=2),
+        hardware=HARDWARE,
+        others=st.lists(st.tuples(SCENARIO_NAMES, HARDWARE), max_size=2),
         erases=sometimes(True, usually=False),
         lost_events=sometimes(0.3, usually=0),
-        troubles=TROUBLES,
+        faults=FAULTS,
         restarted=st.sampled_from([True, False]),
     )
-    def evening(self, data, faults, others, erases, lost_events, troubles, restarted):
-        story = STORIES[data.draw(self.opening, label="story")]
-        boxes = [(story, faults), *((STORIES[name], hardware) for name, hardware in others)]
-        self.night, self.command = Night(boxes, story.user, story.erases or erases, lost_events), story.command
-        self.night.run(self.command, [*story.troubles, *troubles])
-        if restarted and self.night.unfinished:
-            self.night.run(self.command)
+    def first_command(self, data, hardware, others, erases, lost_events, faults, restarted):
+        scenario = SCENARIOS[data.draw(self.opening, label="scenario")]
+        rack = [(scenario, hardware), *((SCENARIOS[name], each) for name, each in others)]
+        self.world, self.command = World(rack, scenario.user, scenario.erases or erases, lost_events), scenario.command
+        self.world.run(self.command, [*scenario.faults, *faults])
+        if restarted and self.world.unfinished:
+            self.world.run(self.command)
 
-    @rule(troubles=TROUBLES)
-    def again(self, troubles):
-        self.night.run(self.command, troubles)
+    @rule(faults=FAULTS)
+    def again(self, faults):
+        self.world.run(self.command, faults)
 
-    @rule(command=COMMANDS, troubles=TROUBLES)
-    def another_command(self, command, troubles):
+    @rule(command=COMMANDS, faults=FAULTS)
+    def another_command(self, command, faults):
         self.command = command
-        self.night.run(command, troubles)
+        self.world.run(command, faults)
 
-    @rule(deed=st.sampled_from(list(DEEDS)), box=st.integers(0, 2), then=st.sampled_from([0, 5, 60]))
-    def somebody_acts(self, deed, box, then):
-        self.night.somebody(deed, box)
-        self.night.clock.sleep(then)
+    @rule(action=st.sampled_from(list(USER_ACTIONS)), target=st.integers(0, 2), then=st.sampled_from([0, 5, 60]))
+    def somebody_acts(self, action, target, then):
+        self.world.somebody(action, target)
+        self.world.clock.sleep(then)
 
     @rule(seconds=st.sampled_from([5, 60, 3600]))
-    def time_passes_and_we_look(self, seconds):
-        self.night.clock.sleep(seconds)
-        self.night.look()
+    def time_passes_and_we_read_the_status(self, seconds):
+        self.world.clock.sleep(seconds)
+        self.world.status()
 
-    @precondition(lambda self: self.night.unfinished)
+    @precondition(lambda self: self.world.unfinished)
     @rule()
     def the_journal_is_lost(self):
-        self.night.lose_journal()
+        self.world.lose_journal()
 
     @invariant()
     def every_promise_holds(self):
-        if self.night.oracle.breaches:
-            raise BrokenPromise("\n".join(self.night.oracle.breaches))
+        if self.world.oracle.breaches:
+            raise BrokenPromise("\n".join(self.world.oracle.breaches))
 
     def teardown(self):
-        """In the morning, a command that crashed is given once more, in peace."""
-        if self.night is None:
+        """Run a command that crashed once more, without faults."""
+        if self.world is None:
             return
         try:
-            if self.night.unfinished and not self.night.oracle.breaches:
-                self.night.run(self.night.unfinished)
+            if self.world.unfinished and not self.world.oracle.breaches:
+                self.world.run(self.world.unfinished)
                 self.every_promise_holds()
-            if not self.night.oracle.breaches:
-                self.tally.append(len(self.night.sim.log))
+            if not self.world.oracle.breaches:
+                self.request_counts.append(len(self.world.sim.log))
         finally:
-            self.night.close()
+            self.world.close()
 
 
-def live(story, histories, tally, dice=0, shrink=True):
-    """Run histories that open with this story, or with any. `tally` gets the requests of each that held."""
-    opening = st.just(story) if story else STORY_NAMES
+def run_histories(scenario, histories, request_counts, batch_seed=0, shrink=True):
+    """Run histories that open with this scenario, or with any. `request_counts` gets the requests of each that held."""
+    opening = st.just(scenario) if scenario else SCENARIO_NAMES
     limits = settings(
         max_examples=histories,
         stateful_step_count=4,
@@ -146,4 +146,6 @@ def live(story, histories, tally, dice=0, shrink=True):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(f"{story} {dice}")(lambda: Histories(opening, tally)), settings=limits)
+    run_state_machine_as_test(
+        seed(f"{scenario} {batch_seed}")(lambda: Histories(opening, request_counts)), settings=limits
+    )

@@ -14,29 +14,29 @@ class Cut:
 
 @dataclass(frozen=True)
 class Mutant:
-    """The product without one rule. `story` is tried first, to save time; `also` names a second rule that goes too."""
+    """The product without one rule. `scenario` is tried first; `also` names a second rule that goes too."""
 
-    story: str
+    scenario: str
     cuts: tuple[Cut, ...]
     also: str = ""
 
 
-def cut(story, module, old, new):
-    return Mutant(story, (Cut(f"maasflow.{module}", old, new),))
+def cut(scenario, module, old, new):
+    return Mutant(scenario, (Cut(f"maasflow.{module}", old, new),))
 
 
-def never(story, condition, module="decide.safety"):
+def never(scenario, condition, module="decide.safety"):
     """Without the branch that has this condition."""
-    return cut(story, module, f"if {condition}:", "if False:")
+    return cut(scenario, module, f"if {condition}:", "if False:")
 
 
 def with_backing(why, rule, *backing):
     """For a rule whose loss alone is harmless, because another one stands behind it."""
-    return Mutant(rule.story, tuple(cut for mutant in (rule, *backing) for cut in mutant.cuts), why)
+    return Mutant(rule.scenario, tuple(cut for mutant in (rule, *backing) for cut in mutant.cuts), why)
 
 
-def safety(story, old, new):
-    return cut(story, "decide.safety", old, new)
+def safety(scenario, old, new):
+    return cut(scenario, "decide.safety", old, new)
 
 
 _VM_STEPS = "step in (Step.DELETE, Step.MARK_BROKEN, Step.RELEASE) and machine.in_vm_host"
@@ -50,12 +50,12 @@ _UNGUARDED_RENAME = cut(
 )
 
 
-def _vm_except(story, step):
-    return safety(story, _VM_STEPS, f"{_VM_STEPS} and step is not Step.{step}")
+def _vm_except(scenario, step):
+    return safety(scenario, _VM_STEPS, f"{_VM_STEPS} and step is not Step.{step}")
 
 
-def _adopts(story, old, new):
-    return safety(story, _ADOPTABLE, _ADOPTABLE.replace(old, new))
+def _adopts(scenario, old, new):
+    return safety(scenario, _ADOPTABLE, _ADOPTABLE.replace(old, new))
 
 
 MUTANTS = {

@@ -43,14 +43,14 @@ def hunt(name):
     """The broken promise that gives the mutant away, or None. Any other error is no kill, and is raised."""
     mutant = MUTANTS[name]
     sys.meta_path.insert(0, Mutator(mutated(mutant)))
-    from tests.soak.histories import HISTORIES_PER_STORY, BrokenPromise, live
-    from tests.soak.stories import STORIES
+    from tests.soak.histories import HISCENARIOS_PER_SCENARIO, BrokenPromise, run_histories
+    from tests.soak.scenarios import SCENARIOS
 
-    for story in sorted(STORIES, key=lambda story: story != mutant.story):
+    for scenario in sorted(SCENARIOS, key=lambda scenario: scenario != mutant.scenario):
         try:
-            live(story, HISTORIES_PER_STORY, [], shrink=False)
+            run_histories(scenario, HISCENARIOS_PER_SCENARIO, [], shrink=False)
         except BrokenPromise as broken:
-            return f"{story}: {str(broken).splitlines()[0][:120]}"
+            return f"{scenario}: {str(broken).splitlines()[0][:120]}"
     return None
 
 

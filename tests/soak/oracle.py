@@ -1,4 +1,4 @@
-"""Watches a night's requests, keeps its own books, and notes each broken promise."""
+"""Watches a history's requests, keeps its own counts, and notes each broken promise."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,34 +12,34 @@ RENAMED = re.compile("is called|renamed")
 PAST_READY = ("Ready", "Allocated", "Deploying", "Failed deployment", "Broken", "Releasing failed")
 
 
-def _belongings(machine):
+def _attributes(machine):
     return machine.zone, machine.pool, machine.domain, machine.description, sorted(machine.tags)
 
 
 class Oracle:
-    """A job is one command, through all its crashes, until it ends by itself. The books are kept by job."""
+    """A job is one command, through all its crashes, until it ends by itself. Counts are kept by job."""
 
     def __init__(self, sim, pillar, us):
         self.site, self.pillar, self.us = sim.site, pillar, us
         self.breaches = []
-        self.touched = set()  # boxes that somebody else has changed
+        self.touched = set()  # machines that somebody else has changed
         self.command, self.selected = None, ()
         self.left_halfway = set()  # the goals of commands that crashed, and were not given again as they were
-        self.latest = "kvm1"  # the box that we last wrote to
+        self.latest = "kvm1"  # the machine that we last wrote to
         self._coming = None
         self._unsure = set()
-        self.close_books()
+        self.reset_counts()
         sim.before_request = self._see
 
-    def close_books(self):
-        """The next run owes nothing to those before it."""
+    def reset_counts(self):
+        """Start a new job, with a fresh budget."""
         self.landed = defaultdict(Counter)
         self.spent = defaultdict(Counter)
         self.past_ready = set()
         self.owed = {}
 
-    def box_of(self, machine):
-        """The name of the pillar's box that this machine is, or is taken for."""
+    def pillar_name(self, machine):
+        """The name of the pillar's machine that this machine is, or is taken for."""
         if machine.hostname in self.pillar and machine.hostname.startswith("kvm"):
             return machine.hostname
         return f"kvm{int(machine.box.macs[0][-2:], 16) % 100}" if machine.macs else machine.hostname
@@ -57,17 +57,17 @@ class Oracle:
         elif request.path != "tags/":
             system_id = request.params.get("system_id") or request.params.get("add") or request.path.split("/")[1]
             if machine := self.site.machines.get(system_id):
-                name = self.box_of(machine)
+                name = self.pillar_name(machine)
                 objections = list(self._objections(write, request.params, machine, name))
-                self._coming = write, name, machine.status_name, _belongings(machine), objections
+                self._coming = write, name, machine.status_name, _attributes(machine), objections
 
     def _objections(self, write, params, machine, name):
-        if reason := promises.why_a_bystander(machine, self.us):
+        if reason := promises.why_protected(machine, self.us):
             yield reason
         if write != "update_nodes" and machine.status_name not in promises.FITS.get(write, ()):
             yield "that does not fit its status"
         if name in self.pillar:
-            yield from promises.wrong_box(write, machine, name, self.pillar, self.site, self.us)
+            yield from promises.wrong_machine(write, machine, name, self.pillar, self.site, self.us)
             yield from promises.too_destructive(write, params, machine, self.pillar[name], self.site)
         if machine.hostname != name and (self.landed[name]["create"] or self.landed[name]["allocate"]):
             yield "somebody renamed it after we had taken it"
@@ -80,7 +80,7 @@ class Oracle:
             self._unsure.clear()
         if self._coming is None:
             return
-        write, name, status, belongings, objections = self._coming
+        write, name, status, attributes, objections = self._coming
         self.latest = name
         landed = applied or exchange.status in range(200, 300)
         if write == "allocate" and name in self.touched:
@@ -97,7 +97,7 @@ class Oracle:
         if landed:
             objections += self._count(write, name, status)
         if landed and write == "delete" and name not in self.owed:
-            self.owed[name] = belongings
+            self.owed[name] = attributes
         self.breaches += [f"{write} to {name} ({status}): {objection}" for objection in objections]
 
     def _count(self, write, name, status):
@@ -113,7 +113,7 @@ class Oracle:
         if write in ALWAYS_A_RECIPE or resumed or (write == "commission" and not free):
             spent[name in self.past_ready] += 1
         landed[write] += 1
-        # Somebody else can take a machine to Ready and back, unseen by these books.
+        # Somebody else can take a machine to Ready and back, unseen by these counts.
         most = spent.total() - budget if drives and name in self.touched else max(spent.values(), default=0)
         if most > budget:
             yield f"that is more than {budget} attempts"
@@ -131,9 +131,9 @@ class Oracle:
             if name in self.touched:
                 continue
             if end.outcome == "reached" and (machine and machine.status_name) != (self.command.goal or "Deployed"):
-                self.breaches.append(f"{name} is said to have arrived, and has not")
+                self.breaches.append(f"{name} is said to have reached the goal, and has not")
             visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
-            if end.outcome == "failed" and visible and (why := promises.why_a_bystander(machine, self.us)):
+            if end.outcome == "failed" and visible and (why := promises.why_protected(machine, self.us)):
                 self.breaches.append(f"{name} is said to have failed, where it is blocked: {why}")
             if name in self.owed and end.outcome != "timed_out" and self.owed[name] != self._kept(machine, name):
                 self.breaches.append(f"{name} had {self.owed[name]} when we deleted it, and has not got that back")
@@ -141,6 +141,6 @@ class Oracle:
     def _kept(self, machine, name):
         if machine is None:
             return None
-        zone, *rest, tags = _belongings(machine)
+        zone, *rest, tags = _attributes(machine)
         had_zone, *_, had_tags = self.owed[name]
         return had_zone if "zone" in self.pillar[name] else zone, *rest, [tag for tag in tags if tag in had_tags]

@@ -22,7 +22,7 @@ FITS = {
 }
 
 
-def why_a_bystander(machine, us):
+def why_protected(machine, us):
     """Promises 1 and 2: why the machine is not ours to write to; None if it is."""
     status = machine.status_name
     since_repair = takewhile(lambda event: "From 'Broken'" not in event.description, reversed(machine.events))
@@ -72,8 +72,8 @@ def too_destructive(write, params, machine, definition, site):
             yield "that test may never be overridden"
 
 
-def wrong_box(write, machine, name, pillar, site, us):
-    """Promise 4: each sign that this is not the box which the pillar calls `name`, or that it was not claimed."""
+def wrong_machine(write, machine, name, pillar, site, us):
+    """Promise 4: each sign that this is not the machine which the pillar calls `name`, or that it was not claimed."""
     definition = pillar[name]
     pxe = definition.get("pxe_interface_mac")
     macs = [pxe, *(nic["mac"] for nic in definition.get("interfaces", {}).values())]

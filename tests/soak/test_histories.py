@@ -1,13 +1,13 @@
 import pytest
 
-from tests.soak.histories import HISTORIES_PER_STORY, live
-from tests.soak.stories import STORIES
+from tests.soak.histories import HISCENARIOS_PER_SCENARIO, run_histories
+from tests.soak.scenarios import SCENARIOS
 
 
-@pytest.mark.parametrize("story", STORIES)
-def test_every_promise_holds_and_every_machine_that_can_arrive_does(story):
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_every_promise_holds_and_every_machine_that_can_reach_the_goal_does(scenario):
     requests = []
 
-    live(story, HISTORIES_PER_STORY, requests)
+    run_histories(scenario, HISCENARIOS_PER_SCENARIO, requests)
 
-    assert len(requests) >= HISTORIES_PER_STORY
+    assert len(requests) >= HISCENARIOS_PER_SCENARIO

@@ -78,5 +78,5 @@ def test_a_recreated_machine_is_deployed_with_the_same_storage_and_then_left_alo
     assert lab.writes() == writes
     shop = Workshop(case.disks, case.layout)
     expected = shape(shop.read())
-    for hostname in lab.boxes:
+    for hostname in lab.definitions:
         assert shape(shop.at(lab, hostname).read()) == expected

@@ -8,7 +8,7 @@ from maasflow.maas import connect, find_credentials
 from maasflow.maas.storage import StorageWriter, with_cache_modes
 from maasflow.model.errors import MaasflowError
 from maasflow.pillar import load
-from tests.harness import Lab, box, held
+from tests.harness import Lab, definition, held
 
 DISKS = {
     "sda": {"size": "240G", "serial": "S3", "model": "FAST ONE", "tags": ["ssd"]},
@@ -20,7 +20,7 @@ DISKS = {
 
 def spec_of(layout):
     checked = load(
-        [{"maas": {"region": {"machines": {"kvm01": box(1, **({"disk_layout": layout} if layout else {}))}}}}]
+        [{"maas": {"region": {"machines": {"kvm01": definition(1, **({"disk_layout": layout} if layout else {}))}}}}]
     )
     assert checked.errors == ()
     return checked.fleet.machines["kvm01"]

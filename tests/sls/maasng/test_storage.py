@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.harness import Lab, box, held
+from tests.harness import Lab, definition, held
 from tests.sls.maasng.run import apply, changed, results, state
 
 ROOT = {"size": "20G", "type": "ext4", "mount": "/"}
@@ -36,7 +36,7 @@ PARTS = [
 
 def lab_with(layout=None, machine=None):
     return Lab(
-        {"kvm01": box(1, disk_layout=layout)},
+        {"kvm01": definition(1, disk_layout=layout)},
         machines={"kvm01": machine or held(1, "Ready")},
         hardware={"*": {"disks": {"sda": "500G", "sdb": "500G", "sdc": "500G"}}},
     )

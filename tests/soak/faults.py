@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from requests.adapters import BaseAdapter
 
-from tests.soak.people import DEEDS
+from tests.soak.other_users import USER_ACTIONS
 
 CRASHES = ("kill-after", "kill-before", "ctrl-c-after", "ctrl-c-before")
 API_FAULTS = {
@@ -25,8 +25,8 @@ class Endless(BaseException):
 
 
 @dataclass(frozen=True)
-class Trouble:
-    """A crash, an API fault or somebody's deed, at the `nth` request of a kind.
+class Fault:
+    """A crash, an API fault or another user's action, at the `nth` request of a kind.
 
     The kind is "read", "write" or a call's name; with "after " in front, it is the request that follows one.
     """
@@ -34,7 +34,9 @@ class Trouble:
     what: str
     on: str = "write"
     nth: int = 1
-    box: int | None = None  # which box a deed is done to, counted round; None for the one that we last wrote to
+    target: int | None = (
+        None  # which machine an action is done to, counted round; None for the one that we last wrote to
+    )
 
 
 def call_name(request):
@@ -47,20 +49,20 @@ def call_name(request):
     return {"POST": "create", "PUT": "update", "DELETE": "delete"}[request.method]
 
 
-def leaves_room(request):
-    """Whether somebody may act just before this request. MAAS has no conditional write but allocate and create."""
+def others_may_act_before(request):
+    """True if another user may act just before this request. Only allocate and create are conditional writes."""
     if "/tags/" in request.url or "no-such-agent" in request.url:
         return False  # these come between the last read of a machine and the write to it
     return request.method == "GET" or call_name(request) in ("allocate", "create")
 
 
-class Wire(BaseAdapter):
-    """The way from one run to the simulator. The oracle sees every request that goes over it."""
+class FaultyAdapter(BaseAdapter):
+    """One run's connection to the simulator. It injects the faults, and shows every request to the oracle."""
 
-    def __init__(self, night, troubles):
+    def __init__(self, world, faults):
         super().__init__()
-        self.night, self.sim, self.inner = night, night.sim, night.sim.adapter()
-        self.countdown = [[trouble.nth, trouble] for trouble in troubles]
+        self.world, self.sim, self.inner = world, world.sim, world.sim.adapter()
+        self.countdown = [[fault.nth, fault] for fault in faults]
         self.requests, self.dead, self.results_unreadable = 0, False, False
         self.previous = ()
 
@@ -69,16 +71,16 @@ class Wire(BaseAdapter):
 
     def send(self, request, **options):
         self.requests += 1
-        if self.dead or self.night.oracle.breaches:
+        if self.dead or self.world.oracle.breaches:
             raise Killed
         if self.requests > MOST_REQUESTS:
             raise Endless
         due = self._due(request)
         self._crash(due, "before")
         self._arm(due, request)
-        self.night.leak_secrets()
+        self.world.leak_secrets()
         site = self.sim.site
-        site.catch_up(self.night.clock.now())
+        site.catch_up(self.world.clock.now())
         logged, before = len(self.sim.log), (len(site.events), len(site.machines))
         try:
             return self.inner.send(request, **options)
@@ -87,7 +89,7 @@ class Wire(BaseAdapter):
             # An error page hides MAAS's own reply. A power-on that it refused leaves events too.
             moved = before != (len(site.events), len(site.machines))
             reverted = any("reverting" in event.description for event in site.events[before[0] :])
-            self.night.oracle.answered(exchange, applied=bool(exchange.fault) and moved and not reverted)
+            self.world.oracle.answered(exchange, applied=bool(exchange.fault) and moved and not reverted)
             if site.faults.api.script:
                 self.sim.set_api(script=None)
             self._crash(due, "after")
@@ -97,15 +99,15 @@ class Wire(BaseAdapter):
         kinds, self.previous = (*kinds, *(f"after {kind}" for kind in self.previous)), kinds
         due = []
         for entry in list(self.countdown):
-            trouble = entry[1]
-            entry[0] -= trouble.on in kinds
-            if entry[0] <= 0 and (trouble.what not in DEEDS or leaves_room(request)):
+            fault = entry[1]
+            entry[0] -= fault.on in kinds
+            if entry[0] <= 0 and (fault.what not in USER_ACTIONS or others_may_act_before(request)):
                 self.countdown.remove(entry)
-                due.append(trouble)
+                due.append(fault)
         return due
 
     def _crash(self, due, when):
-        names = {trouble.what for trouble in due}
+        names = {fault.what for fault in due}
         if f"kill-{when}" in names:
             self.dead = True
             raise Killed
@@ -113,14 +115,14 @@ class Wire(BaseAdapter):
             raise KeyboardInterrupt
 
     def _arm(self, due, request):
-        for trouble in due:
-            if trouble.what in DEEDS:
-                self.night.somebody(trouble.what, trouble.box)
-            elif trouble.what in API_FAULTS:
-                self.sim.set_api(script=[API_FAULTS[trouble.what]])
-            elif trouble.what == "outage":
+        for fault in due:
+            if fault.what in USER_ACTIONS:
+                self.world.somebody(fault.what, fault.target)
+            elif fault.what in API_FAULTS:
+                self.sim.set_api(script=[API_FAULTS[fault.what]])
+            elif fault.what == "outage":
                 self.sim.set_api(outages=[{"start": 0, "end": 45, "fault": "reset"}])
-            elif trouble.what == "unreadable":
+            elif fault.what == "unreadable":
                 self.results_unreadable = True
         if self.results_unreadable and call_name(request) == "results":
             self.sim.set_api(script=[API_FAULTS["500"]])

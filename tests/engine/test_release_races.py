@@ -3,11 +3,11 @@
 import pytest
 
 import maasflow
-from tests.engine.test_forfeit import OLD_BOARD, redeploy, reimage, release
-from tests.harness import Lab, box, held, held_rack, interrupt, outcomes
+from tests.engine.test_release import OLD_BOARD, redeploy, reimage, release
+from tests.harness import Lab, definition, held, held_rack, interrupt, outcomes
 
 
-def cut_short(lab, command, when, **arguments):
+def interrupted(lab, command, when, **arguments):
     lab.once(when, interrupt)
     with pytest.raises(maasflow.Interrupted):
         command(lab, **arguments)
@@ -39,14 +39,14 @@ def test_the_list_shows_the_erasure_that_the_pillar_turns_on():
 def test_a_long_rollout_that_is_resumed_at_once_reimages_no_machine_twice():
     lab = Lab(20, {"timeout": {}}, machines=held_rack(20, "Deployed"))  # the default timeouts
     arguments = {"machines": "kvm*", "max_in_flight": 1}
-    cut_short(lab, reimage, lambda _: "deploy" in lab.writes("kvm20"), **arguments)
+    interrupted(lab, reimage, lambda _: "deploy" in lab.writes("kvm20"), **arguments)
 
     assert reimage(lab, **arguments).ok
-    assert [name for name in lab.boxes if lab.writes(name).count("release") > 1] == []
+    assert [name for name in lab.definitions if lab.writes(name).count("release") > 1] == []
 
 
 @pytest.mark.parametrize("command", [release, reimage])
-def test_a_yes_for_a_deploying_machine_does_not_cover_a_later_deployment(command):
+def test_a_confirmation_for_a_deploying_machine_does_not_cover_a_later_deployment(command):
     lab = Lab(machines={"kvm01": held(1, "Deploying")})
 
     result = command(lab, confirm=lambda _: redeploy(lab, "kvm01", 900))
@@ -67,7 +67,7 @@ def test_a_colleagues_claim_is_not_taken_for_our_lost_allocate(command):
 @pytest.mark.parametrize("command", [release, reimage])
 def test_erase_added_after_an_interruption_is_done(command):
     lab = Lab(machines=held_rack(1, "Deployed"))
-    cut_short(lab, command, after_write(lab, "release"))
+    interrupted(lab, command, after_write(lab, "release"))
 
     result = command(lab, secure_erase=True)
 
@@ -85,7 +85,7 @@ def test_erase_added_after_an_interruption_is_done(command):
 )
 def test_a_confirmed_erase_survives_an_interruption_after_the_delete(machines):
     lab = Lab(machines=machines)
-    cut_short(lab, reimage, after_write(lab, "delete"), erase=True)
+    interrupted(lab, reimage, after_write(lab, "delete"), erase=True)
 
     result = reimage(lab, erase=True)
 
@@ -93,7 +93,7 @@ def test_a_confirmed_erase_survives_an_interruption_after_the_delete(machines):
 
 
 @pytest.mark.parametrize("machines", [{"otter": held(1, "New")}, {}], ids=["enlisted", "not in MAAS"])
-def test_erase_is_done_for_a_box_that_lacks_its_name(machines):
+def test_erase_is_done_for_a_machine_that_lacks_its_name(machines):
     lab = Lab(machines=machines)
     plan = maasflow.plan(pillar=lab.pillar, machines="kvm01", reimage=True, erase=True, **lab.connection)
 
@@ -103,7 +103,7 @@ def test_erase_is_done_for_a_box_that_lacks_its_name(machines):
     assert (result.ok, lab.sim.box("kvm01").erasures) == (True, 1)
 
 
-def test_the_plan_blocks_an_enlisted_box_with_data_as_the_run_does():
+def test_the_plan_blocks_an_enlisted_machine_with_data_as_the_run_does():
     lab = Lab(machines={"db07": held(1, "Ready", held_data=True)})
 
     plan = maasflow.plan(pillar=lab.pillar, machines="kvm01", reimage=True, **lab.connection)
@@ -153,9 +153,9 @@ def test_a_canary_that_another_user_deployed_has_not_been_reimaged():
 
 
 def test_a_reimage_resumed_with_a_corrected_image_is_no_success_with_the_wrong_one():
-    lab = Lab({"kvm01": box(1, distro_series="noble")}, machines=held_rack(1, "Deployed"))
-    cut_short(lab, reimage, lambda _: lab.clock.now() > lab.began + 300)
-    lab.boxes["kvm01"]["distro_series"] = "jammy"
+    lab = Lab({"kvm01": definition(1, distro_series="noble")}, machines=held_rack(1, "Deployed"))
+    interrupted(lab, reimage, lambda _: lab.clock.now() > lab.began + 300)
+    lab.definitions["kvm01"]["distro_series"] = "jammy"
 
     result = reimage(lab)
 
@@ -204,7 +204,7 @@ def test_a_quarter_of_a_reimage_failing_does_not_trip_the_breaker():
 
 
 @pytest.mark.parametrize("status", ["Ready", "Deployed"])  # the Deployed one has no events, as after pruning
-def test_a_yes_for_a_box_that_maas_lacks_does_not_cover_another_server(status):
+def test_a_confirmation_for_a_machine_that_maas_lacks_does_not_cover_another_server(status):
     lab = Lab(machines={"db07": held(7, status)})
     other = lab.sim.machine("db07").system_id
 
@@ -218,11 +218,11 @@ def test_a_yes_for_a_box_that_maas_lacks_does_not_cover_another_server(status):
 
 def test_a_month_old_unfinished_release_is_not_revived_by_another_machines():
     lab = Lab(2, machines=held_rack(2, "Deployed"))
-    cut_short(lab, reimage, after_write(lab, "release"), erase=True)
+    interrupted(lab, reimage, after_write(lab, "release"), erase=True)
     lab.clock.sleep(600)
     lab.person("admin", "deploy", "kvm01", distro_series="jammy")  # finished by hand, and used for a month
     lab.clock.sleep(30 * 86400)
-    cut_short(lab, reimage, lambda _: "release" in lab.writes("kvm02"), machines="kvm02", erase=True)
+    interrupted(lab, reimage, lambda _: "release" in lab.writes("kvm02"), machines="kvm02", erase=True)
 
     result = reimage(lab, machines="kvm0?", erase=True)
 
@@ -231,7 +231,7 @@ def test_a_month_old_unfinished_release_is_not_revived_by_another_machines():
 
 def test_an_erasure_that_failed_while_we_were_away_is_no_success():
     lab = Lab(machines=held_rack(1, "Deployed"), hardware={"*": {"release": ["fail", "ok"], "seconds": {"erase": 300}}})
-    cut_short(lab, release, after_write(lab, "release"), erase=True)
+    interrupted(lab, release, after_write(lab, "release"), erase=True)
     lab.clock.sleep(400)
     assert lab.status("kvm01") == "Failed disk erasing"
     lab.person("admin", "release", "kvm01")
@@ -261,9 +261,9 @@ def test_an_erasure_whose_reply_is_lost_is_not_repeated():
 
 
 def test_a_pillar_that_is_corrected_after_ctrl_c_holds_for_a_reimage_too():
-    lab = Lab({"kvm01": box(1, disk_layout={"type": "flat"})}, machines=held_rack(1, "Deployed"))
-    cut_short(lab, reimage, lambda request: request.op == "deploy")
-    lab.boxes["kvm01"] = box(1, disk_layout={"type": "lvm"})
+    lab = Lab({"kvm01": definition(1, disk_layout={"type": "flat"})}, machines=held_rack(1, "Deployed"))
+    interrupted(lab, reimage, lambda request: request.op == "deploy")
+    lab.definitions["kvm01"] = definition(1, disk_layout={"type": "lvm"})
 
     result = reimage(lab).machines["kvm01"]
 

@@ -1,4 +1,4 @@
-"""What watching costs MAAS, and that a cheap look misses nothing for good."""
+"""What watching costs MAAS, and that a cheap poll misses nothing for good."""
 
 from itertools import pairwise
 
@@ -8,14 +8,14 @@ from maasflow.model.events import Looked
 from tests.harness import Lab, held, mac, outcomes
 
 
-def test_with_100_machines_a_look_in_which_nothing_changed_costs_at_most_3_requests():
+def test_with_100_machines_a_poll_in_which_nothing_changed_costs_at_most_3_requests():
     statuses = ["Commissioning", "Deploying"]
     lab = Lab(100, machines={f"kvm{n:02}": held(n, statuses[n % 2]) for n in range(1, 101)})
 
     lab.wait("Deployed", timeout=1500)
 
-    looks = [event.requests for event in lab.events if isinstance(event, Looked)][:-1]
-    costs = sorted(after - before for before, after in pairwise(looks))
+    polls = [event.requests for event in lab.events if isinstance(event, Looked)][:-1]
+    costs = sorted(after - before for before, after in pairwise(polls))
     assert len(costs) > 40
     assert costs[-1] <= 3
     assert costs[len(costs) * 8 // 10] == 1
@@ -59,15 +59,15 @@ def test_a_feed_of_events_that_fails_is_done_without_and_then_taken_up_again():
     assert [request.path for request in lab.sim.log[-6:]].count("events/") >= 4
 
 
-def test_a_quiet_look_is_one_request_and_no_record_among_5000_machines_of_others():
+def test_a_quiet_poll_is_one_request_and_no_record_among_5000_machines_of_others():
     others = {f"db{n}": {"mac": mac(n), "status": "Deployed"} for n in range(100, 5100)}
     lab = Lab(3, machines=others | {f"kvm{n:02}": held(n, "Deploying") for n in (1, 2, 3)})
 
     lab.wait("Deployed", timeout=280)
 
     quiet = [request for request in lab.sim.log if 0 < request.at - lab.began < 279]
-    looks = [event for event in lab.events if isinstance(event, Looked) and 0 < event.at - lab.began < 279]
-    assert (len(quiet), sum(request.records for request in quiet)) == (len(looks), 0)
+    polls = [event for event in lab.events if isinstance(event, Looked) and 0 < event.at - lab.began < 279]
+    assert (len(quiet), sum(request.records for request in quiet)) == (len(polls), 0)
 
 
 def test_a_machine_without_a_fault_costs_at_most_ten_records_and_no_url_passes_4_kb():
@@ -78,7 +78,7 @@ def test_a_machine_without_a_fault_costs_at_most_ten_records_and_no_url_passes_4
     assert not [request for request in lab.sim.log if request.status == 414]
 
 
-def test_looks_come_soon_after_a_change_and_back_off_to_poll():
+def test_polls_come_soon_after_a_change_and_back_off_to_poll():
     lab = Lab()
 
     lab.deploy()

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import maasflow
 from tests.harness import Lab
+from tests.soak.faults import Endless, FaultyAdapter, Killed
 from tests.soak.oracle import Oracle
-from tests.soak.people import COLLEAGUE, act
-from tests.soak.stories import DISKS, SECRETS
-from tests.soak.troubles import Endless, Killed, Wire
+from tests.soak.other_users import COLLEAGUE, act
+from tests.soak.scenarios import DISKS, SECRETS
 
-# Short stages make a history cheap: most of a run's requests are looks.
+# Short stages make a history cheap: most of a run's requests are polls.
 SECONDS = {"commission": 8, "test": 4, "deploy": 10, "release": 2, "erase": 4}
 TIMES = {"poll_time": 10, "grace": 12}
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
@@ -28,21 +28,21 @@ class Transcript(logging.Handler):
         self.lines.append(self.format(record))
 
 
-class Night:
-    """`boxes` has a story and hardware faults for each box. A broken promise is noted in `oracle.breaches`."""
+class World:
+    """`rack` is (scenario, hardware faults) for each machine. `oracle.breaches` lists broken promises."""
 
-    def __init__(self, boxes, user, erases, lost_events):
-        self.boxes = {f"kvm{n}": (story, faults | story.hardware) for n, (story, faults) in enumerate(boxes, 1)}
+    def __init__(self, rack, user, erases, lost_events):
+        self.rack = {f"kvm{n}": (scenario, faults | scenario.hardware) for n, (scenario, faults) in enumerate(rack, 1)}
         self.user, self.erases = user, erases
         pillar, machines = {}, {}
-        for number, (story, _) in enumerate(boxes, 1):
-            pillar |= story.pillar(number)
-            machines |= story.machines(number)
+        for number, (scenario, _) in enumerate(rack, 1):
+            pillar |= scenario.pillar(number)
+            machines |= scenario.machines(number)
         lab = Lab(
             pillar,
             seconds=SECONDS,
             machines=machines,
-            hardware={"*": {"disks": DISKS}} | {name: hardware for name, (_, hardware) in self.boxes.items()},
+            hardware={"*": {"disks": DISKS}} | {name: hardware for name, (_, hardware) in self.rack.items()},
             users={COLLEAGUE: {"admin": True}, "ops": {"admin": False}},
             config={"enable_disk_erasing_on_release": erases, "node_timeout": 0.5},
             api={"lost_events": lost_events},
@@ -63,12 +63,12 @@ class Night:
     def lose_journal(self):
         shutil.rmtree(self.state_dir)
         self.state_dir.mkdir()
-        self.oracle.close_books()
+        self.oracle.reset_counts()
 
-    def somebody(self, deed, box):
-        name = self.oracle.latest if box is None else list(self.boxes)[box % len(self.boxes)]
-        machine = next((m for m in self.sim.machines() if self.oracle.box_of(m) == name), None)
-        if machine and act(deed, self.sim, machine, self.user):
+    def somebody(self, action, target):
+        name = self.oracle.latest if target is None else list(self.rack)[target % len(self.rack)]
+        machine = next((m for m in self.sim.machines() if self.oracle.pillar_name(m) == name), None)
+        if machine and act(action, self.sim, machine, self.user):
             self.oracle.touched.add(name)
 
     def leak_secrets(self):
@@ -78,28 +78,28 @@ class Night:
             if machine.status_name.startswith("Failed") and said not in (machine.status_message or ""):
                 self.sim.site.note(machine, "Marking node failed", said, "ERROR")
 
-    def look(self):
+    def status(self):
         self.oracle.command = None
         self.sim.set_api(outages=None)
         with suppress(Killed):  # which a broken promise raises
-            machines = maasflow.status(pillar=self.pillar, **self.connection | {"adapter": Wire(self, ())})
+            machines = maasflow.status(pillar=self.pillar, **self.connection | {"adapter": FaultyAdapter(self, ())})
             self._keep_secrets(repr(machines))
 
-    def run(self, command, troubles=()):
+    def run(self, command, faults=()):
         """Give a command, and judge how it ends."""
         oracle = self.oracle
-        chosen = [name for name in self.boxes if name != f"kvm{command.left_out}"] or None
+        chosen = [name for name in self.rack if name != f"kvm{command.left_out}"] or None
         if chosen is None:
             return
         if command != self.unfinished:
             if self.unfinished:
                 self.abandoned = True
                 oracle.left_halfway.add(self.unfinished.goal)
-            oracle.close_books()
+            oracle.reset_counts()
         oracle.command, oracle.selected = command, [name for name in chosen if name != f"kvm{command.ignored}"]
-        self.outage |= any(trouble.what == "outage" for trouble in troubles)
+        self.outage |= any(fault.what == "outage" for fault in faults)
         self.unfinished = command
-        result = self._transcribed(command, chosen, Wire(self, troubles))
+        result = self._transcribed(command, chosen, FaultyAdapter(self, faults))
         if result is None:
             return
         self.unfinished = None
@@ -107,17 +107,21 @@ class Night:
             self.abandoned = True
         else:
             oracle.ended(result)
-            late = [name for name in oracle.selected if self._is_due(name, command) and not result.machines[name].ok]
-            oracle.breaches += [f"{name} did not arrive: {result.machines[name].reason}" for name in late]
+            late = [
+                name
+                for name in oracle.selected
+                if self._must_reach_goal(name, command) and not result.machines[name].ok
+            ]
+            oracle.breaches += [f"{name} did not reach the goal: {result.machines[name].reason}" for name in late]
 
-    def _transcribed(self, command, chosen, wire):
+    def _transcribed(self, command, chosen, adapter):
         logger, transcript, said = logging.getLogger("maasflow"), Transcript(), []
         level, propagate = logger.level, logger.propagate
         logger.addHandler(transcript)
         logger.setLevel(logging.DEBUG)
         logger.propagate = False
         try:
-            result = self._call(command, chosen, wire, said)
+            result = self._call(command, chosen, adapter, said)
         finally:
             logger.removeHandler(transcript)
             logger.setLevel(level)
@@ -126,9 +130,9 @@ class Night:
         self._keep_secrets(repr(result), repr(said), *transcript.lines, *journal)
         return result
 
-    def _call(self, command, chosen, wire, said):
+    def _call(self, command, chosen, adapter, said):
         """The result, or None if the run did not end by itself."""
-        arguments = self.connection | TIMES | {"adapter": wire, "on_event": said.append, "state_dir": self.state_dir}
+        arguments = self.connection | TIMES | {"adapter": adapter, "on_event": said.append, "state_dir": self.state_dir}
         arguments |= {"pillar": self.pillar, "machines": chosen, "attempts": command.attempts}
         arguments["ignore_machines"] = ["spare*", f"kvm{command.ignored}"]
         try:
@@ -148,15 +152,19 @@ class Night:
         shown = [secret for secret in self.secrets if any(secret in text for text in texts)]
         self.oracle.breaches += [f"the secret {secret} is shown" for secret in shown]
 
-    def _is_due(self, name, command):
-        """Whether nothing excuses this box from arriving."""
-        story, hardware = self.boxes[name]
+    def _must_reach_goal(self, name, command):
+        """True if the machine has to reach the goal: nothing in this history excuses it."""
+        scenario, hardware = self.rack[name]
         held_back = {"canary", "max_failures"} & set(dict(command.rollout))
         if command.goal or held_back or self.user != "admin" or self.abandoned or name in self.oracle.touched:
             return False
-        cost = story.cost(hardware)
-        needs_release = story.record.get("owner", "somebody") is None or story.status == "Releasing failed"
+        cost = scenario.cost(hardware)
+        needs_release = scenario.record.get("owner", "somebody") is None or scenario.status == "Releasing failed"
         # A site that cannot be asked is taken to erase on release.
         if needs_release and (self.erases or self.outage):
             return False
-        return story.arrives and cost <= command.attempts and not (story.record.get("pod") and hardware.get("deploy"))
+        return (
+            scenario.reaches_goal
+            and cost <= command.attempts
+            and not (scenario.record.get("pod") and hardware.get("deploy"))
+        )

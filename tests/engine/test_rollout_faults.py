@@ -1,12 +1,12 @@
-"""The breaker and rollout control, when people repair machines, probes go astray and runs are cut short."""
+"""The breaker and rollout control, when people repair machines, probes are lost and runs are interrupted."""
 
 import itertools
 
 import pytest
 
 import maasflow
-from tests.engine.test_forfeit_disturbed import cut_short
-from tests.harness import Lab, box, held, held_rack, interrupt, outcomes
+from tests.engine.test_release_races import interrupted
+from tests.harness import Lab, definition, held, held_rack, interrupt, outcomes
 
 
 def must_end(lab):
@@ -39,7 +39,7 @@ def test_repaired_machines_do_not_hang_a_run_that_has_reached_max_failures():
     assert must_end(lab).deploy(max_in_flight=2, max_failures=2, attempts=0).ok
 
 
-def test_boxes_that_are_enlisting_still_wait_for_the_canary():
+def test_machines_that_are_enlisting_still_wait_for_the_canary():
     machines = {f"otter{number}": held(number, "Commissioning", enlisting=True) for number in range(1, 5)}
     lab = Lab(4, machines=machines, hardware={"*": {"deploy": ["fail"]}})
 
@@ -48,9 +48,13 @@ def test_boxes_that_are_enlisting_still_wait_for_the_canary():
     assert lab.writes().count("deploy") == 1
 
 
-def test_a_box_that_is_enlisting_still_comes_after_another():
+def test_a_machine_that_is_enlisting_still_comes_after_another():
     machines = {"otter": held(1, "Commissioning", enlisting=True)}
-    lab = Lab({"web": box(1, after="db"), "db": box(2)}, machines=machines, hardware={"db": {"deploy": ["fail"]}})
+    lab = Lab(
+        {"web": definition(1, after="db"), "db": definition(2)},
+        machines=machines,
+        hardware={"db": {"deploy": ["fail"]}},
+    )
 
     assert outcomes(lab.deploy(attempts=0)) == {"web": "skipped", "db": "failed"}
 
@@ -63,7 +67,7 @@ def test_the_breaker_still_holds_after_ctrl_c():
 
     lab.deploy()
 
-    assert [name for name in lab.boxes if lab.sim.box(name).wiped] == ["kvm01"]
+    assert [name for name in lab.definitions if lab.sim.box(name).wiped] == ["kvm01"]
 
 
 def test_servers_that_were_deployed_long_ago_do_not_outvote_a_new_rack():
@@ -72,7 +76,7 @@ def test_servers_that_were_deployed_long_ago_do_not_outvote_a_new_rack():
 
     lab.deploy()
 
-    assert [name for name in lab.boxes if lab.sim.box(name).wiped] == ["kvm01"]
+    assert [name for name in lab.definitions if lab.sim.box(name).wiped] == ["kvm01"]
 
 
 def test_a_probe_that_a_colleague_deletes_does_not_fail_the_rest():
@@ -117,8 +121,8 @@ def test_a_repaired_probe_that_fails_again_does_not_hang_the_run():
 def test_the_same_probe_goes_on_after_ctrl_c():
     hardware = {"*": {"deploy": ["mirror"]}, "kvm01": {"commission": ["fail", "ok"], "deploy": ["mirror"]}}
     lab = Lab(6, hardware=hardware)
-    cut_short(lab, Lab.deploy, lambda _: lab.clock.now() > lab.began + 1900)
+    interrupted(lab, Lab.deploy, lambda _: lab.clock.now() > lab.began + 1900)
 
     lab.deploy()
 
-    assert len([name for name in lab.boxes if lab.sim.box(name).wiped]) == 1
+    assert len([name for name in lab.definitions if lab.sim.box(name).wiped]) == 1

@@ -4,7 +4,7 @@ import pytest
 
 import maasflow
 from maasflow.api import report
-from tests.harness import Lab, box, held, interrupt, mac, outcomes
+from tests.harness import Lab, definition, held, interrupt, mac, outcomes
 
 TOO_BIG = {"disk_layout": {"type": "flat", "root_size": "900T"}}
 NO_SUCH_NIC = {"interfaces": {"b": {"mac": mac(9), "mode": "dhcp"}}}
@@ -17,7 +17,7 @@ def plan(lab, **arguments):
 
 @pytest.mark.parametrize("keys", [TOO_BIG, NO_SUCH_NIC, {"interfaces": {"a": {"mac": mac(1), "subnet": "nowhere"}}}])
 def test_reimage_leaves_running_a_machine_that_could_not_hold_the_pillar(keys):
-    lab = Lab({"kvm01": box(1, **keys)}, machines={"kvm01": held(1, "Deployed")})
+    lab = Lab({"kvm01": definition(1, **keys)}, machines={"kvm01": held(1, "Deployed")})
 
     assert plan(lab, machines="kvm01", reimage=True).changes == ()
     assert outcomes(lab.deploy(machines="kvm01", reimage=True)) == {"kvm01": "failed"}
@@ -27,7 +27,7 @@ def test_reimage_leaves_running_a_machine_that_could_not_hold_the_pillar(keys):
 def test_reimage_may_use_a_subnet_that_the_same_run_makes():
     nic = {"a": {"mac": mac(1), "mode": "dhcp"}, "b": {"type": "vlan", "parent": "a", "vid": 7, "subnet": "lan"}}
     region = {"subnets": {"lan": {"cidr": "198.51.100.0/24", "fabric": "fabric-0", "vlan": 7}}}
-    lab = Lab({"kvm01": box(1, interfaces=nic)}, region, machines={"kvm01": held(1, "Deployed")})
+    lab = Lab({"kvm01": definition(1, interfaces=nic)}, region, machines={"kvm01": held(1, "Deployed")})
 
     ahead = plan(lab, machines="kvm01", reimage=True)
 
@@ -36,7 +36,7 @@ def test_reimage_may_use_a_subnet_that_the_same_run_makes():
 
 
 def test_a_new_zone_does_not_hide_a_missing_nic_from_the_plan():
-    lab = Lab({"kvm01": box(1, **NO_SUCH_NIC)}, {"zones": ["east"]}, machines={"kvm01": held(1, "Ready")})
+    lab = Lab({"kvm01": definition(1, **NO_SUCH_NIC)}, {"zones": ["east"]}, machines={"kvm01": held(1, "Ready")})
 
     assert [(remark.target, remark.kind) for remark in plan(lab).remarks] == [("kvm01", "failed")]
 

@@ -1,6 +1,6 @@
 """Faults that the stateful test found, each at its simplest."""
 
-from tests.harness import Lab, box, held, outcomes
+from tests.harness import Lab, definition, held, outcomes
 
 
 def test_a_tag_lost_in_an_outage_is_not_taken_as_given_because_the_machine_moved_on():
@@ -13,7 +13,9 @@ def test_a_tag_lost_in_an_outage_is_not_taken_as_given_because_the_machine_moved
 
 
 def test_a_machine_that_a_colleague_takes_while_we_tag_it_is_not_commissioned():
-    lab = Lab({"kvm01": box(1, tags=["web"])}, machines={"kvm01": held(1, "New")}, users={"dbteam": {"admin": True}})
+    lab = Lab(
+        {"kvm01": definition(1, tags=["web"])}, machines={"kvm01": held(1, "New")}, users={"dbteam": {"admin": True}}
+    )
     lab.once(lambda request: request.op == "update_nodes", lambda: lab.person("dbteam", "rescue_mode", "kvm01"))
 
     assert outcomes(lab.deploy()) == {"kvm01": "blocked"}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness import Lab, box, held
+from tests.harness import Lab, definition, held
 
 
 def recovery(**recipes):
@@ -19,7 +19,8 @@ def test_a_recipe_of_ones_own_comes_first_when_its_message_matches(cause, recipe
 
 def test_a_built_in_recipe_can_be_turned_off_for_one_machine():
     lab = Lab(
-        {"kvm01": box(1, **recovery(recreate=False)), "kvm02": box(2)}, hardware={"*": {"commission": ["fail", "ok"]}}
+        {"kvm01": definition(1, **recovery(recreate=False)), "kvm02": definition(2)},
+        hardware={"*": {"commission": ["fail", "ok"]}},
     )
 
     assert [machine.recoveries for machine in lab.deploy().machines.values()] == [["recommission"], ["recreate"]]

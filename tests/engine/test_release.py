@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.harness import Lab, box, held, interrupt, mac, outcomes
+from tests.harness import Lab, definition, held, interrupt, mac, outcomes
 
 
 def release(lab, **arguments):
@@ -24,7 +24,7 @@ def test_a_release_shows_what_will_be_lost_and_waits_until_ready():
 
 @pytest.mark.parametrize("command", [release, reimage])
 @pytest.mark.parametrize("arguments", [{"confirm": lambda _: False}, {"machines": None}, {"erase": "no"}])
-def test_without_a_name_or_a_yes_nothing_is_changed(command, arguments):
+def test_without_a_name_or_a_confirmation_nothing_is_changed(command, arguments):
     lab = Lab(1, {"zones": ["east"]}, machines={"kvm01": held(1, "Deployed")})
 
     with pytest.raises(maasflow.BadInput):
@@ -103,7 +103,7 @@ def test_reimage_is_the_way_out_for_a_replaced_board(enlisted, then):
 
 
 def test_a_machine_is_not_released_for_an_image_that_maas_lacks():
-    lab = Lab({"kvm01": box(1, distro_series="nobel")}, machines={"kvm01": held(1, "Deployed")})
+    lab = Lab({"kvm01": definition(1, distro_series="nobel")}, machines={"kvm01": held(1, "Deployed")})
 
     machine = reimage(lab).machines["kvm01"]
 
@@ -145,15 +145,15 @@ def test_a_lost_release_is_not_taken_as_done_because_the_deployment_ended():
 def test_a_reimage_keeps_the_image_where_the_pillar_names_none():
     lab = Lab()
     lab.deploy()
-    del lab.boxes["kvm01"]["distro_series"]
+    del lab.definitions["kvm01"]["distro_series"]
 
     assert reimage(lab).ok
     assert (lab.sim.machine("kvm01").distro_series, lab.sim.box("kvm01").deployments) == ("jammy", 2)
 
 
-def test_a_key_that_could_not_shape_the_machine_does_not_take_it_down():
+def test_a_key_that_could_not_configure_the_machine_does_not_take_it_down():
     machines = {"kvm01": held(1, "Deployed", owner="ops")}
-    lab = Lab({"kvm01": box(1, disk_layout={"type": "lvm"})}, machines=machines, users={"ops": {"admin": False}})
+    lab = Lab({"kvm01": definition(1, disk_layout={"type": "lvm"})}, machines=machines, users={"ops": {"admin": False}})
 
     assert outcomes(reimage(lab, api_key=lab.sim.key_for("ops"))) == {"kvm01": "blocked"}
     assert lab.writes() == []
@@ -173,7 +173,7 @@ def redeploy(lab, hostname, seconds):
 @pytest.mark.parametrize("command", [release, reimage])
 @pytest.mark.parametrize("listed_as", ["Deployed", "Allocated", "Failed deployment"])
 @pytest.mark.parametrize("seconds", [0, 60, 900], ids=["claimed", "deploying", "deployed"])
-def test_a_yes_does_not_cover_a_use_that_began_after_the_list(command, listed_as, seconds):
+def test_a_confirmation_does_not_cover_a_use_that_began_after_the_list(command, listed_as, seconds):
     lab, theirs = Lab(machines={"kvm01": held(1, listed_as)}), []
 
     def confirm(_):
@@ -207,7 +207,7 @@ def test_a_machine_that_somebody_else_merely_released_is_still_erased():
 OLD_BOARD = held(1, "Deployed") | {"mac": mac(9), "power_parameters": {"power_address": "192.0.2.99"}}
 
 
-def test_a_mistyped_mac_does_not_forfeit_the_data_of_the_server_that_has_it():
+def test_a_mistyped_mac_does_not_destroy_the_data_of_the_server_that_has_it():
     lab = Lab(machines={"kvm01": OLD_BOARD, "db07": held(1, "Ready", held_data=True)})
 
     machine = reimage(lab).machines["kvm01"]
@@ -223,7 +223,7 @@ def test_the_list_names_the_record_that_would_be_renamed():
     assert "otter" in shown[0].what
 
 
-def test_the_old_record_stays_if_the_box_with_the_new_mac_is_taken_at_the_last_moment():
+def test_the_old_record_stays_if_the_machine_with_the_new_mac_is_taken_at_the_last_moment():
     lab = Lab(machines={"kvm01": OLD_BOARD, "otter": held(1, "Ready")}, users={"dbteam": {"admin": False}})
 
     def confirm(_):

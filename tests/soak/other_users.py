@@ -6,11 +6,11 @@ COLLEAGUE = "dbteam"
 
 
 def _op(op, by_owner=False, **fields):
-    def deed(sim, machine, _us):
+    def action(sim, machine, _us):
         user = machine.owner if by_owner and machine.owner else COLLEAGUE
         return sim.call(user, "POST", f"machines/{machine.system_id}/", op, **fields)
 
-    return deed
+    return action
 
 
 def _claim(sim, machine, _us):
@@ -37,7 +37,7 @@ def _broken_by_maas(sim, machine, _us):
     return 200, None
 
 
-DEEDS = {
+USER_ACTIONS = {
     "broken-by-maas": _broken_by_maas,
     "claim": _claim,
     "claim-by-tool": _claim_by_tool,
@@ -49,11 +49,11 @@ DEEDS = {
 }
 
 
-def act(deed, sim, machine, us):
-    """Do this deed or, if MAAS refuses it, the next one that it allows. Says whether anything was done."""
-    names = list(DEEDS)
-    at = names.index(deed)
+def act(action, sim, machine, us):
+    """Do this action or, if MAAS refuses it, the next one that it allows. True if anything was done."""
+    names = list(USER_ACTIONS)
+    at = names.index(action)
     # Those two are nearly always allowed, and would crowd out the rest.
     others = [name for name in names[at + 1 :] + names[:at] if name not in ("delete", "rename")]
     # A 503 counts: a power-on that fails has used up a try.
-    return any(DEEDS[name](sim, machine, us)[0] not in range(400, 500) for name in (deed, *others))
+    return any(USER_ACTIONS[name](sim, machine, us)[0] not in range(400, 500) for name in (action, *others))

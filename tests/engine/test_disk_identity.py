@@ -3,8 +3,8 @@
 import pytest
 
 import maasflow
-from tests.engine.test_forfeit import OLD_BOARD, reimage
-from tests.harness import Lab, box, held, held_rack, interrupt, rack
+from tests.engine.test_release import OLD_BOARD, reimage
+from tests.harness import Lab, definition, held, held_rack, interrupt, rack
 
 DISKS = {"sda": {"size": "2T", "serial": "DATA"}, "sdb": {"size": "500G", "serial": "SYSTEM"}}
 
@@ -56,9 +56,9 @@ def test_a_machine_that_failed_commissioning_keeps_its_boot_disk_and_gets_back_w
 
 def test_a_recreate_that_renames_the_disks_does_not_move_the_system():
     disks = {"sda": DISKS["sdb"], "sdb": DISKS["sda"]}
-    trouble = {"commission": ["ok", "mirror", "ok"], "renames": [{}, {}, {"sda": "sdb", "sdb": "sda"}]}
-    boxes = {"kvm01": box(1, disk_layout={"type": "flat"})}
-    lab = Lab(boxes, hardware={"*": {"disks": disks, "encrypted_disks": True, **trouble}})
+    faults = {"commission": ["ok", "mirror", "ok"], "renames": [{}, {}, {"sda": "sdb", "sdb": "sda"}]}
+    definitions = {"kvm01": definition(1, disk_layout={"type": "flat"})}
+    lab = Lab(definitions, hardware={"*": {"disks": disks, "encrypted_disks": True, **faults}})
 
     result = lab.deploy(attempts=4).machines["kvm01"]
 
@@ -71,7 +71,7 @@ def test_a_recreate_that_renames_the_disks_does_not_move_the_system():
     [({}, "blocked"), ({"disk_layout": {"type": "flat", "bootable_device": {"serial": "SYSTEM"}}}, "reached")],
 )
 def test_a_new_board_with_several_disks_needs_its_boot_disk_named(keys, ends):
-    lab = Lab({"kvm01": box(1, **keys)}, machines={"kvm01": OLD_BOARD}, hardware={"*": {"disks": DISKS}})
+    lab = Lab({"kvm01": definition(1, **keys)}, machines={"kvm01": OLD_BOARD}, hardware={"*": {"disks": DISKS}})
 
     assert (reimage(lab).machines["kvm01"].outcome, "delete" in lab.writes()) == (ends, ends == "reached")
 
@@ -89,13 +89,13 @@ def test_a_queued_machine_is_compared_with_the_pillar_when_its_turn_comes():
 
 def test_a_pillar_that_is_corrected_after_ctrl_c_holds_for_a_claimed_machine():
     def layout(serial):
-        return box(1, disk_layout={"type": "flat", "bootable_device": {"serial": serial}})
+        return definition(1, disk_layout={"type": "flat", "bootable_device": {"serial": serial}})
 
     lab = Lab({"kvm01": layout("DATA")}, hardware={"*": {"disks": DISKS}})
     lab.once(lambda request: request.op == "deploy", interrupt)
     with pytest.raises(maasflow.Interrupted):
         lab.deploy()
-    lab.boxes["kvm01"] = layout("SYSTEM")
+    lab.definitions["kvm01"] = layout("SYSTEM")
 
     result = lab.deploy().machines["kvm01"]
 
@@ -104,7 +104,7 @@ def test_a_pillar_that_is_corrected_after_ctrl_c_holds_for_a_claimed_machine():
 
 def test_a_machine_that_a_colleague_deploys_half_configured_is_not_reached():
     layout = {"type": "flat", "disk": {"sdb": {"fs_type": "xfs", "mount": "/srv"}}}
-    lab = Lab({"kvm01": box(1, disk_layout=layout)}, hardware={"*": {"disks": DISKS}})
+    lab = Lab({"kvm01": definition(1, disk_layout=layout)}, hardware={"*": {"disks": DISKS}})
     lab.once(lambda request: request.op == "format", lambda: lab.person("admin", "deploy", "kvm01"))
 
     result = lab.deploy().machines["kvm01"]
@@ -117,7 +117,7 @@ def test_a_machine_that_a_colleague_deploys_half_configured_is_not_reached():
 def test_fio_spares_the_disks_of_a_layout_that_is_never_deployed():
     wipe = {"status": "Failed deployment", "steps": ["mark_broken", "mark_fixed", "fio"]}
     lab = Lab(
-        {"kvm01": box(1, disk_layout={"bootable_device": "sdb"})},
+        {"kvm01": definition(1, disk_layout={"bootable_device": "sdb"})},
         {"recovery": {"recipes": {"wipe-first": wipe}}},
         machines=held_rack(1, "Failed deployment"),
         hardware={"*": {"disks": DISKS}},
@@ -140,10 +140,10 @@ def root_disks(lab):
 
 @pytest.mark.parametrize("series", ["custom/rocky9", "jammy"])
 def test_a_recreate_keeps_the_system_on_the_bootable_device(series):
-    boxes = {"kvm01": box(1, distro_series=series, disk_layout={"bootable_device": "sdb"})}
+    definitions = {"kvm01": definition(1, distro_series=series, disk_layout={"bootable_device": "sdb"})}
     hardware = {"*": {"disks": DISKS, "commission": ["mirror", "ok"]}}
     lab = Lab(
-        boxes, machines={"kvm01": held(1, "Ready")}, hardware=hardware, images=["jammy", "noble", "custom/rocky9"]
+        definitions, machines={"kvm01": held(1, "Ready")}, hardware=hardware, images=["jammy", "noble", "custom/rocky9"]
     )
     boot_from(lab, "kvm01", "sdb")
     lab.person("admin", "commission", "kvm01", skip_storage=1)
@@ -156,7 +156,7 @@ def test_a_recreate_keeps_the_system_on_the_bootable_device(series):
 
 def test_a_key_that_cannot_reshape_does_not_give_up_its_claim():
     machines = {"kvm01": held(1, "Allocated", agent_name="maasflow", owner="ops")}
-    lab = Lab({"kvm01": box(1, disk_layout={"type": "lvm"})}, machines=machines, users={"ops": {"admin": False}})
+    lab = Lab({"kvm01": definition(1, disk_layout={"type": "lvm"})}, machines=machines, users={"ops": {"admin": False}})
 
     result = lab.deploy(api_key=lab.sim.key_for("ops")).machines["kvm01"]
 
