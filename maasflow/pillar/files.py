@@ -16,6 +16,7 @@ from maasflow.pillar import limits
 from maasflow.pillar.nodes import SourceError, SourceLocation
 
 STDIN = "-"
+TOP = "top.sls"
 _SUFFIXES = (".sls", ".yml", ".yaml", ".json")
 _FALSE_BLANK = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]+[ \xa0]*[\\w-]+:|^ *[\\w-]+:\xa0", re.M)
 
@@ -80,7 +81,12 @@ def read(path: str) -> SourceText:
         raise SourceError(why_unreadable(error), SourceLocation(file)) from None
     if len(raw) > limits.SIZE:
         raise SourceError(limits.TOO_LARGE, SourceLocation(file))
-    content = strip_boms(_decode(raw, file).replace("\r\n", "\n").replace("\r", "\n"))
+    try:
+        decoded = decode_text(raw)
+    except UnicodeDecodeError as error:
+        place = SourceLocation(file, error.object.count(b"\n", 0, error.start) + 1)
+        raise SourceError(f"This is not {error.encoding[:6].upper()} text: save the file as UTF-8.", place) from None
+    content = strip_boms(decoded.replace("\r\n", "\n").replace("\r", "\n"))
     text = SourceText(file, content if content.endswith("\n") else content + "\n")
     if not content.isascii() and (blank := _FALSE_BLANK.search(content)):
         message = "This line has no-break spaces around its key, as text from a web page does: use plain spaces."
@@ -110,18 +116,7 @@ def why_unreadable(error: Exception) -> str:
 
 
 def _is_pillar_file(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not name.startswith(".") and name != "top.sls"
-
-
-def _decode(raw: bytes, file: str) -> str:
-    try:
-        return decode_text(raw)
-    except UnicodeDecodeError as error:
-        place = SourceLocation(file, error.object.count(b"\n", 0, error.start) + 1)
-        raise SourceError(f"This is not {error.encoding[:6].upper()} text: save the file as UTF-8.", place) from None
-
-
-TOP = "top.sls"
+    return name.lower().endswith(_SUFFIXES) and not name.startswith(".") and name != TOP
 
 
 def is_file(path: Path) -> bool:

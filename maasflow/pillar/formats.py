@@ -20,12 +20,12 @@ from maasflow.pillar.nodes import (
 )
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.reclass.classes import is_class, parameters_of
-from maasflow.pillar.reclass.detect_references import MASKED
-from maasflow.pillar.redact import is_masked, may_hold_secret
+from maasflow.pillar.redact import MASKED, is_masked, may_hold_secret
 from maasflow.pillar.yaml_parser import parse_yaml
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?", re.I)
 _OCTOBER = re.compile(r"\d\d\.1")
+_TEMPLATES = (".sls", ".j2", ".jinja")
 
 
 def is_dump(document: MappingNode) -> bool:
@@ -107,9 +107,6 @@ def _converted(node: Rendered, path: KeyPath, problems: ProblemCollector) -> Ren
             message = "Salt read this as a number, so it may have lost zeros or signs. Put it in quotes in the pillar."
             problems.warn(path, message, node.place)
     return node
-
-
-_TEMPLATES = (".sls", ".j2", ".jinja")
 
 
 def pillar_in(document: MappingNode, minion_id: str | None, problems: ProblemCollector) -> MappingNode:

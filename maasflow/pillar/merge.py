@@ -6,6 +6,8 @@ from maasflow.pillar import limits
 from maasflow.pillar.nodes import MappingNode, Node, Scalar, SourceError, SourceLocation, Unquoted, is_null
 from maasflow.pillar.reclass.classes import ClassMapping, deferred, may_refer, merge_class_mappings
 
+SET = SourceLocation("--set")
+
 
 def merge(earlier: MappingNode, later: MappingNode, *, null_erases: bool = False) -> MappingNode:
     """Mappings merge deeply, and anything else is replaced. An empty section leaves an earlier one as it is."""
@@ -29,9 +31,6 @@ def merge(earlier: MappingNode, later: MappingNode, *, null_erases: bool = False
 def merge_as_salt(earlier: MappingNode, later: MappingNode) -> MappingNode:
     """Within a tree, an empty section erases an earlier one."""
     return merge(earlier, later, null_erases=True)
-
-
-SET = SourceLocation("--set")
 
 
 def assignment(text: str, place: SourceLocation = SET) -> MappingNode:

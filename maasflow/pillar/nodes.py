@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -136,6 +136,21 @@ Node = Scalar | SequenceNode | MappingNode
 def is_null(node: Node) -> bool:
     """Whether nothing was written here."""
     return isinstance(node, Scalar) and node.value is None and not isinstance(node, ErrorNode)
+
+
+def children(node: Node) -> Iterable[tuple[str | int, Node]]:
+    """The keys or positions of a mapping or a list, each with its node. A scalar has none."""
+    if isinstance(node, Scalar):
+        return ()
+    return node.entries.items() if isinstance(node, MappingNode) else enumerate(node.items)
+
+
+def repeats_in(node: Node) -> Iterator[Repeat]:
+    """Every key that is set twice, at any depth."""
+    if isinstance(node, MappingNode):
+        yield from node.repeats
+    for _, child in children(node):
+        yield from repeats_in(child)
 
 
 def from_data(data: Mapping[Any, Any]) -> MappingNode:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from maasflow.model.checked import Checked
 from maasflow.model.errors import Problem
@@ -75,6 +76,27 @@ class ProblemCollector:
         if via.place is None:
             return f"{message} It is made of {via.reference}."
         return f"{message} It comes through {via.reference} at {via.place}."
+
+
+@dataclass
+class ScopedProblems:
+    """Findings under one key. Once a value there has been left out as wrong, more remarks would only mislead."""
+
+    problems: ProblemCollector
+    root: KeyPath
+
+    def __post_init__(self) -> None:
+        self._quiet = self.problems.has_error(self.root)
+
+    def error(self, path: KeyPath, message: str) -> None:
+        """Note an error at this path below the key."""
+        if not self._quiet:
+            self.problems.error((*self.root, *path), message)
+
+    def warn(self, path: KeyPath, message: str) -> None:
+        """Note a warning at this path below the key."""
+        if not self._quiet:
+            self.problems.warn((*self.root, *path), message)
 
 
 def _in_order(problems: list[Problem]) -> tuple[Problem, ...]:

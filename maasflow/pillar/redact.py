@@ -7,6 +7,10 @@ from collections.abc import Container
 
 from maasflow.model.secret import MASK
 
+MASKED = (
+    "Salt has masked this value. Dump the pillar unmasked (pillar.items unmask=True), "
+    "or give the real value in a second --pillar file."
+)
 _SECRET_WORD = re.compile(r"pass|pwd|secret|token|key|credential|certificate|community|k_g|user.?data", re.I)
 _LOGIN_IN_URL = re.compile(r"://[^/@:\s]*:[^@\s]*@")
 _CIPHERTEXT = re.compile(r"\s*(ENC\[|-----BEGIN PGP MESSAGE|\$ANSIBLE_VAULT;)")

@@ -12,7 +12,7 @@ from maasflow.model.secret import Secret
 from maasflow.model.text import BOOLEANS
 from maasflow.pillar.sections.region import Pillar
 from maasflow.pillar.sections.section import Section, Unknown
-from maasflow.pillar.sections.values import Choice, as_ip, as_mac
+from maasflow.pillar.sections.values import OneOf, as_ip, as_mac
 
 Schema = dict[str, Any]
 
@@ -80,7 +80,7 @@ def _forms(kind: Any, parsers: Sequence[object], definitions: dict[str, Schema])
 
 def _scalars(kind: Any, parsers: Sequence[object]) -> list[Schema]:
     for parser in parsers:
-        if isinstance(parser, Choice):
+        if isinstance(parser, OneOf):
             return _words(parser.words)
         if parser in _BY_PARSER:
             return [_BY_PARSER[parser]]

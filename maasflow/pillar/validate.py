@@ -11,7 +11,18 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from maasflow.model.errors import did_you_mean
-from maasflow.pillar.nodes import ErrorNode, KeyPath, MappingNode, Node, Repeat, Scalar, SequenceNode, is_null
+from maasflow.pillar.nodes import (
+    ErrorNode,
+    KeyPath,
+    MappingNode,
+    Node,
+    Repeat,
+    Scalar,
+    SequenceNode,
+    children,
+    is_null,
+    repeats_in,
+)
 from maasflow.pillar.power_drivers import PARAMETERS
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.redact import mask_value
@@ -30,6 +41,10 @@ _HOMES = {
     **dict.fromkeys((key for key in (*PARAMETERS, "power_password") if key.startswith("power_")), "power_parameters"),
     **_ERASING,
 }
+_NOT_A_MAPPING = 'This must be a mapping: indent "key: value" lines under it, with a space after each colon.'
+_NOT_A_KEY = (
+    'A key here has no value, or is not a name. Put a space after each colon, and quotes around text with a ",".'
+)
 
 
 def misplacement(key: str) -> str | None:
@@ -46,11 +61,6 @@ def decides_erasing(key: str, node: Node, *, among_others: bool) -> bool:
 
 
 Model = TypeVar("Model", bound=Section)
-
-_NOT_A_MAPPING = 'This must be a mapping: indent "key: value" lines under it, with a space after each colon.'
-_NOT_A_KEY = (
-    'A key here has no value, or is not a name. Put a space after each colon, and quotes around text with a ",".'
-)
 
 
 def validate(model: type[Model], problems: ProblemCollector) -> Model:
@@ -74,8 +84,8 @@ def validate(model: type[Model], problems: ProblemCollector) -> Model:
 def _error_nodes(node: Node | None, path: KeyPath) -> Iterator[tuple[KeyPath, ErrorNode]]:
     if isinstance(node, ErrorNode):
         yield path, node
-    elif isinstance(node, MappingNode | SequenceNode):
-        for step, child in node.entries.items() if isinstance(node, MappingNode) else enumerate(node.items):
+    elif node is not None:
+        for step, child in children(node):
             if type(child) is not Scalar:
                 yield from _error_nodes(child, (*path, step))
 
@@ -129,7 +139,7 @@ def _check_keys(value: object, node: Node, path: KeyPath, problems: ProblemColle
     elif isinstance(value, dict):
         used = value
     else:  # user data, whose keys are as secret as its values
-        for repeat in _all_repeats(node):
+        for repeat in repeats_in(node):
             problems.error(path, _set_twice(repeat), repeat.again)
         return
     passed_on = isinstance(value, Section) and value.unknown is Unknown.PASSED_ON
@@ -146,15 +156,6 @@ def _check_child_keys(used: dict[str, Any], node: MappingNode, path: KeyPath, pr
         elif isinstance(child, SequenceNode) and isinstance(used.get(key), tuple):
             for position, (item, written) in enumerate(zip(used[key], child.items, strict=False)):
                 _check_keys(item, written, (*path, key, position), problems)
-
-
-def _all_repeats(node: Node) -> Iterator[Repeat]:
-    if isinstance(node, MappingNode):
-        yield from node.repeats
-    for child in (
-        node.entries.values() if isinstance(node, MappingNode) else node.items if isinstance(node, SequenceNode) else ()
-    ):
-        yield from _all_repeats(child)
 
 
 def _set_twice(repeat: Repeat) -> str:

@@ -13,6 +13,12 @@ from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import RegionSection
 
 MACHINES = ("maas", "region", "machines")
+_LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
+_DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
+_TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
+_ARCHITECTURE = re.compile(r"[a-z0-9]+(?:/[\w.+-]+)?", re.ASCII)
+_PROCESSORS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
+_UNAME_ALIASES = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
 
 
 def check_unique(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], problems: ProblemCollector) -> None:
@@ -93,14 +99,6 @@ def _no_value_is_a_printed_none(region: RegionSection, fleet: Fleet, problems: P
         if not problems.has_error(path):
             message = "This is the word that a template prints for a value that is missing, and it is used as text."
             problems.warn(path, f"{message} Give the lookup a value, or write null.")
-
-
-_LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
-_DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
-_TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
-_ARCHITECTURE = re.compile(r"[a-z0-9]+(?:/[\w.+-]+)?", re.ASCII)
-_PROCESSORS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
-_UNAME_ALIASES = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
 
 
 def _hostnames_are_dns_labels(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:

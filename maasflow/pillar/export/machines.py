@@ -14,12 +14,16 @@ from maasflow.model.status import Status
 from maasflow.model.topology import Topology
 from maasflow.pillar.export.storage import storage_of
 from maasflow.pillar.redact import has_login, may_hold_secret
+from maasflow.pillar.specs.interfaces import INTERFACE_NAME
 
 _WITH_AN_IMAGE = (Status.DEPLOYING, Status.DEPLOYED)
 #: MAAS picks this one unasked. Written down, it would only be in the way of the next release.
 _DEFAULT_KERNEL = re.compile(r"ga-\d+\.\d+")
 #: A webhook's token can stand anywhere in its URLs, and a login in any address, with or without a password.
 _PRIVATE_URL = re.compile(r"https?://[^/]*@|\?")
+_PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
+_TAG = re.compile(r"[^\s,]+")
+_PILLAR_KEYS = {"mode": "bond_mode", "type": "bridge_type", "fd": "forward_delay"}
 
 
 def machine_of(
@@ -71,12 +75,6 @@ def _image(machine: Machine) -> dict[str, str | None]:
     return {"distro_series": machine.distro_series, "hwe_kernel": kernel}
 
 
-_PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
-_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)
-_TAG = re.compile(r"[^\s,]+")
-_PILLAR_KEYS = {"mode": "bond_mode", "type": "bridge_type", "fd": "forward_delay"}
-
-
 def network_of(machine: Machine, topology: Topology) -> dict[str, Any]:
     """Keys for the machine's entry. Subnets go by CIDR and VLANs by fabric and VID, which another MAAS can share."""
     if not any(each.links or each.parents for each in machine.network):
@@ -111,7 +109,9 @@ def _describable(machine: Machine) -> dict[str, Interface]:
             twins = (o for o in machine.network if (o.type, o.parents, o.vid) == (_VLAN, each.parents, each.vid))
             fits = bool(each.vid and each.parents) and each is max(twins, key=lambda twin: len(twin.addresses))
         else:
-            fits = bool(_NAME.fullmatch(each.name) and each.parents) and (each.type is _BOND or len(each.parents) == 1)
+            fits = bool(INTERFACE_NAME.fullmatch(each.name) and each.parents) and (
+                each.type is _BOND or len(each.parents) == 1
+            )
         if fits and found.keys() >= set(each.parents):
             found[each.name] = each
     return found
@@ -119,7 +119,7 @@ def _describable(machine: Machine) -> dict[str, Interface]:
 
 def _identity(interface: Interface, interfaces: Mapping[str, Interface]) -> dict[str, Any]:
     if interface.type is _PHYSICAL:
-        return {"mac": interface.mac} | ({"name": interface.name} if _NAME.fullmatch(interface.name) else {})
+        return {"mac": interface.mac} | ({"name": interface.name} if INTERFACE_NAME.fullmatch(interface.name) else {})
     if interface.type is _BOND:
         return {"type": "bond", "parents": sorted(interface.parents), "mac": interface.mac}
     parent = interface.parents[0]

@@ -10,9 +10,9 @@ from maasflow.model.disks import BLOCK, GIB, MIB, Device, Group, Place, aligned
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.storage import Filesystem
+from maasflow.pillar.sections.disks import FORMAT
 
 _Keys = dict[str, Any]
-_FORMATS = ("ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot")
 _REST = "100%"
 
 
@@ -175,7 +175,7 @@ def _members(places: Sequence[Place], prefix: str) -> _Keys:
 def _filesystem(filesystem: Filesystem | None) -> _Keys:
     if filesystem is None:
         return {}
-    if filesystem.type not in _FORMATS:
+    if filesystem.type not in FORMAT.words:
         raise PillarMismatch(f"the pillar cannot say a file system of the type {filesystem.type}")
     if filesystem.type == "swap" and not filesystem.mount:
         raise PillarMismatch("the pillar cannot say swap that is not in use")

@@ -95,8 +95,8 @@ class Renderer(Sandbox):
         importer = self._importing[-1]
         text = self._read(self.join_path(str(name), self._roots.name_of(importer)))
         if text.file in self._importing:
-            circle = " > ".join([*self._importing[self._importing.index(text.file) :], text.file])
-            raise TemplateRefused(f"These files import each other in a circle: {circle}. Remove one import.")
+            cycle = " > ".join([*self._importing[self._importing.index(text.file) :], text.file])
+            raise TemplateRefused(f"These files import each other in a circle: {cycle}. Remove one import.")
         writer, printed_values, self._printed = self.writer, self._printed, PrintedValues()
         self._importing.append(text.file)
         if text.has_jinja:

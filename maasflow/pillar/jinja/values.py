@@ -8,7 +8,15 @@ from typing import Any
 
 import yaml
 
-from maasflow.pillar.nodes import Node, Scalar, SequenceNode, SourceError, SourceLocation, Unquoted
+from maasflow.pillar.nodes import (
+    Node,
+    Scalar,
+    SequenceNode,
+    SourceError,
+    SourceLocation,
+    Unquoted,
+    repeats_in,
+)
 
 _RESOLVER: Any = yaml.resolver.Resolver()
 _CONSTRUCTOR: Any = yaml.constructor.SafeConstructor()
@@ -75,12 +83,8 @@ def values_of(node: Node) -> Any:
 
 def refuse_repeats(node: Node) -> None:
     """As in Salt, a key set twice is an error. Once a template has the data, nothing else would notice the loss."""
-    if isinstance(node, Scalar):
-        return
-    for repeat in () if isinstance(node, SequenceNode) else node.repeats:
+    for repeat in repeats_in(node):
         raise SourceError(f"This key is set twice, here and at {repeat.first}. Remove or rename one.", repeat.again)
-    for child in node.items if isinstance(node, SequenceNode) else node.entries.values():
-        refuse_repeats(child)
 
 
 def plain(value: Any) -> Any:

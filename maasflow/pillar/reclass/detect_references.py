@@ -10,16 +10,11 @@ from maasflow.model.secret import MASK
 from maasflow.pillar.nodes import ErrorNode, KeyPath, MappingNode, Node, Rendered, Scalar, SequenceNode
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.reclass.classes import Layers, Reference
-from maasflow.pillar.redact import is_masked, may_hold_secret
+from maasflow.pillar.redact import MASKED, is_masked, may_hold_secret
 
 _START = re.compile(r"\$\{([\w.-]+):(?=\w|\$\{)")
 _WHOLE = re.compile(r"\$\{[\w.-]+(?::\w[\w./-]*)+\}")
 _PROSE = frozenset({"user_data", "dhcp_snippets", "commissioning_scripts", "description", "comment", "kernel_opts"})
-
-MASKED = (
-    "Salt has masked this value. Dump the pillar unmasked (pillar.items unmask=True), "
-    "or give the real value in a second --pillar file."
-)
 
 
 def starts_reference(text: str, position: int, roots: Container[str]) -> bool:

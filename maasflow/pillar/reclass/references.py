@@ -20,6 +20,7 @@ from maasflow.pillar.nodes import (
     SequenceNode,
     SourceError,
     SourceLocation,
+    children,
     is_null,
 )
 from maasflow.pillar.problems import ProblemCollector
@@ -86,10 +87,7 @@ class Resolver:
         if isinstance(node, Scalar):
             return 1 + (len(node.value) // limits.CHARACTERS_PER_VALUE if isinstance(node.value, str) else 0), 0
         if id(node) not in self._sizes:
-            parts = [
-                self.measure(child)
-                for child in (node.items if isinstance(node, SequenceNode) else node.entries.values())
-            ]
+            parts = [self.measure(child) for _, child in children(node)]
             height = max((part[1] for part in parts), default=0)
             self._sizes[id(node)] = (node, 1 + sum(part[0] for part in parts), 1 + height)
         return self._sizes[id(node)][1:]
@@ -99,9 +97,9 @@ class Resolver:
             return known[id(node)][1]
         task = (id(node), id(known))
         if task in self._open:
-            circle = list(self._open.values())[list(self._open).index(task) :]
-            steps = [f"{_shown(step)} ({step.place})" for step in circle if isinstance(step, Reference)]
-            place = next((step.place for step in circle if isinstance(step, Reference)), node.place)
+            cycle = list(self._open.values())[list(self._open).index(task) :]
+            steps = [f"{_shown(step)} ({step.place})" for step in cycle if isinstance(step, Reference)]
+            place = next((step.place for step in cycle if isinstance(step, Reference)), node.place)
             why = f"These references go round in a circle: {', '.join(dict.fromkeys(steps))}. Give one a value."
             return ErrorNode(place, None, why=why)
         if len(self._open) > limits.DEPTH:

@@ -128,8 +128,8 @@ class _Pass:
 
     def _included_file(self, file: str, variables: Mapping[str, Any], depth: int, place: SourceLocation) -> MappingNode:
         if Path(file) in self._open:
-            circle = " > ".join(map(str, [*self._open[self._open.index(Path(file)) :], file]))
-            raise SourceError(f"These files include each other in a circle: {circle}. Remove one include.", place)
+            cycle = " > ".join(map(str, [*self._open[self._open.index(Path(file)) :], file]))
+            raise SourceError(f"These files include each other in a circle: {cycle}. Remove one include.", place)
         if depth > limits.DEPTH:
             raise LimitError(limits.TOO_DEEP, place)
         self._included += max(len(self._text_of(file).content), limits.SIZE // limits.INCLUDES)

@@ -13,6 +13,19 @@ from maasflow.pillar.nodes import MappingNode, Node, Scalar, SequenceNode, Sourc
 
 _SHAPE = 'A top.sls has "base:", targets such as "\'*\':" under that, and a list of names under each target.'
 _TARGETS_SHOWN = 20
+_LETTERS = {
+    "G": "grain",
+    "P": "grain_pcre",
+    "L": "list",
+    "E": "pcre",
+    "I": "pillar",
+    "J": "pillar_pcre",
+    "S": "ipcidr",
+    "N": "nodegroup",
+    "R": "range",
+}
+_PREFIXED = re.compile(r"([GPIJ])(.)@(.+)|([A-Z])()@(.+)")
+_MALFORMED = 'This target is malformed. Join its parts with "and", "or" and "not", with spaces around each bracket.'
 
 
 class Entry(NamedTuple):
@@ -66,21 +79,6 @@ def _target(target: str, body: Node, place: SourceLocation, minion: Minion) -> l
     rank = int(order) if order.removeprefix("-").isdecimal() and len(order) < 20 else 0
     names = [item for item in body.items if isinstance(item, Scalar) and item.value]
     return [(rank, Entry(str(name.value), name.place, bool(options.get("ignore_missing")))) for name in names]
-
-
-_LETTERS = {
-    "G": "grain",
-    "P": "grain_pcre",
-    "L": "list",
-    "E": "pcre",
-    "I": "pillar",
-    "J": "pillar_pcre",
-    "S": "ipcidr",
-    "N": "nodegroup",
-    "R": "range",
-}
-_PREFIXED = re.compile(r"([GPIJ])(.)@(.+)|([A-Z])()@(.+)")
-_MALFORMED = 'This target is malformed. Join its parts with "and", "or" and "not", with spaces around each bracket.'
 
 
 def matches(target: str, matcher: str, minion: Minion, place: SourceLocation, delimiter: str = ":") -> bool:

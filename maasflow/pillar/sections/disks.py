@@ -11,10 +11,12 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.storage import DiskSelector, Layout, Size
 from maasflow.pillar.sections.section import CoercionWarning, Section, Unknown
-from maasflow.pillar.sections.values import Flag, Name, Names, as_text, one_of
+from maasflow.pillar.sections.values import Flag, Name, Names, OneOf, as_text
 
 _SIZE = re.compile(r"(\d{1,19}(?:\.\d{1,9})?) *(?:([kmgtp])(i?)b?|(b))?", re.ASCII | re.IGNORECASE)
 _SMALLEST = 4 * 2**20  # MAAS has no smaller partition or volume
+_LEVEL = OneOf("0", "1", "5", "6", "10")
+FORMAT = OneOf("ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot")
 
 
 @functools.lru_cache(maxsize=1024)  # most machines repeat the same few
@@ -58,10 +60,6 @@ PartSize = Annotated[Size | None, PlainValidator(_with_unit)]
 Capacity = Annotated[int | None, PlainValidator(_capacity)]
 
 
-_LEVEL = one_of("0", "1", "5", "6", "10")
-_FORMAT = one_of("ext2", "ext4", "xfs", "btrfs", "fat32", "vfat", "swap", "zfsroot")
-
-
 def _level(value: object) -> int:
     return int(_LEVEL(as_text(value).strip().lower().removeprefix("raid").lstrip("- ")))
 
@@ -98,7 +96,7 @@ class MatchSection(Section):
         return DiskSelector(name, self.serial, self.model, self.tag, self.size, key)
 
 
-Format = Annotated[str | None, BeforeValidator(_FORMAT)]
+Format = Annotated[str | None, BeforeValidator(FORMAT)]
 Disk = Annotated[MatchSection | None, BeforeValidator(_name_or_mapping)]
 
 
@@ -129,7 +127,7 @@ class PartitionSection(VolumeSection):
 class DiskSection(FormattedSection):
     """A disk, a RAID set or a volume group."""
 
-    type: Annotated[str, BeforeValidator(one_of("physical", "raid", "lvm"))] = Field(
+    type: Annotated[str, BeforeValidator(OneOf("physical", "raid", "lvm"))] = Field(
         default="physical", description="physical, raid or lvm."
     )
     match: MatchSection | None = Field(default=None, description="Which disk this is, when its key is not its name.")
@@ -147,7 +145,7 @@ class DiskLayoutSection(Section):
 
     unknown = Unknown.ERROR
 
-    type: Annotated[Layout | None, BeforeValidator(one_of(*(layout.value for layout in Layout)))] = Field(
+    type: Annotated[Layout | None, BeforeValidator(OneOf(*(layout.value for layout in Layout)))] = Field(
         default=None, description="flat, lvm, bcache, blank or custom."
     )
     bootable_device: Disk = Field(default=None, description="The disk that the machine boots from.")
@@ -159,7 +157,7 @@ class DiskLayoutSection(Section):
     volume_name: Name = Field(default=None, description="The root volume's name, for lvm.")
     volume_size: LayoutSize = Field(default=None, description="The root volume's size, for lvm.")
     cache_device: Disk = Field(default=None, description="The disk that caches, for bcache.")
-    cache_mode: Annotated[str | None, BeforeValidator(one_of("writeback", "writethrough", "writearound"))] = Field(
+    cache_mode: Annotated[str | None, BeforeValidator(OneOf("writeback", "writethrough", "writearound"))] = Field(
         default=None, description="writeback, writethrough or writearound."
     )
     cache_size: LayoutSize = Field(default=None, description="The size of the cache's partition.")

@@ -13,14 +13,14 @@ from pydantic import BeforeValidator, Field
 from maasflow.model.network import InterfaceType, LinkMode, LinkSpec, VlanSelector
 from maasflow.model.text import parse_count
 from maasflow.pillar.sections.section import Section
-from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, Names, as_text, one_of
+from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, Names, OneOf, as_text
 
 # In the order of the kernel's numbers for them.
 _BOND_MODES = ("balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb")
 _BOND_ALIASES = {str(number): mode for number, mode in enumerate(_BOND_MODES)} | {"lacp": "802.3ad"}
-_BOND_MODE = one_of(*_BOND_MODES)
-_LINK_MODE = one_of("static", "dhcp", "auto", "link_up", "unconfigured")
-_TYPE = one_of("physical", "eth", "ethernet", "bond", "vlan", "bridge")
+_BOND_MODE = OneOf(*_BOND_MODES)
+_LINK_MODE = OneOf("static", "dhcp", "auto", "link_up", "unconfigured")
+_TYPE = OneOf("physical", "eth", "ethernet", "bond", "vlan", "bridge")
 
 
 def _mode(value: object) -> LinkMode:
@@ -148,11 +148,11 @@ class InterfaceSection(LinkSection):
     bond_mode: Annotated[str | None, BeforeValidator(_bond_mode)] = Field(
         default=None, description="A bond's mode, such as active-backup or 802.3ad."
     )
-    lacp_rate: Annotated[str | None, BeforeValidator(one_of("fast", "slow"))] = Field(
+    lacp_rate: Annotated[str | None, BeforeValidator(OneOf("fast", "slow"))] = Field(
         default=None, description="How often a bond sends LACP packets: fast or slow."
     )
     xmit_hash_policy: Annotated[
-        str | None, BeforeValidator(one_of("layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"))
+        str | None, BeforeValidator(OneOf("layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"))
     ] = Field(default=None, description="How a bond spreads traffic, such as layer3+4.")
     miimon: Count | None = Field(default=None, description="Milliseconds between a bond's checks of its links.")
     updelay: Count | None = Field(default=None, description="Milliseconds before a bond uses a link that came up.")
@@ -160,7 +160,7 @@ class InterfaceSection(LinkSection):
     num_grat_arp: Annotated[int | None, BeforeValidator(_between(0, 255))] = Field(
         default=None, description="Announcements that a bond sends after a failover."
     )
-    bridge_type: Annotated[str | None, BeforeValidator(one_of("standard", "ovs"))] = Field(
+    bridge_type: Annotated[str | None, BeforeValidator(OneOf("standard", "ovs"))] = Field(
         default=None, description="standard or ovs."
     )
     stp: Flag | None = Field(default=None, description="Whether a bridge runs the spanning tree protocol.")

@@ -20,13 +20,17 @@ from maasflow.pillar.sections.values import (
     Flag,
     Name,
     Names,
+    OneOf,
     PositiveSeconds,
     Seconds,
     as_flag,
     as_names,
     as_text,
-    one_of,
+    from_text,
 )
+
+_DEPLOY = "deploy"
+_STEP = OneOf(*(step.value for step in Step), _DEPLOY)
 
 
 class TimeoutSection(Section):
@@ -51,10 +55,6 @@ class TimeoutSection(Section):
         return Timeouts(self.ready, self.deployed, self.attempts, self.poll, self.grace)
 
 
-def _share(value: object) -> Share:
-    return parse_share(value if isinstance(value, bool) else as_text(value).strip())
-
-
 class RolloutSection(Section):
     """How fast machines may be started."""
 
@@ -62,17 +62,13 @@ class RolloutSection(Section):
 
     max_in_flight: Count = Field(default=Rollout.max_in_flight, description="Machines under way at once; 0 is all.")
     canary: Count = Field(default=Rollout.canary, description="Machines that must arrive before the rest start.")
-    max_failures: Annotated[Share | None, PlainValidator(_share)] = Field(
+    max_failures: Annotated[Share | None, PlainValidator(from_text(parse_share))] = Field(
         default=None, description="Failed machines, such as 3 or 10%, after which nothing new starts."
     )
 
     def spec(self) -> Rollout:
         """The frozen settings."""
         return Rollout(self.max_in_flight, self.canary, self.max_failures)
-
-
-_DEPLOY = "deploy"
-_STEP = one_of(*(step.value for step in Step), _DEPLOY)
 
 
 def normalize_name(word: str) -> str:
@@ -168,7 +164,7 @@ class RecoverySection(Section):
 
     unknown = Unknown.ERROR
 
-    fio: Annotated[Fio, BeforeValidator(one_of(*(fio.value for fio in Fio)))] = Field(
+    fio: Annotated[Fio, BeforeValidator(OneOf(*(fio.value for fio in Fio)))] = Field(
         default=Recovery.fio, description="Which disks the fio step overwrites: used, all or none."
     )
     never_override: Names = Field(default=(), description="Tests whose failure is final, such as smartctl-validate.")

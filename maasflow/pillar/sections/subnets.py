@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from maasflow.model.region import cidr_in
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.sections.section import Section
-from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, Text, as_ip, as_names, as_text, one_of
+from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, OneOf, Text, as_ip, as_names, as_text
 
 
 def as_vid(value: object) -> int:
@@ -84,7 +84,7 @@ class RangeSection(Section):
 
     start: Ip = Field(default=None, description="Its first address. Required.")
     end: Ip = Field(default=None, description="Its last address. Required.")
-    type: Annotated[str, BeforeValidator(one_of("dynamic", "reserved"))] = Field(
+    type: Annotated[str, BeforeValidator(OneOf("dynamic", "reserved"))] = Field(
         default="dynamic", description="dynamic, the default, or reserved."
     )
     comment: Text = Field(default=None, description="A note that MAAS shows.")
@@ -120,7 +120,7 @@ class DeviceLinkSection(Section):
 
     ip_address: Ip = Field(default=None, description="Its static address.")
     subnet: Name = Field(default=None, description="The subnet that it is on.")
-    mode: Annotated[str | None, BeforeValidator(one_of("static", "dhcp", "link_up"))] = Field(
+    mode: Annotated[str | None, BeforeValidator(OneOf("static", "dhcp", "link_up"))] = Field(
         default=None, description="static, dhcp or link_up; static by default, if there is an address."
     )
     default_gateway: Ip = Field(default=None, description="Its router.")

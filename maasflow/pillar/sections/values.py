@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, PlainValidator
 
@@ -15,6 +15,8 @@ from maasflow.model.text import parse_bool, parse_count, parse_seconds
 from maasflow.pillar.nodes import Unquoted
 from maasflow.pillar.redact import has_folded_line, has_login
 from maasflow.pillar.sections.section import CoercionWarning
+
+Value = TypeVar("Value")
 
 _MAC_GROUPS = re.compile(r"[0-9a-f]{1,2}(?:[:. -][0-9a-f]{1,2}){5}")
 _MAC_RUNS = re.compile(r"[0-9a-f]{12}|[0-9a-f]{4}(?:[:. -][0-9a-f]{4}){2}|[0-9a-f]{6}[:-][0-9a-f]{6}")
@@ -34,22 +36,17 @@ def as_text(value: object) -> str:
     return str(value)
 
 
-@dataclass(frozen=True)
-class Choice:
+class OneOf:
     """A parser for one of these words, in any letter case."""
 
-    words: tuple[str, ...]
+    def __init__(self, *words: str) -> None:
+        self.words = words
 
     def __call__(self, value: object) -> str:
         word = as_text(value).strip()
         if word.lower() not in self.words:
             raise ValueError(f'"{word}" is not one of: {", ".join(self.words)}.{did_you_mean(word[:100], self.words)}')
         return word.lower()
-
-
-def one_of(*words: str) -> Choice:
-    """The parser for these words."""
-    return Choice(words)
 
 
 def _name(value: object) -> str | None:
@@ -59,23 +56,19 @@ def _name(value: object) -> str | None:
     return text or None
 
 
-def as_flag(value: object) -> bool:
-    """True or false, in any usual spelling."""
-    return parse_bool(value if isinstance(value, bool) else as_text(value))
+def from_text(parse: Callable[[object], Value]) -> Callable[[object], Value]:
+    """Adapt a parser to pillar values: it gets a boolean or trimmed text, and a list or a mapping is refused."""
+    return lambda value: parse(value if isinstance(value, bool) else as_text(value).strip())
 
 
-def _seconds(value: object) -> float:
-    return parse_seconds(value if isinstance(value, bool) else as_text(value).strip())
+as_flag = from_text(parse_bool)
+_seconds = from_text(parse_seconds)
 
 
 def _positive_seconds(value: object) -> float:
     if seconds := _seconds(value):
         return seconds
     raise ValueError("This must be more than 0: write seconds (1200), or a number with a unit (20m, 2h).")
-
-
-def _count(value: object) -> int:
-    return parse_count(value if isinstance(value, bool) else as_text(value).strip())
 
 
 def as_ip(value: object) -> str | None:
@@ -132,7 +125,7 @@ Name = Annotated[str | None, BeforeValidator(_name)]
 #: A list, or names with commas between them.
 Names = Annotated[tuple[str, ...], BeforeValidator(as_names)]
 Flag = Annotated[bool, BeforeValidator(as_flag)]
-Count = Annotated[int, BeforeValidator(_count)]
+Count = Annotated[int, BeforeValidator(from_text(parse_count))]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 PositiveSeconds = Annotated[float, BeforeValidator(_positive_seconds)]
 Ip = Annotated[str | None, BeforeValidator(as_ip)]

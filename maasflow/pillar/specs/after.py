@@ -4,42 +4,36 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from graphlib import CycleError, TopologicalSorter
 
 from maasflow.model.errors import did_you_mean
 from maasflow.model.spec import MachineSpec
 from maasflow.pillar.machine_index import Index, is_glob
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.problems import ProblemCollector
+from maasflow.pillar.sections.region import REGION
 
 _HINTS = 10  # each is a search through every name
-_CIRCLES = 10
+_CYCLES = 10
 _NAMES_SHOWN = 8
 
 Matching = Callable[[str], tuple[str, ...]]
 
 
-class _Pattern(NamedTuple):
-    """A stop of its own on the walk, so that a glob which thousands of machines share is followed once."""
-
-    text: str
-    without: str | None = None  # the machine that wrote it, if the glob covers that one too
-
-
-def in_order(machines: Mapping[str, MachineSpec], problems: ProblemCollector) -> Mapping[str, MachineSpec]:
+def resolve_after(machines: Mapping[str, MachineSpec], problems: ProblemCollector) -> Mapping[str, MachineSpec]:
     """The machines, with keys in place of the names and globs in `after`."""
     if not any(spec.after for spec in machines.values()):
         return machines
     index = Index(machines.values())
     matching = functools.cache(lambda pattern: tuple(spec.name for spec in index.matching(pattern)))
     _check_names(machines, matching, problems)
-    circles = list(itertools.islice(_circles(machines, matching), _CIRCLES))
-    for circle in circles:
-        shown = circle if len(circle) <= _NAMES_SHOWN else [*circle[: _NAMES_SHOWN - 1], "...", circle[-1]]
-        chain = " after ".join([*shown, circle[0]])
-        problems.error(_path(circle[0]), f"These machines wait for each other: {chain}. Remove one after.")
+    cycles = list(itertools.islice(_cycles(machines, matching), _CYCLES))
+    for cycle in cycles:
+        shown = cycle if len(cycle) <= _NAMES_SHOWN else [*cycle[: _NAMES_SHOWN - 1], "...", cycle[-1]]
+        chain = " after ".join([*shown, cycle[0]])
+        problems.error(_path(cycle[0]), f"These machines wait for each other: {chain}. Remove one after.")
 
     @functools.cache
     def keys(patterns: tuple[str, ...]) -> dict[str, None]:
@@ -48,7 +42,7 @@ def in_order(machines: Mapping[str, MachineSpec], problems: ProblemCollector) ->
     shared = functools.cache(lambda patterns: tuple(keys(patterns)))
 
     def after(spec: MachineSpec) -> tuple[str, ...]:
-        if circles:
+        if cycles:
             return ()
         if spec.name in keys(spec.after):
             return tuple(name for name in keys(spec.after) if name != spec.name)
@@ -58,7 +52,7 @@ def in_order(machines: Mapping[str, MachineSpec], problems: ProblemCollector) ->
 
 
 def _path(name: str) -> KeyPath:
-    return ("maas", "region", "machines", name, "after")
+    return (*REGION, "machines", name, "after")
 
 
 def _check_names(machines: Mapping[str, MachineSpec], matching: Matching, problems: ProblemCollector) -> None:
@@ -75,27 +69,38 @@ def _check_names(machines: Mapping[str, MachineSpec], matching: Matching, proble
                 problems.error(_path(name), f'"{pattern}" {how} this machine, which cannot wait for itself.')
 
 
-def _circles(machines: Mapping[str, MachineSpec], matching: Matching) -> Iterator[list[str]]:
-    """Groups of machines that wait for each other; no machine is in two."""
+def _cycles(machines: Mapping[str, MachineSpec], matching: Matching) -> Iterator[list[str]]:
+    """Groups of machines that wait for each other. No machine is in two groups."""
+    graph = _graph(machines, matching)
+    while True:
+        # Edges point at what is waited for, so that a cycle is reported in that order, from its first machine.
+        sorter = TopologicalSorter[Hashable](dict.fromkeys(machines, ()))
+        for node, targets in graph.items():
+            for target in targets:
+                sorter.add(target, node)
+        try:
+            sorter.prepare()
+        except CycleError as error:
+            cycle = [node for node in error.args[1][:-1] if isinstance(node, str)]
+            yield cycle
+            graph.update(dict.fromkeys(cycle, ()))
+        else:
+            return
+
+
+def _graph(machines: Mapping[str, MachineSpec], matching: Matching) -> dict[Hashable, Sequence[Hashable]]:
+    """What each machine waits for. A pattern is a node too, so that a shared glob is expanded only once."""
+    graph: dict[Hashable, Sequence[Hashable]] = {}
     members = functools.cache(lambda pattern: frozenset(matching(pattern)))
-
-    def onward(stop: str | _Pattern) -> Iterator[str | _Pattern]:
-        if isinstance(stop, _Pattern):
-            return (name for name in matching(stop.text) if name != stop.without)
-        return (_Pattern(text, stop if stop in members(text) else None) for text in machines[stop].after)
-
-    done: set[str | _Pattern] = set()
-    for first in machines:
-        # The way walked so far, kept by hand: a chain may be longer than Python's stack is deep.
-        trail: dict[str | _Pattern, Iterator[str | _Pattern]] = {} if first in done else {first: onward(first)}
-        while trail:
-            ahead = next((stop for stop in next(reversed(trail.values())) if stop not in done), None)
-            if ahead is None:
-                done.add(trail.popitem()[0])
-            elif ahead in trail:
-                stops = list(trail)
-                yield [stop for stop in stops[stops.index(ahead) :] if isinstance(stop, str)]
-                done.update(trail)
-                trail.clear()
-            else:
-                trail[ahead] = onward(ahead)
+    first_member: dict[str, str] = {}
+    for name, spec in machines.items():
+        graph[name] = waits_for = list[Hashable]()
+        for pattern in spec.after:
+            if name not in members(pattern):
+                waits_for.append((pattern,))
+                graph[pattern,] = matching(pattern)
+            elif (first := first_member.setdefault(pattern, name)) == name:
+                waits_for += [other for other in matching(pattern) if other != name]
+            else:  # two machines that share a glob which matches both are a cycle already
+                waits_for.append(first)
+    return graph

@@ -24,9 +24,9 @@ from maasflow.model.storage import (
     VolumeSpec,
 )
 from maasflow.pillar.nodes import KeyPath
-from maasflow.pillar.problems import ProblemCollector
+from maasflow.pillar.problems import ProblemCollector, ScopedProblems
 from maasflow.pillar.sections.disks import DiskLayoutSection, DiskSection, FormattedSection, MatchSection, VolumeSection
-from maasflow.pillar.specs.dependencies import ScopedProblems, dependency_order
+from maasflow.pillar.specs.dependencies import dependency_order
 
 _FEWEST = {0: 2, 1: 2, 5: 3, 6: 4, 10: 3}  # as MAAS counts: Linux makes a RAID 10 of three
 _CONTENT = {"partition_schema", *FormattedSection.model_fields}
@@ -38,6 +38,12 @@ _KEYS = {
 _NUMBERED = re.compile(r"(?:.*-)?part([0-9]{1,4})")
 #: What Linux calls a disk. Any other name that the tree does not define is a slip.
 _DISK_NAME = re.compile(r"(?:sd|vd|hd|xvd|dasd)[a-z]{1,3}|nvme\d+n\d+|(?:mmcblk|pmem)\d+|mpath[a-z]+|cciss.c\d+d\d+")
+_WITH_ROOT = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
+_LAYOUTS_FOR = {
+    **dict.fromkeys(("root_device", "root_size", "boot_size"), _WITH_ROOT),
+    **dict.fromkeys(("volume_group", "volume_name", "volume_size"), (Layout.LVM,)),
+    **dict.fromkeys(("cache_device", "cache_mode", "cache_size", "cache_no_part"), (Layout.BCACHE,)),
+}
 
 
 def selector_of(match: MatchSection, path: KeyPath, problems: ScopedProblems, key: str | None = None) -> DiskSelector:
@@ -219,14 +225,6 @@ def _built_on(device: DeviceSpec) -> list[str]:
     if isinstance(device, DiskSpec):
         return []
     return [member.device for member in device.members + (device.spares if isinstance(device, RaidSpec) else ())]
-
-
-_WITH_ROOT = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
-_LAYOUTS_FOR = {
-    **dict.fromkeys(("root_device", "root_size", "boot_size"), _WITH_ROOT),
-    **dict.fromkeys(("volume_group", "volume_name", "volume_size"), (Layout.LVM,)),
-    **dict.fromkeys(("cache_device", "cache_mode", "cache_size", "cache_no_part"), (Layout.BCACHE,)),
-}
 
 
 def storage_of(section: DiskLayoutSection | None, path: KeyPath, problems: ProblemCollector) -> StorageSpec | None:

@@ -10,7 +10,7 @@ from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.machine import MachineSection, split_name
 from maasflow.pillar.sections.region import REGION, RegionSection
 from maasflow.pillar.sections.run_settings import RecoverySection
-from maasflow.pillar.specs.after import in_order
+from maasflow.pillar.specs.after import resolve_after
 from maasflow.pillar.specs.disk_layout import storage_of
 from maasflow.pillar.specs.interfaces import interfaces_of
 from maasflow.pillar.specs.recipes import recipes_of
@@ -22,7 +22,11 @@ def fleet_of(region: RegionSection, problems: ProblemCollector) -> Fleet:
     site = _recovery(region.recovery, Recovery(), REGION, problems)
     machines = {name: _machine(name, machine, site, problems) for name, machine in region.machines.items()}
     return Fleet(
-        in_order(machines, problems), region.timeout.spec(), site, region.rollout.spec(), region_of(region, problems)
+        resolve_after(machines, problems),
+        region.timeout.spec(),
+        site,
+        region.rollout.spec(),
+        region_of(region, problems),
     )
 
 

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from maasflow.model.errors import did_you_mean
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode, LinkSpec
 from maasflow.pillar.nodes import KeyPath
-from maasflow.pillar.problems import ProblemCollector
+from maasflow.pillar.problems import ProblemCollector, ScopedProblems
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection
 from maasflow.pillar.sections.machine import MachineSection
-from maasflow.pillar.specs.dependencies import ScopedProblems, dependency_order
+from maasflow.pillar.specs.dependencies import dependency_order
 
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
-_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)  # the kernel allows no longer one
+INTERFACE_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)  # the kernel allows no longer one
 _STANDS_ON = {_BOND: (_PHYSICAL,), _VLAN: (_PHYSICAL, _BOND, _BRIDGE), _BRIDGE: (_PHYSICAL, _BOND, _VLAN)}
 _ONLY_FOR = {
     **dict.fromkeys(("bond_mode", "lacp_rate", "xmit_hash_policy", "miimon"), (_BOND,)),
@@ -58,7 +58,7 @@ def _names(nics: _Nics, problems: ScopedProblems) -> dict[str, str]:
     keys: dict[str, str] = {}
     for key, nic in nics.items():
         name = _name(key, nic)
-        if name and not _NAME.fullmatch(name):
+        if name and not INTERFACE_NAME.fullmatch(name):
             problems.error(
                 (key, "name"), f'"{name}" cannot name an interface: use up to 15 letters, digits and dashes.'
             )

@@ -38,6 +38,7 @@ from maasflow.pillar.sections.resources import RepositorySection, ScriptSection
 from maasflow.pillar.sections.subnets import DeviceSection, SubnetSection, VlanSection
 
 Spec = TypeVar("Spec", FabricSpec, VlanSpec)
+_SCRIPT_BYTES = 1_000_000
 
 
 class Topology:
@@ -120,9 +121,6 @@ def _merged(specs: Iterable[tuple[object, Spec]]) -> tuple[Spec, ...]:
         said = {key: value for key, value in vars(spec).items() if value is not None}
         merged[identity] = replace(merged.get(identity, spec), **said)
     return tuple(merged.values())
-
-
-_SCRIPT_BYTES = 1_000_000
 
 
 def region_of(region: RegionSection, problems: ProblemCollector) -> RegionSpec:

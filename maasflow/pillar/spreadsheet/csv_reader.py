@@ -20,6 +20,12 @@ from maasflow.pillar.spreadsheet.columns import BMC, HOSTNAME, KEYS, MAC, Column
 #: Bytes in the file, rows that are not empty, and columns.
 SIZE, ROWS, COLUMNS = 20_000_000, 50_000, 1000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
+_SEARCHED_ROWS = 50
+_SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?=[\r\n])', re.I)
+_NO_HEADER = (
+    f"There is no header in the first {_SEARCHED_ROWS} rows. Add a row such as Hostname,MAC,BMC IP (with commas, "
+    "semicolons or tabs), or name yours with --column hostname=HEADER --column mac=HEADER."
+)
 
 
 @dataclass(frozen=True)
@@ -71,14 +77,6 @@ def rows_of(text: str, delimiter: str, spaced: bool = False) -> Iterator[Row]:
         else:
             if any(map(str.strip, cells)):
                 yield Row(line, tuple(cells))
-
-
-_SEARCHED_ROWS = 50
-_SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?=[\r\n])', re.I)
-_NO_HEADER = (
-    f"There is no header in the first {_SEARCHED_ROWS} rows. Add a row such as Hostname,MAC,BMC IP (with commas, "
-    "semicolons or tabs), or name yours with --column hostname=HEADER --column mac=HEADER."
-)
 
 
 @dataclass(frozen=True)
