@@ -100,9 +100,9 @@ class Histories(RuleBasedStateMachine):
         self.command = command
         self.world.run(command, faults)
 
-    @rule(action=st.sampled_from(list(USER_ACTIONS)), target=st.integers(0, 2), then=st.sampled_from([0, 5, 60]))
-    def somebody_acts(self, action, target, then):
-        self.world.somebody(action, target)
+    @rule(action=st.sampled_from(list(USER_ACTIONS)), number=st.integers(0, 2), then=st.sampled_from([0, 5, 60]))
+    def somebody_acts(self, action, number, then):
+        self.world.somebody(action, number)
         self.world.clock.sleep(then)
 
     @rule(seconds=st.sampled_from([5, 60, 3600]))
