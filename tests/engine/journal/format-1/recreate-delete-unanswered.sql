@@ -1,0 +1,46 @@
+-- Written by maasflow at commit c1d8f9b. Never edit it.
+-- deploy, killed in recreate: MAAS has deleted the machine, and the reply was not read.
+-- sent: [0, "DELETE", "machines/kk73tm/", null, {}]
+PRAGMA application_id = 1296452695;
+PRAGMA user_version = 1;
+PRAGMA journal_mode = WAL;
+BEGIN TRANSACTION;
+CREATE TABLE machines (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    hostname TEXT,  -- NULL for an ignored one
+    origin INTEGER NOT NULL,  -- the first of the runs that carried this machine on
+    result TEXT NOT NULL,
+    PRIMARY KEY (run, name)
+);
+INSERT INTO "machines" VALUES(1798226531273524450,'kvm01','kvm01',1798226531273524450,'{"outcome":"interrupted","status":"Failed commissioning","system_id":"kk73tm","recoveries":["recreate"],"reason":"the run was interrupted","advice":"The same command carries on.","overridden_tests":[],"cause":null,"failures":[{"at":1800000000,"status":"Failed commissioning","cause":{"key":"commissioning-script","title":"Commissioning script failed","check":"Read the script''s output. If it is one of your own, run it by hand in rescue mode."},"message":"","script":"20-maas-01-install-lldpd","excerpt":"","events":[],"attempt":0}],"timeline":[{"start":1800000000,"status":"Failed commissioning","recipe":null},{"start":1800000000,"status":"Failed commissioning","recipe":"recreate"}]}');
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,  -- grows with each run, and names its lock file
+    command TEXT NOT NULL,
+    goal TEXT NOT NULL,
+    writes INTEGER NOT NULL,
+    pid INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    started REAL NOT NULL,
+    updated REAL NOT NULL,
+    result TEXT  -- without its machines; NULL until the run ends
+);
+INSERT INTO "runs" VALUES(1798226531273524450,'deploy','Deployed',1,4242,'ops.example.com',1800000000.0,1800000000.0,NULL);
+CREATE TABLE unfinished (  -- never pruned
+    hostname TEXT PRIMARY KEY,
+    origin INTEGER NOT NULL,
+    command TEXT,  -- NULL once the run is over, and only the keepsake is left
+    history TEXT NOT NULL
+);
+INSERT INTO "unfinished" VALUES('kvm01',1798226531273524450,'deploy','{"stretch":"ready","system_id":"kk73tm","hostnames":["kvm01"],"attempts":[{"recipe":"recreate","stretch":"ready"}],"todo":["delete","create"],"expected":["Failed commissioning"],"done":[],"pending":{"action":"delete","summary":"delete","step":"delete","system_id":"kk73tm","status":"Failed commissioning","newest_event":0,"error":null,"tries":1,"stumbles":0,"answered":false,"refused":false},"complaint":null,"keepsake":{"system_id":"kk73tm","hostname":"kvm01","zone":"east","pool":"gold","domain":"maas","description":"","tags":["gpu"]},"created":false,"deleted":false,"cleared":false,"erasing_since":null,"image":{"distro_series":null,"hwe_kernel":null},"overridden_tests":[],"failures":[{"at":1800000000,"status":"Failed commissioning","cause":{"key":"commissioning-script","title":"Commissioning script failed","check":"Read the script''s output. If it is one of your own, run it by hand in rescue mode."},"message":"","script":"20-maas-01-install-lldpd","excerpt":"","events":[],"attempt":0}],"timeline":[{"start":1800000000,"status":"Failed commissioning","recipe":null},{"start":1800000000,"status":"Failed commissioning","recipe":"recreate"}]}');
+CREATE TABLE writes (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    at REAL NOT NULL,
+    intent TEXT NOT NULL,
+    outcome TEXT,  -- NULL if the run never learnt it
+    PRIMARY KEY (run, number)
+);
+INSERT INTO "writes" VALUES(1798226531273524450,1,'kvm01',1800000000.0,'delete',NULL);
+COMMIT;
