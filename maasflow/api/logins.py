@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from maasflow.maas.credentials import find_login_site
-from maasflow.maas.login import trade
+from maasflow.maas.login import create_token
 from maasflow.maas.profiles import Profile, save_profile
 from maasflow.model.errors import BadInput
 from maasflow.model.secret import Secret
@@ -43,7 +43,7 @@ def login(
     name = None if profile is None else _name(profile, "profile (--profile)")
     url, certificates, insecure = find_login_site(url, name, ca_cert, insecure)
     secret = Secret(_text(password(url) if callable(password) else password, "The password"))
-    grant = trade(url, username, secret, certificates, insecure)
+    grant = create_token(url, username, secret, certificates, insecure)
     # With the host, so that admin's login to one MAAS does not replace that to another.
     name = name or f"{username}@{urlsplit(url).netloc}"
     store = save_profile(Profile(name, url, grant.key, certificates, insecure), grant.description)

@@ -167,7 +167,7 @@ class Reconciler:
             if self._means.stop.is_set() or (position and self._maas.has_moved(machine.system_id, newest)):
                 self.track.forget_facts()
                 break
-            if not self._send(Act(write), lambda change, _: bench.send(change)):
+            if not self._send(Act(write), lambda change, _: bench(change)):
                 return
         self._read()
 

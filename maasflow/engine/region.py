@@ -6,16 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from maasflow.decide.region import plan_region, things_in
+from maasflow.decide.region import plan_region, types_to_read
 from maasflow.engine.clock import Clock
 from maasflow.maas import Maas
-from maasflow.maas.region import NotIndexed, Writer, held_images, is_importing, read_region
+from maasflow.maas.region import NotIndexed, RegionWriter, available_images, is_importing, read_region
 from maasflow.model.errors import ApiError, MaasUnavailable, PillarMismatch, RequestRejected, TransientError
 from maasflow.model.events import Listener, Notice, Sent
 from maasflow.model.region import RegionSpec
-from maasflow.model.region_actions import Change, Image, Import, RegionPlan, RegionResult
-from maasflow.model.region_settings import DEFAULTS
-from maasflow.model.region_state import Ref, Region, ResourceType
+from maasflow.model.region_actions import BootImage, Import, RegionPlan, RegionResult, ResourceChange
+from maasflow.model.region_state import DEFAULTS, Ref, Region, ResourceType
 from maasflow.model.text import duration
 
 __all__ = ["RegionPlan", "RegionResult", "converge", "differences", "read_all", "without_absent"]
@@ -51,10 +50,10 @@ def read_all(maas: Maas) -> Region:
 
 
 def _read(maas: Maas, spec: RegionSpec) -> Region:
-    return read_region(maas, things_in(spec), spec.config)
+    return read_region(maas, types_to_read(spec), spec.config)
 
 
-def _identity(change: Change) -> object:
+def _identity(change: ResourceChange) -> object:
     """What makes it the same change in a later plan."""
     return change.name, change.ref, tuple(edit.key for edit in change.edits if edit.key != "description")
 
@@ -65,10 +64,10 @@ class _Convergence:
     def __init__(self, maas: Maas, spec: RegionSpec, clock: Clock, tell: Listener, timeout: float) -> None:
         self._maas, self._spec, self._clock, self._tell = maas, spec, clock, tell
         self._timeout, self._deadline = timeout, clock.now() + timeout
-        self._made: dict[object, Change] = {}
+        self._made: dict[object, ResourceChange] = {}
         self._errors: list[tuple[Ref, str]] = []
         self._settled: set[object] = set()
-        self._unconfirmed: Change | None = None
+        self._unconfirmed: ResourceChange | None = None
         self._stumbles: Counter[object] = Counter()
 
     def run(self) -> RegionResult:
@@ -96,7 +95,7 @@ class _Convergence:
         self._unconfirmed = None
         if due.keys() <= self._settled:
             return self._result(plan)
-        writer = Writer(self._maas, region)
+        writer = RegionWriter(self._maas, region)
         for identity, change in due.items():
             if identity not in self._settled:
                 if isinstance(change, Import):
@@ -111,10 +110,10 @@ class _Convergence:
         for change in plan.changes:
             if _identity(change) in self._made and not isinstance(change, Import):
                 self._notice(f"MAAS took the change to {change.target}, and still differs: {change.summary}")
-        errors = [(Change(ref).target, why) for ref, why in self._errors]
+        errors = [(ResourceChange(ref).target, why) for ref, why in self._errors]
         return RegionResult(tuple(self._made.values()), (*plan.misfits, *dict.fromkeys(errors)))
 
-    def _send(self, writer: Writer, change: Change, patient: bool = False) -> bool:
+    def _send(self, writer: RegionWriter, change: ResourceChange, patient: bool = False) -> bool:
         """Whether MAAS took it. If that is not known, the fault ends this pass."""
         try:
             self._offer(writer, change, patient)
@@ -132,13 +131,13 @@ class _Convergence:
         self._tell(Sent(self._clock.now(), change.target, change.name, change.summary))
         return True
 
-    def _stumbled_enough(self, change: Change, fault: ApiError) -> bool:
+    def _stumbled_enough(self, change: ResourceChange, fault: ApiError) -> bool:
         if not isinstance(fault, TransientError):
             return False
         self._stumbles[_identity(change)] += 1
         return self._stumbles[_identity(change)] >= _STUMBLES or self._clock.now() >= self._deadline
 
-    def _offer(self, writer: Writer, change: Change, patient: bool) -> None:
+    def _offer(self, writer: RegionWriter, change: ResourceChange, patient: bool) -> None:
         """Send it; again after a refusal only while MAAS may still be fetching a new source's index."""
         until = min(self._deadline, self._clock.now() + _GRACE)
         told = False
@@ -153,7 +152,7 @@ class _Convergence:
             told = True
             self._pause()
 
-    def _import(self, writer: Writer, change: Import) -> None:
+    def _import(self, writer: RegionWriter, change: Import) -> None:
         refused = {ref for ref, _ in self._errors}
         images = [image for image in change.images if image.selection not in refused]
         if not images:
@@ -170,7 +169,7 @@ class _Convergence:
                 why = f"is still missing after {duration(self._timeout)}" if late else "did not come with the import"
                 self._errors.append((image.selection, f"The image {image} {why}. MAAS's log tells why."))
 
-    def _await(self, images: list[Image], grace: float) -> list[Image]:
+    def _await(self, images: list[BootImage], grace: float) -> list[BootImage]:
         """Wait for an import to end, and give what is still missing."""
         self._notice(f"Waiting for MAAS to import {', '.join(map(str, images))}")
         start_by = self._clock.now() + grace
@@ -181,8 +180,8 @@ class _Convergence:
                 return missing
         return self._missing(images)
 
-    def _missing(self, images: list[Image]) -> list[Image]:
-        held = held_images(self._maas)
+    def _missing(self, images: list[BootImage]) -> list[BootImage]:
+        held = available_images(self._maas)
         return [image for image in images if not image.is_among(held)]
 
     def _looks(self) -> Iterator[None]:

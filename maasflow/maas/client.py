@@ -9,13 +9,13 @@ from contextlib import suppress
 from requests.adapters import BaseAdapter
 
 from maasflow.maas import events, operations, script_results
-from maasflow.maas.bench import Bench
 from maasflow.maas.credentials import Credentials
+from maasflow.maas.network import NetworkWriter
 from maasflow.maas.parse import parameter_text, parse_machine, parse_power
 from maasflow.maas.responses import NotFound
-from maasflow.maas.storage import with_cache_modes
+from maasflow.maas.storage import StorageWriter, with_cache_modes
 from maasflow.maas.transport import Fields, Transport, encode, path
-from maasflow.model.actions import Action, Create
+from maasflow.model.actions import Action, Create, NetworkChange, StorageChange
 from maasflow.model.errors import ApiError, RequestRejected
 from maasflow.model.observed import AGENT, Claim, EventType, FailureDetails, MaasEvent, MaasInfo, Machine
 from maasflow.model.secret import Secret
@@ -23,8 +23,8 @@ from maasflow.model.spec import Power
 from maasflow.model.status import BEFORE_READY, Status
 
 _QUERY_BYTES = 3500  # proxies refuse URLs from 4 KB on
-_RECORDS = 200  # of 23 KB each
-_GLANCE = 10  # events
+_RECORDS = 200  # in one reply, at 23 KB each
+_RECENT_EVENTS = 10
 _NOBODY = f"{AGENT}-no-such-agent"
 _NO_CLAIMS = "claims cannot be told apart, so a machine that another tool holds would look like ours"
 
@@ -36,14 +36,14 @@ _SELECTORS: dict[str, Callable[[Machine], Iterable[str]]] = {
 
 
 class Maas:
-    """One MAAS, for any number of threads. After `site`, a call fails with Outage, Stumble, Refused or MaasUnusable."""
+    """One MAAS. Thread-safe. A call that fails raises an ApiError or MaasUnusable."""
 
     def __init__(self, transport: Transport, auth_tries: int) -> None:
         self.transport = transport
         self.urls = transport.urls
         self._auth_tries = auth_tries
         self._filters_by_status = True
-        self._filters_by_agent = False  # until it has been seen to
+        self._filters_by_agent = False  # True once MAAS has been seen to apply the filter
 
     def __enter__(self) -> Maas:
         return self
@@ -52,7 +52,7 @@ class Maas:
         self.close()
 
     def close(self) -> None:
-        """Drop the connections. A call that another thread is waiting on ends at once, in an Outage."""
+        """Drop the connections. A call that another thread is waiting on raises MaasUnavailable at once."""
         self.transport.close()
 
     @property
@@ -61,8 +61,8 @@ class Maas:
         return self.transport.requests
 
     def keep_secret(self, texts: Iterable[str | Secret]) -> None:
-        """Scrub these from everything that MAAS says from now on."""
-        self.transport.secrets.keep(texts)
+        """Redact these texts from every later message, event and script output of MAAS."""
+        self.transport.redactor.add(texts)
 
     def site(self) -> MaasInfo:
         """Make first contact, and learn who we are and whether a release erases disks."""
@@ -82,7 +82,7 @@ class Maas:
         ids: Iterable[str] = (),
         not_status: Collection[Status] = (),
     ) -> list[Machine]:
-        """The machines with any of these hostnames, or MACs, or ids. With none, there are none."""
+        """The machines with any of these hostnames, or MACs, or ids. No selector matches no machine."""
         given = {"hostname": list(hostnames), "mac_address": [mac.lower() for mac in macs], "id": list(ids)}
         chosen = {field: dict.fromkeys(filter(None, values)) for field, values in given.items() if values}
         if len(chosen) > 1:
@@ -126,8 +126,8 @@ class Maas:
         return [self._parse(record) for record in records]
 
     def _parse(self, record: object) -> Machine:
-        machine = parse_machine(record, self.transport.secrets)
-        # Storage is compared in these two. In any other status, no request may come between a read and its write.
+        machine = parse_machine(record, self.transport.redactor)
+        # Storage is compared only in these statuses. In any other, no request may come between a read and its write.
         if machine.status in (Status.READY, Status.DEPLOYED):
             with suppress(NotFound):
                 return with_cache_modes(self.transport, machine)
@@ -141,8 +141,8 @@ class Maas:
             return None
 
     def read_claim(self, system_id: str, last_seen: Status = Status.ALLOCATED) -> tuple[Machine | None, Claim]:
-        """One machine, and which tool holds it. No record has `agent_name`: it can only be filtered on."""
-        # Asked first, so that no pause of its own comes between the record and a write that rests on it.
+        """One machine, and which tool allocated it. No record has `agent_name`: it can only be filtered on."""
+        # Probe first, so that the probe's retries cannot come between reading the record and a write based on it.
         if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
             raise RequestRejected(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
         guesses = ((AGENT, Claim.OURS), ("", Claim.NONE))
@@ -172,23 +172,31 @@ class Maas:
         return tuple(entries)
 
     def evidence(self, machine: Machine) -> FailureDetails:
-        """What MAAS holds about the machine's latest try."""
+        """The failed scripts and the events of the machine's latest attempt."""
         return script_results.gather(self.transport, machine)
 
     def power(self, machine: Machine) -> Power:
         """A machine's power settings, without any credential."""
         parameters = self.transport.get(path("machines", machine.system_id), dict, {"op": "power_parameters"})
-        return parse_power(machine.power_type, parameters, self.transport.secrets)
+        return parse_power(machine.power_type, parameters, self.transport.redactor)
 
     def has_moved(self, system_id: str, since: int) -> bool:
-        """Whether the machine may have changed its status after the event with this id."""
-        latest = events.latest(self.transport, system_id, _GLANCE)
+        """True if the machine's status may have changed after the event with id `since`."""
+        latest = events.latest(self.transport, system_id, _RECENT_EVENTS)
         news = [entry for entry in latest if entry.id > since]
-        return len(news) == _GLANCE or any(entry.kind is EventType.STATUS_CHANGED for entry in news)
+        return len(news) == _RECENT_EVENTS or any(entry.kind is EventType.STATUS_CHANGED for entry in news)
 
-    def bench(self, machine: Machine) -> Bench:
-        """Where one list of network and storage changes is sent."""
-        return Bench(self.transport, machine)
+    def bench(self, machine: Machine) -> Callable[[Action], None]:
+        """A function that sends network and storage changes, in order. They must have been planned from `machine`."""
+        network, storage = NetworkWriter(self.transport, machine), StorageWriter(self.transport, machine)
+
+        def send(change: Action) -> None:
+            if isinstance(change, NetworkChange):
+                return network.send(change)
+            assert isinstance(change, StorageChange)
+            return storage.send(change)
+
+        return send
 
     def newest_event(self) -> int:
         """The id of the site's latest event; 0 when there is none."""
@@ -199,7 +207,7 @@ class Maas:
         return tuple(events.after(self.transport, event_id))
 
     def perform(self, action: Action, system_id: str | None) -> Machine | None:
-        """Send a write, once. Gives the machine's record if the reply has it."""
+        """Send a write once. Returns the machine's record, or None if the reply has none."""
         if not system_id and not isinstance(action, Create):  # an allocate without one would take any machine
             raise ValueError(f"{action.name} needs a machine's system id")
         return operations.send(action, self.transport, system_id or "")
@@ -214,7 +222,7 @@ def connect(
     adapter: BaseAdapter | None = None,
     trust_env: bool = True,
 ) -> Maas:
-    """A client that has sent nothing yet. Every wait goes through `sleep`; an `adapter` stands in for the network."""
+    """Make a client, without sending anything. All waits use `sleep`; an `adapter` replaces the network."""
     return Maas(Transport(credentials, sleep, now, adapter, trust_env), auth_tries)
 
 

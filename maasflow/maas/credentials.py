@@ -1,19 +1,20 @@
-"""Which MAAS to talk to, and with which key."""
+"""Finds MAAS's URL, the API key and the CA certificates: in arguments, the environment, profiles and files."""
 
 from __future__ import annotations
 
 import logging
 import os
+import re
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from maasflow.maas.keys import parse_certificates, parse_key, read_certificates, read_key
-from maasflow.maas.libmaas import profile_of
-from maasflow.maas.profiles import Profile, read_profiles
+from maasflow.maas.profiles import Profile, libmaas_profile, read_profiles
 from maasflow.maas.urls import parse_url, parse_urls, same_server
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.secret import Secret
+from maasflow.model.text import decode_text
 
 log = logging.getLogger("maasflow.credentials")
 
@@ -26,10 +27,15 @@ _PROFILE = "profile (--profile)"
 FORMULA_FILE = Path("/var/lib/maas/.maas_credentials")
 FORMULA_URL = "http://localhost:5240/MAAS"
 
+_KEY = re.compile(r"[\w.~+=-]+:[\w.~+=-]+:[\w.~+=-]+", re.ASCII)
+_ASSIGNMENT = re.compile(r"^(export\s+)?MAAS_API_KEY\s*=\s*")
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII)
+_LARGEST_FILE = 1 << 20
+
 
 @dataclass(frozen=True)
 class Credentials:
-    """Checked URLs of one region, its key, and whom to trust for TLS. `find_credentials` makes them."""
+    """One region's validated URLs, its API key, and the TLS settings. Made by `find_credentials`."""
 
     urls: tuple[str, ...]
     key: Secret
@@ -54,7 +60,7 @@ def find_credentials(
     elif any(given is not None for given in (url, api_key, api_key_file, profile)):
         raise BadInput("client has a URL and a key of its own: leave out url, api_key, api_key_file and profile.")
     else:
-        found = _from_profile(profile_of(client), "python-libmaas client")
+        found = _from_profile(libmaas_profile(client), "python-libmaas client")
     if certificates or insecure:
         return replace(found, certificates=certificates, insecure=insecure)
     return found
@@ -63,7 +69,7 @@ def find_credentials(
 def find_login_site(
     url: str | None, profile: str | None, ca_cert: str | os.PathLike[str] | None, insecure: bool
 ) -> tuple[str, str | None, bool]:
-    """Where to log in, the certificates to trust, and whether to skip the check. A known profile has all three."""
+    """The URL, CA certificates and `insecure` flag for a login. An existing profile supplies all three."""
     certificates = _certificates(ca_cert, insecure)
     if url is None and profile and (known := read_profiles()[0].get(profile)):
         stored = _from_profile(known)
@@ -174,7 +180,7 @@ def _choose(fitting: Sequence[Profile]) -> Profile:
     names = ", ".join(profile.name for profile in fitting)
     if default is None:
         raise BadInput(f"There are several profiles ({names}): choose one with {_PROFILE}.")
-    # Said aloud, since the next step may wipe disks.
+    # Logged, since the next step may wipe disks.
     url = _from_profile(default).urls[0]
     log.warning('Using the default profile "%s", for %s, out of several (%s)', default.name, url, names)
     return default
@@ -185,3 +191,63 @@ def _serves(profile: Profile, url: str) -> bool:
         return same_server(parse_url(profile.url, profile.name), url)
     except BadInput:
         return False
+
+
+def parse_key(text: str, source: str) -> Secret:
+    """The key in the text. Of several lines the last counts, since `maas apikey` prints all of a user's keys."""
+    lines = [line.strip() for line in text.lstrip("\ufeff").splitlines()]
+    lines = [line for line in lines if line and not line.startswith("#")]
+    key = _ASSIGNMENT.sub("", lines[-1]).strip("\"'\u2018\u2019\u201c\u201d \t") if lines else ""
+    if _KEY.fullmatch(key):
+        return Secret(key)
+    if not key:
+        flaw = "it is empty"
+    elif key.count(":") != 2:
+        flaw = "it does not have three parts"
+    else:
+        flaw = "a part is empty, or has a space or a stray character in it"
+    raise BadInput(
+        f"{source} does not hold a MAAS API key: {flaw}. A key is consumer:token:secret; "
+        '"sudo maas apikey --username NAME" prints it.'
+    )
+
+
+def read_key(file: str | os.PathLike[str]) -> Secret:
+    """The key in a file."""
+    if _KEY.fullmatch(str(file).strip()) and not Path(file).exists():
+        raise BadInput(
+            "api_key_file (--api-key-file) takes the name of a file, not the key. Save the key, or set MAAS_API_KEY."
+        )
+    source = f"The key file {file}"
+    return parse_key(decode_text(_read_file(file, source), "replace"), source)
+
+
+def parse_certificates(text: str, source: str) -> str:
+    """The certificates in the text, as clean PEM."""
+    pem = "".join("\n".join(block.splitlines()) + "\n" for block in _CERTIFICATE.findall(text))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (ssl.SSLError, ValueError):
+        raise BadInput(
+            f"{source} holds no usable certificate: give a PEM file, with a BEGIN CERTIFICATE line."
+        ) from None
+    return pem
+
+
+def read_certificates(file: str | os.PathLike[str]) -> str:
+    """The certificates in a PEM or DER file, as PEM."""
+    source = f"The CA file {file}"
+    data = _read_file(file, source)
+    is_der = data[:2] == b"\x30\x82"
+    return parse_certificates(ssl.DER_cert_to_PEM_cert(data) if is_der else decode_text(data, "replace"), source)
+
+
+def _read_file(file: str | os.PathLike[str], source: str) -> bytes:
+    try:
+        with Path(file).expanduser().open("rb") as stream:
+            data = stream.read(_LARGEST_FILE + 1)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise BadInput(f"{source} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if len(data) > _LARGEST_FILE:
+        raise BadInput(f"{source} is larger than 1 MB: check that it is the right file.")
+    return data

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from maasflow.maas.parse import Record, records_in, text_in
-from maasflow.maas.redact import Secrets
+from maasflow.maas.redact import Redactor
 from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model.errors import MaasUnavailable, RequestRejected
 from maasflow.model.observed import AGENT, EventType, MaasEvent
@@ -25,8 +25,8 @@ _AUTHOR = re.compile(r"^\([^)]*\)( - |$)")
 _NO_PAGING = "MAAS sent the same page of events twice, so its log cannot be read in full"
 
 
-def parse_event(record: Record, secrets: Secrets) -> MaasEvent:
-    """One event. Its meaning is read before secrets are scrubbed, since a password may be any word."""
+def parse_event(record: Record, redactor: Redactor) -> MaasEvent:
+    """One event. Its meaning is read before secrets are redacted, since a password may be any word."""
     if not isinstance(record.get("id"), int):
         raise MaasUnavailable("the reply is not a list of events")
     title, text = text_in(record, "type"), text_in(record, "description")
@@ -41,7 +41,7 @@ def parse_event(record: Record, secrets: Secrets) -> MaasEvent:
         system_id=text_in(record, "node"),
         kind=kind,
         title=title,
-        text=mark + secrets.scrub(text.removeprefix(mark)),
+        text=mark + redactor.redact(text.removeprefix(mark)),
         before=status_named(change[1]) if change else None,
         after=status_named(change[2]) if change else None,
         created=text_in(record, "created"),
@@ -52,7 +52,7 @@ def _page(transport: Transport, limit: int, query: Fields) -> list[MaasEvent]:
     reply = transport.get(path("events"), dict, {"op": "query", "level": "DEBUG", "limit": limit, **query})
     if not isinstance(reply.get("events"), list):
         raise MaasUnavailable("the reply is not a list of events")
-    entries = (parse_event(record, transport.secrets) for record in records_in(reply, "events"))
+    entries = (parse_event(record, transport.redactor) for record in records_in(reply, "events"))
     return sorted(entries, key=lambda entry: entry.id)
 
 

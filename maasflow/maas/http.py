@@ -1,4 +1,4 @@
-"""Whom to trust for TLS, and which proxy to use, on the way to MAAS."""
+"""The HTTP layer: TLS trust, proxies, a total timeout for each request, and messages for connection errors."""
 
 from __future__ import annotations
 
@@ -11,53 +11,94 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter
-from urllib3.exceptions import ConnectTimeoutError, InsecureRequestWarning, NewConnectionError, ReadTimeoutError
+from requests.adapters import BaseAdapter, HTTPAdapter
+from urllib3.exceptions import (
+    ConnectTimeoutError,
+    HTTPError,
+    InsecureRequestWarning,
+    NewConnectionError,
+    ReadTimeoutError,
+)
 
+from maasflow import __version__
+from maasflow.maas.responses import MaybeNotMaas, Retryable, TimedOut
 from maasflow.maas.urls import is_loopback
 
-
-def send_options(
-    urls: Sequence[str], certificates: str | None, insecure: bool, trust_env: bool, resources: ExitStack
-) -> dict[str, dict[str, Any]]:
-    """For each URL, the keywords of an adapter's `send`. They hold until `resources` is closed."""
-    verify: bool | str = not insecure
-    if insecure:
-        for url in urls:
-            warnings.filterwarnings("ignore", f".*'{re.escape(urlsplit(url).hostname or '')}'", InsecureRequestWarning)
-    elif certificates:
-        bundle = resources.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))  # noqa: SIM115
-        bundle.write(certificates)
-        bundle.flush()
-        verify = bundle.name
-    return {url: _route(url, verify, trust_env) for url in urls}
-
-
-def _route(url: str, verify: bool | str, trust_env: bool) -> dict[str, Any]:
-    with requests.Session() as session:
-        session.trust_env = trust_env
-        found = session.merge_environment_settings(url, {}, None, verify, None)
-    return {"verify": found["verify"], "proxies": {} if is_loopback(url) else found["proxies"]}
-
-
-#: A whole exchange may last this many times its read timeout.
-PATIENCE = 2.5
+HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"maasflow/{__version__}"}
+#: A whole request may last this many times its read timeout.
+TOTAL_TIMEOUT_FACTOR = 2.5
 LARGEST_REPLY = 256 << 20
 _CONNECTIONS = 16
 
 _Mailbox = queue.SimpleQueue[requests.Response | BaseException]
 
 
-class BoundedAdapter(HTTPAdapter):
-    """Pooled connections with a cap on each whole exchange.
+class HttpClient:
+    """Sends requests to a fixed set of root URLs. Thread-safe.
 
-    A socket's timeout starts again with every byte, so it never ends a reply that trickles. Each exchange therefore
-    runs in a thread of its own, which the caller can walk away from.
+    It uses an adapter without a session, so no redirect is followed, no cookie is kept, and ~/.netrc cannot replace
+    the Authorization header.
+    """
+
+    def __init__(
+        self,
+        urls: Sequence[str],
+        certificates: str | None,
+        insecure: bool,
+        trust_env: bool = True,
+        adapter: BaseAdapter | None = None,
+    ) -> None:
+        self._adapter = adapter or BoundedAdapter()
+        self._resources = ExitStack()
+        self._resources.callback(self._adapter.close)
+        verify: bool | str = not insecure
+        if insecure:
+            for host in (re.escape(urlsplit(url).hostname or "") for url in urls):
+                warnings.filterwarnings("ignore", f".*'{host}'", InsecureRequestWarning)
+        elif certificates:
+            bundle = self._resources.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))  # noqa: SIM115
+            bundle.write(certificates)
+            bundle.flush()
+            verify = bundle.name
+        self._options = {url: _send_options(url, verify, trust_env) for url in urls}
+
+    def send(self, root: str, request: requests.Request, timeout: tuple[float, float]) -> requests.Response:
+        """Send a request to a URL under `root`. Raises Retryable if no complete reply comes."""
+        prepared = request.prepare()
+        prepared.headers.update(HEADERS)
+        try:
+            response = self._adapter.send(prepared, timeout=timeout, **self._options[root])
+            _ = response.content  # reading the body can fail too
+        except (OSError, HTTPError) as error:
+            raise _connection_failure(error) from None
+        return response
+
+    def reconnect(self) -> None:
+        """Drop the pooled connections, in case the host name now resolves to another address."""
+        if isinstance(self._adapter, BoundedAdapter):
+            self._adapter.reconnect()
+
+    def close(self) -> None:
+        """Close the connections and remove the temporary CA file."""
+        self._resources.close()
+
+
+def _send_options(url: str, verify: bool | str, trust_env: bool) -> dict[str, Any]:
+    with requests.Session() as session:
+        session.trust_env = trust_env
+        found = session.merge_environment_settings(url, {}, None, verify, None)
+    return {"verify": found["verify"], "proxies": {} if is_loopback(url) else found["proxies"]}
+
+
+class BoundedAdapter(HTTPAdapter):
+    """Pooled connections with a time limit on each whole request.
+
+    A socket's timeout restarts with every byte, so it never ends a reply that trickles in. Each request therefore runs
+    in its own thread, which the caller abandons at the limit.
     """
 
     def __init__(self) -> None:
@@ -70,7 +111,7 @@ class BoundedAdapter(HTTPAdapter):
         self._waiting.add(mailbox)
         try:
             threading.Thread(target=self._exchange, args=(mailbox, request, options), daemon=True).start()
-            outcome = mailbox.get(timeout=options["timeout"][1] * PATIENCE)
+            outcome = mailbox.get(timeout=options["timeout"][1] * TOTAL_TIMEOUT_FACTOR)
         except queue.Empty:
             raise requests.ReadTimeout from None
         finally:
@@ -93,28 +134,19 @@ class BoundedAdapter(HTTPAdapter):
             mailbox.put(error)
 
     def reconnect(self) -> None:
-        """Have later requests look the name up and connect afresh. Those under way go on."""
+        """Make later requests resolve the host name and connect again. Requests in progress continue."""
         for pools in (self.poolmanager, *self.proxy_manager.copy().values()):
             pools.clear()
 
     def close(self) -> None:
-        """Drop the connections, and let go of every caller that still waits for a reply."""
+        """Drop the connections, and fail every request that is still waiting for a reply."""
         for mailbox in self._waiting.copy():
             mailbox.put(requests.ConnectionError())
         super().close()
 
 
-@dataclass(frozen=True)
-class Silence:
-    """Why a request got no whole reply."""
-
-    cause: str
-    timed_out: bool = False
-    lasting: bool = False  # only a change of settings can help
-
-
-def explain(error: BaseException) -> Silence:
-    """Plain words for what requests raised. Its own text is long, and may hold a proxy's password."""
+def _connection_failure(error: BaseException) -> Retryable:
+    """Describe what requests raised. Its own text is long, and may hold a proxy's password."""
     causes = list(_causes(error))
 
     def caused_by(*kinds: type[BaseException]) -> Any:
@@ -123,26 +155,26 @@ def explain(error: BaseException) -> Silence:
     if untrusted := caused_by(ssl.SSLCertVerificationError):
         why = str(getattr(untrusted, "verify_message", "") or "it is not for this host").rstrip(".")
         advice = "Give its CA in ca_cert (--ca-cert), or skip the check with insecure (--insecure)"
-        return Silence(f"its TLS certificate cannot be verified ({why}). {advice}", lasting=True)
+        return MaybeNotMaas(f"its TLS certificate cannot be verified ({why}). {advice}")
     if getattr(caused_by(ssl.SSLError), "reason", "") in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
-        return Silence("that port does not speak TLS. Try http://, or MAAS's TLS port, 5443", lasting=True)
+        return MaybeNotMaas("that port does not speak TLS. Try http://, or MAAS's TLS port, 5443")
     if caused_by(requests.exceptions.InvalidURL, requests.exceptions.InvalidSchema):
-        return Silence("the proxy in the environment cannot be used. Check HTTP_PROXY and HTTPS_PROXY", lasting=True)
+        return MaybeNotMaas("the proxy in the environment cannot be used. Check HTTP_PROXY and HTTPS_PROXY")
     if type(error) is OSError and "CA certificate bundle" in str(error):
-        return Silence("the CA file in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE does not exist", lasting=True)
+        return MaybeNotMaas("the CA file in REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE does not exist")
 
     via = " (through the proxy in the environment)" if caused_by(requests.exceptions.ProxyError) else ""
     if caused_by(ConnectionRefusedError):
-        return Silence(f"the connection was refused{via}")
+        return Retryable(f"the connection was refused{via}")
     if caused_by(socket.gaierror):
-        return Silence(f"the host name cannot be resolved{via}")
+        return Retryable(f"the host name cannot be resolved{via}")
     if caused_by(NewConnectionError):
-        return Silence(f"the host cannot be reached{via}")
+        return Retryable(f"the host cannot be reached{via}")
     if caused_by(requests.ConnectTimeout, ConnectTimeoutError):
-        return Silence(f"the connection timed out{via}", timed_out=True)
+        return TimedOut(f"the connection timed out{via}")
     if caused_by(requests.Timeout, ReadTimeoutError, TimeoutError):
-        return Silence(f"the reply timed out{via}", timed_out=True)
-    return Silence(f"the connection was lost before a whole reply came{via}")
+        return TimedOut(f"the reply timed out{via}")
+    return Retryable(f"the connection was lost before a whole reply came{via}")
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

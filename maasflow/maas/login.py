@@ -1,95 +1,74 @@
-"""Trades a user name and a password for an API key."""
+"""Gets an API key for a user name and a password."""
 
 from __future__ import annotations
 
 import socket
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 import requests
-from urllib3.exceptions import HTTPError
 
-from maasflow.maas.http import BoundedAdapter, explain, send_options
-from maasflow.maas.keys import parse_key
-from maasflow.maas.redact import Secrets
-from maasflow.maas.responses import Fault, fault_of, value_of
-from maasflow.maas.transport import FIRST_TIMEOUT, HEADERS
+from maasflow.maas.credentials import parse_key
+from maasflow.maas.http import HttpClient
+from maasflow.maas.redact import Redactor
+from maasflow.maas.responses import UNEXPECTED_REPLY, FailedRequest, parse_reply
+from maasflow.maas.transport import FIRST_TIMEOUT
 from maasflow.model.errors import BadInput, MaasUnusable
 from maasflow.model.secret import Secret
 
-_FOREIGN = "the reply is not what MAAS would send"
 _USE_A_KEY = 'Use an API key instead: "sudo maas apikey --username NAME" prints one'
 
 
 @dataclass(frozen=True)
-class Grant:
-    """A key, and MAAS's description of its API."""
+class LoginResult:
+    """The API key, and MAAS's description of its API."""
 
     key: Secret
     description: Mapping[str, Any] = field(repr=False)
 
 
-def trade(url: str, username: str, password: Secret, certificates: str | None, insecure: bool) -> Grant:
-    """Log in, with one try: a directory behind MAAS may lock an account after a few. It fails with MaasUnusable."""
-    with ExitStack() as resources:
-        options = send_options([url], certificates, insecure, True, resources)[url]
-        desk = _Desk(url, resources.enter_context(closing(BoundedAdapter())), options)
-        # The password goes only to something that has answered as MAAS does.
-        description = desk.description()
-        return Grant(desk.key(username, password), description)
+def create_token(url: str, username: str, password: Secret, certificates: str | None, insecure: bool) -> LoginResult:
+    """Log in, or raise MaasUnusable. There is no retry: a directory behind MAAS may lock the account."""
+    redactor = Redactor()
+    http = HttpClient([url], certificates, insecure)
 
-
-@dataclass(frozen=True)
-class _Desk:
-    """The calls that need no key. Without a session, so that no redirect is followed."""
-
-    url: str
-    adapter: BoundedAdapter
-    options: Mapping[str, Any]
-    secrets: Secrets = field(default_factory=Secrets)
-
-    def description(self) -> dict[str, Any]:
-        capabilities = self._value(self._send("GET", "api/2.0/version/")).get("capabilities")
-        if not isinstance(capabilities, list):
-            raise self._failure(_FOREIGN)
-        if "authenticate-api" not in capabilities:
-            raise self._failure(f"it does not give keys for passwords. {_USE_A_KEY}")
-        description = self._value(self._send("GET", "api/2.0/describe/"))
-        if not isinstance(description.get("resources"), list):
-            raise self._failure(_FOREIGN)
-        return description
-
-    def key(self, username: str, password: Secret) -> Secret:
-        self.secrets.keep([password])
-        # MAAS gives a consumer the same key each time, so logging in again leaves no unused key behind.
-        form = {"username": username, "password": password.text, "consumer": f"maasflow@{socket.gethostname()}"}
-        response = self._send("POST", "accounts/authenticate/", form)
-        if response.status_code == 403 and not response.content.strip():
-            raise self._failure(
+    def call(path: str, form: Mapping[str, str] | None = None) -> dict[str, Any]:
+        response = http.send(
+            url, requests.Request("POST" if form else "GET", f"{url}/{path}", data=form), FIRST_TIMEOUT
+        )
+        if response.status_code == 401:
+            raise FailedRequest("something in front of it asks for a login of its own (HTTP 401)")
+        if form and response.status_code == 403 and not response.content.strip():
+            raise FailedRequest(
                 f"it refused the user name or the password. Does the site use single sign-on? {_USE_A_KEY}"
             )
-        token = self._value(response)
-        try:
-            return parse_key(":".join(token[part] for part in ("consumer_key", "token_key", "token_secret")), "MAAS")
-        except (KeyError, TypeError, BadInput):
-            raise self._failure(_FOREIGN) from None
+        return parse_reply(response, dict, redactor)
 
-    def _send(self, method: str, path: str, form: Mapping[str, str] | None = None) -> requests.Response:
-        request = requests.Request(method, f"{self.url}/{path}", HEADERS, data=form).prepare()
-        try:
-            return self.adapter.send(request, timeout=FIRST_TIMEOUT, **self.options)
-        except (OSError, HTTPError) as error:
-            raise self._failure(explain(error).cause) from None
+    try:
+        with closing(http):
+            # The password is sent only to a server that has answered as MAAS does.
+            if "authenticate-api" not in _required_list(call("api/2.0/version/"), "capabilities"):
+                raise FailedRequest(f"it does not give keys for passwords. {_USE_A_KEY}")
+            description = call("api/2.0/describe/")
+            _required_list(description, "resources")
+            redactor.add([password])
+            # MAAS gives a consumer the same key each time, so logging in again leaves no unused key behind.
+            form = {"username": username, "password": password.text, "consumer": f"maasflow@{socket.gethostname()}"}
+            return LoginResult(_key_in(call("accounts/authenticate/", form)), description)
+    except FailedRequest as failure:
+        raise MaasUnusable(f"Cannot log in to MAAS at {url}: {failure.text.rstrip('.')}.") from None
 
-    def _value(self, response: requests.Response) -> dict[str, Any]:
-        if response.status_code == 401:
-            raise self._failure("something in front of it asks for a login of its own (HTTP 401)")
-        value = value_of(response, dict) if response.status_code < 300 else fault_of(response, self.secrets)
-        if isinstance(value, Fault):
-            raise self._failure(value.text)
-        return dict(value)
 
-    def _failure(self, cause: str) -> MaasUnusable:
-        return MaasUnusable(f"Cannot log in to MAAS at {self.url}: {cause.rstrip('.')}.")
+def _required_list(reply: Mapping[str, Any], name: str) -> list[object]:
+    if not isinstance(value := reply.get(name), list):
+        raise FailedRequest(UNEXPECTED_REPLY)
+    return value
+
+
+def _key_in(token: Mapping[str, Any]) -> Secret:
+    try:
+        return parse_key(":".join(token[part] for part in ("consumer_key", "token_key", "token_secret")), "MAAS")
+    except (KeyError, TypeError, BadInput):
+        raise FailedRequest(UNEXPECTED_REPLY) from None

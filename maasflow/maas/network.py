@@ -1,4 +1,4 @@
-"""How each change to a machine's interfaces is sent."""
+"""Turns each change to a machine's interfaces into its API request."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from maasflow.model.observed import Machine
 
 
 class NetworkWriter:
-    """One machine's interfaces, while the changes that were worked out from this record are sent in order."""
+    """Sends, in order, the changes that were planned from one machine record, and tracks interface ids by name."""
 
     def __init__(self, transport: Transport, machine: Machine) -> None:
         self._transport = transport

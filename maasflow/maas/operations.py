@@ -1,4 +1,4 @@
-"""How each action is sent. Another file adds an action of its own with `@send.register`."""
+"""Turns each machine action into its API request."""
 
 from __future__ import annotations
 
@@ -16,17 +16,24 @@ from maasflow.model.observed import AGENT, Machine
 from maasflow.model.secret import Secret
 
 _MULTIPLE_CHOICE = "workaround_flags"
+_WITHOUT_FIELDS = {
+    actions.MarkFixed: "mark_fixed",
+    actions.OverrideTesting: "override_failed_testing",
+    actions.Abort: "abort",
+}
 
 
 @singledispatch
 def send(action: actions.Action, transport: Transport, system_id: str) -> Machine | None:
-    """Send one action, and give the machine's record if the reply has it."""
-    raise TypeError(f"MAAS has no call for {type(action).__name__}")
+    """Send one action. Returns the machine's record, or None if the reply has none."""
+    if type(action) not in _WITHOUT_FIELDS:
+        raise TypeError(f"MAAS has no call for {type(action).__name__}")
+    return operate(transport, system_id, _WITHOUT_FIELDS[type(action)])
 
 
 def operate(transport: Transport, system_id: str, op: str, form: Fields | None = None) -> Machine:
     """Send one of a machine's operations."""
-    return parse_machine(transport.write("POST", path("machines", system_id), dict, form, op), transport.secrets)
+    return parse_machine(transport.write("POST", path("machines", system_id), dict, form, op), transport.redactor)
 
 
 def _flag(on: bool) -> str | None:
@@ -39,7 +46,7 @@ def _settings_form(settings: actions.Settings, transport: Transport) -> Fields:
     if settings.power is not None:
         form["power_type"] = settings.power.type
         for name, value in settings.power.parameters.items():
-            transport.secrets.keep([value] if isinstance(value, Secret) else url_passwords(value))
+            transport.redactor.add([value] if isinstance(value, Secret) else url_passwords(value))
             text = value.text if isinstance(value, Secret) else value
             form[f"power_parameters_{name}"] = text.replace(",", " ").split() if name == _MULTIPLE_CHOICE else text
     return form
@@ -54,7 +61,7 @@ def _create(action: actions.Create, transport: Transport, system_id: str) -> Mac
         "skip_bmc_config": _flag(action.skip_bmc_config),
     }
     try:
-        return parse_machine(transport.write("POST", path("machines"), dict, form), transport.secrets)
+        return parse_machine(transport.write("POST", path("machines"), dict, form), transport.redactor)
     except Conflict as conflict:
         raise TransientError(f"{conflict}: another machine probably has this BMC address") from None
 
@@ -62,7 +69,7 @@ def _create(action: actions.Create, transport: Transport, system_id: str) -> Mac
 @send.register
 def _update(action: actions.Update, transport: Transport, system_id: str) -> Machine:
     form = _settings_form(action.settings, transport)
-    return parse_machine(transport.write("PUT", path("machines", system_id), dict, form), transport.secrets)
+    return parse_machine(transport.write("PUT", path("machines", system_id), dict, form), transport.redactor)
 
 
 @send.register
@@ -117,7 +124,7 @@ def _run_fio(action: actions.RunFio, transport: Transport, system_id: str) -> Ma
 @send.register
 def _allocate(action: actions.Allocate, transport: Transport, system_id: str) -> Machine:
     reply = transport.write("POST", path("machines"), dict, {"system_id": system_id, "agent_name": AGENT}, "allocate")
-    machine = parse_machine(reply, transport.secrets)
+    machine = parse_machine(reply, transport.redactor)
     if machine.system_id != system_id:
         raise RequestRejected(
             f"MAAS allocated {machine.hostname} instead of the machine that was asked for: release it"
@@ -130,7 +137,7 @@ def _deploy(action: actions.Deploy, transport: Transport, system_id: str) -> Mac
     # MAAS ignores `osystem`: it finds "custom/name" and "centos/8" from `distro_series` alone.
     form = {"distro_series": action.distro_series or None, "hwe_kernel": action.hwe_kernel or None, "agent_name": AGENT}
     if action.user_data is not None:
-        transport.secrets.keep([action.user_data])
+        transport.redactor.add([action.user_data])
         form["user_data"] = base64.b64encode(action.user_data.text.encode(errors="replace")).decode()
     return operate(transport, system_id, "deploy", form)
 
@@ -141,21 +148,6 @@ def _mark_broken(action: actions.MarkBroken, transport: Transport, system_id: st
 
 
 @send.register
-def _mark_fixed(action: actions.MarkFixed, transport: Transport, system_id: str) -> Machine:
-    return operate(transport, system_id, "mark_fixed")
-
-
-@send.register
-def _override_testing(action: actions.OverrideTesting, transport: Transport, system_id: str) -> Machine:
-    return operate(transport, system_id, "override_failed_testing")
-
-
-@send.register
 def _release(action: actions.Release, transport: Transport, system_id: str) -> Machine:
     # What is not sent is left to the site's settings.
     return operate(transport, system_id, "release", {option: "true" for option, on in vars(action).items() if on})
-
-
-@send.register
-def _abort(action: actions.Abort, transport: Transport, system_id: str) -> Machine:
-    return operate(transport, system_id, "abort")

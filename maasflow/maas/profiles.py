@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from maasflow.model.errors import BadInput
 from maasflow.model.secret import Secret
@@ -28,7 +29,7 @@ _AUTHOR = "maasflow"
 
 @dataclass(frozen=True)
 class Profile:
-    """One stored login, not yet checked."""
+    """One stored login. Its URL and key are not validated yet."""
 
     name: str
     url: str
@@ -79,7 +80,7 @@ def _read(path: Path) -> dict[str, Profile]:
 
 
 def save_profile(profile: Profile, description: Mapping[str, Any]) -> Path:
-    """Store a login as the default one, for its owner alone. python-libmaas builds itself from the description."""
+    """Store a login as the default, readable by its owner only. python-libmaas needs the API's `description`."""
     login = {
         "name": profile.name,
         "url": f"{profile.url}/api/2.0/",
@@ -119,3 +120,22 @@ def _make_private(path: Path) -> None:
         os.fchmod(descriptor, 0o600)
     finally:
         os.close(descriptor)
+
+
+def libmaas_profile(client: Any) -> Profile:
+    """The login inside a python-libmaas client, origin or session. That library is never imported."""
+    origin = getattr(client, "_origin", client)  # a client has no public attribute for it
+    session = getattr(origin, "session", origin)
+    try:
+        # A session keeps no URL. Its own requests go to the addresses in MAAS's description, with this scheme.
+        _, handler = next(iter(session.handlers))
+        url = urlsplit(handler.uri.partition("/api/2.0/")[0])._replace(scheme=session.scheme).geturl()
+        parts, insecure = session.credentials, bool(session.insecure)
+    except (AttributeError, TypeError, ValueError, StopIteration):
+        raise BadInput(
+            f"client takes a python-libmaas client or origin, not this {type(client).__name__}. "
+            "In a coroutine, await connect() or login() first."
+        ) from None
+    if parts is None:
+        raise BadInput("client is anonymous: give python-libmaas an API key, or a user name and a password.")
+    return Profile("client", url, Secret(parts if isinstance(parts, str) else ":".join(parts)), None, insecure)

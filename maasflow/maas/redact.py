@@ -1,4 +1,4 @@
-"""Takes the secrets that we know out of text that comes back from MAAS."""
+"""Masks known secrets in text that comes back from MAAS."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from urllib.parse import quote, quote_plus
 from maasflow.model.secret import MASK, Secret
 
 _PREFIX = 4
-_TELLING_LINE = 16  # shorter lines of user data, such as "packages:", give nothing away
+_SHORTEST_LINE = 16  # shorter lines of user data, such as "packages:", give nothing away
 _SETTING = re.compile(r"(?:pass|secret|token|key)\w{0,20}[\"']?\s?[:=]\s*[\"']?([^\s\"',]{4,})", re.IGNORECASE)
 
 
-class Secrets:
-    """The secrets of one run. The cost of `scrub` grows with the text, not with their number."""
+class Redactor:
+    """The secrets of one run. The cost of `redact` grows with the text, not with the number of secrets."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -27,8 +27,8 @@ class Secrets:
         self._lengths: dict[str, frozenset[int]] = {}  # of the spellings that start with these characters
         self._widths: frozenset[int] = frozenset()  # of the keys of _lengths
 
-    def keep(self, texts: Iterable[str | Secret]) -> None:
-        """Remember these, also as they look when escaped, encoded or quoted line by line."""
+    def add(self, texts: Iterable[str | Secret]) -> None:
+        """Register secrets, along with their escaped and encoded forms and, for user data, single lines."""
         with self._lock:
             for item in texts:
                 text = item.text if isinstance(item, Secret) else item
@@ -43,7 +43,7 @@ class Secrets:
         self._lengths[prefix] = self._lengths.get(prefix, frozenset()) | {len(spelling)}
         self._widths |= {len(prefix)}
 
-    def scrub(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """The text with a mask in place of each secret."""
         pieces = []
         done = 0
@@ -58,12 +58,12 @@ class Secrets:
             for start in range(len(text) - width + 1):
                 for length in self._lengths.get(text[start : start + width], ()):
                     end = start + length
-                    if end <= len(text) and text[start:end] in self._spellings and not _by_chance(text, start, end):
+                    if end <= len(text) and text[start:end] in self._spellings and not _inside_word(text, start, end):
                         yield start, end
 
 
-def _by_chance(text: str, start: int, end: int) -> bool:
-    """Whether this is only a weak password inside a longer word, as "admin" is in "administrator"."""
+def _inside_word(text: str, start: int, end: int) -> bool:
+    """True if the match is a weak password inside a longer word, as "admin" is in "administrator"."""
     found = text[start:end]
     weak = len(found) < 6 or (len(found) < 10 and found.isalpha())
     return weak and (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
@@ -74,6 +74,6 @@ def _spellings(text: str) -> set[str]:
     spellings = {text.strip(), base64.b64encode(raw).decode(), quote(raw, safe=""), quote_plus(raw)}
     spellings |= {json.dumps(text)[1:-1], repr(text)[1:-1], html.escape(text)}
     if "\n" in text.strip() or text.startswith("#"):  # user data, of which a log quotes a line or a value
-        spellings |= {line for line in map(str.strip, text.splitlines()) if len(line) >= _TELLING_LINE}
+        spellings |= {line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE}
         spellings |= {value for value in _SETTING.findall(text) if value.lower() not in ("true", "false")}
     return spellings

@@ -1,4 +1,4 @@
-"""What an HTTP reply means: a value, or a fault of a certain kind, in words for people."""
+"""Turns an HTTP reply into its JSON value, or into a typed exception with a readable message."""
 
 from __future__ import annotations
 
@@ -8,14 +8,18 @@ import re
 import time
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from typing import TypeVar
 
 import requests
 
-from maasflow.maas.redact import Secrets
-from maasflow.model.errors import MaasflowError, MaasUnavailable, RequestRejected, TransientError
+from maasflow.maas.redact import Redactor
+from maasflow.model.errors import ApiError, MaasUnavailable, RequestRejected, TransientError
 from maasflow.model.text import duration, printable
 
+T = TypeVar("T")
+
+UNEXPECTED_REPLY = "the reply is not what MAAS would send"
+_PLAIN_OK = (b"OK", b"Import of boot resources started")
 _LONGEST_MESSAGE = 600
 _LONGEST_READ = 1 << 17
 _CLOCK_TOLERANCE = 300
@@ -37,78 +41,94 @@ _FORBIDDEN = "MAAS forbids it (HTTP 403): the machine is locked or not this user
 
 
 class NotFound(RequestRejected):
-    """MAAS itself says that there is no such thing."""
+    """A 404 from MAAS itself, not from a proxy: the object does not exist."""
 
 
 class Conflict(TransientError):
     """MAAS's database refused the change: two writes collided, or a value that must be unique is taken."""
 
 
-@dataclass(frozen=True)
-class Fault:
-    """One try that failed."""
+@dataclass(eq=False)
+class FailedRequest(Exception):
+    """One HTTP request failed. Unless it is a subclass, neither a retry nor another URL would help."""
 
     text: str
-    error: type[MaasflowError] = MaasUnavailable
-    transient: bool = True  # the same request may work in a moment
-    unauthorized: bool = False  # the key, or the signature's time, was refused
-    timed_out: bool = False
-    foreign: bool = False  # what answered is not MAAS, or cannot be trusted
+    error: type[ApiError] = MaasUnavailable  # what the client's caller gets
     retry_after: float = 0.0
 
 
-_PLAIN_YES = (b"OK", b"Import of boot resources started")
+class Retryable(FailedRequest):
+    """The same request may work in a moment."""
 
 
-def value_of(response: requests.Response, shape: type) -> Any:
-    """The JSON of a 2xx reply if it has the shape, else a Fault. `object` also takes no content, and a plain yes."""
-    if shape is object and (response.status_code == 204 or response.content.strip() in _PLAIN_YES):
-        return None
+class TimedOut(Retryable):
+    """No complete reply came in time."""
+
+
+class Unauthorized(Retryable):
+    """The API key, or the signature's timestamp, was refused."""
+
+
+class NotMaas(FailedRequest):
+    """The server at this URL is not MAAS, or cannot be trusted. Another URL may work."""
+
+
+class MaybeNotMaas(NotMaas, Retryable):
+    """An unexpected body or a TLS problem: final at first contact, and retried once MAAS has answered."""
+
+
+def parse_reply(response: requests.Response, shape: type[T], redactor: Redactor) -> T:
+    """The JSON of a 2xx reply, which must be of type `shape`; else FailedRequest. The caller handles a 401.
+
+    With `object` as the shape, an empty reply or a plain "OK" is accepted too, as None.
+    """
+    if response.status_code >= 300:
+        raise _failure(response, redactor)
+    plain = shape is object and (response.status_code == 204 or response.content.strip() in _PLAIN_OK)
     try:
-        value = json.loads(response.content)
+        value = None if plain else json.loads(response.content)
     except (ValueError, RecursionError):
         if response.content.lstrip()[:1] in (b"", b"{", b"["):
-            return Fault("the reply was cut short")
-        return Fault(f"the reply is {'an HTML page' if _is_html(response) else 'not JSON'}", foreign=True)
-    return value if isinstance(value, shape) else Fault("the reply is not what MAAS would send", foreign=True)
+            raise Retryable("the reply was cut short") from None
+        raise MaybeNotMaas(f"the reply is {'an HTML page' if _is_html(response) else 'not JSON'}") from None
+    if not isinstance(value, shape):
+        raise MaybeNotMaas(UNEXPECTED_REPLY)
+    return value
 
 
-def fault_of(response: requests.Response, secrets: Secrets) -> Fault:
-    """What a reply means that is neither a success nor a 401."""
+def _failure(response: requests.Response, redactor: Redactor) -> FailedRequest:
     code = response.status_code
     if code < 400:
         target = re.sub(r"(?<=//)[^/]*@|[?#].*", "", response.headers.get("Location", "")) or "another place"
-        text = f"it redirects to {_line(secrets.scrub(target))}. No secret is sent on: if that is MAAS, use its URL"
-        return Fault(text, transient=False, foreign=True)
-    said = _words(response)
-    words = _line(secrets.scrub(said))
-    labelled = f"HTTP {code}: {words}" if words else f"HTTP {code}"
+        target = _line(redactor.redact(target))
+        return NotMaas(f"it redirects to {target}. No secret is sent on: if that is MAAS, use its URL")
+    body = _body_text(response)
+    message = _line(redactor.redact(body))
+    labelled = f"HTTP {code}: {message}" if message else f"HTTP {code}"
     wait = _retry_after(response)
     if code == 409 and "Retry-After" in response.headers:
-        return Fault("MAAS's database reported a conflict (HTTP 409)", Conflict, retry_after=wait)
-    if code in (408, 429, 502, 504) or (code >= 500 and (_is_html(response) or _GENERIC.search(said))):
-        return Fault(labelled, retry_after=wait)
+        return Retryable("MAAS's database reported a conflict (HTTP 409)", Conflict, wait)
+    if code in (408, 429, 502, 504) or (code >= 500 and (_is_html(response) or _GENERIC.search(body))):
+        return Retryable(labelled, retry_after=wait)
     if code >= 500:
-        return Fault(words, TransientError if code in (500, 503) else MaasUnavailable, retry_after=wait)
+        return Retryable(message, TransientError if code in (500, 503) else MaasUnavailable, wait)
     if code == 409:
-        return Fault(words or labelled, TransientError, transient=False)
-    if code == 400 and _NO_RACK.search(said.strip()):
-        return Fault(f"{words} (MAAS says this while no rack controller is connected, or has the image)")
-    # A proxy that has lost MAAS also says 404, which must not pass for a deleted machine.
-    if code == 404 and (_is_html(response) or not said or _NO_ROUTE.search(said)):
-        return Fault(
-            labelled, RequestRejected if "API endpoint" in said else MaasUnavailable, transient=False, foreign=True
-        )
+        return FailedRequest(message or labelled, TransientError)
+    if code == 400 and _NO_RACK.search(body.strip()):
+        return Retryable(f"{message} (MAAS says this while no rack controller is connected, or has the image)")
+    # A proxy that cannot reach MAAS also answers 404, which must not be taken for a deleted machine.
+    if code == 404 and (_is_html(response) or not body or _NO_ROUTE.search(body)):
+        return NotMaas(labelled, RequestRejected if "API endpoint" in body else MaasUnavailable)
     if _is_html(response):
-        return Fault(f"{labelled} (an HTML page)", RequestRejected, transient=False, foreign=True)
-    text = words or (_FORBIDDEN if code == 403 else labelled)
-    return Fault(text, NotFound if code == 404 else RequestRejected, transient=False)
+        return NotMaas(f"{labelled} (an HTML page)", RequestRejected)
+    text = message or (_FORBIDDEN if code == 403 else labelled)
+    return FailedRequest(text, NotFound if code == 404 else RequestRejected)
 
 
 def why_unauthorized(response: requests.Response, source: str) -> str:
     """The cause of a 401. Its body can hold the key's real secret, so none of it is repeated."""
     expired = re.search(rb"Expired timestamp(?:: given (\d{1,12}) and now (\d{1,12}))?", response.content)
-    theirs = _moment(response.headers.get("Date", ""))
+    theirs = _parse_date(response.headers.get("Date", ""))
     behind = 0.0 if theirs is None else theirs - time.time()
     if expired and expired[1] and abs(behind) < _CLOCK_TOLERANCE:  # the date is a proxy's
         behind = int(expired[2]) - int(expired[1])
@@ -127,7 +147,7 @@ def _is_html(response: requests.Response) -> bool:
     )
 
 
-def _words(response: requests.Response) -> str:
+def _body_text(response: requests.Response) -> str:
     text = response.content[:_LONGEST_READ].decode(errors="replace")
     if _is_html(response):
         title = re.search(r"<(?:title|h1)>([^<]*)", text, re.IGNORECASE)
@@ -155,11 +175,11 @@ def _retry_after(response: requests.Response) -> float:
     header = response.headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", header):
         return float(header)
-    then = _moment(header)
-    return 0.0 if then is None else max(0.0, then - (_moment(response.headers.get("Date", "")) or time.time()))
+    then = _parse_date(header)
+    return 0.0 if then is None else max(0.0, then - (_parse_date(response.headers.get("Date", "")) or time.time()))
 
 
-def _moment(header: str) -> float | None:
+def _parse_date(header: str) -> float | None:
     try:
         parsed = parsedate_tz(header)
         return mktime_tz(parsed) if parsed else None

@@ -1,4 +1,4 @@
-"""Why a machine's latest try failed. MAAS also keeps earlier tries, which are left out."""
+"""Reads the failed scripts and the events of a machine's latest attempt. Earlier attempts are left out."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from maasflow.maas import events
 from maasflow.maas.parse import Record, records_in, text_in
-from maasflow.maas.redact import Secrets
+from maasflow.maas.redact import Redactor
 from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model.errors import RequestRejected
@@ -18,7 +18,7 @@ from maasflow.model.status import Status
 _EVENTS = 40
 _LINES = 20
 _CHARACTERS = 4000
-_SCRUBBED_BYTES = 1 << 16
+_REDACTED_BYTES = 1 << 16
 
 _RESULTS = {
     Status.COMMISSIONING: "current-commissioning",
@@ -28,8 +28,8 @@ _RESULTS = {
     Status.DEPLOYING: "current-installation",
     Status.FAILED_DEPLOYMENT: "current-installation",
 }
-# The statuses that begin a try, each with the status from which it only goes on with one.
-_BEGINNINGS = {
+# Entering one of these statuses starts an attempt, unless the machine comes from the status beside it.
+_ATTEMPT_STARTS = {
     Status.COMMISSIONING: None,
     Status.TESTING: Status.COMMISSIONING,
     Status.ALLOCATED: Status.DEPLOYING,
@@ -40,15 +40,15 @@ _BEGINNINGS = {
 
 
 def gather(transport: Transport, machine: Machine) -> FailureDetails:
-    """The failed scripts and the events of the machine's latest try."""
-    latest = list(itertools.islice(_this_try(transport, machine.system_id), _EVENTS))
+    """The failed scripts and the events of the machine's latest attempt."""
+    latest = list(itertools.islice(_latest_attempt(transport, machine.system_id), _EVENTS))
     return FailureDetails(_failed_scripts(transport, machine), tuple(reversed(latest)))
 
 
-def _this_try(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
+def _latest_attempt(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
     for entry in events.newest_first(transport, system_id):
         yield entry
-        if entry.after in _BEGINNINGS and entry.before is not _BEGINNINGS[entry.after]:
+        if entry.after in _ATTEMPT_STARTS and entry.before is not _ATTEMPT_STARTS[entry.after]:
             return
 
 
@@ -69,7 +69,7 @@ def _failed_scripts(transport: Transport, machine: Machine) -> tuple[FailedScrip
         FailedScript(
             text_in(result, "name"),
             is_test=which == "current-testing",
-            last_lines=_last_lines(detailed.get(result.get("id"), result), transport.secrets),
+            last_lines=_last_lines(detailed.get(result.get("id"), result), transport.redactor),
         )
         for result in failed
     )
@@ -86,11 +86,11 @@ def _failures(transport: Transport, where: str, query: Fields) -> list[Record]:
     return [result for result in results if text_in(result, "status_name").startswith(("Failed", "Timed out"))]
 
 
-def _last_lines(result: Record, secrets: Secrets) -> str:
+def _last_lines(result: Record, redactor: Redactor) -> str:
     try:
         output = base64.b64decode(text_in(result, "output") or text_in(result, "stderr") or text_in(result, "stdout"))
     except ValueError:
         return ""
-    # Scrubbed before the last cut, which could otherwise leave half of a secret.
-    text = secrets.scrub(output.rstrip()[-_SCRUBBED_BYTES:].decode(errors="replace"))
+    # Redacted before it is truncated, which could otherwise leave half of a secret.
+    text = redactor.redact(output.rstrip()[-_REDACTED_BYTES:].decode(errors="replace"))
     return "\n".join(text.splitlines()[-_LINES:])[-_CHARACTERS:]

@@ -1,4 +1,4 @@
-"""How each change to a machine's storage is sent."""
+"""Turns each change to a machine's storage into its API request."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from maasflow.model.disks import BCACHE, CACHE, LVM, Place
 from maasflow.model.errors import TransientError
 from maasflow.model.observed import Machine
 
-#: For each kind of group: where they are listed, and where one of them is.
+#: For each kind of group, the path of the collection and that of one member.
 _ROUTES = {
     LVM: ("volume-groups", "volume-group"),
     BCACHE: ("bcaches", "bcache"),
@@ -23,7 +23,7 @@ _RAID_ROUTES = ("raids", "raid")
 
 
 def with_cache_modes(transport: Transport, machine: Machine) -> Machine:
-    """The machine with the mode of each bcache, which its record lacks. Only one that has a bcache costs a read."""
+    """Add each bcache's mode, which a machine's record lacks. Costs one request, and only if there is a bcache."""
     storage = machine.storage
     if not any(group.kind == BCACHE for group in storage.groups):
         return machine
@@ -34,17 +34,13 @@ def with_cache_modes(transport: Transport, machine: Machine) -> Machine:
 
 
 class StorageWriter:
-    """One machine's storage while a list of changes is sent. It learns the ids of what they make."""
+    """Sends, in order, the changes that were planned from one machine record, and tracks the new ids."""
 
     def __init__(self, transport: Transport, machine: Machine) -> None:
         self._transport, self._system_id = transport, machine.system_id
-        self._learn(machine)
+        self._index(machine)
 
-    def send(self, action: StorageChange) -> None:
-        """Send one change, with one write."""
-        self._send(action)
-
-    def _learn(self, machine: Machine) -> None:
+    def _index(self, machine: Machine) -> None:
         self._group_ids: dict[tuple[str, str], int] = {}
         self._ids: dict[Place, int] = {}
         for device in machine.storage.devices:
@@ -57,7 +53,7 @@ class StorageWriter:
         return self._ids[place]
 
     def _group_id(self, kind: str, name: str | None) -> int:
-        """The id of the group with this name; with none, of the first of its kind."""
+        """The id of the group with this name or, for None, of the first group of this kind."""
         if name is not None and (kind, name) in self._group_ids:
             return self._group_ids[kind, name]
         for item in self._transport.get(self._path(_ROUTES.get(kind, _RAID_ROUTES)[0]), list):
@@ -86,33 +82,34 @@ class StorageWriter:
         }
 
     @singledispatchmethod
-    def _send(self, action: StorageChange) -> None:
+    def send(self, action: StorageChange) -> None:
+        """Send one change, with one write."""
         raise TypeError(f"MAAS has no call for {type(action).__name__}")
 
-    @_send.register
+    @send.register
     def _set_boot_disk(self, action: change.SetBootDisk) -> None:
         self._transport.write("POST", self._path_of(Place(action.disk)), object, op="set_boot_disk")
 
-    @_send.register
+    @send.register
     def _set_layout(self, action: change.SetLayout) -> None:
         form = {field: value for field, value in vars(action).items() if value and field != "layout"}
         form |= {field: self._id(Place(form[field])) for field in form.keys() & {"root_device", "cache_device"}}
         form["storage_layout"] = action.layout.value
         reply = self._post(path("machines", self._system_id), form, "set_storage_layout")
-        self._learn(parse_machine(reply, self._transport.secrets))
+        self._index(parse_machine(reply, self._transport.redactor))
 
-    @_send.register
+    @send.register
     def _add_partition(self, action: change.AddPartition) -> None:
         form = {"size": None if action.rest else action.size, "bootable": "true" if action.bootable else None}
         self._ids[action.place] = _id_in(self._post(self._path_of(Place(action.place.device)) + "partitions/", form))
 
-    @_send.register
+    @send.register
     def _add_volume(self, action: change.AddVolume) -> None:
         name = action.place.device.removeprefix(f"{action.group}-")
         form = {"name": name, "size": None if action.rest else action.size}
         self._ids[action.place] = _id_in(self._post(self._group_path(LVM, action.group), form, "create_logical_volume"))
 
-    @_send.register
+    @send.register
     def _add_group(self, action: change.AddGroup) -> None:
         group = action.group
         form: Fields
@@ -136,15 +133,15 @@ class StorageWriter:
         if group.is_raid or group.kind == BCACHE:
             self._ids[action.place] = _id_in(reply.get("virtual_device"))
 
-    @_send.register
+    @send.register
     def _format(self, action: change.Format) -> None:
         self._post(self._path_of(action.place), {"fstype": action.type, "label": action.label}, "format")
 
-    @_send.register
+    @send.register
     def _mount(self, action: change.Mount) -> None:
         self._post(self._path_of(action.place), {"mount_point": action.point, "mount_options": action.options}, "mount")
 
-    @_send.register
+    @send.register
     def _remove(self, action: change.Remove) -> None:
         piece, write = action.piece, self._transport.write
         if isinstance(piece, change.AddGroup):

@@ -1,4 +1,4 @@
-"""MAAS's URL, from any of the ways in which people write it."""
+"""Parses and compares MAAS URLs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _PORTS = {"http": 80, "https": 443}
 
 
 def parse_urls(given: object, source: str) -> tuple[str, ...]:
-    """The URLs of one region, each once and in order, from a list or from text with commas or blanks between them."""
+    """One region's URLs, in order and without duplicates, from a list or from text split at commas and spaces."""
     texts = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     # Only before a scheme: a comma may also be part of a password, or of a page's query.
     pieces = re.split(r"""(?i)[\s,](?=["']?https?://)""", ",".join(map(str, texts)))
@@ -24,7 +24,7 @@ def parse_urls(given: object, source: str) -> tuple[str, ...]:
 
 
 def parse_url(text: str, source: str) -> str:
-    """`http://host:5240/MAAS`, with no user, password, query or last slash."""
+    """The URL as `http://host:5240/MAAS`, with no user, password, query or trailing slash."""
     # The text is never repeated: it may hold a password, or be a key typed in the wrong place.
     wrong = BadInput(f"{source} is not a MAAS URL: write it like http://maas.example.com:5240/MAAS, or with https://.")
     text = text.strip().strip("\"'")

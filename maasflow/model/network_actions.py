@@ -12,12 +12,12 @@ from maasflow.model.topology import Subnet, Vlan
 NOUNS = dict(zip(InterfaceType, ("NIC", "bond", "VLAN interface", "bridge"), strict=True))
 
 
-def vlan_words(vlan: Vlan) -> str:
+def describe_vlan(vlan: Vlan) -> str:
     """A VLAN as people know it, which is not by its id."""
     return f"VLAN {vlan.vid} of {vlan.fabric}" if vlan.vid else f"the untagged VLAN of {vlan.fabric}"
 
 
-def _link_words(mode: LinkMode, ip: str | None, cidr: str | None) -> str:
+def _describe_link(mode: LinkMode, ip: str | None, cidr: str | None) -> str:
     return " ".join(filter(None, (mode.value, ip, cidr and f"on {cidr}")))
 
 
@@ -47,7 +47,7 @@ class InterfaceSettings:
     def words(self) -> str:
         """What is set, for people; empty if nothing is."""
         plain = {"MAC": self.mac, "MTU": self.mtu, "tags": " ".join(self.tags or ()), **self.options}
-        parts = [vlan_words(self.vlan) if self.vlan else None, "enabled" if self.enabled else None]
+        parts = [describe_vlan(self.vlan) if self.vlan else None, "enabled" if self.enabled else None]
         return ", ".join([*filter(None, parts), *(f"{name} {value}" for name, value in plain.items() if value)])
 
 
@@ -123,7 +123,7 @@ class AddLink(InterfaceChange):
 
     @property
     def summary(self) -> str:
-        words = _link_words(self.mode, self.ip, self.subnet.cidr if self.subnet else None)
+        words = _describe_link(self.mode, self.ip, self.subnet.cidr if self.subnet else None)
         route = ", with the default route" if self.is_gateway else ""
         return f"link {self.interface}: {words}{route}" + (f" (number {self.nth})" if self.nth > 1 else "")
 
@@ -139,7 +139,7 @@ class RemoveLink(InterfaceChange):
 
     @property
     def summary(self) -> str:
-        words = _link_words(self.link.mode, self.link.ip, self.link.cidr)
+        words = _describe_link(self.link.mode, self.link.ip, self.link.cidr)
         return f"unlink {self.interface}: {words}" + (f" (number {self.nth})" if self.nth > 1 else "")
 
 

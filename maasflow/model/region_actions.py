@@ -37,7 +37,7 @@ class Edit:
 
     def words(self, value: Value) -> str:
         """One of its values, without a noun that the key says already."""
-        said = isinstance(value, Ref) and value.thing.noun.lower() == self.key
+        said = isinstance(value, Ref) and value.type.noun.lower() == self.key
         return _shown(value).partition(" ")[2] if said else _shown(value)
 
     @property
@@ -47,7 +47,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Change(RegionChange):
+class ResourceChange(RegionChange):
     """One write to one thing."""
 
     ref: Ref
@@ -60,11 +60,11 @@ class Change(RegionChange):
     @property
     def kind(self) -> str:
         """The section of the pillar that it comes from."""
-        return self.ref.thing.section
+        return self.ref.type.section
 
 
 @dataclass(frozen=True)
-class Make(Change):
+class CreateResource(ResourceChange):
     """Add the thing."""
 
     name = "create"
@@ -72,13 +72,13 @@ class Make(Change):
     @property
     def summary(self) -> str:
         # The target's name holds a range's ends, an address and a key already.
-        news = (edit for edit in self.edits if (self.ref.thing, edit.key) not in _IN_THE_NAME)
+        news = (edit for edit in self.edits if (self.ref.type, edit.key) not in _IN_THE_NAME)
         values = ", ".join(f"{edit.label} {edit.words(edit.new)}" for edit in news)
         return f"create with {values}" if values else "create"
 
 
 @dataclass(frozen=True)
-class Amend(Change):
+class UpdateResource(ResourceChange):
     """Change some of its values."""
 
     name = "update"
@@ -90,14 +90,14 @@ class Amend(Change):
 
 
 @dataclass(frozen=True)
-class Disrupt(Amend):
+class DisruptiveUpdate(UpdateResource):
     """Change a value that machines in use may depend on."""
 
     destructive = True
 
 
 @dataclass(frozen=True)
-class Rename(Amend):
+class Rename(UpdateResource):
     """Give it the pillar's name. Later changes call it by that."""
 
 
@@ -117,7 +117,7 @@ class RenameDomain(Rename):
 
 
 @dataclass(frozen=True)
-class MakeDefault(Change):
+class MakeDefault(ResourceChange):
     """Make a domain the one that new machines get."""
 
     name = "set-default"
@@ -132,7 +132,7 @@ class MakeDefault(Change):
 
 
 @dataclass(frozen=True)
-class Unlink(Change):
+class Unlink(ResourceChange):
     """Take an address from a device, which then gets the pillar's."""
 
     name = "unlink"
@@ -144,7 +144,7 @@ class Unlink(Change):
 
 
 @dataclass(frozen=True)
-class Image:
+class BootImage:
     """An image that a selection asks for."""
 
     selection: Ref
@@ -159,11 +159,11 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Import(Change):
+class Import(ResourceChange):
     """Have MAAS fetch what is selected."""
 
     name = "import"
-    images: tuple[Image, ...] = ()
+    images: tuple[BootImage, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -174,7 +174,7 @@ class Import(Change):
 class RegionPlan:
     """Every write, in order; and each target for which the pillar cannot be followed, with the reason."""
 
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ResourceChange, ...] = ()
     misfits: tuple[tuple[str, str], ...] = ()
 
 
@@ -182,5 +182,5 @@ class RegionPlan:
 class RegionResult:
     """The writes that were made; and each target that is not as the pillar says, with the reason."""
 
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ResourceChange, ...] = ()
     errors: tuple[tuple[str, str], ...] = ()

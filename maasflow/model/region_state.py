@@ -44,20 +44,20 @@ class ResourceType(Enum):
 class Ref:
     """Which thing. It holds no id, so it can stand for one that is still to be made, and no secret."""
 
-    thing: ResourceType
+    type: ResourceType
     name: str = ""
     parent: Ref | None = None
 
     def __str__(self) -> str:
         name = self.name if len(self.name) <= _LONGEST_NAME else f"{self.name[:40]}...{self.name[-20:]}"
-        return f"{self.thing.noun} {name}".strip() + (f" of {self.parent}" if self.parent else "")
+        return f"{self.type.noun} {name}".strip() + (f" of {self.parent}" if self.parent else "")
 
 
 Value = str | int | bool | Secret | tuple[str, ...] | Ref | None
 
 
 @dataclass(frozen=True)
-class Item:
+class Resource:
     """One thing in MAAS. A value that MAAS takes and never shows, such as a fabric's description, is absent."""
 
     id: str
@@ -68,15 +68,15 @@ class Item:
 class Region:
     """As much of a MAAS as was asked for, but for its machines. Things of one kind come oldest first."""
 
-    items: Mapping[Ref, Item] = field(default_factory=dict)
+    items: Mapping[Ref, Resource] = field(default_factory=dict)
     images: frozenset[tuple[str, str]] = frozenset()  # as in `Images.held`
     #: What MAAS would not show, with its words. A Ref without a name is the whole kind.
     unreadable: Mapping[Ref, str] = field(default_factory=dict)
 
-    def every(self, thing: ResourceType, parent: Ref | None = None) -> dict[Ref, Mapping[str, Value]]:
+    def every(self, kind: ResourceType, parent: Ref | None = None) -> dict[Ref, Mapping[str, Value]]:
         """The things of one kind, perhaps only those of one parent."""
         found = self.items.items()
-        return {ref: item.values for ref, item in found if ref.thing is thing and parent in (None, ref.parent)}
+        return {ref: item.values for ref, item in found if ref.type is kind and parent in (None, ref.parent)}
 
 
 def vlan_ref(fabric: str, vid: int) -> Ref:
@@ -108,3 +108,69 @@ def text_of(value: Value) -> str:
     if isinstance(value, Ref):
         return value.name
     return " ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+
+
+_SECRET_SETTING = re.compile(r"pass|secret|token|key|k_g")
+_SECRETS = re.compile(
+    r"://[^/@:\s]{0,200}:([^@\s]{1,500})@"  # a URL's password
+    r"|://([^/@:\s]{1,500})@"  # or a token in place of its user
+    r"|\bsecret\s+[\"']?([\w+/=]{8,})"  # a key in dhcpd.conf
+    r"|(?:passw(?:or)?d|_pass|secret|token|api_?key)\w{0,20}[\"']?\s?[:=]\s?[\"']?([^\s\"'$]{4,})"
+    r"|PRIVATE KEY-----\s+(\S+)",
+    re.IGNORECASE,
+)
+
+
+def secrets_in(text: str) -> list[str]:
+    """The passwords and keys that a URL, a snippet or a script seems to hold."""
+    return ["".join(groups) for groups in _SECRETS.findall(text)]
+
+
+def secret_if_needed(text: str, setting: str = "") -> str | Secret:
+    """The text, as a Secret if it holds one or is the value of a setting such as `vcenter_password`."""
+    return Secret(text) if text and (_SECRET_SETTING.search(setting) or secrets_in(text)) else text
+
+
+#: Their choices depend on the images that MAAS holds, and each on those before it.
+IMAGE_SETTINGS = ("default_osystem", "default_distro_series", "commissioning_distro_series", "default_min_hwe_kernel")
+
+_ON = """auto_vlan_creation boot_images_auto_import curtin_verbose disk_erase_with_secure_erase enable_analytics
+enable_http_proxy enable_third_party_drivers enlist_commissioning release_notifications use_rack_proxy"""
+_OFF = """boot_images_no_proxy disk_erase_with_quick_erase enable_disk_erasing_on_release enable_kernel_crash_dump
+force_v1_network_yaml ntp_external_only prefer_v4_proxy prometheus_enabled promtail_enabled
+tls_cert_expiration_notification_enabled use_peer_proxy"""
+_EMPTY = """default_min_hwe_kernel dns_trusted_acl http_proxy kernel_opts maas_auto_ipmi_k_g_bmc_key
+maas_auto_ipmi_workaround_flags prometheus_push_gateway remote_syslog theme upstream_dns vcenter_datacenter
+vcenter_password vcenter_server vcenter_username windows_kms_host"""
+
+#: None is a default that changes with MAAS's version. `maas_name` and `completed_intro` belong to one installation.
+DEFAULTS: dict[str, str | None] = {
+    **dict.fromkeys(_ON.split(), "true"),
+    **dict.fromkeys(_OFF.split(), "false"),
+    **dict.fromkeys(_EMPTY.split(), ""),
+    "active_discovery_interval": "10800",
+    "commissioning_distro_series": None,
+    "default_distro_series": None,
+    "default_dns_ttl": "30",
+    "default_osystem": "ubuntu",
+    "default_storage_layout": "flat",
+    "dnssec_validation": "auto",
+    "hardware_sync_interval": "15m",
+    "maas_auto_ipmi_cipher_suite_id": "3",
+    "maas_auto_ipmi_user": "maas",
+    "maas_auto_ipmi_user_privilege_level": "ADMIN",
+    "maas_internal_domain": "maas-internal",
+    "maas_proxy_port": "8000",
+    "maas_syslog_port": "5247",
+    "max_node_commissioning_results": "10",
+    "max_node_installation_results": "3",
+    "max_node_testing_results": "10",
+    "network_discovery": "enabled",
+    "node_timeout": "30",
+    "ntp_servers": "ntp.ubuntu.com",
+    "prometheus_push_interval": "60",
+    "promtail_port": "5238",
+    "session_length": "1209600",
+    "subnet_ip_exhaustion_threshold_count": "16",
+    "tls_cert_expiration_notification_interval": "30",
+}

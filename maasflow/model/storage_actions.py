@@ -65,14 +65,14 @@ def _of(size: int | None) -> str:
 
 
 @dataclass(frozen=True)
-class Piece(StorageChange):
+class AddAction(StorageChange):
     """A write that adds one thing. A layout is a list of them, and has one of each class at a place."""
 
     place: Place
 
 
 @dataclass(frozen=True)
-class Slice(Piece):
+class AddSizedAction(AddAction):
     """A partition or a volume."""
 
     size: int
@@ -85,7 +85,7 @@ class Slice(Piece):
 
 
 @dataclass(frozen=True)
-class AddPartition(Slice):
+class AddPartition(AddSizedAction):
     """Add a partition after the device's last."""
 
     name = "add-partition"
@@ -97,7 +97,7 @@ class AddPartition(Slice):
 
 
 @dataclass(frozen=True)
-class AddVolume(Slice):
+class AddVolume(AddSizedAction):
     """Add a logical volume. Its place is GROUP-NAME."""
 
     name = "add-volume"
@@ -109,7 +109,7 @@ class AddVolume(Slice):
 
 
 @dataclass(frozen=True)
-class AddGroup(Piece):
+class AddGroup(AddAction):
     """Add a RAID set, a volume group, a cache set, or a bcache on the only cache set."""
 
     name = "add-disk-group"
@@ -124,7 +124,7 @@ class AddGroup(Piece):
 
 
 @dataclass(frozen=True)
-class Format(Piece):
+class Format(AddAction):
     """Plan a file system."""
 
     name = "format"
@@ -137,7 +137,7 @@ class Format(Piece):
 
 
 @dataclass(frozen=True)
-class Mount(Piece):
+class Mount(AddAction):
     """Mount a file system, or put swap to use."""
 
     name = "mount"
@@ -156,7 +156,7 @@ class Remove(StorageChange):
 
     name = "remove-storage"
     destructive = True
-    piece: Piece
+    piece: AddAction
 
     @property
     def summary(self) -> str:

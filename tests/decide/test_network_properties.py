@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 
 from maasflow.decide.network import undescribed
 from maasflow.pillar.export.machines import network_of
-from tests.decide.cabling import Cabling, spec_of
+from tests.decide.network_builders import NetworkLab, spec_of
 from tests.sites.network import interfaces
 
 EXAMPLES = int(os.environ.get("MAASFLOW_NETWORK_EXAMPLES", "25"))  # raise it for a longer search
 histories = st.lists(interfaces(), max_size=2)
 
 
-def holds_what_is_written(picture, entries):
+def holds_what_is_written(snapshot, entries):
     """Held against the pillar's own text, so that a fault in the comparison cannot hide one in the writes."""
-    by_mac = {each["mac_address"]: name for name, each in picture.items() if each["type"] == "physical"}
+    by_mac = {each["mac_address"]: name for name, each in snapshot.items() if each["type"] == "physical"}
     names = {}
     for key, entry in entries.items():
         kind = entry.get("type", "physical")
@@ -24,11 +24,13 @@ def holds_what_is_written(picture, entries):
             names[parent] for parent in entry.get("parents", [entry["parent"]] if "parent" in entry else [])
         )
         if kind == "vlan":
-            on_it = {name: each for name, each in picture.items() if (each["type"], each["parents"]) == (kind, parents)}
+            on_it = {
+                name: each for name, each in snapshot.items() if (each["type"], each["parents"]) == (kind, parents)
+            }
             (names[key],) = (name for name, each in on_it.items() if each["vlan"][1] == entry["vid"])
         else:
             names[key] = by_mac[entry["mac"]] if kind == "physical" else key
-        held = picture[names[key]]
+        held = snapshot[names[key]]
         assert (held["type"], held["parents"], names[key]) == (kind, parents, entry.get("name", names[key]))
         assert set(entry.get("tags", ())) <= set(held["tags"])
         for ours, theirs in {
@@ -47,47 +49,47 @@ def holds_what_is_written(picture, entries):
 @settings(max_examples=2 * EXAMPLES)
 @given(histories, interfaces())
 def test_one_pass_gives_the_pillars_network_and_a_second_has_nothing_to_do(earlier, entries):
-    cabling, spec = Cabling(*earlier), spec_of(entries)
+    lab, spec = NetworkLab(*earlier), spec_of(entries)
 
-    summaries = cabling.apply(spec)
+    summaries = lab.apply(spec)
 
     assert len(set(summaries)) == len(summaries)
-    assert cabling.changes(spec) == ()
-    holds_what_is_written(cabling.picture(), entries)
+    assert lab.changes(spec) == ()
+    holds_what_is_written(lab.snapshot(), entries)
 
 
 @settings(max_examples=EXAMPLES)
 @given(histories, interfaces(), st.data())
 def test_a_run_that_stops_after_any_write_even_a_doubled_one_is_finished_by_the_next(earlier, entries, data):
-    whole, broken, spec = Cabling(*earlier), Cabling(*earlier), spec_of(entries)
+    whole, broken, spec = NetworkLab(*earlier), NetworkLab(*earlier), spec_of(entries)
     writes = whole.apply(spec)
 
     broken.apply(spec, stop_after=data.draw(st.integers(0, len(writes))), last_twice=True)
     broken.apply(spec)
 
     assert broken.changes(spec) == ()
-    assert broken.picture() == whole.picture()
+    assert broken.snapshot() == whole.snapshot()
 
 
 @settings(max_examples=EXAMPLES // 2)
 @given(histories, interfaces())
 def test_runs_of_one_write_each_need_no_more_writes_than_one_whole_run(earlier, entries):
-    whole, halting, spec = Cabling(*earlier), Cabling(*earlier), spec_of(entries)
+    whole, halting, spec = NetworkLab(*earlier), NetworkLab(*earlier), spec_of(entries)
 
     for _ in whole.apply(spec):
         halting.apply(spec, stop_after=1)
 
     assert halting.changes(spec) == ()
-    assert halting.picture() == whole.picture()
+    assert halting.snapshot() == whole.snapshot()
 
 
 @settings(max_examples=EXAMPLES)
 @given(interfaces())
 def test_an_export_describes_the_machine_and_builds_the_same_network_on_a_fresh_box(entries):
-    original, fresh = Cabling(entries), Cabling()
+    original, fresh = NetworkLab(entries), NetworkLab()
 
     spec = spec_of(**network_of(original.machine, original.topology))
     fresh.apply(spec)
 
     assert (original.changes(spec), undescribed(spec, original.machine)) == ((), ())
-    assert fresh.picture() == original.picture()
+    assert fresh.snapshot() == original.snapshot()

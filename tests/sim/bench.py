@@ -1,7 +1,7 @@
 """A simulator on a clock that a test moves, with a signed client."""
 
 import requests
-from requests_oauthlib import OAuth1
+from oauthlib.oauth1 import Client
 
 from maasflow.sim import Simulator
 
@@ -11,7 +11,13 @@ SECONDS = {"commission": 300, "test": 100, "deploy": 600, "release": 20, "erase"
 
 def signed(key, **options):
     consumer, token, secret = key.split(":")
-    return OAuth1(consumer, "", token, secret, signature_method="PLAINTEXT", **options)
+    signer = Client(consumer, "", token, secret, signature_method="PLAINTEXT", **options)
+
+    def sign(request):
+        request.headers.update(signer.sign(request.url)[1])
+        return request
+
+    return sign
 
 
 def client(key):

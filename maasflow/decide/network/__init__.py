@@ -1,6 +1,6 @@
 """The difference between a machine's interfaces and the pillar's."""
 
-from maasflow.decide.network.counterparts import undescribed
-from maasflow.decide.network.steps import changes, outline, require_link
+from maasflow.decide.network.diff import changes, outline, require_link
+from maasflow.decide.network.match import undescribed
 
 __all__ = ["changes", "outline", "require_link", "undescribed"]

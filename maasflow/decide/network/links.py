@@ -7,19 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
 
-from maasflow.decide.network.clearing import moves
-from maasflow.decide.network.counterparts import Counterparts
-from maasflow.decide.network.placement import subnet_of
+from maasflow.decide.network.match import Matches
+from maasflow.decide.network.subnets import changes_vlan, subnet_of
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import LinkMode
-from maasflow.model.network_actions import AddLink, RemoveLink, SetGateway, vlan_words
+from maasflow.model.network_actions import AddLink, RemoveLink, SetGateway, describe_vlan
 from maasflow.model.spec import MachineSpec
 from maasflow.model.topology import Subnet, Topology, Vlan
 
 
 @dataclass(frozen=True)
-class Relinking:
+class LinkChanges:
     """The writes to links. Removals call an interface by its present name, the others by its final one."""
 
     removals: tuple[RemoveLink, ...]
@@ -47,13 +46,13 @@ def wanted_links(spec: MachineSpec, names: Mapping[str, str], topology: Topology
     return wanted
 
 
-def relinking(
+def link_changes(
     wanted: Mapping[str, Sequence[AddLink]],
-    kept: Counterparts,
+    kept: Matches,
     others: Iterable[Interface],
     vlans: Mapping[str, Vlan | None],
     topology: Topology,
-) -> Relinking:
+) -> LinkChanges:
     """From the links of the interfaces that stay, described or not, to the wanted ones."""
     given = {link.ip for links in wanted.values() for link in links if link.ip}
     removals = [change for each in others for change in _removals(each, [n for n in each.links if n.ip in given])]
@@ -61,7 +60,7 @@ def relinking(
     for key, links in wanted.items():
         interface, vlan = kept.get(key), vlans[key]
         # MAAS drops the links of an interface that changes VLAN.
-        free = list(interface.links) if interface and not moves(interface, vlan) else []
+        free = list(interface.links) if interface and not changes_vlan(interface, vlan) else []
         will_be_up = interface is None or vlan is None or bool(free)
         pairs = _pair(links, free, given)
         if interface:
@@ -80,10 +79,10 @@ def relinking(
             elif link.mode is not LinkMode.LINK_UP or link.subnet or not will_be_up:
                 missing.append(link)
         additions += [replace(link, nth=nth) for link, nth in zip(missing, _ordinals(missing), strict=True)]
-    return Relinking(tuple(removals), tuple(sorted(additions, key=_turn)))
+    return LinkChanges(tuple(removals), tuple(sorted(additions, key=_link_order)))
 
 
-def _turn(change: AddLink | SetGateway) -> tuple[bool, ...]:
+def _link_order(change: AddLink | SetGateway) -> tuple[bool, ...]:
     if isinstance(change, SetGateway):
         return ()
     return (
@@ -98,7 +97,7 @@ def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) ->
     free = sorted(present, key=lambda link: (not link.is_gateway, link.id))
     pairs = {}
     for position, link in sorted(enumerate(links), key=lambda it: (not it[1].subnet, not it[1].is_gateway)):
-        if match := next((each for each in free if _serves(each, link, given)), None):
+        if match := next((each for each in free if _satisfies(each, link, given)), None):
             pairs[position] = match
             free.remove(match)
     if len(pairs) < len(links):
@@ -107,7 +106,7 @@ def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) ->
     return pairs
 
 
-def _serves(present: Link, wanted: AddLink, given: set[str]) -> bool:
+def _satisfies(present: Link, wanted: AddLink, given: set[str]) -> bool:
     if present.mode is not wanted.mode or (wanted.subnet and wanted.subnet.cidr != present.cidr):
         return False
     return present.ip == wanted.ip if wanted.ip else present.ip not in given
@@ -135,5 +134,5 @@ def _only_subnet(key: str, vlan: Vlan | None, topology: Topology) -> Subnet:
     if len(subnets) == 1:
         return subnets[0]
     count = ", ".join(each.cidr for each in subnets) or "none"
-    why = f"{vlan_words(vlan)} has {count}" if vlan else "it is on no VLAN"
+    why = f"{describe_vlan(vlan)} has {count}" if vlan else "it is on no VLAN"
     raise PillarMismatch(f"{key}: mode auto needs one subnet, and {why}; set its subnet, or mode: unconfigured")

@@ -1,5 +1,5 @@
 """What must be written to give a region what the pillar asks for. It creates and updates, and removes nothing."""
 
-from maasflow.decide.region.plan import plan_region, things_in
+from maasflow.decide.region.plan import plan_region, types_to_read
 
-__all__ = ["plan_region", "things_in"]
+__all__ = ["plan_region", "types_to_read"]

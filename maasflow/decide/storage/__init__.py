@@ -1,6 +1,6 @@
 """From a machine's storage and its `disk_layout` to the writes between them."""
 
-from maasflow.decide.storage.bootable import require_system
-from maasflow.decide.storage.difference import changes, outline, rests_on_boot_disk, undescribed, used_disks
+from maasflow.decide.storage.diff import changes, outline, rests_on_boot_disk, undescribed, used_disks
+from maasflow.decide.storage.layout import require_system
 
 __all__ = ["changes", "outline", "require_system", "rests_on_boot_disk", "undescribed", "used_disks"]

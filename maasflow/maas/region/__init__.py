@@ -1,8 +1,14 @@
-"""Everything in MAAS but its machines: how it is read, and how a change to it is sent."""
+"""Reads and writes the region: everything in MAAS except its machines."""
 
-from maasflow.maas.region.images import held_images, is_importing, read_images
-from maasflow.maas.region.reading import read_region
-from maasflow.maas.region.topology import read_topology
-from maasflow.maas.region.writing import NotIndexed, Writer
+from maasflow.maas.region.read import available_images, is_importing, read_images, read_region, read_topology
+from maasflow.maas.region.write import NotIndexed, RegionWriter
 
-__all__ = ["NotIndexed", "Writer", "held_images", "is_importing", "read_images", "read_region", "read_topology"]
+__all__ = [
+    "NotIndexed",
+    "RegionWriter",
+    "available_images",
+    "is_importing",
+    "read_images",
+    "read_region",
+    "read_topology",
+]

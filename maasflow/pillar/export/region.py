@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from maasflow.model.region_settings import DEFAULTS
-from maasflow.model.region_state import Ref, Region, ResourceType, Value, text_of
+from maasflow.model.region_state import DEFAULTS, Ref, Region, ResourceType, Value, text_of
 from maasflow.model.secret import Secret
 
 Data = dict[str, Any]

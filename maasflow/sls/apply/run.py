@@ -12,7 +12,7 @@ from maasflow import api
 from maasflow.model.applied import Applied, StateResult
 from maasflow.model.errors import Busy, MaasflowError, MaasUnusable
 from maasflow.model.events import Listener
-from maasflow.model.region_secrets import secrets_in
+from maasflow.model.region_state import secrets_in
 from maasflow.model.result import Interrupted
 from maasflow.model.secret import MASK
 from maasflow.sls.apply.loader import Program

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from maasflow.decide import storage
-from maasflow.maas.disk_records import parse_storage
+from maasflow.maas.parse import parse_storage
 from maasflow.model.disks import Group, Place
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
 from maasflow.model.status import Status
 from maasflow.pillar.export.storage import storage_of
-from tests.decide.storage.workshop import DISKS, Workshop, mounts, shape, spec_of, whole
+from tests.decide.storage.builders import DISKS, StorageLab, mounts, shape, spec_of, whole
 from tests.harness import Lab, outcomes, rack
 
 MIRROR = {
@@ -30,7 +30,7 @@ def partitions(*sizes):
 
 
 def test_a_mirrored_root_gets_an_efi_partition_and_no_whole_boot_disk():
-    assert Workshop().summaries(MIRROR) == [
+    assert StorageLab().summaries(MIRROR) == [
         "discard the layout of every disk",
         "add bootable partition sda-part1 of 536.9M",
         "format sda-part1 as fat32 with the label efi",
@@ -46,40 +46,40 @@ def test_a_mirrored_root_gets_an_efi_partition_and_no_whole_boot_disk():
 
 
 def test_a_bios_machine_gets_no_efi_partition():
-    machine = Workshop().read()
+    machine = StorageLab().read()
     machine = replace(machine, storage=replace(machine.storage, boot_method="pxe"))
 
     assert not any("efi" in change.summary for change in storage.changes(spec_of(MIRROR), machine))
 
 
 def test_every_write_of_a_layout_can_be_the_last_of_a_run():
-    spec, expected = spec_of(MIRROR), shape(Workshop(DISKS, MIRROR).read())
+    spec, expected = spec_of(MIRROR), shape(StorageLab(DISKS, MIRROR).read())
     for stop in range(1, 11):
-        shop = Workshop()
-        shop.apply(spec, stop)
+        lab = StorageLab()
+        lab.apply(spec, stop)
 
-        assert [change.destructive for change in shop.changes(spec)] == [False] * (11 - stop)
-        assert shape(shop.apply(spec)) == expected
+        assert [change.destructive for change in lab.changes(spec)] == [False] * (11 - stop)
+        assert shape(lab.apply(spec)) == expected
 
 
 @pytest.mark.parametrize(
     "layout", [None, {"type": "flat"}, {"type": "flat", "root_size": "100%", "root_device": "sda"}]
 )
 def test_the_default_layout_is_recognised(layout):
-    assert Workshop().summaries(layout) == []
+    assert StorageLab().summaries(layout) == []
 
 
 @pytest.mark.parametrize("kind", ["lvm", "bcache", "blank"])
 def test_a_layout_of_maas_takes_one_write_and_is_exported_as_such(kind):
-    shop, spec = Workshop(), spec_of({"type": kind})
+    lab, spec = StorageLab(), spec_of({"type": kind})
 
-    assert [(change.name, change.destructive) for change in shop.changes(spec)] == [("set-layout", True)]
-    assert storage.changes(spec, machine := shop.apply(spec)) == ()
+    assert [(change.name, change.destructive) for change in lab.changes(spec)] == [("set-layout", True)]
+    assert storage.changes(spec, machine := lab.apply(spec)) == ()
     assert storage_of(machine)["disk_layout"]["type"] == kind
 
 
 def test_a_root_larger_than_the_boot_disk_is_built_although_maas_would_refuse_the_layout():
-    machine = Workshop(DISKS, {"type": "flat", "root_device": "sdc", "root_size": "1T"}).read()
+    machine = StorageLab(DISKS, {"type": "flat", "root_device": "sdc", "root_size": "1T"}).read()
 
     assert mounts(machine) == {"/boot/efi": "sda-part1", "/": "sdc-part1"}
     assert machine.storage.block(Place("sdc", 1)).size == 10**12 - 10**12 % 2**22
@@ -87,9 +87,9 @@ def test_a_root_larger_than_the_boot_disk_is_built_although_maas_would_refuse_th
 
 def test_the_cache_is_on_the_disk_that_the_pillar_names_in_the_mode_that_it_names():
     layout = {"type": "bcache", "cache_device": "sdc", "cache_mode": "writeback"}
-    shop = Workshop(DISKS, {**layout, "cache_mode": "writearound"}, layout)
+    lab = StorageLab(DISKS, {**layout, "cache_mode": "writearound"}, layout)
 
-    assert set(shop.read().storage.groups) == {
+    assert set(lab.read().storage.groups) == {
         Group("cache0", "cache", (Place("sdc", 1),)),
         Group("bcache0", "bcache", (Place("sda", 3),), cache_mode="writeback"),
     }
@@ -97,10 +97,10 @@ def test_the_cache_is_on_the_disk_that_the_pillar_names_in_the_mode_that_it_name
 
 def test_a_custom_layout_boots_from_its_own_disk_and_leaves_the_first_one_alone():
     spec = spec_of({"type": "custom", "disk": {"sdc": whole("/"), "sdd": {"type": "physical"}}})
-    shop = Workshop()
+    lab = StorageLab()
 
-    assert storage.used_disks(spec, shop.read()) == ("sdc",)
-    machine = shop.apply(spec)
+    assert storage.used_disks(spec, lab.read()) == ("sdc",)
+    machine = lab.apply(spec)
     assert (machine.boot_disk, mounts(machine)) == ("sdc", {"/boot/efi": "sdc-part1", "/": "sdc-part2"})
 
 
@@ -108,8 +108,8 @@ def test_a_choice_goes_by_serial_whatever_the_disks_are_called():
     layout = {"disk": {"data": {"match": {"model": "big", "size": "4T"}, **whole("/srv")}}}
     swapped = {**DISKS, "sdc": DISKS["sdd"], "sdd": DISKS["sdc"]}
 
-    assert mounts(Workshop(DISKS, layout).read())["/srv"] == "sdd"
-    assert mounts(Workshop(swapped, layout).read())["/srv"] == "sdc"
+    assert mounts(StorageLab(DISKS, layout).read())["/srv"] == "sdd"
+    assert mounts(StorageLab(swapped, layout).read())["/srv"] == "sdc"
 
 
 def test_a_loose_choice_makes_way_for_an_exact_one_and_for_the_system():
@@ -117,17 +117,17 @@ def test_a_loose_choice_makes_way_for_an_exact_one_and_for_the_system():
     disk["c"] = {"match": {"model": "FAST_ONE"}, **whole("/c")}
     disks = {**DISKS, "sda": {**DISKS["sda"], "serial": "S0"}}
 
-    assert mounts(Workshop(disks, {"disk": disk}).read()).items() >= {"/a": "sdc", "/b": "sdd", "/c": "sdb"}.items()
+    assert mounts(StorageLab(disks, {"disk": disk}).read()).items() >= {"/a": "sdc", "/b": "sdd", "/c": "sdb"}.items()
 
 
 def test_without_a_type_only_the_named_disks_change():
-    shop = Workshop(DISKS, {"type": "lvm", "disk": {"sdb": whole("/keep"), **DATA["disk"]}})
-    layout, before = {"disk": {"sdc": whole("/c"), "sdd": partitions("1T")}}, shape(shop.read())[1]
+    lab = StorageLab(DISKS, {"type": "lvm", "disk": {"sdb": whole("/keep"), **DATA["disk"]}})
+    layout, before = {"disk": {"sdc": whole("/c"), "sdd": partitions("1T")}}, shape(lab.read())[1]
 
-    assert shop.summaries(layout)[0] == "remove RAID set md1"
-    after = shape(shop.apply(spec_of(layout)))[1]
+    assert lab.summaries(layout)[0] == "remove RAID set md1"
+    after = shape(lab.apply(spec_of(layout)))[1]
     assert [after[name] == before[name] for name in ("sda", "sdb", "vgroot-lvroot")] == [True] * 3
-    assert shop.summaries(layout) == []
+    assert lab.summaries(layout) == []
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_without_a_type_only_the_named_disks_change():
     ],
 )
 def test_a_layout_that_cannot_be_built_says_why_and_gives_fio_no_disk(layout, why):
-    machine, spec = Workshop(DISKS, DATA).read(), spec_of(layout)
+    machine, spec = StorageLab(DISKS, DATA).read(), spec_of(layout)
 
     with pytest.raises(PillarMismatch, match=why):
         storage.changes(spec, machine)
@@ -164,7 +164,7 @@ def test_a_layout_that_cannot_be_built_says_why_and_gives_fio_no_disk(layout, wh
 
 
 def test_disks_that_no_serial_tells_apart_are_ambiguous_unless_all_are_taken():
-    machine = Workshop().read()
+    machine = StorageLab().read()
     devices = tuple(replace(disk, serial="") for disk in machine.storage.devices)
     machine = replace(machine, storage=replace(machine.storage, devices=devices))
     one, other = ({"match": {"size": "4T"}, **whole(mount)} for mount in ("/a", "/b"))
@@ -182,7 +182,7 @@ def test_a_misfit_fails_its_machine_before_any_write_to_its_disks():
 
 
 def test_only_what_the_pillar_would_not_build_again_is_undescribed():
-    machine = Workshop(DISKS, MIRROR, DATA).read()
+    machine = StorageLab(DISKS, MIRROR, DATA).read()
 
     assert storage.undescribed(spec_of(MIRROR), machine) == ("RAID set md1",)
     assert storage.undescribed(spec_of(None), machine) == ("RAID set md0", "RAID set md1")
@@ -198,8 +198,8 @@ def test_an_outline_needs_no_machine():
 def test_an_export_has_round_sizes_and_chooses_disks_by_serial():
     layout = {"type": "lvm", "root_size": "200G", "volume_size": 50, "disk": {"sdc": partitions("1T", "100%")}}
 
-    assert storage_of(Workshop().read()) == {"disk_layout": {"type": "flat"}}
-    assert storage_of(Workshop(DISKS, layout).read())["disk_layout"] == {
+    assert storage_of(StorageLab().read()) == {"disk_layout": {"type": "flat"}}
+    assert storage_of(StorageLab(DISKS, layout).read())["disk_layout"] == {
         "type": "lvm",
         "volume_group": "vgroot",
         "volume_name": "lvroot",
@@ -212,7 +212,7 @@ def test_an_export_has_round_sizes_and_chooses_disks_by_serial():
 
 def test_a_layout_without_a_root_cannot_be_exported():
     with pytest.raises(PillarMismatch, match="without a root file system"):
-        storage_of(Workshop(DISKS, {"type": "blank"}, DATA).read())
+        storage_of(StorageLab(DISKS, {"type": "blank"}, DATA).read())
 
 
 def test_the_lvm_layout_of_a_real_maas_is_recognised(shared):
@@ -226,14 +226,14 @@ def test_the_lvm_layout_of_a_real_maas_is_recognised(shared):
 
 
 def test_a_volume_group_may_have_the_name_of_the_raid_set_under_it():
-    found = Workshop(DISKS, MIRROR).read().storage
+    found = StorageLab(DISKS, MIRROR).read().storage
     groups = tuple(replace(group, name="md0") for group in found.groups)
 
     assert replace(found, groups=groups).disks_under("md0") == {"sda", "sdb"}
 
 
 def test_a_round_size_is_shown_as_it_was_asked_for():
-    assert Workshop().summaries({"disk": {"sdb": partitions("8G", "500M")}}) == [
+    assert StorageLab().summaries({"disk": {"sdb": partitions("8G", "500M")}}) == [
         "add partition sdb-part1 of 8G",
         "add partition sdb-part2 of 500M",
     ]

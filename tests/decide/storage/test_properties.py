@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from maasflow.decide import storage
 from maasflow.model.errors import PillarMismatch
 from maasflow.pillar.export.storage import storage_of
-from tests.decide.storage.workshop import Workshop, mounts, shape, spec_of
+from tests.decide.storage.builders import StorageLab, mounts, shape, spec_of
 from tests.harness import Lab, outcomes, rack
 from tests.sites.storage import disk_layouts
 
@@ -22,10 +22,10 @@ def in_use(machine):
 @settings(max_examples=40)
 @given(disk_layouts())
 def test_one_pass_builds_a_layout_on_the_disks_that_it_names(case):
-    shop, spec = Workshop(case.disks), spec_of(case.layout)
-    announced = storage.used_disks(spec, shop.read())
+    lab, spec = StorageLab(case.disks), spec_of(case.layout)
+    announced = storage.used_disks(spec, lab.read())
 
-    machine = shop.apply(spec)
+    machine = lab.apply(spec)
 
     assert storage.changes(spec, machine) == storage.undescribed(spec, machine) == ()
     assert set(announced) == in_use(machine) == set(storage.used_disks(spec, machine))
@@ -39,29 +39,29 @@ def test_a_run_that_stops_after_any_write_or_sends_it_twice_is_completed(case, d
     spec = spec_of(case.layout)
     earlier = data.draw(disk_layouts(TYPED if "type" in case.layout else (None,), case.disks)).layout
     # The generator counts on the first disk as the boot disk wherever the pillar names none.
-    straight, shop = (Workshop(case.disks, earlier, {"bootable_device": "sda"}) for _ in range(2))
+    straight, lab = (StorageLab(case.disks, earlier, {"bootable_device": "sda"}) for _ in range(2))
     try:
-        count = len(shop.changes(spec))
+        count = len(lab.changes(spec))
     except PillarMismatch as misfit:
         if "type" not in case.layout and "does not describe" in str(misfit):
             reject()
         raise
 
-    shop.apply(spec, data.draw(st.integers(0, count)), twice=data.draw(st.booleans()))
+    lab.apply(spec, data.draw(st.integers(0, count)), twice=data.draw(st.booleans()))
 
-    assert shape(shop.apply(spec)) == shape(straight.apply(spec))
-    assert shop.changes(spec) == ()
+    assert shape(lab.apply(spec)) == shape(straight.apply(spec))
+    assert lab.changes(spec) == ()
 
 
 @settings(max_examples=40)
 @given(disk_layouts())
 def test_an_export_matches_its_machine_and_builds_it_again(case):
-    machine = Workshop(case.disks, case.layout).read()
+    machine = StorageLab(case.disks, case.layout).read()
 
     exported = storage_of(machine)["disk_layout"]
 
     assert storage.changes(spec_of(exported), machine) == ()
-    assert shape(Workshop(case.disks, exported).read()) == shape(machine)
+    assert shape(StorageLab(case.disks, exported).read()) == shape(machine)
     assert case.layout.get("type") in ("custom", None, exported["type"])
 
 
@@ -76,7 +76,7 @@ def test_a_recreated_machine_is_deployed_with_the_same_storage_and_then_left_alo
     lab.deploy()
 
     assert lab.writes() == writes
-    shop = Workshop(case.disks, case.layout)
-    expected = shape(shop.read())
+    reference = StorageLab(case.disks, case.layout)
+    expected = shape(reference.read())
     for hostname in lab.definitions:
-        assert shape(shop.at(lab, hostname).read()) == expected
+        assert shape(reference.at(lab, hostname).read()) == expected

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.region.bench import Bench
+from tests.engine.region.builders import RegionLab
 from tests.harness import held, mac
 
 CIDR = "198.51.100.0/24"
@@ -26,57 +26,57 @@ def switch(address, **keys):
 
 
 def test_dhcp_comes_after_its_range_and_a_relay_after_its_vlan():
-    bench = Bench()
+    lab = RegionLab()
 
-    changes = bench.reach(site({20: {"relay": 0}, 0: {"dhcp": True, "primary_rack": "rack1.maas"}}, span(200, 250)))
+    changes = lab.reach(site({20: {"relay": 0}, 0: {"dhcp": True, "primary_rack": "rack1.maas"}}, span(200, 250)))
 
     assert [change.split()[0] for change in changes] == ["fabric", "VLAN", "subnet", "range", "VLAN", "VLAN"]
-    untagged, relayed = bench.get("fabrics/site/")["vlans"]
+    untagged, relayed = lab.get("fabrics/site/")["vlans"]
     assert (untagged["dhcp_on"], relayed["relay_vlan"]["id"]) == (True, untagged["id"])
 
 
 def test_the_fabric_that_holds_a_subnet_gets_the_name():
-    bench = Bench(subnets=[CIDR])
-    before = [fabric["id"] for fabric in bench.get("fabrics/")]
-    old = bench.get(f"subnets/cidr:{CIDR}/")["vlan"]["fabric"]
+    lab = RegionLab(subnets=[CIDR])
+    before = [fabric["id"] for fabric in lab.get("fabrics/")]
+    old = lab.get(f"subnets/cidr:{CIDR}/")["vlan"]["fabric"]
 
-    changes = bench.reach(site({10: {"mtu": 9000}}))
+    changes = lab.reach(site({10: {"mtu": 9000}}))
 
     assert changes[0] == f"fabric {old}: change name from {old} to site"
-    assert [fabric["id"] for fabric in bench.get("fabrics/")] == before
+    assert [fabric["id"] for fabric in lab.get("fabrics/")] == before
 
 
 def test_a_fabric_that_the_pillar_names_keeps_its_name():
-    bench = Bench()
-    bench.reach(site({}))
+    lab = RegionLab()
+    lab.reach(site({}))
 
-    bench.reach({"fabrics": {"site": {}, "other": {}}, **subnet(fabric="other")})
+    lab.reach({"fabrics": {"site": {}, "other": {}}, **subnet(fabric="other")})
 
-    assert {"site", "other"} <= {fabric["name"] for fabric in bench.get("fabrics/")}
+    assert {"site", "other"} <= {fabric["name"] for fabric in lab.get("fabrics/")}
 
 
 def test_what_maas_never_shows_is_no_difference():
-    bench = Bench()
-    bench.reach(site({0: {"name": "vlan 0", "description": "PXE"}}))
+    lab = RegionLab()
+    lab.reach(site({0: {"name": "vlan 0", "description": "PXE"}}))
 
-    assert bench.reach(site({0: {"name": "other", "description": "changed"}})) == []
+    assert lab.reach(site({0: {"name": "other", "description": "changed"}})) == []
 
 
 def test_an_update_of_a_subnet_repeats_the_switches_that_maas_would_reset():
-    bench = Bench()
-    bench.ask("POST", "subnets/", cidr=CIDR)
+    lab = RegionLab()
+    lab.ask("POST", "subnets/", cidr=CIDR)
 
-    assert bench.reach(subnet(gateway_ip="198.51.100.1")) == [
+    assert lab.reach(subnet(gateway_ip="198.51.100.1")) == [
         f"subnet {CIDR}: change gateway_ip from (none) to 198.51.100.1"
     ]
-    assert bench.sim.writes[-1].params.keys() == {"gateway_ip", "managed", "allow_dns", "allow_proxy"}
+    assert lab.sim.writes[-1].params.keys() == {"gateway_ip", "managed", "allow_dns", "allow_proxy"}
 
 
 def test_ranges_shrink_before_their_neighbours_grow():
-    bench = Bench()
-    bench.reach(subnet(span(10, 100, "reserved"), span(101, 200)))
+    lab = RegionLab()
+    lab.reach(subnet(span(10, 100, "reserved"), span(101, 200)))
 
-    changes = bench.reach(subnet(span(50, 200), span(10, 49, "reserved")))
+    changes = lab.reach(subnet(span(50, 200), span(10, 49, "reserved")))
 
     assert [change.partition(": ")[2] for change in changes] == [
         "change end from 198.51.100.100 to 198.51.100.49",
@@ -99,53 +99,53 @@ def test_ranges_shrink_before_their_neighbours_grow():
     ],
 )
 def test_what_cannot_be_done_is_a_misfit_and_sends_nothing(sections, why):
-    bench = Bench()
-    bench.reach(site({0: {"dhcp": True}, 10: {}}, span(100, 150)) | switch("198.51.100.9"))
-    writes = len(bench.sim.writes)
+    lab = RegionLab()
+    lab.reach(site({0: {"dhcp": True}, 10: {}}, span(100, 150)) | switch("198.51.100.9"))
+    writes = len(lab.sim.writes)
 
-    result = bench.converge(sections)
+    result = lab.converge(sections)
 
-    assert result.errors == bench.plan(sections).misfits
+    assert result.errors == lab.plan(sections).misfits
     assert [why in words for _, words in result.errors] == [True]
-    assert len(bench.sim.writes) == writes
+    assert len(lab.sim.writes) == writes
 
 
 def test_a_device_moves_to_another_vlan_without_being_deleted():
-    bench = Bench()
-    bench.reach(subnet() | switch("198.51.100.9"))
-    [before] = bench.get("devices/")
+    lab = RegionLab()
+    lab.reach(subnet() | switch("198.51.100.9"))
+    [before] = lab.get("devices/")
 
-    bench.reach({"subnets": {"203.0.113.0/24": {"vlan": 30}}} | switch("203.0.113.9"))
+    lab.reach({"subnets": {"203.0.113.0/24": {"vlan": 30}}} | switch("203.0.113.9"))
 
-    [after] = bench.get("devices/")
+    [after] = lab.get("devices/")
     assert (after["system_id"], after["ip_addresses"]) == (before["system_id"], ["203.0.113.9"])
 
 
 def test_a_device_with_a_machines_mac_is_refused_and_the_machine_stays():
-    bench = Bench(machines={"kvm01": held(1, "Deployed")})
+    lab = RegionLab(machines={"kvm01": held(1, "Deployed")})
 
-    result = bench.converge(subnet() | switch("198.51.100.9", mac=mac(1)))
+    result = lab.converge(subnet() | switch("198.51.100.9", mac=mac(1)))
 
     assert "already in use on kvm01" in dict(result.errors)["device switch"]
-    assert [write.path for write in bench.sim.writes] == ["subnets/", "devices/"]
+    assert [write.path for write in lab.sim.writes] == ["subnets/", "devices/"]
 
 
 def test_dhcp_is_exported_with_its_racks_and_rebuilt():
     racks = {"rack1": {}, "rack2": {}}
-    bench, empty = Bench(racks=racks), Bench(racks=racks)
+    lab, empty = RegionLab(racks=racks), RegionLab(racks=racks)
     served = {"dhcp": True, "primary_rack": "rack2", "secondary_rack": "rack1"}
-    bench.reach(site({0: served}, span(100, 150)))
+    lab.reach(site({0: served}, span(100, 150)))
 
-    empty.reach(bench.export())
+    empty.reach(lab.export())
 
     assert empty.export()["fabrics"]["site"] == {"vlans": {"0": served}}
 
 
 def test_dhcp_stays_on_when_the_relay_that_replaces_it_cannot_be_set():
-    bench = Bench()
+    lab = RegionLab()
     pillar = {"fabrics": {"fabric-0": {"vlans": {0: {"dhcp": False, "relay": {"fabric": "cor", "vid": 0}}}}}}
-    assert bench.get("fabrics/0/vlans/0/")["dhcp_on"]
+    assert lab.get("fabrics/0/vlans/0/")["dhcp_on"]
 
-    result = bench.converge(pillar)
+    result = lab.converge(pillar)
 
-    assert (bench.get("fabrics/0/vlans/0/")["dhcp_on"], len(result.errors)) == (True, 1)
+    assert (lab.get("fabrics/0/vlans/0/")["dhcp_on"], len(result.errors)) == (True, 1)

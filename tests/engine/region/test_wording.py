@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.region.bench import Bench
+from tests.engine.region.builders import RegionLab
 
 CIDR = "198.51.100.0/24"
 
@@ -16,15 +16,15 @@ def selecting(*arches):
 
 
 def test_a_change_says_nothing_twice():
-    bench, span = Bench(), {"start": "198.51.100.10", "end": "198.51.100.20"}
+    lab, span = RegionLab(), {"start": "198.51.100.10", "end": "198.51.100.20"}
 
-    assert bench.reach({**lan(vlan=7, iprange=span), "dhcp_snippets": {"a": {"value": "# a", "subnet": "lan"}}}) == [
+    assert lab.reach({**lan(vlan=7, iprange=span), "dhcp_snippets": {"a": {"value": "# a", "subnet": "lan"}}}) == [
         "VLAN 7 of fabric fabric-0: create",
         f"subnet {CIDR}: create with VLAN 7 of fabric fabric-0",
         f"range 198.51.100.10 to 198.51.100.20 of subnet {CIDR}: create with type dynamic",
         f"DHCP snippet a: create with value # a, subnet {CIDR}",
     ]
-    assert bench.reach(lan(vlan=0)) == [f"subnet {CIDR}: change VLAN from 7 of fabric fabric-0 to 0 of fabric fabric-0"]
+    assert lab.reach(lan(vlan=0)) == [f"subnet {CIDR}: change VLAN from 7 of fabric fabric-0 to 0 of fabric fabric-0"]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_change_says_nothing_twice():
     ],
 )
 def test_a_change_that_takes_something_from_machines_in_use_is_destructive(before, after, destructive):
-    bench = Bench()
-    bench.reach(before)
+    lab = RegionLab()
+    lab.reach(before)
 
-    assert bench.plan(after).changes[0].destructive is destructive
+    assert lab.plan(after).changes[0].destructive is destructive

@@ -9,20 +9,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from maasflow.decide.network.clearing import moves, obstacles
-from maasflow.decide.network.counterparts import (
-    Counterparts,
+from maasflow.decide.network.links import link_changes, wanted_links
+from maasflow.decide.network.match import (
+    Matches,
     boot_mac,
-    counterparts,
     final_names,
+    match_interfaces,
     require_nics,
     spare_name,
 )
-from maasflow.decide.network.links import relinking, wanted_links
-from maasflow.decide.network.placement import vlans_of
+from maasflow.decide.network.subnets import changes_vlan, vlans_of
 from maasflow.model.actions import NetworkChange
 from maasflow.model.errors import PillarMismatch
-from maasflow.model.interfaces import Interface
+from maasflow.model.interfaces import Interface, parents_first
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode
 from maasflow.model.network_actions import (
     NOUNS,
@@ -44,19 +43,19 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
     """Every write, in order; none if the machine conforms. Misfit says why it cannot be done."""
     if not spec.interfaces:
         return ()
-    found = counterparts(spec, machine)
+    found = match_interfaces(spec, machine)
     require_nics(spec, machine, found)
     _require_room_for_mtus(spec)
     names = final_names(spec, found)
     vlans = vlans_of(spec, machine, found, topology)
-    doomed = obstacles(spec, machine, found, names, vlans)
-    kept = {key: interface for key, interface in found.items() if interface not in doomed}
+    removed = _to_remove(spec, machine, found, names, vlans)
+    kept = {key: interface for key, interface in found.items() if interface not in removed}
     # A VLAN interface that stays keeps a name that a person gave it.
     names |= {key: each.name for key, each in kept.items() if each.type is InterfaceType.VLAN}
-    others = [each for each in machine.network if each not in doomed and each not in kept.values()]
-    links = relinking(wanted_links(spec, names, topology), kept, others, vlans, topology)
+    others = [each for each in machine.network if each not in removed and each not in kept.values()]
+    links = link_changes(wanted_links(spec, names, topology), kept, others, vlans, topology)
     return (
-        *(RemoveInterface(each.name, each.type) for each in doomed),
+        *(RemoveInterface(each.name, each.type) for each in removed),
         *links.removals,
         *_renames(kept, others, names),
         *_build(spec, machine, kept, names, vlans),
@@ -68,7 +67,7 @@ def require_link(spec: MachineSpec, machine: Machine) -> None:
     """Misfit if the pillar would leave no interface with an address."""
     if not spec.interfaces or any(link.mode is not LinkMode.LINK_UP for each in spec.interfaces for link in each.links):
         return
-    described = counterparts(spec, machine).values()
+    described = match_interfaces(spec, machine).values()
     if not any(each.addresses for each in machine.network if each not in described):
         raise PillarMismatch(
             "no interface would have an address, so MAAS would not deploy it: give one an ip, or mode: auto"
@@ -96,7 +95,7 @@ def _require_room_for_mtus(spec: MachineSpec) -> None:
         limits[each.key] = [(each.mtu, each.key)] if each.mtu else below
 
 
-def _renames(kept: Counterparts, others: list[Interface], names: Mapping[str, str]) -> Iterator[RenameInterface]:
+def _renames(kept: Matches, others: list[Interface], names: Mapping[str, str]) -> Iterator[RenameInterface]:
     """No name is taken before it is free: in a ring of swaps, one NIC steps aside to its spare name."""
     nics = {nic.name: nic for nic in (*kept.values(), *others) if nic.type is InterfaceType.PHYSICAL}
     due = {nic.name: spare_name(nic) for nic in others if nic.name in names.values()}
@@ -117,7 +116,7 @@ def _renames(kept: Counterparts, others: list[Interface], names: Mapping[str, st
 
 
 def _build(
-    spec: MachineSpec, machine: Machine, kept: Counterparts, names: Mapping[str, str], vlans: Mapping[str, Vlan | None]
+    spec: MachineSpec, machine: Machine, kept: Matches, names: Mapping[str, str], vlans: Mapping[str, Vlan | None]
 ) -> Iterator[NetworkChange]:
     """Parents come first, which also keeps MAAS from adjusting an MTU that has been set."""
     for wanted in spec.interfaces:
@@ -142,7 +141,7 @@ def _own_mac(wanted: InterfaceSpec) -> str | None:
 def _differences(wanted: InterfaceSpec, present: Interface, vlan: Vlan | None) -> InterfaceSettings:
     tags = tuple(tag for tag in wanted.tags if tag not in present.tags)
     return InterfaceSettings(
-        vlan=vlan if moves(present, vlan) else None,
+        vlan=vlan if changes_vlan(present, vlan) else None,
         mac=_own_mac(wanted) if wanted.mac != present.mac else None,
         mtu=wanted.mtu if wanted.mtu != present.mtu else None,
         tags=present.tags + tags if tags else None,
@@ -156,3 +155,42 @@ def _changed(wanted: _Options | None, present: _Options | None) -> _Options | No
     if wanted is None or present is None:
         return wanted
     return type(wanted)(**{name: value for name, value in vars(wanted).items() if value != getattr(present, name)})
+
+
+_PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
+
+
+def _to_remove(
+    spec: MachineSpec, machine: Machine, found: Matches, names: Mapping[str, str], vlans: Mapping[str, Vlan | None]
+) -> list[Interface]:
+    """What must be removed, with all that is built on it, children first."""
+    described = {found[wanted.key].name: wanted for wanted in spec.interfaces if wanted.key in found}
+
+    def must_be_rebuilt(interface: Interface, wanted: InterfaceSpec) -> bool:
+        if changes_vlan(interface, vlans[wanted.key]):
+            return True
+        if wanted.type is not _VLAN:
+            return interface.name != names[wanted.key]
+        # Its name is made of its parent's. One that a person chose is kept, unless another interface needs it.
+        taken = interface.name != names[wanted.key] and interface.name in names.values()
+        return taken or interface.parents != (names[wanted.parents[0]],)
+
+    def conflicts_with(interface: Interface, parent: InterfaceSpec) -> bool:
+        siblings = {each.type for each in spec.interfaces if parent.key in each.parents}
+        vlan = vlans[parent.key]
+        if interface.type is _VLAN:
+            return _BOND in siblings or bool(vlan and interface.vlan and vlan.fabric_id != interface.vlan.fabric_id)
+        conflicts = siblings if interface.type is _BOND else siblings - {_VLAN}
+        return bool(parent.links or conflicts) or changes_vlan(interface, vlan)
+
+    def in_the_way(interface: Interface) -> bool:
+        if interface.name in described:
+            return must_be_rebuilt(interface, described[interface.name])
+        parents = [described[name] for name in interface.parents if name in described]
+        return interface.name in names.values() or any(conflicts_with(interface, parent) for parent in parents)
+
+    removed: dict[str, Interface] = {}
+    for each in parents_first(machine.network):
+        if each.type is not _PHYSICAL and (removed.keys() & each.parents or in_the_way(each)):
+            removed[each.name] = each
+    return list(reversed(removed.values()))

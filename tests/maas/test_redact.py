@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from maasflow.maas.redact import Secrets
+from maasflow.maas.redact import Redactor
 from maasflow.model.actions import Deploy, Settings, Update
 from maasflow.model.errors import RequestRejected
 from maasflow.model.secret import MASK, Secret
@@ -16,9 +16,9 @@ USER_DATA = "#cloud-config\npackages:\n- jq\npassword: hunter2\nruncmd: [join-cl
 
 
 def scrubbed(text, *known):
-    secrets = Secrets()
-    secrets.keep(known)
-    return secrets.scrub(text)
+    redactor = Redactor()
+    redactor.add(known)
+    return redactor.redact(text)
 
 
 def test_a_weak_password_is_masked_only_as_a_whole_word():

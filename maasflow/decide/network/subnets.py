@@ -10,10 +10,11 @@ import functools
 from collections.abc import Mapping, Sequence
 from ipaddress import ip_address, ip_network
 
-from maasflow.decide.network.counterparts import Counterparts, boot_mac
+from maasflow.decide.network.match import Matches, boot_mac
 from maasflow.model.errors import PillarMismatch
+from maasflow.model.interfaces import Interface
 from maasflow.model.network import InterfaceSpec, InterfaceType, LinkSpec
-from maasflow.model.network_actions import vlan_words
+from maasflow.model.network_actions import describe_vlan
 from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
 from maasflow.model.topology import Subnet, Topology, Vlan
@@ -40,7 +41,7 @@ def subnet_of(key: str, link: LinkSpec, topology: Topology) -> Subnet | None:
     raise PillarMismatch(f"{key}: no subnet in MAAS holds {text}; correct it, or add one under subnets")
 
 
-def vlans_of(spec: MachineSpec, machine: Machine, found: Counterparts, topology: Topology) -> dict[str, Vlan | None]:
+def vlans_of(spec: MachineSpec, machine: Machine, found: Matches, topology: Topology) -> dict[str, Vlan | None]:
     """The VLAN that each of the pillar's interfaces belongs on; None for one that stays disconnected."""
     # Commissioning makes fabrics, so the machine may be on one that is newer than the topology.
     known = {each.vlan.id: each.vlan for each in machine.network if each.vlan} | {v.id: v for v in topology.vlans}
@@ -93,7 +94,7 @@ def _allowed(segment: _Segment, known: Mapping[int, Vlan], topology: Topology) -
             demands[f"{each.key}'s vlan ({words})"] = fit
         for link in each.links:
             if (subnet := subnet_of(each.key, link, topology)) and (vlan := known.get(subnet.vlan_id)):
-                demands[f"{each.key}'s subnet {subnet.cidr} (on {vlan_words(vlan)})"] = [vlan]
+                demands[f"{each.key}'s subnet {subnet.cidr} (on {describe_vlan(vlan)})"] = [vlan]
     if not demands:
         return None
     first, *others = demands.values()
@@ -135,10 +136,15 @@ def _tagged(wanted: InterfaceSpec, base: Vlan | None, allowed: list[Vlan] | None
     vlan = next((v for v in known.values() if (v.fabric_id, v.vid) == (base.fabric_id, wanted.vid)), None)
     if allowed and vlan not in allowed:
         raise PillarMismatch(
-            f"{wanted.key} has the tag {wanted.vid}, but its subnet or vlan is on {vlan_words(allowed[0])}"
+            f"{wanted.key} has the tag {wanted.vid}, but its subnet or vlan is on {describe_vlan(allowed[0])}"
         )
     if vlan is None:
         raise PillarMismatch(
             f"{wanted.key}: {base.fabric} has no VLAN {wanted.vid}; correct it, or add it under fabrics"
         )
     return vlan
+
+
+def changes_vlan(interface: Interface, vlan: Vlan | None) -> bool:
+    """Whether the interface is on another VLAN than this one."""
+    return vlan is not None and (interface.vlan is None or interface.vlan.id != vlan.id)

@@ -8,7 +8,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from maasflow.model.errors import PillarMismatch, did_you_mean
-from maasflow.model.region_actions import Amend, Change, Disrupt, Edit, Make, RegionPlan, Rename, RenameDomain
+from maasflow.model.region_actions import (
+    CreateResource,
+    DisruptiveUpdate,
+    Edit,
+    RegionPlan,
+    Rename,
+    RenameDomain,
+    ResourceChange,
+    UpdateResource,
+)
 from maasflow.model.region_state import Ref, Region, ResourceType, Value, text_of
 from maasflow.model.text import printable
 
@@ -32,27 +41,27 @@ def _plain(key: str, value: Value) -> object:
     return text.rstrip("/") if "://" in text else text
 
 
-def _disrupts(thing: ResourceType, edit: Edit) -> bool:
+def _disrupts(kind: ResourceType, edit: Edit) -> bool:
     """Whether it takes from machines in use their subnet's VLAN, their DHCP server, or an image."""
-    if thing is ResourceType.SELECTION:
+    if kind is ResourceType.SELECTION:
         kept = set(text_of(edit.new).split())
         return "*" not in kept and bool(set(text_of(edit.old).split()) - kept)
-    if thing is ResourceType.VLAN:
+    if kind is ResourceType.VLAN:
         return edit.key == "dhcp" and bool(edit.old)
-    return (thing, edit.key) == (ResourceType.SUBNET, "vlan")
+    return (kind, edit.key) == (ResourceType.SUBNET, "vlan")
 
 
-class Draft:
+class PlanBuilder:
     """Collects changes and misfits."""
 
     def __init__(self, region: Region) -> None:
         self.region = region
-        self.changes: list[Change] = []
+        self.changes: list[ResourceChange] = []
         self._misfits: dict[tuple[str, str], None] = {}
         #: What MAAS will have, by kind.
         self.held: dict[ResourceType, dict[Ref, dict[str, Value]]] = defaultdict(dict)
         for ref, item in region.items.items():
-            self.held[ref.thing][ref] = dict(item.values)
+            self.held[ref.type][ref] = dict(item.values)
 
     def plan(self) -> RegionPlan:
         """What has been collected."""
@@ -72,19 +81,19 @@ class Draft:
 
     def has(self, ref: Ref) -> bool:
         """Whether MAAS has it, or will."""
-        return ref in self.held[ref.thing]
+        return ref in self.held[ref.type]
 
     def values(self, ref: Ref) -> dict[str, Value]:
         """Its values; a Misfit if neither MAAS nor the plan has it."""
         if not self.has(ref):
-            known = (other.name for other in self.held[ref.thing] if other.parent == ref.parent)
+            known = (other.name for other in self.held[ref.type] if other.parent == ref.parent)
             hint = "" if ref.name[:1].isdigit() else did_you_mean(ref.name, known)  # a near number is no help
             raise PillarMismatch(f"Neither MAAS nor the pillar has {ref}.{hint}")
-        return self.held[ref.thing][ref]
+        return self.held[ref.type][ref]
 
-    def children(self, thing: ResourceType, parent: Ref) -> list[Ref]:
+    def children(self, kind: ResourceType, parent: Ref) -> list[Ref]:
         """The things of this kind that belong to another."""
-        return [ref for ref in self.held[thing] if ref.parent == parent]
+        return [ref for ref in self.held[kind] if ref.parent == parent]
 
     def subnet(self, name: str) -> Ref:
         """The subnet with this CIDR or name."""
@@ -99,8 +108,10 @@ class Draft:
         if self.has(ref):
             return self._amend(ref, wanted)
         values = {**(at_first or {}), **wanted}
-        self.held[ref.thing][ref] = values
-        self.changes.append(Make(ref, tuple(Edit(key, value) for key, value in values.items() if text_of(value))))
+        self.held[ref.type][ref] = values
+        self.changes.append(
+            CreateResource(ref, tuple(Edit(key, value) for key, value in values.items() if text_of(value)))
+        )
         return True
 
     def _amend(self, ref: Ref, wanted: Values) -> bool:
@@ -115,22 +126,22 @@ class Draft:
             return False
         if edits:
             held.update(wanted)
-            change = Disrupt if any(_disrupts(ref.thing, edit) for edit in edits) else Amend
+            change = DisruptiveUpdate if any(_disrupts(ref.type, edit) for edit in edits) else UpdateResource
             self.changes.append(change(ref, tuple(edits)))
         return bool(edits)
 
     def rename(self, old: Ref, name: str, unshown: Values | None = None) -> None:
         """Give it another name, here and wherever it is referred to."""
         extra = (Edit(key, value) for key, value in (unshown or {}).items())
-        change = RenameDomain if old.thing is ResourceType.DOMAIN else Rename
+        change = RenameDomain if old.type is ResourceType.DOMAIN else Rename
         self.changes.append(change(old, (Edit("name", name, old.name), *extra)))
 
         def moved(ref: Ref) -> Ref:
             return replace(old, name=name) if ref == old else replace(ref, parent=ref.parent and moved(ref.parent))
 
         self.region = replace(self.region, items={moved(ref): item for ref, item in self.region.items.items()})
-        for thing, things in self.held.items():
-            self.held[thing] = {
+        for kind, kinds in self.held.items():
+            self.held[kind] = {
                 moved(ref): {key: moved(value) if isinstance(value, Ref) else value for key, value in values.items()}
-                for ref, values in things.items()
+                for ref, values in kinds.items()
             }

@@ -8,8 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from maasflow.decide.storage.blueprint import Blueprint, draw, formatting
-from maasflow.decide.storage.bootable import require_system
+from maasflow.decide.storage.layout import ResolvedLayout, filesystem_actions, require_system, resolve_layout
 from maasflow.model.actions import StorageChange
 from maasflow.model.disks import BCACHE, BLOCK, CACHE, LVM, VMFS, Device, Place, Storage
 from maasflow.model.errors import PillarMismatch
@@ -17,39 +16,39 @@ from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
 from maasflow.model.storage import DiskSpec, Layout, RaidSpec, VolumeGroupSpec
 from maasflow.model.storage_actions import (
+    AddAction,
     AddGroup,
     AddPartition,
+    AddSizedAction,
     AddVolume,
     Format,
     Mount,
-    Piece,
     Remove,
     SetBootDisk,
     SetLayout,
-    Slice,
 )
 from maasflow.model.text import counted
 
 #: How far a size may be off. What is left of a device also varies with what each version of MAAS reserves.
-_SLACK, _SLACK_OF_REST = BLOCK, 4 * BLOCK
+_TOLERANCE, _TOLERANCE_OF_REST = BLOCK, 4 * BLOCK
 
 
 def changes(spec: MachineSpec, machine: Machine) -> tuple[StorageChange, ...]:
     """Every write that the machine's storage needs, in order. Misfit if it cannot hold the layout."""
     if spec.storage is None:
         return ()
-    plan = draw(spec.storage, machine)
+    plan = resolve_layout(spec.storage, machine)
     boot = [SetBootDisk(plan.boot_disk)] if plan.boot_disk != machine.boot_disk else []
-    present = list(_pieces(machine.storage))
+    present = list(_existing(machine.storage))
     if spec.storage.layout is None:
         present = _on_our_disks(present, plan, machine.storage)
     missing = _missing(plan.pieces, present)
-    strays = len(present) + len(missing) > len(plan.pieces)
-    if plan.shortcut and (strays or _missing(plan.base, present)):
+    has_extras = len(present) + len(missing) > len(plan.pieces)
+    if plan.shortcut and (has_extras or _missing(plan.base, present)):
         return (*boot, plan.shortcut, *plan.pieces[len(plan.base) :])
-    if not strays:
+    if not has_extras:
         return (*boot, *missing)
-    clearing = [SetLayout(Layout.BLANK)] if spec.storage.layout else _dismantling(present, machine.storage)
+    clearing = [SetLayout(Layout.BLANK)] if spec.storage.layout else _removals(present, machine.storage)
     return (*boot, *clearing, *plan.pieces)
 
 
@@ -69,7 +68,7 @@ def outline(spec: MachineSpec) -> str:
 def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """Its RAID sets and caches that the pillar would not build again."""
     groups = [AddGroup(Place(group.name), group) for group in machine.storage.groups if group.kind not in (LVM, VMFS)]
-    plan = _plan_if_any(spec, machine) if groups else None
+    plan = _layout_if_valid(spec, machine) if groups else None
     wanted = plan.pieces if plan else ()
     return tuple(str(found.group) for found in groups if not any(_same(piece, found) for piece in wanted))
 
@@ -78,7 +77,7 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The physical disks that the deployment will overwrite. A layout that does not fit is never deployed: none."""
     if spec.storage is None:
         return (machine.boot_disk,) if machine.boot_disk else ()
-    plan = _plan_if_any(spec, machine)
+    plan = _layout_if_valid(spec, machine)
     used = {plan.boot_disk, *plan.disks} if plan else set()
     return tuple(disk.name for disk in machine.storage.disks if disk.name in used)
 
@@ -91,19 +90,19 @@ def rests_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
     return any(not used.issuperset(used_disks(spec, replace(machine, boot_disk=disk))) for disk in machine.disks)
 
 
-def _plan_if_any(spec: MachineSpec, machine: Machine) -> Blueprint | None:
+def _layout_if_valid(spec: MachineSpec, machine: Machine) -> ResolvedLayout | None:
     try:
         if spec.storage is None:
             return None
         changes(spec, machine)  # it knows of more that does not fit than the blueprint does
         if spec.storage.layout is None:  # with a type, an image such as ESXi may bring its own root
             require_system(spec, machine)
-        return draw(spec.storage, machine)
+        return resolve_layout(spec.storage, machine)
     except PillarMismatch:
         return None
 
 
-def _pieces(storage: Storage) -> Iterator[Piece]:
+def _existing(storage: Storage) -> Iterator[AddAction]:
     """What the machine has, each piece after those that it is built on."""
     made = {disk.name for disk in storage.disks}
     for disk in storage.disks:
@@ -126,22 +125,22 @@ def _pieces(storage: Storage) -> Iterator[Piece]:
                 yield from _contents(device)
 
 
-def _contents(device: Device) -> Iterator[Piece]:
-    yield from formatting(Place(device.name), device.filesystem)
+def _contents(device: Device) -> Iterator[AddAction]:
+    yield from filesystem_actions(Place(device.name), device.filesystem)
     for position, partition in enumerate(device.partitions, 1):
         place = Place(device.name, position)
         yield AddPartition(place, partition.size, bootable=partition.bootable)
-        yield from formatting(place, partition.filesystem)
+        yield from filesystem_actions(place, partition.filesystem)
 
 
-def _missing(wanted: Sequence[Piece], present: Sequence[Piece]) -> list[Piece]:
+def _missing(wanted: Sequence[AddAction], present: Sequence[AddAction]) -> list[AddAction]:
     found = {(type(piece), piece.place): piece for piece in present}
     return [piece for piece in wanted if not _same(piece, found.get((type(piece), piece.place)))]
 
 
-def _same(wanted: Piece, found: Piece | None) -> bool:
-    if isinstance(wanted, Slice) and isinstance(found, Slice):
-        close = abs(wanted.size - found.size) <= (_SLACK_OF_REST if wanted.rest else _SLACK)
+def _same(wanted: AddAction, found: AddAction | None) -> bool:
+    if isinstance(wanted, AddSizedAction) and isinstance(found, AddSizedAction):
+        close = abs(wanted.size - found.size) <= (_TOLERANCE_OF_REST if wanted.rest else _TOLERANCE)
         alike = isinstance(wanted, AddVolume) or replace(wanted, size=found.size, rest=False) == found
         return close and alike
     if isinstance(wanted, AddGroup) and isinstance(found, AddGroup):
@@ -150,7 +149,7 @@ def _same(wanted: Piece, found: Piece | None) -> bool:
     return wanted == found
 
 
-def _on_our_disks(present: Sequence[Piece], plan: Blueprint, storage: Storage) -> list[Piece]:
+def _on_our_disks(present: Sequence[AddAction], plan: ResolvedLayout, storage: Storage) -> list[AddAction]:
     """The pieces on the blueprint's disks. Misfit if any other disk would have to change."""
     ours, others = [], []
     caches = (group.name for group in storage.groups if group.kind in (BCACHE, CACHE))
@@ -168,8 +167,8 @@ def _on_our_disks(present: Sequence[Piece], plan: Blueprint, storage: Storage) -
                 f"{piece.place} is on {min(under & plan.disks)} and also on {', '.join(sorted(under - plan.disks))}, "
                 "which the pillar does not describe: remove it in MAAS, or give the layout a type"
             )
-    taken = {_claim(piece): piece for piece in others}
-    for claim in filter(None, map(_claim, plan.pieces)):
+    taken = {_unique_name(piece): piece for piece in others}
+    for claim in filter(None, map(_unique_name, plan.pieces)):
         if claim in taken:
             where = ", ".join(sorted(storage.disks_under(taken[claim].place.device)))
             raise PillarMismatch(
@@ -179,7 +178,7 @@ def _on_our_disks(present: Sequence[Piece], plan: Blueprint, storage: Storage) -
     return ours
 
 
-def _claim(piece: Piece) -> str | None:
+def _unique_name(piece: AddAction) -> str | None:
     """The name or mount point that a machine can have only once."""
     if isinstance(piece, AddVolume):
         return piece.place.device.removeprefix(f"{piece.group}-")
@@ -188,7 +187,7 @@ def _claim(piece: Piece) -> str | None:
     return piece.group.name if isinstance(piece, AddGroup) else None
 
 
-def _dismantling(present: Sequence[Piece], storage: Storage) -> list[Remove]:
+def _removals(present: Sequence[AddAction], storage: Storage) -> list[Remove]:
     """Top down. A file system goes with what holds it, unless that is a whole disk."""
     whole = {Place(disk.name) for disk in storage.disks}
     needed = (piece for piece in present if piece.place in whole or not isinstance(piece, Format | Mount))

@@ -22,12 +22,14 @@ def spec_of(interfaces=None, **keys):
     return checked.fleet.machines["kvm01"]
 
 
-class Cabling:
+class NetworkLab:
     def __init__(self, *earlier):
         """`earlier` are pillars that the machine has been given already."""
-        self.lab = Lab(machines={"kvm01": held(1, "Ready")}, hardware={"*": HARDWARE}, networks=NETWORKS)
-        self.sim = self.lab.sim
-        self.maas = connect(find_credentials(self.lab.connection["url"], self.sim.api_key), adapter=self.sim.adapter())
+        self.harness = Lab(machines={"kvm01": held(1, "Ready")}, hardware={"*": HARDWARE}, networks=NETWORKS)
+        self.sim = self.harness.sim
+        self.maas = connect(
+            find_credentials(self.harness.connection["url"], self.sim.api_key), adapter=self.sim.adapter()
+        )
         self.maas.site()
         self.system_id = self.sim.machine("kvm01").system_id
         self.topology = read_topology(self.maas)
@@ -48,12 +50,12 @@ class Cabling:
         """Send the changes, or the first few, and give their summaries."""
         machine = self.machine
         writes = changes(spec, machine, self.topology)[:stop_after]
-        bench = NetworkWriter(self.maas.transport, machine)
+        writer = NetworkWriter(self.maas.transport, machine)
         for write in writes:
-            bench.send(write)
+            writer.send(write)
         if writes and last_twice:
             with suppress(ApiError):
-                bench.send(writes[-1])
+                writer.send(writes[-1])
         return [write.summary for write in writes]
 
     def by_hand(self, method, name, op=None, /, **fields):
@@ -65,7 +67,7 @@ class Cabling:
     def vlan_id(self, fabric, vid):
         return next(vlan.id for vlan in self.topology.vlans if (vlan.fabric, vlan.vid) == (fabric, vid))
 
-    def picture(self):
+    def snapshot(self):
         """The network from MAAS's raw record, without ids, and without the links that give no address."""
         record = self.sim.call("admin", "GET", f"machines/{self.system_id}/")[1]
         routes = {family["link_id"] for family in record["default_gateways"].values()}

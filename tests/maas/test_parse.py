@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from maasflow.maas.interface_records import parse_network
+from maasflow.maas.parse import parse_network
 from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import BondOptions, BridgeOptions, LinkMode
 

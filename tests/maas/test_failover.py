@@ -12,7 +12,7 @@ from maasflow.maas import connect, find_credentials
 from maasflow.model.actions import Release
 from maasflow.model.errors import BadInput, MaasUnavailable, MaasUnusable
 from tests.maas.scripted import ADMIN, KEY, Script, record, reply
-from tests.maas.test_wire import GOOD, Handler
+from tests.maas.test_http import GOOD, Handler
 
 A, B = "http://127.0.0.1:1/MAAS", "http://127.0.0.1:2/MAAS"
 DOWN = requests.ConnectionError(ConnectionRefusedError())

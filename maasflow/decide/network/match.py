@@ -11,21 +11,21 @@ from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
 
 #: By the pillar's key.
-Counterparts = Mapping[str, Interface]
+Matches = Mapping[str, Interface]
 
 _LONGEST_NAME = 15  # the kernel's limit, which MAAS does not check
 
 
-def counterparts(spec: MachineSpec, machine: Machine) -> dict[str, Interface]:
+def match_interfaces(spec: MachineSpec, machine: Machine) -> dict[str, Interface]:
     """A NIC is known by its MAC, and anything else by its type, its parents and its tag."""
     found: dict[str, Interface] = {}
     for wanted in spec.interfaces:
-        if alike := [each for each in machine.network if _is(wanted, each, found, machine)]:
+        if alike := [each for each in machine.network if _matches(wanted, each, found, machine)]:
             found[wanted.key] = max(alike, key=lambda each: len(each.addresses))
     return found
 
 
-def _is(wanted: InterfaceSpec, interface: Interface, found: Counterparts, machine: Machine) -> bool:
+def _matches(wanted: InterfaceSpec, interface: Interface, found: Matches, machine: Machine) -> bool:
     if interface.type is not wanted.type:
         return False
     if wanted.type is InterfaceType.PHYSICAL:
@@ -41,7 +41,7 @@ def boot_mac(machine: Machine) -> str | None:
 
 def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The names of the machine's bonds, bridges and VLAN interfaces that the pillar would not build again."""
-    described = {interface.name for interface in counterparts(spec, machine).values()}
+    described = {interface.name for interface in match_interfaces(spec, machine).values()}
     built = [each for each in machine.network if each.type is not InterfaceType.PHYSICAL]
     macs = set(spec.own_macs)
     if macs and macs.isdisjoint(machine.macs):
@@ -51,7 +51,7 @@ def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     return tuple(each.name for each in built if each.name not in described)
 
 
-def require_nics(spec: MachineSpec, machine: Machine, found: Counterparts) -> None:
+def require_nics(spec: MachineSpec, machine: Machine, found: Matches) -> None:
     """Raise Misfit unless the machine has every NIC that the pillar speaks of."""
     for wanted in spec.interfaces:
         if wanted.type is InterfaceType.PHYSICAL and wanted.key not in found:
@@ -65,7 +65,7 @@ def spare_name(nic: Interface) -> str:
     return "enx" + nic.mac.replace(":", "")
 
 
-def final_names(spec: MachineSpec, found: Counterparts) -> dict[str, str]:
+def final_names(spec: MachineSpec, found: Matches) -> dict[str, str]:
     """What each of the pillar's interfaces will be called."""
     given = {wanted.name for wanted in spec.interfaces}
     names: dict[str, str] = {}
@@ -77,7 +77,7 @@ def final_names(spec: MachineSpec, found: Counterparts) -> dict[str, str]:
         else:
             nic = found[wanted.key]
             name = spare_name(nic) if nic.name in given else nic.name
-        if rival := next((key for key in names if names[key] == name), None):
-            raise PillarMismatch(f"{rival} and {wanted.key} would both be called {name}: give one of them another name")
+        if other := next((key for key in names if names[key] == name), None):
+            raise PillarMismatch(f"{other} and {wanted.key} would both be called {name}: give one of them another name")
         names[wanted.key] = name
     return names

@@ -20,7 +20,7 @@ def spec_of(sections):
     return checked.fleet.region
 
 
-class Bench(Lab):
+class RegionLab(Lab):
     def __init__(self, user="admin", **scenario):
         super().__init__(0, **scenario)
         credentials = find_credentials(self.connection["url"], self.sim.key_for(user))

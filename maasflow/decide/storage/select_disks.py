@@ -18,7 +18,7 @@ _LABEL_ERROR = 0.03  # tells 480G from 500G
 
 
 @dataclass(frozen=True)
-class Choice:
+class SelectedDisks:
     """The disks of one machine's layout."""
 
     by_key: Mapping[str, Device]
@@ -27,7 +27,7 @@ class Choice:
     cache: Device | None = None
 
 
-def choose(spec: StorageSpec, machine: Machine) -> Choice:
+def select_disks(spec: StorageSpec, machine: Machine) -> SelectedDisks:
     """The disks for this layout, or Misfit."""
     storage = machine.storage
     disks = sorted(storage.disks, key=lambda disk: (disk.serial, disk.name))
@@ -35,24 +35,24 @@ def choose(spec: StorageSpec, machine: Machine) -> Choice:
     if present is None:
         raise PillarMismatch("MAAS knows of no disk that it could boot from")
     keys, used = [disk for disk in spec.devices if isinstance(disk, DiskSpec)], used_keys(spec)
-    seats = _Seats({disk.key: _fitting(disk.selector, disks) for disk in keys}, used)
+    roles = _Assignment({disk.key: _fitting(disk.selector, disks) for disk in keys}, used)
     if spec.layout in ROOTED:
-        return _for_own_layout(spec, seats, disks, present)
+        return _for_builtin_layout(spec, roles, disks, present)
     system = system_disks(storage) if spec.layout is None else set()
     for key in sorted(used):
-        seats.keep_off(key, system)
-    by_key = seats.fill()
+        roles.exclude(key, system)
+    by_key = roles.fill()
     holders = [by_key[key] for key in _system_keys(spec)] or [disk for disk in disks if disk.name in system]
     if (selector := spec.bootable_device) is None:
         # The boot disk is overwritten, so one that a custom layout does not mention must not stay the boot disk.
         stays = spec.layout is not Layout.CUSTOM or present in holders
-        return Choice(by_key, present if stays or not holders else holders[0])
+        return SelectedDisks(by_key, present if stays or not holders else holders[0])
     if selector.key:
-        return Choice(by_key, by_key[selector.key])
+        return SelectedDisks(by_key, by_key[selector.key])
     fitting = _fitting(selector, disks)
     fitting = [disk for disk in fitting if disk in holders] or fitting
-    _refuse_twins("bootable_device", fitting[0], [disk for disk in fitting[1:] if disk not in holders])
-    return Choice(by_key, fitting[0])
+    _reject_ambiguous("bootable_device", fitting[0], [disk for disk in fitting[1:] if disk not in holders])
+    return SelectedDisks(by_key, fitting[0])
 
 
 def used_keys(spec: StorageSpec) -> set[str]:
@@ -86,30 +86,30 @@ def system_disks(storage: Storage) -> set[str]:
     return {disk for place in places for disk in storage.disks_under(place.device)}
 
 
-def _for_own_layout(spec: StorageSpec, seats: _Seats, disks: list[Device], present: Device) -> Choice:
-    def seat(role: str, selector: DiskSelector, beside: str | None = None) -> str:
-        return selector.key or seats.add(role, _fitting(selector, disks), beside)
+def _for_builtin_layout(spec: StorageSpec, roles: _Assignment, disks: list[Device], present: Device) -> SelectedDisks:
+    def role(role: str, selector: DiskSelector, beside: str | None = None) -> str:
+        return selector.key or roles.add(role, _fitting(selector, disks), beside)
 
     root_key = spec.root_device.key if spec.root_device else None
-    boot = seat("the boot disk", spec.bootable_device or DiskSelector(present.name), root_key)
-    root = seat("root_device", spec.root_device, boot) if spec.root_device else boot
+    boot = role("the boot disk", spec.bootable_device or DiskSelector(present.name), root_key)
+    root = role("root_device", spec.root_device, boot) if spec.root_device else boot
     cache = None
     if spec.cache_device:
-        cache = seat("cache_device", spec.cache_device)
+        cache = role("cache_device", spec.cache_device)
     elif spec.layout is Layout.BCACHE:
         ssds = sorted((disk for disk in disks if "ssd" in disk.tags), key=lambda disk: disk.size)
-        if not any([disk] not in (seats.fitting[boot], seats.fitting[root]) for disk in ssds):
+        if not any([disk] not in (roles.fitting[boot], roles.fitting[root]) for disk in ssds):
             raise PillarMismatch("bcache needs a second disk with the tag ssd, or a cache_device")
-        cache = seats.add("the cache", ssds)
-    if twice := seats.used & {boot, root, cache} or {cache} & {boot, root}:
+        cache = roles.add("the cache", ssds)
+    if twice := roles.used & {boot, root, cache} or {cache} & {boot, root}:
         raise PillarMismatch(
             f"{twice.pop()} is used twice: the {spec.layout and spec.layout.value} layout takes it already"
         )
-    chosen = seats.fill()
-    return Choice(chosen, chosen[boot], chosen[root], chosen[cache] if cache else None)
+    chosen = roles.fill()
+    return SelectedDisks(chosen, chosen[boot], chosen[root], chosen[cache] if cache else None)
 
 
-class _Seats:
+class _Assignment:
     """The parts of a layout that each need a disk of their own, with the disks that would do, the best first."""
 
     def __init__(self, fitting: dict[str, list[Device]], used: set[str]) -> None:
@@ -126,7 +126,7 @@ class _Seats:
         self.fitting[role] = fitting
         return role
 
-    def keep_off(self, key: str, system: set[str]) -> None:
+    def exclude(self, key: str, system: set[str]) -> None:
         """Rule out the disks of a system that the pillar does not replace."""
         first, self.fitting[key] = self.fitting[key][0], [d for d in self.fitting[key] if d.name not in system]
         if not self.fitting[key]:
@@ -137,34 +137,34 @@ class _Seats:
 
     def fill(self) -> dict[str, Device]:
         """A different disk for each seat."""
-        seated: dict[str, str] = {}  # by the disk's name
+        assigned: dict[str, str] = {}  # by the disk's name
 
-        def place(seat: str, tried: set[str]) -> bool:
+        def place(role: str, tried: set[str]) -> bool:
             # A free disk first, so that earlier seats move only if they must.
-            for name in sorted((disk.name for disk in self.fitting[seat]), key=seated.__contains__):
+            for name in sorted((disk.name for disk in self.fitting[role]), key=assigned.__contains__):
                 if name not in tried:
                     tried.add(name)
-                    if name not in seated or place(seated[name], tried):
-                        seated[name] = seat
+                    if name not in assigned or place(assigned[name], tried):
+                        assigned[name] = role
                         return True
             return False
 
         # By key, since Salt and YAML tools may reorder a mapping.
-        for seat in sorted(self.fitting, key=lambda seat: (seat in self.used, seat)):
-            if not place(seat, set()):
-                others = ", ".join(f"{disk.name} is taken by {seated[disk.name]}" for disk in self.fitting[seat])
-                raise PillarMismatch(f"no disk is left for {seat}, and none can be used twice: {others}")
-        chosen = {seat: next(d for d in self.fitting[seat] if d.name == name) for name, seat in seated.items()}
-        for seat, disk in chosen.items():
-            _refuse_twins(seat, disk, [other for other in self.fitting[seat] if other.name not in seated])
+        for role in sorted(self.fitting, key=lambda role: (role in self.used, role)):
+            if not place(role, set()):
+                others = ", ".join(f"{disk.name} is taken by {assigned[disk.name]}" for disk in self.fitting[role])
+                raise PillarMismatch(f"no disk is left for {role}, and none can be used twice: {others}")
+        chosen = {role: next(d for d in self.fitting[role] if d.name == name) for name, role in assigned.items()}
+        for role, disk in chosen.items():
+            _reject_ambiguous(role, disk, [other for other in self.fitting[role] if other.name not in assigned])
         return chosen
 
 
-def _refuse_twins(seat: str, chosen: Device, passed_over: list[Device]) -> None:
+def _reject_ambiguous(role: str, chosen: Device, passed_over: list[Device]) -> None:
     for other in passed_over:
         if other.serial == chosen.serial:
             raise PillarMismatch(
-                f"{seat} is ambiguous: {chosen.name} and {other.name} both fit, "
+                f"{role} is ambiguous: {chosen.name} and {other.name} both fit, "
                 "and no serial tells them apart. Choose the disk by name"
             )
 
@@ -186,13 +186,13 @@ def _described(disk: Device) -> str:
 def _fits(selector: DiskSelector, disk: Device) -> bool:
     return (
         selector.name in (None, disk.name)
-        and (not selector.serial or _plain(selector.serial) == _plain(disk.serial))
-        and (not selector.model or _plain(selector.model) == _plain(disk.model))
+        and (not selector.serial or _normalized(selector.serial) == _normalized(disk.serial))
+        and (not selector.model or _normalized(selector.model) == _normalized(disk.model))
         and set(selector.tags) <= set(disk.tags)
         and (not selector.size or abs(disk.size - selector.size) <= selector.size * _LABEL_ERROR)
     )
 
 
-def _plain(text: str) -> str:
+def _normalized(text: str) -> str:
     # udev writes a model's spaces as underscores, and lsblk does not.
     return " ".join(text.replace("_", " ").casefold().split())

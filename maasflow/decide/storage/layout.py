@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from maasflow.decide.storage.choice import ROOTED, Choice, choose, used_keys
+from maasflow.decide.storage.select_disks import ROOTED, SelectedDisks, select_disks, system_disks, used_keys
 from maasflow.model import disks
-from maasflow.model.disks import BLOCK, EFI_SIZE, GIB, MIB, Device, Group, Place, aligned, in_units
+from maasflow.model.disks import BLOCK, EFI_SIZE, GIB, MIB, ROOT, Device, Group, Place, aligned, in_units
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
 from maasflow.model.storage import (
     REST,
     DiskSpec,
@@ -24,7 +25,16 @@ from maasflow.model.storage import (
     VolumeGroupSpec,
     VolumeSpec,
 )
-from maasflow.model.storage_actions import AddGroup, AddPartition, AddVolume, Format, Mount, Piece, SetLayout, Slice
+from maasflow.model.storage_actions import (
+    AddAction,
+    AddGroup,
+    AddPartition,
+    AddSizedAction,
+    AddVolume,
+    Format,
+    Mount,
+    SetLayout,
+)
 
 _EFI = PartitionSpec(Size(EFI_SIZE), disks.EFI, bootable=True)
 _SMALLEST_BOOT = 512 * MIB
@@ -32,17 +42,17 @@ _SMALLEST_ROOT = 3 * GIB
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ResolvedLayout:
     """All that a layout puts on a machine."""
 
     boot_disk: str
     disks: frozenset[str]  # those that get something
-    base: tuple[Piece, ...]  # what flat, lvm or bcache stands for
+    base: tuple[AddAction, ...]  # what flat, lvm or bcache stands for
     shortcut: SetLayout | None  # the one write that makes the base, where MAAS would get it right
-    pieces: tuple[Piece, ...]  # the base, then the rest
+    pieces: tuple[AddAction, ...]  # the base, then the rest
 
 
-def formatting(place: Place, filesystem: Filesystem | None) -> list[Piece]:
+def filesystem_actions(place: Place, filesystem: Filesystem | None) -> list[AddAction]:
     """The pieces that make and mount a file system."""
     if filesystem is None:
         return []
@@ -50,32 +60,34 @@ def formatting(place: Place, filesystem: Filesystem | None) -> list[Piece]:
     return [Format(place, filesystem.type, filesystem.label), *mount]
 
 
-def draw(spec: StorageSpec, machine: Machine) -> Blueprint:
+def resolve_layout(spec: StorageSpec, machine: Machine) -> ResolvedLayout:
     """The blueprint, or Misfit if the machine cannot hold it."""
-    choice, sheet = choose(spec, machine), _Sheet(machine)
-    shortcut = _own_layout(spec, choice, sheet) if spec.layout in ROOTED else None
-    base = tuple(sheet.pieces)
-    _tree(spec, choice, sheet)
-    _refuse_namesakes(sheet.pieces, machine)
+    choice, builder = select_disks(spec, machine), _Builder(machine)
+    shortcut = _builtin_layout(spec, choice, builder) if spec.layout in ROOTED else None
+    base = tuple(builder.pieces)
+    _custom_devices(spec, choice, builder)
+    _reject_duplicate_names(builder.pieces, machine)
     used = {choice.by_key[key].name for key in used_keys(spec)}
-    used |= {piece.place.device for piece in sheet.pieces} & {disk.name for disk in machine.storage.disks}
+    used |= {piece.place.device for piece in builder.pieces} & {disk.name for disk in machine.storage.disks}
     used |= {choice.cache.name} if choice.cache else set()
-    return Blueprint(choice.boot.name, frozenset(used), base, shortcut, tuple(sheet.pieces))
+    return ResolvedLayout(choice.boot.name, frozenset(used), base, shortcut, tuple(builder.pieces))
 
 
-class _Sheet:
+class _Builder:
     """The pieces so far, and the size of every place."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.architecture = machine.architecture.split("/")[0]
-        self.pieces: list[Piece] = []
+        self.pieces: list[AddAction] = []
         self.sizes = {Place(disk.name): disk.size for disk in machine.storage.disks}
 
-    def partition(self, device: str, partitions: Sequence[PartitionSpec]) -> list[Slice]:
+    def partition(self, device: str, partitions: Sequence[PartitionSpec]) -> list[AddSizedAction]:
         room = disks.table_room(self.sizes[Place(device)], self.architecture, self.machine.storage.boot_method)
         whole = room - EFI_SIZE * (_EFI in partitions)  # so that 50% and 50% fit beside it
-        sizes = _share_out(room, whole, [part.size for part in partitions], f"{device} is too small for its partitions")
+        sizes = _resolve_sizes(
+            room, whole, [part.size for part in partitions], f"{device} is too small for its partitions"
+        )
         return [
             self._add(AddPartition(Place(device, at), size, part.size == REST, part.bootable), part.filesystem)
             for at, (part, size) in enumerate(zip(partitions, sizes, strict=True), 1)
@@ -85,22 +97,22 @@ class _Sheet:
         group = replace(group, members=tuple(sorted(group.members)), spares=tuple(sorted(group.spares)))
         self.pieces.append(AddGroup(Place(group.name), group))
 
-    def volume_group(self, name: str, members: Sequence[Place], volumes: Sequence[VolumeSpec]) -> list[Slice]:
+    def volume_group(self, name: str, members: Sequence[Place], volumes: Sequence[VolumeSpec]) -> list[AddSizedAction]:
         self.group(Group(name, disks.LVM, tuple(members)))
         room = disks.group_room([self.sizes[member] for member in members])
-        sizes = _share_out(room, room, [volume.size for volume in volumes], f"{name} is too small for its volumes")
+        sizes = _resolve_sizes(room, room, [volume.size for volume in volumes], f"{name} is too small for its volumes")
         return [
             self._add(AddVolume(Place(f"{name}-{volume.name}"), size, volume.size == REST, name), volume.filesystem)
             for volume, size in zip(volumes, sizes, strict=True)
         ]
 
-    def _add(self, piece: Slice, filesystem: Filesystem | None) -> Slice:
+    def _add(self, piece: AddSizedAction, filesystem: Filesystem | None) -> AddSizedAction:
         self.sizes[piece.place] = piece.size
-        self.pieces += [piece, *formatting(piece.place, filesystem)]
+        self.pieces += [piece, *filesystem_actions(piece.place, filesystem)]
         return piece
 
 
-def _share_out(room: int, whole: int, asked: Sequence[Size], too_small: str) -> list[int]:
+def _resolve_sizes(room: int, whole: int, asked: Sequence[Size], too_small: str) -> list[int]:
     """The sizes in bytes, where a percentage is of `whole`."""
     sizes = [max(BLOCK, aligned(whole * size.amount // 100 if size.percent else size.amount)) for size in asked]
     needed = sum(BLOCK if size == REST else amount for size, amount in zip(asked, sizes, strict=True))
@@ -110,49 +122,49 @@ def _share_out(room: int, whole: int, asked: Sequence[Size], too_small: str) -> 
     return [room - needed + BLOCK if size == REST else amount for size, amount in zip(asked, sizes, strict=True)]
 
 
-def _own_layout(spec: StorageSpec, choice: Choice, sheet: _Sheet) -> SetLayout | None:
+def _builtin_layout(spec: StorageSpec, choice: SelectedDisks, builder: _Builder) -> SetLayout | None:
     """Draw flat, lvm or bcache; the write that has MAAS do the same, if there is one."""
-    layout, storage = spec.layout or Layout.FLAT, sheet.machine.storage
+    layout, storage = spec.layout or Layout.FLAT, builder.machine.storage
     boot, root = choice.boot, choice.root or choice.boot
     # Where a machine's record does not say how it boots, MAAS goes by its power settings.
     had_efi = not storage.boot_method and any(filesystem == disks.EFI for _, filesystem in storage.filesystems())
-    uefi = (storage.boot_method == "uefi" or had_efi) and sheet.architecture != "ppc64el"
-    arm_boot = sheet.architecture == "arm64" and not uefi
+    uefi = (storage.boot_method == "uefi" or had_efi) and builder.architecture != "ppc64el"
+    arm_boot = builder.architecture == "arm64" and not uefi
     boot_size = spec.boot_size or (Size(GIB) if layout is Layout.BCACHE else Size(_SMALLEST_BOOT) if arm_boot else None)
     first = [_EFI] * uefi + ([PartitionSpec(boot_size, disks.BOOT, bootable=True)] if boot_size else [])
     last = PartitionSpec(spec.root_size or REST, disks.ROOT if layout is Layout.FLAT else None)
-    made = sheet.partition(boot.name, [*first, last] if root == boot else first)
-    made += sheet.partition(root.name, [] if root == boot else [last])
+    made = builder.partition(boot.name, [*first, last] if root == boot else first)
+    made += builder.partition(root.name, [] if root == boot else [last])
     holder, boot_bytes = made[-1], made[-2].size if boot_size else 0
     write = SetLayout(layout, root.name, _asked(holder), boot_bytes if spec.boot_size else None)
     smallest = holder.size
     if layout is Layout.LVM:
         volume = VolumeSpec(spec.volume_name or disks.ROOT_VOLUME, spec.volume_size or REST, disks.ROOT)
         name = spec.volume_group or disks.ROOT_GROUP
-        (drawn,) = sheet.volume_group(name, [holder.place], [volume])
-        write, smallest = replace(write, vg_name=name, lv_name=volume.name, lv_size=_asked(drawn)), drawn.size
+        (added,) = builder.volume_group(name, [holder.place], [volume])
+        write, smallest = replace(write, vg_name=name, lv_name=volume.name, lv_size=_asked(added)), added.size
     if smallest < _SMALLEST_ROOT:
         raise PillarMismatch(f"the root file system would have {in_units(smallest)}, and MAAS needs 3GiB")
     if choice.cache:
-        write = _bcache(spec, choice.cache, holder.place, sheet, write)
+        write = _bcache(spec, choice.cache, holder.place, builder, write)
     twice = arm_boot and write.boot_size and not choice.cache  # MAAS would add its own /boot beside ours
-    return write if not twice and _maas_would_obey(write, boot, storage.disks) else None
+    return write if not twice and _maas_builds_same(write, boot, storage.disks) else None
 
 
-def _asked(piece: Slice) -> int | None:
+def _asked(piece: AddSizedAction) -> int | None:
     return None if piece.rest else piece.size
 
 
-def _bcache(spec: StorageSpec, cache: Device, backing: Place, sheet: _Sheet, write: SetLayout) -> SetLayout:
-    made = [] if spec.cache_no_part else sheet.partition(cache.name, [PartitionSpec(spec.cache_size or REST)])
-    sheet.group(Group(disks.ROOT_CACHE, disks.CACHE, (made[0].place if made else Place(cache.name),)))
-    sheet.group(Group(disks.ROOT_BCACHE, disks.BCACHE, (backing,), cache_mode=spec.cache_mode))
-    sheet.pieces += formatting(Place(disks.ROOT_BCACHE), disks.ROOT)
+def _bcache(spec: StorageSpec, cache: Device, backing: Place, builder: _Builder, write: SetLayout) -> SetLayout:
+    made = [] if spec.cache_no_part else builder.partition(cache.name, [PartitionSpec(spec.cache_size or REST)])
+    builder.group(Group(disks.ROOT_CACHE, disks.CACHE, (made[0].place if made else Place(cache.name),)))
+    builder.group(Group(disks.ROOT_BCACHE, disks.BCACHE, (backing,), cache_mode=spec.cache_mode))
+    builder.pieces += filesystem_actions(Place(disks.ROOT_BCACHE), disks.ROOT)
     size = _asked(made[0]) if made else None
     return replace(write, cache_device=cache.name, cache_mode=spec.cache_mode, cache_size=size, cache_no_part=not made)
 
 
-def _maas_would_obey(write: SetLayout, boot: Device, present: Sequence[Device]) -> bool:
+def _maas_builds_same(write: SetLayout, boot: Device, present: Sequence[Device]) -> bool:
     """MAAS holds every size against the boot disk, and takes the smallest other SSD whatever cache_device says."""
     room = boot.size - EFI_SIZE
     boot_size, root_size = write.boot_size or 0, write.root_size or 0
@@ -166,41 +178,41 @@ def _maas_would_obey(write: SetLayout, boot: Device, present: Sequence[Device]) 
     )
 
 
-def _tree(spec: StorageSpec, choice: Choice, sheet: _Sheet) -> None:
+def _custom_devices(spec: StorageSpec, choice: SelectedDisks, builder: _Builder) -> None:
     """Draw the devices under `disk`."""
     boot = next((key for key, disk in choice.by_key.items() if disk == choice.boot), None)
-    efi = [_EFI] if _lacks_efi(spec, sheet) else []
+    efi = [_EFI] if _lacks_efi(spec, builder) else []
     if boot is None:
-        sheet.partition(choice.boot.name, efi)
-    wrapped = _not_whole(spec, boot)
+        builder.partition(choice.boot.name, efi)
+    wrapped = _needs_one_partition(spec, boot)
     places: dict[Member, Place] = {}
     for device in spec.devices:
         key = device.key
         if isinstance(device, VolumeGroupSpec):
-            made = sheet.volume_group(key, [places[member] for member in device.members], device.volumes)
+            made = builder.volume_group(key, [places[member] for member in device.members], device.volumes)
             places |= {Member(key, volume=v.name): piece.place for v, piece in zip(device.volumes, made, strict=True)}
             continue
         name = choice.by_key[key].name if isinstance(device, DiskSpec) else key
         if isinstance(device, RaidSpec):
-            _raid(device, places, sheet)
+            _raid(device, places, builder)
         lead = efi if key == boot else []
         own = [PartitionSpec(REST, device.filesystem)] if key in wrapped else device.partitions
-        made = sheet.partition(name, [*lead, *own])[len(lead) :]
+        made = builder.partition(name, [*lead, *own])[len(lead) :]
         places |= {Member(key, position): piece.place for position, piece in enumerate(made, 1)}
         places[Member(key)] = made[0].place if key in wrapped else Place(name)
-        sheet.pieces += formatting(Place(name), None if key in wrapped else device.filesystem)
+        builder.pieces += filesystem_actions(Place(name), None if key in wrapped else device.filesystem)
 
 
-def _raid(raid: RaidSpec, places: Mapping[Member, Place], sheet: _Sheet) -> None:
+def _raid(raid: RaidSpec, places: Mapping[Member, Place], builder: _Builder) -> None:
     members, spares = (tuple(places[member] for member in some) for some in (raid.members, raid.spares))
-    sheet.group(Group(raid.key, f"raid-{raid.level}", members, spares))
-    sizes = [[sheet.sizes[place] for place in some] for some in (members, spares)]
-    sheet.sizes[Place(raid.key)] = disks.raid_size(raid.level, *sizes)
+    builder.group(Group(raid.key, f"raid-{raid.level}", members, spares))
+    sizes = [[builder.sizes[place] for place in some] for some in (members, spares)]
+    builder.sizes[Place(raid.key)] = disks.raid_size(raid.level, *sizes)
 
 
-def _lacks_efi(spec: StorageSpec, sheet: _Sheet) -> bool:
+def _lacks_efi(spec: StorageSpec, builder: _Builder) -> bool:
     """MAAS will not deploy a UEFI machine without /boot/efi, and the same pillar may serve BIOS machines too."""
-    if spec.layout is not Layout.CUSTOM or sheet.machine.storage.boot_method != "uefi":
+    if spec.layout is not Layout.CUSTOM or builder.machine.storage.boot_method != "uefi":
         return False
     blocks: list[DiskSpec | RaidSpec | PartitionSpec | VolumeSpec] = []
     for device in spec.devices:
@@ -208,7 +220,7 @@ def _lacks_efi(spec: StorageSpec, sheet: _Sheet) -> bool:
     return not any(block.filesystem and block.filesystem.mount == disks.EFI.mount for block in blocks)
 
 
-def _not_whole(spec: StorageSpec, boot: str | None) -> set[str]:
+def _needs_one_partition(spec: StorageSpec, boot: str | None) -> set[str]:
     """The keys of disks that are asked for whole and get one partition: the boot disk, and its partners in a RAID."""
     if boot is None or boot not in used_keys(spec):
         return set()
@@ -218,7 +230,7 @@ def _not_whole(spec: StorageSpec, boot: str | None) -> set[str]:
     return whole & {boot, *partners}
 
 
-def _refuse_namesakes(pieces: Sequence[Piece], machine: Machine) -> None:
+def _reject_duplicate_names(pieces: Sequence[AddAction], machine: Machine) -> None:
     # MAAS keeps a volume under its own name, without its group's.
     names = [piece.place.device.removeprefix(f"{piece.group}-") for piece in pieces if isinstance(piece, AddVolume)]
     names += [piece.group.name for piece in pieces if isinstance(piece, AddGroup) and piece.group.is_raid]
@@ -231,3 +243,20 @@ def _refuse_namesakes(pieces: Sequence[Piece], machine: Machine) -> None:
     for point, count in points.items():
         if count > 1:
             raise PillarMismatch(f"{point} would be mounted twice: the layout's type makes it already")
+
+
+def require_system(spec: MachineSpec, machine: Machine) -> None:
+    """Misfit if the layout leaves no root file system, or moves the boot disk away from the system."""
+    if spec.storage is None:
+        return
+    plan = resolve_layout(spec.storage, machine)
+    if any(isinstance(piece, Mount) and piece.point == ROOT.mount for piece in plan.pieces):
+        return
+    if spec.storage.layout:
+        raise PillarMismatch("its disk_layout mounts nothing at /, so MAAS would not deploy it: add a root file system")
+    system = system_disks(machine.storage)
+    if system and plan.boot_disk not in (machine.boot_disk, *system):
+        raise PillarMismatch(
+            f"it would boot from {plan.boot_disk}, but its system would stay on {', '.join(sorted(system))}: "
+            "give the layout a type, such as flat"
+        )

@@ -43,7 +43,7 @@ def mounts(machine):
     return {filesystem.mount: str(place) for place, filesystem in machine.storage.filesystems()}
 
 
-class Workshop:
+class StorageLab:
     def __init__(self, disks=DISKS, *layouts):
         self.at(Lab(machines={"kvm01": held(1, "Ready")}, hardware={"kvm01": {"disks": disks}}), "kvm01")
         for layout in layouts:
@@ -68,12 +68,12 @@ class Workshop:
     def apply(self, spec, stop_after=None, twice=False):
         """Send the changes, or the first few of them, and perhaps the last of those again. The machine afterwards."""
         machine = self.read()
-        bench, changes = StorageWriter(self.maas.transport, machine), storage.changes(spec, machine)[:stop_after]
+        writer, changes = StorageWriter(self.maas.transport, machine), storage.changes(spec, machine)[:stop_after]
         before = len(self.sim.writes)
         for change in changes:
-            bench.send(change)
+            writer.send(change)
         assert len(self.sim.writes) - before == len(changes)
         if twice and changes:
             with suppress(MaasflowError):
-                bench.send(changes[-1])
+                writer.send(changes[-1])
         return self.read()
