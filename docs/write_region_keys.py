@@ -13,7 +13,7 @@ BY_HAND = {"timeout", "rollout", "recovery", "machines"}
 
 
 def sections(kind, path):
-    """Each section in a type, after the path at which it stands."""
+    """Yield (path, section) for each section that this type contains."""
     if get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, Section):
         yield path, kind
         for key, field in kind.model_fields.items():

@@ -1,7 +1,8 @@
-"""Pillar files to a validated `Fleet`.
+"""Loads pillar files into a validated `Fleet`.
 
-`loading` runs the stages in turn: `reading`, `rendering` (with `jinja` and `compose`), `salt_tree` or `reclass`,
-`merge`, `validate` (against `sections`), `specs` and `checks`. `export` and `spreadsheet` make pillars, with `writing`.
+`loader` runs the stages in order: `files`, `rendering` (with `jinja` and `yaml_parser`), `salt_tree` or `reclass`,
+`merge`, `validate` (against `sections`), `specs` and `checks`. `export` and `spreadsheet` create pillars, and
+`yaml_writer` prints them.
 """
 
 from maasflow.pillar.loader import Source, load

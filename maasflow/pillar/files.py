@@ -1,4 +1,4 @@
-"""Finds a source's files, and decodes them however they were saved."""
+"""Finds pillar files, includes and imports on disk, and reads them as text."""
 
 from __future__ import annotations
 
@@ -23,18 +23,18 @@ _FALSE_BLANK = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]+[ \xa0]*[\\w-]+:|^
 
 @dataclass(frozen=True)
 class SourceText:
-    """A file's text. If a template wrote it, `origin` gives the template's line for each of its own."""
+    """A file's text. For a template's output, `origin` maps each line to the template's line."""
 
     file: str
     content: str = field(repr=False)
     origin: Callable[[int], SourceLocation] | None = None
 
     def place(self, line: int) -> SourceLocation:
-        """Where the person wrote this line, counted from 1."""
+        """The source location of this line, counted from 1."""
         return self.origin(line) if self.origin else SourceLocation(self.file, line)
 
     def place_at(self, offset: int) -> SourceLocation:
-        """Where the person wrote this character."""
+        """The source location of the character at this offset."""
         return self.place(self.content.count("\n", 0, offset) + 1)
 
     @property
@@ -44,7 +44,7 @@ class SourceText:
 
 
 def name_of(path: str | os.PathLike[str]) -> str:
-    """What messages call this source."""
+    """The name of this source in messages."""
     return "<stdin>" if path == STDIN else os.fspath(path)
 
 
@@ -106,12 +106,12 @@ def bytes_of(path: str, limit: int) -> bytes:
 
 
 def strip_boms(content: str) -> str:
-    """Files joined with `cat` keep their byte order marks, and DOS tools end a file with Ctrl-Z."""
+    """Remove the byte order marks that `cat` leaves in joined files, and the Ctrl-Z that DOS tools append."""
     return content.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
 
 
 def why_unreadable(error: Exception) -> str:
-    """Words for what the system raised."""
+    """The message for an error from the operating system."""
     return f"This cannot be read: {getattr(error, 'strerror', None) or error}."
 
 
@@ -120,7 +120,7 @@ def _is_pillar_file(name: str) -> bool:
 
 
 def is_file(path: Path) -> bool:
-    """Like `Path.is_file`, but a name that is too long or a closed folder is just no file."""
+    """Like `Path.is_file`, but False instead of an error for a name that is too long or an unreadable folder."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
@@ -132,9 +132,9 @@ class Roots:
 
     @classmethod
     def around(cls, file: str, given: str) -> Roots:
-        """For a file that no top.sls named: the tree that it lies in, the folder that was given, and its own."""
+        """The roots for a file that no top.sls named: its enclosing tree, the given folder, and its own folder."""
         own = Path(file).parent
-        above = [own, *Path(os.path.abspath(own)).parents]  # noqa: PTH100 - a link's own place counts
+        above = [own, *Path(os.path.abspath(own)).parents]  # noqa: PTH100 - do not follow symbolic links
         trees = [folder for folder in above if is_file(folder / TOP)][:1]
         shown = [tree if own.is_absolute() else Path(os.path.relpath(tree)) for tree in trees]
         return cls(tuple(dict.fromkeys([*shown, *([] if file == given else [Path(given)]), own])))
@@ -143,7 +143,7 @@ class Roots:
         return " or ".join(map(str, self.folders)) or "a folder, since standard input has none"
 
     def template(self, name: str) -> str | None:
-        """The file for an import, unless its name or a link leads out of the roots."""
+        """The file for a Jinja import. None if it is missing, or if its name or a link leads outside the roots."""
         for folder in self.folders:
             if is_file(path := folder / name) and path.resolve().is_relative_to(folder.resolve()):
                 return os.path.normpath(path)
@@ -178,5 +178,5 @@ class Roots:
 
 
 def sls_name(path: str) -> str:
-    """What Salt calls the file at this path from the root."""
+    """The SLS name, such as `site.racks`, of a path relative to the root."""
     return path.removesuffix(".sls").removesuffix("/init").replace("/", ".")

@@ -1,4 +1,4 @@
-"""Data that Salt or reclass has already rendered: `salt-call pillar.items`, or a mapping from Python."""
+"""Extracts the pillar from each input format: a plain file, a reclass class, a salt-call dump or a Python mapping."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _TEMPLATES = (".sls", ".j2", ".jinja")
 
 
 def is_dump(document: MappingNode) -> bool:
-    """Whether a minion's name, or `local`, stands around a pillar."""
+    """True for rendered output: a pillar under a minion's name or `local`, or a node that reclass has rendered."""
     if "__reclass__" in document.entries:
         return True
     return document.entries.keys().isdisjoint(("maas", "parameters", "classes")) and any(
@@ -56,7 +56,7 @@ def from_mapping(data: Mapping[str, Any], minion_id: str | None, problems: Probl
 
 
 def from_dump(dump: MappingNode, minion_id: str | None, problems: ProblemCollector) -> MappingNode:
-    """The `maas` part of the one minion's pillar that is meant."""
+    """The `maas` part of the selected minion's pillar."""
     names = ["parameters"] if "__reclass__" in dump.entries else list(dump.entries)
     listed = ", ".join(names[:10]) + (", …" if names[10:] else "")
     if minion_id is None or names in (["local"], ["parameters"]):
@@ -70,9 +70,11 @@ def from_dump(dump: MappingNode, minion_id: str | None, problems: ProblemCollect
 
 def _pillar(pillar: Node, problems: ProblemCollector) -> MappingNode:
     if not isinstance(pillar, MappingNode):
-        raise SourceError("Salt gave no pillar for this minion: see that it answers, and dump it again.", pillar.place)
+        raise SourceError(
+            "Salt gave no pillar for this minion: check that it responds, and dump it again.", pillar.place
+        )
     if "_errors" in pillar.entries:
-        message = "Salt could not render all of this pillar: mend what _errors lists, and dump it again."
+        message = "Salt could not render all of this pillar: fix what _errors lists, and dump it again."
         raise SourceError(message, pillar.places["_errors"])
     entries = {key: _rendered(node, (key,), problems) for key, node in pillar.entries.items() if key == "maas"}
     return MappingNode(pillar.place, entries, {key: pillar.places[key] for key in entries})
@@ -94,7 +96,7 @@ def _rendered(node: Node, path: KeyPath, problems: ProblemCollector) -> Node:
 
 
 def _converted(node: Rendered, path: KeyPath, problems: ProblemCollector) -> Rendered:
-    """A value that YAML has read as a number or a boolean, so that what was typed may be lost."""
+    """Restore, or warn about, a value that YAML converted to a number or a boolean before it was dumped."""
     key, text = str(path[-1]), str(node.value)
     if _OCTOBER.fullmatch(text) and key.endswith(("series", "release")):
         message = f"{text} is taken for {text}0, which YAML turns into that number. Put it in quotes in the pillar."
@@ -120,7 +122,7 @@ def pillar_in(document: MappingNode, minion_id: str | None, problems: ProblemCol
 
 
 def without_jinja(text: SourceText) -> list[Node] | None:
-    """The documents of a dump or a class file, in which `{{` is text, as in a cloud-init template. Else None."""
+    """The documents of a dump or a class file, in which `{{` is literal text. None if the file may be a template."""
     if text.file.endswith(_TEMPLATES) or not re.search(r"\{[{%#]", text.content):
         return None
     if re.search(r"^maas:", text.content, re.M):

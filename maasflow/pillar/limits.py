@@ -1,16 +1,16 @@
-"""How large a pillar may be. Each limit is far above real use, and is there so that a mistake ends quickly."""
+"""Size limits for a pillar. Each is far above real use, and makes a mistake fail quickly."""
 
 #: Bytes in a file, and characters that a template renders or holds in one value.
 SIZE = 50_000_000
 #: Keys and values in a file, with its aliases written out.
 VALUES = 3_000_000
-#: A text counts as one more value for each of this many characters.
+#: A string counts as one more value for each of this many characters.
 CHARACTERS_PER_VALUE = 32
 #: Levels of nesting.
 DEPTH = 100
-#: Loop turns and calls in a template.
+#: Loop iterations and calls in a template.
 TEMPLATE_STEPS = 2_000_000
-#: Processor seconds for a template, and for one that has written a large site's worth of characters.
+#: CPU seconds for a template, and for one that has written more than LARGE_OUTPUT characters.
 TEMPLATE_SECONDS = 3
 LARGE_TEMPLATE_SECONDS = 10
 LARGE_OUTPUT = 1_000_000

@@ -1,4 +1,4 @@
-"""Runs the stages, from sources to a checked fleet."""
+"""Loads pillar sources: reads, merges, validates and checks them."""
 
 from __future__ import annotations
 

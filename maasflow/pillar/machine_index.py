@@ -14,12 +14,12 @@ _LAST_CHARACTER = "\U0010ffff"
 
 
 def is_glob(pattern: str) -> bool:
-    """Whether this may stand for several machines."""
+    """True if the pattern has a wildcard."""
     return bool(_WILDCARD.search(pattern))
 
 
 class Index:
-    """Machines by every name that a person might call them: key, hostname and FQDN, in any letter case."""
+    """An index of machines by pillar key, hostname and FQDN, in any letter case."""
 
     def __init__(self, specs: Iterable[MachineSpec]) -> None:
         self._specs = list(specs)
@@ -32,12 +32,12 @@ class Index:
         self._sorted = sorted(self._full)
 
     def matching(self, pattern: str) -> list[MachineSpec]:
-        """The machines that a name or a glob stands for, each once, in the pillar's order."""
+        """The machines that match a name or a glob, each once, in the pillar's order."""
         pattern = pattern.lower()
         if not is_glob(pattern):
             position = self._full.get(pattern, self._plain.get(pattern.partition(".")[0]))
             return [] if position is None else [self._specs[position]]
-        # Only names that start alike are tried, so that a glob for each of thousands of machines stays cheap.
+        # Try only names with the glob's prefix, so that thousands of globs stay cheap.
         start = _WILDCARD.split(pattern, maxsplit=1)[0]
         near = self._sorted[bisect_left(self._sorted, start) : bisect_left(self._sorted, start + _LAST_CHARACTER)]
         names = self._full if "." in pattern else self._plain

@@ -1,4 +1,4 @@
-"""Lays one pillar over another."""
+"""Merges pillars, and parses `--set` and `--grain` assignments into pillars to merge."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ def merge(earlier: MappingNode, later: MappingNode, *, null_erases: bool = False
 
 
 def merge_as_salt(earlier: MappingNode, later: MappingNode) -> MappingNode:
-    """Within a tree, an empty section erases an earlier one."""
+    """Merge as Salt does within a tree: an empty section erases an earlier one."""
     return merge(earlier, later, null_erases=True)
 
 
 def assignment(text: str, place: SourceLocation = SET) -> MappingNode:
-    """`a:b=c` as a tree. The value is text as typed. No error repeats the text, which may hold a password."""
+    """Parse `a:b=c` into nested mappings. The value stays text. Errors never quote it, since it may be a password."""
     path, equals, value = text.partition("=")
     keys = [key.strip() for key in path.split(":")]
     if not equals or not all(keys):

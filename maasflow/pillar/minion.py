@@ -14,14 +14,14 @@ from maasflow.pillar.yaml_parser import parse_yaml
 
 Grains = Mapping[str, Any] | Sequence[str]
 
-#: The way round whatever Salt can do and we cannot.
+#: The workaround for any Salt feature that maasflow does not support.
 LET_SALT = 'Let Salt render it: pipe "salt-call pillar.items --out json" into "--pillar -".'
 _GRAIN = SourceLocation("--grain")
 _GRAINS_NOTED = 20
 
 
 class Minion:
-    """Its id, its grains, and its pillar so far."""
+    """A minion's id, its grains, and the pillar loaded so far."""
 
     def __init__(self, minion_id: str | None, grains: Mapping[str, Any]) -> None:
         self.id = str(minion_id or grains.get("id") or socket.gethostname())  # the full name would need DNS
@@ -31,13 +31,13 @@ class Minion:
         self.set_pillar(MappingNode())
 
     def note_grain(self, grain: str, where: Callable[[], SourceLocation]) -> None:
-        """Note the first place that asks for a grain which was not given."""
+        """Record the first place that asks for a grain that was not given."""
         if grain not in self.grains and grain not in self._asked and len(self._asked) < _GRAINS_NOTED:
             self._asked.add(grain)
             self._missing[grain] = where()
 
     def take_missing_grains(self) -> dict[str, SourceLocation]:
-        """The grains that were noted since the last call."""
+        """The missing grains recorded since the last call, each with the place that asked for it."""
         lacking, self._missing = self._missing, {}
         return lacking
 
@@ -54,12 +54,12 @@ class Minion:
 
     @property
     def pillar_was_read(self) -> bool:
-        """Whether a template has looked at the pillar since it was last set."""
+        """True if a template has read the pillar since it was last set."""
         return self._values is not None
 
 
 class WatchedGrains(dict[Any, Any]):
-    """The grains of a template, which tell the minion what was looked for."""
+    """The `grains` of a template. Each lookup is reported to the minion, which records the missing ones."""
 
     def __init__(self, minion: Minion, where: Callable[[], SourceLocation]) -> None:
         super().__init__(minion.grains)
@@ -80,7 +80,7 @@ class WatchedGrains(dict[Any, Any]):
 
 
 def grains_of(given: Grains | None) -> Mapping[str, Any]:
-    """A mapping as it is, or texts such as `site:rack=r1` and `roles=[db, web]`. A key given twice makes a list."""
+    """Parse `--grain` values such as `site:rack=r1` and `roles=[db, web]`. A key given twice makes a list."""
     if isinstance(given, Mapping):
         return given
     grains = MappingNode()

@@ -1,4 +1,4 @@
-"""Pillar data in which every key and value knows where it was written. Nodes are shared, so none is changed."""
+"""The pillar as a tree of nodes that record their file and line. Nodes are shared, so do not change one."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ KeyPath = tuple[str | int, ...]
 
 
 class SourceLocation(NamedTuple):
-    """A line that a person wrote. Data that came from Python has neither file nor line."""
+    """A file and a line in it. Both are None for data that came from Python."""
 
     file: str | None = None
     line: int | None = None
@@ -26,7 +26,7 @@ class SourceLocation(NamedTuple):
 
 
 class SourceError(BadInput):
-    """A source cannot be read any further."""
+    """An error that stops the reading of one source."""
 
     def __init__(self, message: str, place: SourceLocation) -> None:
         super().__init__(message)
@@ -34,17 +34,17 @@ class SourceError(BadInput):
 
 
 class LimitError(SourceError):
-    """A limit was hit. The rest of the tree is not read, since each of its files might hit it again."""
+    """A size or time limit was exceeded. The rest of the tree is skipped, since each file might exceed it again."""
 
 
 class Unquoted(str):
-    """Text that stood without quotes, so that YAML might have read a number or a boolean in it."""
+    """A scalar written without quotes, which YAML could have read as a number or a boolean."""
 
     __slots__ = ()
 
 
 class ReferenceOrigin(NamedTuple):
-    """The reclass reference that a value came through, and where that stands, unless it is part of a text."""
+    """The reclass reference that supplied a value. `place` is None if the reference was part of a longer string."""
 
     reference: str
     place: SourceLocation | None
@@ -65,12 +65,12 @@ class Scalar:
 
 @dataclass(slots=True)
 class Rendered(Scalar):
-    """A value that is final: `${` in it is text."""
+    """A scalar that needs no more resolving: `${` in it is literal text."""
 
 
 @dataclass(slots=True)
 class ErrorNode(Scalar):
-    """A value that could not be had. It reads as None, and is an error if it is in a part that we use."""
+    """A value that could not be resolved. It reads as None, and is reported only if maasflow uses its key."""
 
     why: str = ""
 
@@ -98,7 +98,7 @@ class Repeat(NamedTuple):
 
 @dataclass(slots=True)
 class MappingNode:
-    """A mapping. `places` says where each key stands."""
+    """A mapping. `places` has the location of each key."""
 
     place: SourceLocation = field(default_factory=SourceLocation)
     entries: dict[str, Node] = field(default_factory=dict)
@@ -111,7 +111,7 @@ class MappingNode:
         return {key: node.data() for key, node in self.entries.items()}
 
     def find(self, path: KeyPath) -> Node | None:
-        """The node at this path, if there is one."""
+        """The node at this path, or None."""
         trail = [self, *(node for _, node, _ in self.trail(path))]
         return trail[-1] if len(trail) > len(path) else None
 
@@ -134,7 +134,7 @@ Node = Scalar | SequenceNode | MappingNode
 
 
 def is_null(node: Node) -> bool:
-    """Whether nothing was written here."""
+    """True for an empty value or `null`."""
     return isinstance(node, Scalar) and node.value is None and not isinstance(node, ErrorNode)
 
 
@@ -154,7 +154,7 @@ def repeats_in(node: Node) -> Iterator[Repeat]:
 
 
 def from_data(data: Mapping[Any, Any]) -> MappingNode:
-    """The tree of data that Python or Salt has already rendered."""
+    """Build nodes from data that Python or Salt has already rendered."""
     nowhere = SourceLocation()
     count = 0
 
@@ -182,7 +182,7 @@ def from_data(data: Mapping[Any, Any]) -> MappingNode:
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Trees have no cycles, and Python's search for some takes a third of the time that a large pillar loads in."""
+    """Pause the garbage collector. Nodes form no cycles, and it takes a third of a large pillar's load time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 class Driver(NamedTuple):
     """The parameters of one power type."""
 
-    required: tuple[str, ...]  # and without a default
+    required: tuple[str, ...]  # MAAS has no default for these
     known: frozenset[str]
-    target: tuple[str, ...]  # those that together say which box is switched
+    target: tuple[str, ...]  # the parameters that together identify the hardware
 
 
 def _driver(required: str, optional: str, target: str) -> Driver:

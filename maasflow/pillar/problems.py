@@ -1,4 +1,4 @@
-"""Gathers errors and warnings, and gives each its file, line and key."""
+"""Collects errors and warnings, and gives each its file, line and key."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from maasflow.pillar.redact import may_hold_secret
 
 
 class ProblemCollector:
-    """The merged pillar, and what is wrong with it so far."""
+    """The merged pillar, and the errors and warnings found in it so far."""
 
     def __init__(self) -> None:
         self.tree = MappingNode()
@@ -27,28 +27,28 @@ class ProblemCollector:
         self._error_paths: set[KeyPath] = set()
 
     def error(self, path: KeyPath, message: str, place: SourceLocation | None = None) -> None:
-        """Note something that forbids acting on the pillar."""
+        """Record an error, which prevents any run with this pillar."""
         self.errors.append(self._problem(path, message, place))
         self._error_paths.update(path[:length] for length in range(len(path) + 1))
 
     def warn(self, path: KeyPath, message: str, place: SourceLocation | None = None) -> None:
-        """Note something that is probably a mistake."""
+        """Record a warning about a probable mistake."""
         self.warnings.append(self._problem(path, message, place))
 
     def has_error(self, path: KeyPath) -> bool:
-        """Whether there is an error at or under this key, which would make a further remark mere noise."""
+        """True if there is an error at or under this key. Checks use it to avoid follow-up errors."""
         return path in self._error_paths
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Turn a source that cannot be read into an error, and go on."""
+        """Record a SourceError as an error, and continue."""
         try:
             yield
         except SourceError as error:
             self.error((), str(error), error.place)
 
     def place_of(self, path: KeyPath) -> SourceLocation:
-        """Where a text was written; for anything else, where its key or the nearest key above it stands."""
+        """The location of a non-empty scalar; otherwise that of its key, or of the nearest key above it."""
         found = SourceLocation()
         for _, node, key_place in self.tree.trail(path):
             found = node.place if node.via or (isinstance(node, Scalar) and node.value) else key_place
@@ -60,7 +60,7 @@ class ProblemCollector:
 
     def _problem(self, path: KeyPath, message: str, place: SourceLocation | None) -> Problem:
         file, line = place or self.place_of(path)
-        # A single value may stand for a list of one, and then the person wrote no position.
+        # A single value may be short for a list of one, and then the file has no such index.
         if path and isinstance(path[-1], int) and self.tree.find(path) is None:
             path = path[:-1]
         message = self._with_reference(path, message)
@@ -80,7 +80,7 @@ class ProblemCollector:
 
 @dataclass
 class ScopedProblems:
-    """Findings under one key. Once a value there has been left out as wrong, more remarks would only mislead."""
+    """Reports problems under one key. It reports none if that key had an error already, to avoid follow-ups."""
 
     problems: ProblemCollector
     root: KeyPath
@@ -89,12 +89,12 @@ class ScopedProblems:
         self._quiet = self.problems.has_error(self.root)
 
     def error(self, path: KeyPath, message: str) -> None:
-        """Note an error at this path below the key."""
+        """Record an error at this path below the key."""
         if not self._quiet:
             self.problems.error((*self.root, *path), message)
 
     def warn(self, path: KeyPath, message: str) -> None:
-        """Note a warning at this path below the key."""
+        """Record a warning at this path below the key."""
         if not self._quiet:
             self.problems.warn((*self.root, *path), message)
 

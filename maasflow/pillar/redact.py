@@ -1,4 +1,4 @@
-"""Tells which text may hold a secret, and keeps it out of messages."""
+"""Detects text that may hold a secret, and keeps it out of messages."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
 
 
 def may_hold_secret(text: str) -> bool:
-    """Whether this key, or this line, names a password or the like."""
+    """True if this key or line names a password or a similar secret, or holds a URL with a password."""
     return bool(_SECRET_WORD.search(text)) or has_login(text)
 
 
 def is_masked(text: str) -> bool:
-    """Whether this is what Salt 3008 gives in place of a value."""
+    """True for the placeholder that Salt 3008 prints instead of a value."""
     return text == "**********"
 
 
@@ -38,7 +38,7 @@ def has_login(text: str) -> bool:
 
 
 def has_folded_line(text: str) -> bool:
-    """Whether YAML seems to have folded the next line, a `key:value` that lacks its space, into this value."""
+    """True if YAML seems to have folded the next line, a `key:value` without its space, into this value."""
     return bool(re.search(r"\s\w+:", text))
 
 
@@ -48,7 +48,7 @@ def mask_quoted(message: str, harmless: Container[str]) -> str:
 
 
 def mask_value(message: str, value: object) -> str:
-    """A message about a value, with that value masked if a slip of indentation may have run a secret into it."""
+    """Mask the value in the message if wrong indentation may have folded a secret into it."""
     text = value.strip() if isinstance(value, str) else ""
     if may_hold_secret(text) or len(text) > 60 or has_folded_line(text):
         return message.replace(text, MASK)

@@ -1,4 +1,4 @@
-"""One file to its documents, through the renderers that its first line asks for."""
+"""Renders one file to YAML documents, with the renderers that its `#!` line names."""
 
 from __future__ import annotations
 

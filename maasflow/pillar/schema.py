@@ -1,4 +1,4 @@
-"""A JSON Schema for editors. It describes what people write, where pydantic's own would describe what we make of it."""
+"""A JSON Schema for editors. It describes the input forms; pydantic's own schema would describe the parsed values."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from maasflow.pillar.sections.values import OneOf, as_ip, as_mac
 Schema = dict[str, Any]
 
 #: Anywhere, a value may be absent, a reclass reference, or Jinja.
-_UNSAID: Schema = {"type": ["null", "string"], "pattern": r"\$\{.+\}|\{\{.+\}\}"}
+_PLACEHOLDER: Schema = {"type": ["null", "string"], "pattern": r"\$\{.+\}|\{\{.+\}\}"}
 # An editor's YAML reads 20.10 as a number and may read "no" as a boolean, where we keep the text.
 _SCALAR: Schema = {"type": ["string", "number", "boolean"]}
 _BY_TYPE: dict[object, Schema] = {
@@ -35,7 +35,7 @@ _BY_PARSER: dict[object, Schema] = {
 
 def json_schema() -> Schema:
     """The schema of a pillar file, or of a reclass class."""
-    definitions: dict[str, Schema] = {"unsaid": _UNSAID}
+    definitions: dict[str, Schema] = {"unsaid": _PLACEHOLDER}
     pillar = _object(Pillar, definitions)
     pillar["properties"]["parameters"] = {"$ref": "#"}
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "maasflow pillar"}
@@ -58,7 +58,7 @@ def _value(kind: Any, definitions: dict[str, Schema]) -> Schema:
 
 
 def _forms(kind: Any, parsers: Sequence[object], definitions: dict[str, Schema]) -> list[Schema]:
-    """The ways to write a value of this type. Where a parser of ours comes first, it also takes a short form."""
+    """The schemas of the forms that a value of this type may take. A type with a parser also has a short form."""
     origin, inner = get_origin(kind), get_args(kind)
     if origin is Annotated:
         own = [each.func for each in inner[1:] if isinstance(each, BeforeValidator | PlainValidator)]

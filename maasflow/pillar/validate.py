@@ -1,4 +1,4 @@
-"""Keys that are right, but stand at the wrong depth."""
+"""Validates the pillar against the sections' models, and reports each problem with its location."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.redact import mask_value
 from maasflow.pillar.sections.section import CoercionWarning, Section, Unknown
 
-#: Where each key belongs whose loss changes what gets erased.
+#: Keys that decide which disks are erased, each with the section that it belongs in.
 _ERASING = {
     "recovery": "maas:region or a machine",
     "fio": "recovery",
@@ -48,13 +48,13 @@ _NOT_A_KEY = (
 
 
 def misplacement(key: str) -> str | None:
-    """What to say of a key that is known elsewhere."""
+    """The message for a key that belongs in another section. None if no other section has it."""
     home = _HOMES.get(key)
     return home and f"This key has no effect here: it belongs under {home}. Check its indentation."
 
 
 def decides_erasing(key: str, node: Node, *, among_others: bool) -> bool:
-    """Whether other disks could be erased if this were passed over. Among other formulas' keys, a name is no proof."""
+    """True if ignoring this key could erase other disks. `among_others` means that it may be another formula's."""
     if among_others:
         return key == "recovery" and isinstance(node, MappingNode) and "fio" in node.entries
     return key in _ERASING and not is_null(node)
@@ -64,7 +64,7 @@ Model = TypeVar("Model", bound=Section)
 
 
 def validate(model: type[Model], problems: ProblemCollector) -> Model:
-    """The tree as far as it can be understood: a value that is wrong is reported, and left out."""
+    """Parse the merged pillar. An invalid value is reported and left out, so that all errors are found at once."""
     data = {key: node.data() for key, node in problems.tree.entries.items() if key in model.known_keys()}
     error_nodes = dict(_error_nodes(problems.tree.entries.get("maas"), ("maas",)))
     while True:
@@ -91,7 +91,7 @@ def _error_nodes(node: Node | None, path: KeyPath) -> Iterator[tuple[KeyPath, Er
 
 
 def _is_used(value: object, path: KeyPath) -> bool:
-    """Whether anything reads this key. In doubt it does."""
+    """True if maasflow reads this key, or might."""
     for depth, step in enumerate(path):
         if isinstance(value, Section):
             if step not in type(value).model_fields:
@@ -104,7 +104,7 @@ def _is_used(value: object, path: KeyPath) -> bool:
 
 
 def _report_and_drop(error: Any, data: dict[str, Any], problems: ProblemCollector, *, quietly: bool) -> None:
-    """Report one complaint, and change the data so that the next pass gets by it."""
+    """Report one pydantic error, and drop or replace the value so that the next pass gets past it."""
     path, cause = error["loc"], error.get("ctx", {}).get("error")
     slots = list(_slots(data, path))
     if isinstance(cause, CoercionWarning):
@@ -160,7 +160,7 @@ def _check_child_keys(used: dict[str, Any], node: MappingNode, path: KeyPath, pr
 
 def _set_twice(repeat: Repeat) -> str:
     if repeat.first == repeat.again:
-        return f"This key is set twice by {repeat.first}. In a loop, give each turn a name of its own."
+        return f"This key is set twice by {repeat.first}. In a loop, give each iteration a name of its own."
     return f"This key is set twice, at {repeat.first} and at {repeat.again}. Remove or rename one."
 
 
@@ -189,7 +189,7 @@ def _near_miss(section: type[Section], key: str) -> str | None:
     return next(iter(difflib.get_close_matches(key[:100].lower(), section.critical, n=1, cutoff=0.8)), None)
 
 
-@functools.lru_cache(maxsize=256)  # a loop repeats its slip for every machine, and the search is slow
+@functools.lru_cache(maxsize=256)  # a template loop repeats a typo for every machine, and the search is slow
 def _unknown_message(section: type[Section], key: str) -> str:
     hint = did_you_mean(key[:100], sorted(section.known_keys()))
     if section.unknown is Unknown.ERROR:

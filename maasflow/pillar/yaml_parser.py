@@ -1,4 +1,4 @@
-"""YAML or JSON text to located trees. It works from the parser's events, so that no scalar is ever converted."""
+"""Parses YAML or JSON into nodes. It reads the parser's events, so that scalars stay text as typed."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _ESCAPE = re.compile(r"\\\\|(\\ud[89ab]..\\ud[c-f]..)", re.I)
 
 
 def is_json(text: SourceText) -> bool:
-    """Whether this is a JSON object. That is finished data: braces in its texts are not Jinja."""
+    """True if the text is a JSON object. JSON is never rendered, so braces in its strings are not Jinja."""
     if not re.match(r'\s*\{\s*"', text.content):
         return False
     try:
@@ -49,18 +49,18 @@ def is_json(text: SourceText) -> bool:
 
 
 def parse_json(text: SourceText) -> Iterator[Node]:
-    """The tree of a JSON document. JSON is YAML, but for its tabs and its surrogate pairs."""
+    """Parse a JSON document as YAML, after replacing its tabs and surrogate pairs, which YAML refuses."""
     content = _ESCAPE.sub(lambda match: json.loads(f'"{match[1]}"') if match[1] else match[0], text.content)
     return parse_yaml(replace(text, content=_one_object(content).replace("\t", " ")))
 
 
 def _one_object(content: str) -> str:
-    """`salt --out json` prints one object for each minion, with nothing between them."""
+    """Join the objects that `salt --out json` prints, one for each minion, into one."""
     return re.sub(r"\}([ \t]*\n\s*)\{", r",\1 ", content)
 
 
 def parse_yaml(text: SourceText) -> Iterator[Node]:
-    """The tree of each document that is not empty."""
+    """Yield the root node of each document that is not empty."""
     if control := _CONTROL.search(text.content):
         message = "This line holds a control character: remove it, or save the file as UTF-8 text."
         raise SourceError(message, text.place_at(control.start()))
@@ -144,7 +144,7 @@ class _TreeBuilder:
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             key, place = self._node(event, depth), self._place
             if not isinstance(key, Scalar):
-                raise SourceError("A list or a mapping stands where a key should. If it is text, quote it.", place)
+                raise SourceError("A list or a mapping is used as a key. If it is text, quote it.", place)
             name = getattr(event, "value", "") if key.value is None else str(key.value)
             value = self._node(self._next(), depth)
             if name == "<<" and isinstance(key.value, Unquoted):
@@ -171,14 +171,14 @@ def _decoded(binary: str, place: SourceLocation) -> str:
 
 
 def _explain(error: yaml.MarkedYAMLError, text: SourceText) -> SourceError:
-    """The parser's complaint without its excerpt, which could show a password."""
+    """Convert a YAML error, leaving out its excerpt, which could show a password."""
     lines = text.content.rstrip("\n").split("\n")
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
     place = text.place(line)
     if re.match(r" *\t", lines[line - 1]):
         return SourceError("This line is indented with a tab: YAML takes only spaces.", place)
     if lines[line - 1].startswith("```"):
-        return SourceError("This is a Markdown fence, copied with the text: remove it, and its twin.", place)
+        return SourceError("This is a Markdown fence, copied with the text: remove both fences.", place)
     if re.match(r"\S+:\n +-{10}\n", text.content):
         return SourceError('This is Salt\'s output for the screen: dump it again with "--out json".', place)
     said = mask_quoted(" ".join(filter(None, (error.problem, error.context))), _YAML_WORDS)

@@ -1,4 +1,4 @@
-"""Plain data to pillar text that Salt and our loader both read back unchanged, and that a person can edit."""
+"""Writes data as editable YAML that Salt and our loader both read back unchanged."""
 
 from __future__ import annotations
 
@@ -53,9 +53,9 @@ def _value(lead: str, value: object, margin: str) -> Iterator[str]:
 
 
 def _paragraph(text: str) -> list[str]:
-    """Text of several lines: a literal block where that is exact, else in quotes, still line by line."""
+    """A multi-line string: a literal block if that keeps it exact, otherwise a quoted string split over lines."""
     lines = text.removesuffix("\n").split("\n")
-    # An editor that trims blanks must not change the value.
+    # An editor that trims trailing spaces must not change the value.
     tidy = all(line.isprintable() and not line.endswith(" ") for line in lines)
     if tidy and lines[0][:1].strip() and lines[-1] and not _OPENING.search(text):
         return ["|" if text.endswith("\n") else "|-", *lines]

@@ -29,12 +29,12 @@ def test_a_hostname_used_twice_names_both_places(region, other):
     [
         ("zone: a", "no MAC"),
         ("pxe_interface_mac: 525400000001\npower_parameters: {power_user: a}", "no power_type"),
-        ("pxe_interface_mac: 525400000001\npower_parameters:\n  power_pass: #secret", "must stand in quotes"),
+        ("pxe_interface_mac: 525400000001\npower_parameters:\n  power_pass: #secret", "must be in quotes"),
         ("pxe_interface_mac: 525400000001\npower_parameters: {power_type: manual, colour: b}", "not known"),
         ("pxe_interface_mac: 525400000001\npower_type: qqq", "no power type"),
     ],
 )
-def test_a_likely_slip_is_a_warning(machine, text, words):
+def test_a_likely_typo_is_a_warning(machine, text, words):
     checked = machine(text)
 
     [warning] = checked.warnings

@@ -50,7 +50,7 @@ def test_a_hostname_must_be_a_dns_label(region, name):
         ("virsh", "a, power_id: x", "a, power_id: y", False),
     ],
 )
-def test_two_machines_may_share_an_address_but_not_a_box(region, kind, first, second, clash):
+def test_two_machines_may_share_an_address_but_not_a_bmc(region, kind, first, second, clash):
     a, b = (f"{{power_parameters: {{power_type: {kind}, power_address: {text}}}}}" for text in (first, second))
     errors = region(f"machines:\n  a: {a}\n  b: {b}").errors
 

@@ -103,7 +103,7 @@ def loaded(texts):
 
 
 @pytest.mark.parametrize("kind", PILLARS)
-def test_the_undamaged_pillar_is_sound(kind):
+def test_the_undamaged_pillar_is_valid(kind):
     checked = loaded(PILLARS[kind])
     assert (checked.errors, bool(checked.fleet.machines)) == ((), True)
 

@@ -21,7 +21,7 @@ def by_name(checked):
     return {recipe.name: recipe for recipe in checked.fleet.recovery.recipes}
 
 
-def test_a_recipe_of_ones_own_comes_before_those_built_in(recipes):
+def test_a_custom_recipe_comes_before_those_built_in(recipes):
     checked = recipes("""\
         Wipe_First:
           status: failed_deployment|Allocated
@@ -54,7 +54,7 @@ def test_a_known_recipe_is_switched_or_changed_in_its_place(recipes, text, name,
     assert list(by_name(recipes(text)).items()) == list(expected.items())
 
 
-def test_every_built_in_recipe_passes_the_rules_for_ones_own(recipes):
+def test_every_built_in_recipe_passes_the_rules_for_custom_ones(recipes):
     found = by_name(recipes("\n".join(f"{name}: true" for name in KNOWN)))
 
     assert [name for name, recipe in found.items() if recipe.enabled] == list(KNOWN)

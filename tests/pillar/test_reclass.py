@@ -115,9 +115,9 @@ def test_a_piece_of_a_password_is_not_shown_as_a_reference(files, written):
 
 
 @pytest.mark.parametrize("params", ["a: ${_param:b}\nb: x${_param:a}", "a: {b: '${_param:a}'}"])
-def test_a_circle_is_named(files, params):
+def test_a_cycle_is_named(files, params):
     errors = files(in_class("user_data: ${_param:a}", params)).errors
-    assert ["circle" in error.message and "${_param:a}" in error.message for error in errors] == [True]
+    assert ["cycle" in error.message and "${_param:a}" in error.message for error in errors] == [True]
 
 
 @pytest.mark.parametrize(
@@ -236,7 +236,7 @@ def test_an_inventory_query_is_refused_and_never_becomes_the_password(files):
     assert "inventory query" in error.message
 
 
-def test_a_circle_that_grows_with_each_merge_gets_one_error(files):
+def test_a_cycle_that_grows_with_each_merge_gets_one_error(files):
     twice = in_class("power_parameters: ${_param:bmc}\ntags: [a]", "bmc: {power_pass: '${maas:region}'}")
     (error,) = files(twice, twice).errors
-    assert "circle" in error.message
+    assert "cycle" in error.message

@@ -33,7 +33,7 @@ SLIPS = [*" \n\t:,#'\"[]{}*&!|>%@`\\-?", ": ", "{{", "}}", "{%", "%}", "{#", "<<
         "user_data: |\n  echo ${#hunter2} {{ a hunter2 }}",
     ],
 )
-def test_a_slip_beside_a_secret_is_reported_without_it(machine, monkeypatch, parser, text):
+def test_a_typo_beside_a_secret_is_reported_without_it(machine, monkeypatch, parser, text):
     monkeypatch.setattr(yaml_parser, "_PARSER", parser)
     checked = machine(text)
 

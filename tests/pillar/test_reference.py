@@ -20,7 +20,7 @@ def test_the_examples_in_the_reference_are_clean(files):
     assert checked.fleet.machines["kvm01"].recovery.recipes[0].name == "wipe-first"
 
 
-def test_the_reference_names_every_step_and_every_status_that_a_recipe_may_answer():
+def test_the_reference_names_every_step_and_every_status_that_a_recipe_may_apply_to():
     words = [f"``{step.name.lower()}``" for step in Step] + [status.value for status in RECOVERABLE]
 
     assert [word for word in words if word not in PAGE] == []

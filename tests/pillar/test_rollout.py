@@ -88,7 +88,7 @@ def test_a_chain_of_thousands_is_resolved(ending):
     assert (checked.errors, checked.fleet.machines["m0000"].after) == ((), ("m0001",))
 
 
-def test_a_circle_of_thousands_gets_one_short_error():
+def test_a_cycle_of_thousands_gets_one_short_error():
     [error] = ordered({f"m{number}": f"m{(number + 1) % 5000}" for number in range(5000)}).errors
 
     assert "m6 after ... after m4999 after m0." in error.message

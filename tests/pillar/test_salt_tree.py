@@ -83,7 +83,7 @@ def test_the_tree_in_the_manual_gives_its_machine(tmp_path):
         ),
     ],
 )
-def test_a_fault_in_a_tree_is_one_error_where_it_was_written(tree, files, place, words):
+def test_a_mistake_in_a_tree_is_one_error_where_it_was_written(tree, files, place, words):
     [error] = tree(files).errors
 
     assert f"{error.file}:{error.line}" == f"p/{place}"
@@ -138,9 +138,9 @@ def test_an_override_is_text_as_typed_and_its_errors_show_no_secret(tree):
         ({"a.sls": "{% for a in range(99999) %}{% for b in range(99999) %}a: {{ b }}\n" + "{% endfor %}" * 2}, "limit"),
         ({"a.sls": "{{ range(10 ** 10) | list }}"}, "Range too big"),
         ({"a.sls": "{{ 'x' * 10 ** 10 }}"}, "50 MB"),
-        ({"a.sls": "include: [b]", "b.sls": "include: [a]"}, "circle"),
-        ({"a.sls": "{% import_yaml 'b' as b %}", "b": "{% import_yaml 'a.sls' as a %}"}, "circle"),
-        ({"a.sls": "{% include 'a.sls' %}"}, "circle"),
+        ({"a.sls": "include: [b]", "b.sls": "include: [a]"}, "cycle"),
+        ({"a.sls": "{% import_yaml 'b' as b %}", "b": "{% import_yaml 'a.sls' as a %}"}, "cycle"),
+        ({"a.sls": "{% include 'a.sls' %}"}, "cycle"),
     ],
 )
 def test_what_would_never_end_is_refused_within_a_gigabyte(tmp_path, files, words):

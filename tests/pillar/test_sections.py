@@ -124,7 +124,7 @@ def test_user_data_is_text_or_a_mapping_that_means_what_was_typed(spec):
     assert spec("user_data: |\n  #!/bin/sh\n  true").user_data == Secret("#!/bin/sh\ntrue\n")
 
 
-def test_a_machines_recovery_is_laid_over_the_sites(region):
+def test_a_machines_recovery_overrides_the_sites(region):
     fleet = region(
         "recovery: {fio: none, never_override: smart}\nmachines: {a: {recovery: {breaker: 'no'}}, b: }"
     ).fleet

@@ -67,7 +67,7 @@ def test_everyday_jinja_works_in_the_sandbox(machine):
         ("{% include 'absent.sls' %}", "There is no absent.sls"),
     ],
 )
-def test_a_fault_in_a_template_is_one_error_at_its_line(machine, line, words):
+def test_a_mistake_in_a_template_is_one_error_at_its_line(machine, line, words):
     [error] = machine(f"pool: a\n{line}\ndomain: b\n").errors
 
     assert (error.file, error.line) == ("1.sls", 6)

@@ -1,4 +1,4 @@
-"""Slips that would otherwise pass in silence, and sound habits that must pass."""
+"""Mistakes that would otherwise go unnoticed, and valid habits that must be accepted."""
 
 import pytest
 

@@ -86,7 +86,7 @@ def test_it_is_laid_out_as_a_person_would_write_it():
 
 @seeded(100)
 @given(TEXTS)
-def test_trimming_the_lines_changes_no_value_and_nothing_steers_a_terminal(text):
+def test_trimming_the_lines_changes_no_value_and_nothing_controls_a_terminal(text):
     lines = pillar_text({"key": text}).split("\n")
 
     assert all(line.isprintable() for line in lines)
@@ -94,6 +94,6 @@ def test_trimming_the_lines_changes_no_value_and_nothing_steers_a_terminal(text)
 
 
 @pytest.mark.parametrize("value", [b"bytes", float("nan"), "\ud800"])
-def test_what_would_not_come_back_is_refused(value):
+def test_what_would_not_read_back_is_refused(value):
     with pytest.raises((TypeError, ValueError), match="A pillar cannot hold"):
         pillar_text({"key": value})

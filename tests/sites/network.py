@@ -52,7 +52,7 @@ _BRIDGE = {"stp": st.booleans(), "forward_delay": st.sampled_from([0, 4])}
 
 
 def nic_mac(number, slot):
-    """The MAC of one of a simulated box's NICs."""
+    """The MAC of one of a simulated machine's NICs."""
     return f"{4 * slot - 2:02x}{mac(number)[2:]}" if slot else mac(number)
 
 

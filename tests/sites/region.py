@@ -76,7 +76,7 @@ def networks(draw):
 
 
 def catalogues():
-    """The sections that stand alone."""
+    """The sections that refer to no other."""
     repository = entry(
         {"url": st.sampled_from(["http://repo.example.com/a", "http://ci:repo-s3cret@repo.example.com/b"])},
         distributions=some("jammy", "noble"),

@@ -10,7 +10,7 @@ FEWEST = {0: 2, 1: 2, 5: 3, 6: 4, 10: 4}
 
 @dataclass(frozen=True)
 class Disks:
-    """`layout` is the pillar's `disk_layout`, and `disks` the scenario's `disks` for the same box."""
+    """`layout` is the pillar's `disk_layout`, and `disks` the scenario's `disks` for the same machine."""
 
     layout: dict
     disks: dict

@@ -68,7 +68,7 @@ def test_a_tag_that_maas_computes_is_defined_but_not_put_on_machines():
 
 @pytest.mark.parametrize("status", ["New", "Failed commissioning", "Ready"])
 @pytest.mark.parametrize("power_type", POWERS)
-def test_an_export_without_secrets_never_costs_maas_its_credentials(saved, status, power_type):
+def test_an_export_without_secrets_never_drops_the_credentials_in_maas(saved, status, power_type):
     lab = site(status, power_type)
     system_id, exported = lab.sim.machine("kvm01").system_id, export(lab)
     result = lab.deploy(pillar=saved(exported), attempts=2)
@@ -121,7 +121,7 @@ def test_a_user_who_is_no_administrator_is_told_what_is_missing():
     assert any("ops is no administrator" in note for note in exported.left_out)
 
 
-def test_text_does_not_pass_for_a_wish_to_see_secrets():
+def test_a_string_is_refused_for_the_secrets_switch():
     with pytest.raises(maasflow.BadInput, match="True or False"):
         export(site("Ready"), secrets="false")
 

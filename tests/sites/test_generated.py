@@ -76,7 +76,7 @@ def test_an_export_has_an_empty_plan_and_builds_the_same_site_elsewhere(tmp_path
 
 
 class Killed(BaseException):
-    """Nothing in the product catches this, so nothing is wound up."""
+    """Nothing in the product catches this, so no cleanup runs."""
 
 
 def killed_after(lab, writes, **arguments):

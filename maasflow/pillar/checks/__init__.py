@@ -1,4 +1,4 @@
-"""What no single value shows. Each file has the checks for one subject, in its `CHECKS`."""
+"""Checks that involve several values. Each module lists the checks for its subject in `CHECKS`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Clashes between machines, and machines that cannot be found or switched on."""
+"""Checks of machines: duplicates, names that MAAS would refuse, and missing MACs or power settings."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def _passwords_are_whole(region: RegionSection, fleet: Fleet, problems: ProblemC
         for key in ("power_pass", "power_password"):
             path = (*MACHINES, name, "power_parameters", key)
             if (node := problems.tree.find(path)) and is_null(node):
-                problems.warn(path, 'This is empty. A password that starts with "#" or "&" must stand in quotes.')
+                problems.warn(path, 'This is empty. A password that starts with "#" or "&" must be in quotes.')
             elif isinstance(node, Scalar) and "\n" in str(node.value):
                 problems.warn(path, 'This holds a line break, which is sent as part of it. After "|" or ">", put "-".')
 
@@ -104,7 +104,7 @@ def _no_value_is_a_printed_none(region: RegionSection, fleet: Fleet, problems: P
 def _hostnames_are_dns_labels(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, spec in fleet.machines.items():
         if not _LABEL.fullmatch(spec.hostname):
-            rule = "use 1 to 63 letters, digits and dashes, with no blank or underscore, and no dash at either end"
+            rule = "use 1 to 63 letters, digits and dashes, with no space or underscore, and no dash at either end"
             problems.error((*MACHINES, name), f'MAAS refuses the hostname "{spec.hostname}", no DNS label: {rule}.')
         elif spec.domain and not _DOMAIN.fullmatch(spec.domain):
             message = f'"{spec.domain}" is not a domain: write one such as lab.example.com.'

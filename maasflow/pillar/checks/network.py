@@ -1,4 +1,4 @@
-"""Fabrics, VLANs, subnets and ranges that MAAS would refuse."""
+"""Checks of fabrics, VLANs, subnets and ranges, and of the addresses of machines, BMCs and devices."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from maasflow.pillar.specs.region import Topology
 
 _DEVICES = (*REGION, "devices")
 _NUMERIC_HOST = re.compile(r"(?:[\w+]+://)?(\d+\.[\d.]*)(?:[:/]|$)")
-# To a resolver, a leading zero means octal, and so another box.
+# A resolver reads a leading zero as octal, which gives another address.
 _IPV4 = re.compile(r"\.".join([r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"] * 4))
 
 
@@ -79,7 +79,7 @@ def _subnets_hold_their_addresses(region: RegionSection, fleet: Fleet, problems:
         for path, each in region.subnets[key].ranges().items():
             addresses |= {(*path, "start"): each.start, (*path, "end"): each.end}
             if each.subnet and fleet.region.cidr_of(each.subnet) not in (None, spec.cidr):
-                message = f"This range stands under {spec.cidr}. Move it to the subnet that it names."
+                message = f"This range is under {spec.cidr}. Move it to the subnet that it names."
                 problems.error((*REGION, "subnets", key, *path, "subnet"), message)
         for path, ip in addresses.items():
             if ip and ip_address(ip) not in network:
@@ -139,7 +139,7 @@ def _as_key(place: VlanPlace) -> tuple[str | None, str | None, int]:
 
 
 def _might_be_on(vlan: VlanSpec) -> set[object]:
-    """Where a subnet may be that serves this VLAN: one that names no fabric or no VLAN could be on any."""
+    """The keys under which a subnet could serve this VLAN. A subnet with no fabric or VLAN could be on any."""
     fabric, cidr, vid = _as_key(vlan.place)
     return {(name, cidr, number) for name in (fabric, None) for number in (vid, None)}
 
@@ -170,7 +170,7 @@ def _addresses_fit_their_subnets(region: RegionSection, fleet: Fleet, problems: 
             words = dynamic[after - 1].words
             problems.error(path, f"{ip} is inside the dynamic range {words}, which is for DHCP. Pick one outside it.")
         elif ip in gateways:
-            problems.warn(path, f"{ip} is the gateway of its subnet. Pick another, unless this box is the router.")
+            problems.warn(path, f"{ip} is the gateway of its subnet. Pick another, unless this is the router.")
 
 
 def _auto_links(fleet: Fleet) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Power settings that MAAS would refuse, or that would switch the wrong box."""
+"""Checks for power settings that MAAS would refuse, or that would switch the wrong hardware."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def _text(value: str | Secret) -> str:
     return (value.text if isinstance(value, Secret) else value).strip()
 
 
-@functools.lru_cache(maxsize=256)  # a loop repeats its slip for every machine, and the search is slow
+@functools.lru_cache(maxsize=256)  # a template loop repeats a typo for every machine, and the search is slow
 def _nearest_type(word: str) -> str:
     return did_you_mean(word[:100], DRIVERS)
 
@@ -38,7 +38,7 @@ def _types_are_known(region: RegionSection, fleet: Fleet, problems: ProblemColle
             inside = ("power_parameters",) if region.machines[name].power_parameters.power_type else ()
             path = (*MACHINES, name, *inside, "power_type")
             message = f'MAAS 3.4 to 3.7 have no power type "{spec.power.type}".'
-            # `recreate` deletes a machine trusting that it can be created again. A far name may be a newer driver.
+            # A typo is an error, since `recreate` must be able to create the machine. Others may be new drivers.
             if hint := _nearest_type(spec.power.type):
                 problems.error(path, message + hint)
             else:
@@ -63,7 +63,7 @@ def _addresses_are_clean(region: RegionSection, fleet: Fleet, problems: ProblemC
     for name, power in _powered(fleet):
         address = power.parameters.get("power_address")
         if isinstance(address, str) and _NEVER_IN_AN_ADDRESS.search(address.strip()):
-            problems.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a blank in it. Remove that.")
+            problems.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a space in it. Remove that.")
 
 
 def _targets(fleet: Fleet) -> Iterator[tuple[tuple[str, ...], str, KeyPath]]:
@@ -76,7 +76,7 @@ def _targets(fleet: Fleet) -> Iterator[tuple[tuple[str, ...], str, KeyPath]]:
 
 
 def _bmcs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
-    # MAAS refuses only a BMC that is alike in every parameter; with another user it is still the same box.
+    # MAAS refuses a duplicate BMC only if every parameter is equal, but another user reaches the same hardware.
     check_unique("BMC address", _targets(fleet), problems)
 
 

@@ -1,4 +1,4 @@
-"""Entries of the region that are incomplete, and keys that we read but do not act on."""
+"""Checks for incomplete region entries, and for keys that maasflow reads but does not act on."""
 
 from __future__ import annotations
 

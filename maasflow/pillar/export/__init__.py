@@ -1,1 +1,1 @@
-"""What a MAAS holds, as pillar data."""
+"""Exports an existing MAAS as pillar data."""

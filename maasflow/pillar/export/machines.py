@@ -1,4 +1,4 @@
-"""A machine in MAAS as an entry of `maas:region:machines`."""
+"""Exports a machine in MAAS, with its interfaces, as an entry of `maas:region:machines`."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from maasflow.pillar.redact import has_login, may_hold_secret
 from maasflow.pillar.specs.interfaces import INTERFACE_NAME
 
 _WITH_AN_IMAGE = (Status.DEPLOYING, Status.DEPLOYED)
-#: MAAS picks this one unasked. Written down, it would only be in the way of the next release.
+#: MAAS's default kernel. In the pillar it would only conflict with a later change of the Ubuntu release.
 _DEFAULT_KERNEL = re.compile(r"ga-\d+\.\d+")
-#: A webhook's token can stand anywhere in its URLs, and a login in any address, with or without a password.
+#: A webhook's token can be anywhere in its URLs, and a login in any address, with or without a password.
 _PRIVATE_URL = re.compile(r"https?://[^/]*@|\?")
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
 _TAG = re.compile(r"[^\s,]+")
@@ -29,7 +29,7 @@ _PILLAR_KEYS = {"mode": "bond_mode", "type": "bridge_type", "fd": "forward_delay
 def machine_of(
     machine: Machine, power: Mapping[str, Any] | None, topology: Topology, computed_tags: Container[str]
 ) -> tuple[dict[str, Any], list[str]]:
-    """The machine's entry, and what it could not be made to say."""
+    """The machine's entry, and a note for each part that a pillar cannot express."""
     entry: dict[str, Any] = {
         "pxe_interface_mac": machine.macs[0] if machine.macs else None,
         "architecture": machine.architecture,
@@ -43,16 +43,16 @@ def machine_of(
         **network_of(machine, topology),
     }
     lacking = [each.name for each in machine.network if "interfaces" in entry and each.name not in entry["interfaces"]]
-    left_out = [f"{machine.hostname}: interfaces: the pillar cannot say {name}" for name in lacking]
+    left_out = [f"{machine.hostname}: interfaces: the pillar cannot express {name}" for name in lacking]
     try:
         entry |= storage_of(machine)
-    except PillarMismatch as misfit:
-        left_out.append(f"{machine.hostname}: disk_layout: {misfit}")
+    except PillarMismatch as mismatch:
+        left_out.append(f"{machine.hostname}: disk_layout: {mismatch}")
     return {key: value for key, value in entry.items() if value}, left_out
 
 
 def power_of(power_type: str, parameters: Mapping[str, str], secrets: bool) -> dict[str, str] | None:
-    """`power_parameters`. Where a credential is held back, a marker keeps recipes from deleting the only copy."""
+    """`power_parameters`, or None. If a credential is omitted, `credentials: kept` stops recipes from deleting it."""
     if not power_type:
         return None
     # An empty cipher suite is a choice of its own; any other empty parameter is one that is not set.
@@ -76,7 +76,7 @@ def _image(machine: Machine) -> dict[str, str | None]:
 
 
 def network_of(machine: Machine, topology: Topology) -> dict[str, Any]:
-    """Keys for the machine's entry. Subnets go by CIDR and VLANs by fabric and VID, which another MAAS can share."""
+    """The machine's `interfaces`. Subnets are given by CIDR and VLANs by fabric and VID, so they fit another MAAS."""
     if not any(each.links or each.parents for each in machine.network):
         return {}  # never commissioned: there is no network to keep
     interfaces = _describable(machine)
@@ -99,15 +99,15 @@ def network_of(machine: Machine, topology: Topology) -> dict[str, Any]:
 
 
 def _describable(machine: Machine) -> dict[str, Interface]:
-    """By name, parents first, without what a pillar cannot say, such as a bridge with two parents."""
+    """The interfaces by name, parents first, without those a pillar cannot express, such as a two-parent bridge."""
     boot_first = sorted(machine.network, key=lambda each: (each.mac not in machine.macs[:1], each.id))
     found: dict[str, Interface] = {}
     for each in parents_first(tuple(boot_first)):
         if each.type is _PHYSICAL:
             fits = bool(each.mac)
         elif each.type is _VLAN:
-            twins = (o for o in machine.network if (o.type, o.parents, o.vid) == (_VLAN, each.parents, each.vid))
-            fits = bool(each.vid and each.parents) and each is max(twins, key=lambda twin: len(twin.addresses))
+            duplicates = (o for o in machine.network if (o.type, o.parents, o.vid) == (_VLAN, each.parents, each.vid))
+            fits = bool(each.vid and each.parents) and each is max(duplicates, key=lambda other: len(other.addresses))
         else:
             fits = bool(INTERFACE_NAME.fullmatch(each.name) and each.parents) and (
                 each.type is _BOND or len(each.parents) == 1

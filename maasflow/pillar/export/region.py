@@ -42,7 +42,7 @@ def _filled(data: Data) -> Data:
 
 
 def _add(section: Data, key: str, entry: Data) -> None:
-    """Put the entry under this key, with a number after it if that is taken."""
+    """Add the entry under this key, with a number appended if the key is taken."""
     keys = (key, *(f"{key}-{number}" for number in range(2, len(section) + 2)))
     section[next(each for each in keys if each not in section)] = entry
 
@@ -92,11 +92,11 @@ class _Export:
         for ref, values in sorted(self._region.every(ResourceType.VLAN).items(), key=lambda vlan: int(vlan[0].name)):
             untagged = ref.name == "0"
             entry = self._entry(values, "description mtu" if untagged else "name description mtu")
-            # An untagged VLAN may serve DHCP before the pillar comes, so there "off" must be said too.
+            # An untagged VLAN may already serve DHCP in the target MAAS, so "off" is written too.
             if ref in leasing if values.get("dhcp") else untagged:
                 entry["dhcp"] = bool(values.get("dhcp"))
             for key in ("primary_rack", "secondary_rack"):
-                # The only rack serves DHCP without being named, and another MAAS's has another name.
+                # A single rack controller need not be named, and in another MAAS it has another name.
                 if isinstance(rack := values.get(key), Ref) and not (values.get("dhcp") and racks == [rack]):
                     entry[key] = rack.name
             if isinstance(relay := values.get("relay"), Ref):

@@ -1,4 +1,4 @@
-"""The parts of an export put together, as a pillar that passes the check."""
+"""Assembles an export into a pillar that passes `check`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from maasflow.pillar.loader import load
 from maasflow.pillar.yaml_writer import pillar_text
 
 _ROOT = "maas:region:"
-#: How far down a part can be taken out without changing what the rest means. Half a disk layout would.
+#: The deepest level at which a part can be removed safely. Half a disk layout would mean something else.
 _DEPTHS = {"machines": 3, "fabrics": 5, "subnets": 4}
 _HEADING = """\
 Exported by maasflow. Read `maasflow plan` before you deploy it: every machine here that is not
@@ -30,12 +30,12 @@ class Exported:
     text: str = field(repr=False)
     data: Mapping[str, Any] = field(repr=False)
     machines: tuple[str, ...]
-    left_out: tuple[str, ...]  # what MAAS holds and the pillar does not say, with the reason
+    left_out: tuple[str, ...]  # what MAAS has and the pillar omits, each with the reason
     warnings: tuple[str, ...] = ()  # about the selection
 
 
 def pillar_of(region: dict[str, Any], left_out: Iterable[str], secrets: bool) -> Exported:
-    """The pillar with this `maas:region`. MAAS holds things that the check refuses: those are taken out, and named."""
+    """The pillar with this `maas:region`. Parts that `check` would refuse are removed, and listed in `left_out`."""
     data, notes = {"maas": {"region": region}}, list(left_out)
     while errors := load([data]).errors:
         faults = {path: error for error in reversed(errors) if (path := _part_at_fault(region, error))}
@@ -50,7 +50,7 @@ def pillar_of(region: dict[str, Any], left_out: Iterable[str], secrets: bool) ->
 
 
 def keys_beyond(part: Mapping[str, Any], whole: Mapping[str, Any]) -> Iterator[str]:
-    """The paths of what only `whole` has."""
+    """The paths of the keys that `whole` has and `part` lacks."""
     for key, value in whole.items():
         if isinstance(value, Mapping) and (key in part or any(isinstance(each, Mapping) for each in value.values())):
             yield from (f"{key}: {rest}" for rest in keys_beyond(part.get(key, {}), value))
@@ -59,7 +59,7 @@ def keys_beyond(part: Mapping[str, Any], whole: Mapping[str, Any]) -> Iterator[s
 
 
 def _part_at_fault(region: Mapping[str, Any], error: Problem) -> tuple[str, ...]:
-    """The path of the least that can be taken out to end this error; empty if nothing can."""
+    """The path of the smallest part whose removal fixes this error. Empty if there is none."""
     rest = f"{error.key or ''}:".removeprefix(_ROOT)
     path: list[str] = []
     node: object = region
@@ -70,7 +70,7 @@ def _part_at_fault(region: Mapping[str, Any], error: Problem) -> tuple[str, ...]
             break
         path.append(key)
         node, rest = node[key], rest[len(printable(key)) + 1 :]
-    # The check blames a whole VLAN for its DHCP. Its MTU and its name can stay.
+    # The error is reported on the whole VLAN, but only its `dhcp` needs to go.
     return (*path, "dhcp") if isinstance(node, Mapping) and node.get("dhcp") is True else tuple(path)
 
 

@@ -17,28 +17,28 @@ _REST = "100%"
 
 
 def storage_of(machine: Machine) -> _Keys:
-    """The keys for the machine's entry in the pillar. Misfit for storage that the pillar cannot say."""
+    """The machine's `disk_layout` key. Raises PillarMismatch for storage that a pillar cannot express."""
     storage = machine.storage
     boot = next((disk for disk in storage.disks if disk.name == machine.boot_disk), None)
     if boot is None:
         return {}
     if storage.special_mounts:
-        raise PillarMismatch(f"the pillar cannot say a file system in memory, as at {storage.special_mounts[0]}")
-    survey = _StorageExport(machine, boot)
-    layout, covered = survey.own_layout() or ({"type": "custom"}, set())
-    tree = survey.tree(covered)
+        raise PillarMismatch(f"the pillar cannot express a file system in memory, as at {storage.special_mounts[0]}")
+    export = _StorageExport(machine, boot)
+    layout, covered = export.own_layout() or ({"type": "custom"}, set())
+    tree = export.tree(covered)
     if not covered:
         layout = {"type": "custom" if tree else "blank"}
         if tree:
-            survey.check_custom()
+            export.check_custom()
     # MAAS boots from the first disk unless told otherwise.
     if tree or boot != storage.disks[0] or layout.keys() & {"root_device", "cache_device"}:
-        layout["bootable_device"] = survey.selector(boot)
+        layout["bootable_device"] = export.selector(boot)
     return {"disk_layout": layout | ({"disk": tree} if tree else {})}
 
 
 class _StorageExport:
-    """One machine's storage, read for the pillar."""
+    """Converts one machine's storage to pillar keys."""
 
     def __init__(self, machine: Machine, boot: Device) -> None:
         self._machine, self._storage, self._boot = machine, machine.storage, boot
@@ -46,12 +46,12 @@ class _StorageExport:
         self._mounts = {filesystem.mount: place for place, filesystem in self._storage.filesystems()}
 
     def selector(self, disk: Device) -> _Keys:
-        """By serial where that picks one disk, since names move between boots."""
+        """Select the disk by serial if that is unique, since names can change between boots."""
         unique = [other.serial.casefold() for other in self._storage.disks].count(disk.serial.casefold()) == 1
         return {"serial": disk.serial} if disk.serial and unique else {"name": disk.name}
 
     def own_layout(self) -> tuple[_Keys, set[str]] | None:
-        """The keys for flat, lvm or bcache, with the devices and groups that they stand for."""
+        """The keys for a flat, lvm or bcache layout, and the devices and groups it covers. None if none matches."""
         place = self._mounts.get("/")
         if place is None or self._storage.block(place).filesystem != disks.ROOT:
             return None
@@ -110,11 +110,11 @@ class _StorageExport:
     def check_custom(self) -> None:
         """A custom layout must be one that MAAS would deploy."""
         if "/" not in self._mounts:
-            raise PillarMismatch("the pillar cannot say a layout without a root file system")
+            raise PillarMismatch("the pillar cannot express a layout without a root file system")
         if self._storage.boot_method == "uefi" and disks.EFI.mount not in self._mounts:
-            raise PillarMismatch("the pillar cannot say a layout without /boot/efi on a UEFI machine")
+            raise PillarMismatch("the pillar cannot express a layout without /boot/efi on a UEFI machine")
         if self._is_used_whole(self._boot):
-            raise PillarMismatch(f"the pillar cannot say that the boot disk {self._boot.name} has no partitions")
+            raise PillarMismatch(f"the pillar cannot express that the boot disk {self._boot.name} has no partitions")
 
     def tree(self, covered: set[str]) -> _Keys:
         """The `disk` mapping, for all that is in use and not covered."""
@@ -128,7 +128,7 @@ class _StorageExport:
             if group.name in covered:
                 continue
             if group.name in tree:
-                raise PillarMismatch(f"the pillar cannot say two things that are both called {group.name}")
+                raise PillarMismatch(f"the pillar cannot express two things that are both called {group.name}")
             tree[group.name] = self._group(group)
         return tree
 
@@ -141,7 +141,7 @@ class _StorageExport:
             }
             return {"type": "lvm", **members} | ({"volume": volumes} if volumes else {})
         if not (group.is_raid and group.members and group.name in self._devices):
-            raise PillarMismatch(f"the pillar cannot say its {group}")
+            raise PillarMismatch(f"the pillar cannot express its {group}")
         level = int(group.kind.removeprefix("raid-"))
         return {"type": "raid", "level": level, **members, **self._contents(self._devices[group.name])}
 
@@ -176,9 +176,9 @@ def _filesystem(filesystem: Filesystem | None) -> _Keys:
     if filesystem is None:
         return {}
     if filesystem.type not in FORMAT.words:
-        raise PillarMismatch(f"the pillar cannot say a file system of the type {filesystem.type}")
+        raise PillarMismatch(f"the pillar cannot express a file system of the type {filesystem.type}")
     if filesystem.type == "swap" and not filesystem.mount:
-        raise PillarMismatch("the pillar cannot say swap that is not in use")
+        raise PillarMismatch("the pillar cannot express swap that is not in use")
     keys = {"fs_type": filesystem.type, "mount": filesystem.mount, "mount_options": filesystem.options}
     return {key: value for key, value in {**keys, "label": filesystem.label}.items() if value}
 

@@ -1,4 +1,4 @@
-"""Words for a template's faults, which quote no secret."""
+"""Turns a template's exceptions into messages that quote no secret."""
 
 from __future__ import annotations
 
@@ -22,17 +22,17 @@ _LITERALLY = "To keep {{, {% or {# as text, put it between {% raw %} and {% endr
 
 
 def explain(error: Exception, source: str) -> str:
-    """What went wrong on this line of a template."""
+    """The message for an exception on the template line `source`."""
     if isinstance(error, TemplateRefused):
         return str(error)
     if isinstance(error, RecursionError | SyntaxError | MemoryError):
-        return "The template nests too deeply. Look for a macro that calls itself without end, or a circle of imports."
+        return "The template nests too deeply. Look for a macro that calls itself without end, or a cycle of imports."
     if isinstance(error, TemplateNotFound):
         return str(error.message)
     if isinstance(error, SecurityError):
         return "The template reaches into Python's internals, which the sandbox forbids."
     said = (getattr(error, "message", None) or str(error)).rstrip(".")
-    # Jinja quotes the text that it stumbled on, and that may be part of a password with braces in it.
+    # Jinja quotes the text that it could not parse, which may be part of a password with braces in it.
     names_are_safe = not may_hold_secret(source) or _WHOLE_VALUE.fullmatch(source)
     if not (names_are_safe and (isinstance(error, UndefinedError) or _UNKNOWN_NAME.match(said))):
         said = mask_quoted(said, _JINJA_WORDS)

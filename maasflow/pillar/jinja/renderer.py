@@ -31,7 +31,7 @@ _PYTHON_2 = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values", "
 
 class _Context(Context):
     def resolve_or_missing(self, key: str) -> Any:
-        # The pillar is worked out only for a template that names it.
+        # The pillar is converted only for a template that uses it.
         found = super().resolve_or_missing(key)
         if found is missing and key == "pillar" and isinstance(self.environment, Renderer):
             return self.environment.minion.pillar()
@@ -91,12 +91,12 @@ class Renderer(Sandbox):
         return super().getattr(obj, attribute)
 
     def import_data(self, name: str, kind: str, context: Context | None) -> Any:
-        """What `import_yaml` and its twins give."""
+        """Implements `import_yaml`, `import_json` and `import_text`."""
         importer = self._importing[-1]
         text = self._read(self.join_path(str(name), self._roots.name_of(importer)))
         if text.file in self._importing:
             cycle = " > ".join([*self._importing[self._importing.index(text.file) :], text.file])
-            raise TemplateRefused(f"These files import each other in a circle: {cycle}. Remove one import.")
+            raise TemplateRefused(f"These files import each other in a cycle: {cycle}. Remove one import.")
         writer, printed_values, self._printed = self.writer, self._printed, PrintedValues()
         self._importing.append(text.file)
         if text.has_jinja:
@@ -107,7 +107,7 @@ class Renderer(Sandbox):
         return value
 
     def load_data(self, content: object, kind: str, file: str, line: int, straight: bool) -> Any:
-        """What `load_yaml` and its twins give."""
+        """Implements `load_yaml`, `load_json` and `load_text`."""
         text = SourceText(
             file, str(content), lambda inner: SourceLocation(file, line + inner - 1 if straight else line)
         )
@@ -192,7 +192,7 @@ class Renderer(Sandbox):
         ours = [frame for frame in frames if frame[0] in self._texts]
         if isinstance(error, TemplateSyntaxError):
             ours.append((error.filename or self._text.file, error.lineno))
-        # Where the stack ran out, its end is arbitrary, and its start is the line that set it off.
+        # After a stack overflow the last frame is arbitrary; the first is the line that started the recursion.
         endless = isinstance(error, RecursionError)
         file, line = ours[0 if endless else -1] if ours else (self.writer[0] or self._text.file, self.writer[1])
         source = "".join(self._texts[file].content.split("\n", line)[line - 1 : line])

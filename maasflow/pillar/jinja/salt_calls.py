@@ -15,7 +15,7 @@ _ABSENT = object()
 
 
 class Salt:
-    """Answers to `salt["grains.get"]` and to `salt.grains.get`."""
+    """The `salt` variable. It supports both `salt["grains.get"]` and `salt.grains.get`."""
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]], module: str = "") -> None:
         self._functions, self._module = functions, module

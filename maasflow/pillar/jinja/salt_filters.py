@@ -1,4 +1,4 @@
-"""The filters that Salt adds to Jinja, as far as pillars commonly use them."""
+"""The commonly used filters, tests and tags (`import_yaml`, `load_yaml` and so on) that Salt adds to Jinja."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class DataTags(Extension):
     tags = {f"{verb}_{kind}" for verb in ("import", "load") for kind in ("yaml", "json", "text")}  # noqa: RUF012
 
     def parse(self, parser: Parser) -> nodes.Node | list[nodes.Node]:
-        """The assignment that the tag stands for."""
+        """Compile the tag to an assignment."""
         line = parser.stream.current.lineno
         verb, kind = parser.stream.current.value.split("_")
         if verb == "import":

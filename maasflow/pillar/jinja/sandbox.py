@@ -1,4 +1,4 @@
-"""A Jinja environment that runs no command, ends soon whatever the template does, and knows which line is writing."""
+"""A sandboxed Jinja environment with step, time and size limits, which tracks the line that writes each output."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from maasflow.pillar import limits
 
 _ENDLESS = "Look for a loop or a macro that never ends."
-# These never write out what they are given, so its size does not matter.
+# These filters do not copy or print their input, so its size is not checked.
 _UNCHECKED = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length", "traverse"})
 _PADDING = frozenset({"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"})
 _MULTIPLYING = frozenset({"join", "regex_replace", "replace", "wordwrap"})
@@ -29,7 +29,7 @@ _FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
 
 
 class TemplateRefused(Exception):
-    """A template asked for something that we do not do. The text is ours, and holds no value from the file."""
+    """A template used an unsupported feature. The message holds no value from the file, so it is safe to show."""
 
 
 class TemplateLimitError(TemplateRefused):
@@ -37,7 +37,7 @@ class TemplateLimitError(TemplateRefused):
 
 
 class _Tracer(CodeGenerator):
-    """Compiles a template so that it reports to its sandbox."""
+    """Compiles a template with calls that report its output locations and loop steps to the sandbox."""
 
     def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
         for child in node.nodes:
@@ -66,14 +66,14 @@ class _Tracer(CodeGenerator):
         self.write("))")
 
     def _emit_location(self, node: nodes.Node, frame: Frame) -> None:
-        # What goes into a buffer becomes a value, and is placed where that value is written.
+        # Buffered output becomes a value, and gets the location at which that value is printed.
         if frame.buffer is None:
             writer = (self.filename, node.lineno, isinstance(node, nodes.TemplateData))
             self.writeline(f"environment.writer = {writer!r}", node)
 
 
 class Sandbox(SandboxedEnvironment):
-    """The environment for one file. It counts as it goes, since a signal would not reach a thread."""
+    """The environment for one file. It checks its limits inline, since a timer signal would not reach a thread."""
 
     code_generator_class = _Tracer
     intercepted_binops = frozenset({"+", "*", "**", "%"})
@@ -99,7 +99,7 @@ class Sandbox(SandboxedEnvironment):
         self.filters = {name: self.bounded(name, function) for name, function in {**self.filters, **filters}.items()}
 
     def bounded(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        """The filter, held to the limits."""
+        """Wrap a filter so that the limits apply to it."""
 
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> Any:
@@ -155,7 +155,7 @@ class Sandbox(SandboxedEnvironment):
 
     @contextmanager
     def untimed(self) -> Iterator[None]:
-        """For work that has limits of its own, such as parsing a file."""
+        """Do not count this block's CPU time. It is for work with its own limits, such as parsing a file."""
         started = time.thread_time()
         yield
         self._started += time.thread_time() - started
@@ -175,7 +175,7 @@ class Sandbox(SandboxedEnvironment):
         return value
 
     def step(self) -> None:
-        """Count a loop's turn, a call or an import."""
+        """Count a loop iteration, a call or an import against the limits."""
         self._steps += 1
         if self._steps > limits.TEMPLATE_STEPS:
             raise TemplateLimitError(
@@ -184,7 +184,7 @@ class Sandbox(SandboxedEnvironment):
         self._check_time()
 
     def _check_time(self) -> None:
-        # Processor time is fair on a busy host, but costs a system call; the wall clock does not.
+        # CPU time is fair on a busy host, but reading it is a system call, so read it at most every 0.1 s.
         if (now := time.monotonic()) > self._next_time_check:
             self._next_time_check = now + 0.1
             if time.thread_time() - self._started > self.seconds:
@@ -203,7 +203,7 @@ def _footprint(value: object) -> int:
 
 
 def check_text_size(value: object, *, refuse_undefined: bool = False) -> None:
-    """Refuse a value that is too long as text. A list that holds another many times over is small until written."""
+    """Refuse a value that would be too long as text. Nested shared lists are small in memory but large as text."""
     size, waiting = 0, [value]
     while waiting:
         item = waiting.pop()
@@ -219,14 +219,14 @@ def check_text_size(value: object, *, refuse_undefined: bool = False) -> None:
 
 
 def writable(value: Any) -> Any:
-    """The value, unless it is too large to print or has an undefined part."""
+    """Return the value, or raise if it is too large to print or has an undefined part."""
     if not isinstance(value, str | int):
         check_text_size(value, refuse_undefined=True)
     return value
 
 
 def _check_predicted_size(name: str, arguments: list[Any]) -> None:
-    """Refuse a filter or a method before it fills the memory."""
+    """Refuse a filter or a method whose result would exceed the size limit, before it allocates the memory."""
     check_text_size(arguments, refuse_undefined=name in _SERIALIZING)
     texts = [argument for argument in arguments if isinstance(argument, str)]
     if name in _PADDING or name == "format":

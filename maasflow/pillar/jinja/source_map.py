@@ -1,4 +1,4 @@
-"""Traces what a template wrote back to the lines that a person wrote."""
+"""Maps a template's output back to the source files and lines that produced it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from maasflow.pillar.nodes import Node, Scalar, SequenceNode, SourceLocation
 
 
 class SourceMap:
-    """Runs of rendered lines, each with the line of the template that began it."""
+    """Maps rendered lines to template lines. It stores where each run of lines starts."""
 
     def __init__(self, file: str) -> None:
         self._starts = [1]
@@ -20,7 +20,7 @@ class SourceMap:
         self._line_is_blank = True
 
     def add(self, output: str, file: str, line: int, literal: bool) -> None:
-        """Note the next piece of output. A line belongs to whatever wrote its first visible character."""
+        """Record the next piece of output. A line belongs to whatever wrote its first visible character."""
         breaks = output.count("\n")
         if breaks or self._line_is_blank:
             skipped = 0 if self._line_is_blank else 1
@@ -43,13 +43,13 @@ class PrintedValues:
         self._places: defaultdict[tuple[SourceLocation, str], deque[SourceLocation]] = defaultdict(deque)
 
     def note(self, printer: SourceLocation, values: Iterable[LocatedValue]) -> None:
-        """This line is printing these values."""
+        """Record that the template line `printer` prints these values."""
         for value in values:
             if value.place.line:
                 self._places[printer, value.typed].append(value.place)
 
     def relocate(self, node: Node) -> None:
-        """Point the keys and values of a tree that was just composed at the places that they came from."""
+        """Set the location of each printed key and value in a newly parsed tree to where it was first written."""
         if not self._places:
             return
         if isinstance(node, Scalar):

@@ -1,4 +1,4 @@
-"""Data for templates: numbers compute as in Salt but print as typed, and values remember where they were written."""
+"""Pillar data as templates see it: numbers compute as in Salt but print as typed, and values keep their location."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 class LocatedValue:
-    """A value from a file."""
+    """A template value with its location and its text as typed."""
 
     place: SourceLocation
     typed: str
@@ -54,7 +54,7 @@ class _Fraction(_Number, float):
 
 
 class _Keys(dict[Any, Any]):
-    """A tree does not say whether a key of digits had quotes, so it answers to the number and to the text."""
+    """A dict in which a key of digits matches both the number and the string, since its quoting is not recorded."""
 
     def __missing__(self, key: object) -> Any:
         if key in self:
@@ -70,7 +70,7 @@ class _Keys(dict[Any, Any]):
 
 
 def values_of(node: Node) -> Any:
-    """New data for a template."""
+    """Convert a node to new Python data for a template."""
     if isinstance(node, Scalar):
         return _scalar(node.value, node.place) if isinstance(node.value, str) else node.value
     if isinstance(node, SequenceNode):
@@ -82,7 +82,7 @@ def values_of(node: Node) -> Any:
 
 
 def refuse_repeats(node: Node) -> None:
-    """As in Salt, a key set twice is an error. Once a template has the data, nothing else would notice the loss."""
+    """Raise SourceError for a duplicate key, as Salt does. Converting the node to a dict would hide it."""
     for repeat in repeats_in(node):
         raise SourceError(f"This key is set twice, here and at {repeat.first}. Remove or rename one.", repeat.again)
 

@@ -1,4 +1,4 @@
-"""reclass's class files, and its rules for laying one over another."""
+"""reclass class files, and reclass's rules for merging them."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Reference(Scalar):
 
 @dataclass(slots=True)
 class Layers(Scalar):
-    """Values whose merge has to wait, since one is a reference. Each says whether reclass's rules apply to it."""
+    """Values to merge once a reference among them is resolved. Each has True if reclass's merge rules apply."""
 
     layers: tuple[tuple[Node, bool], ...] = ()
 
@@ -47,12 +47,12 @@ def parameters_of(document: MappingNode) -> ClassMapping:
 
 
 def may_refer(node: Node) -> bool:
-    """Whether this may turn out to be a mapping or a list, once references are resolved."""
+    """True if this may become a mapping or a list once references are resolved."""
     return isinstance(node, Scalar) and not isinstance(node, Rendered) and str(node.value).startswith("${")
 
 
 def deferred(earlier: Node, later: Node, *, by_class: bool) -> Layers:
-    """The two values, to be merged when it is known what they are."""
+    """Defer the merge of two values until references are resolved."""
     below = earlier.layers if isinstance(earlier, Layers) else ((earlier, by_class),)
     return Layers(later.place, "${…}", layers=(*below, (later, by_class)))
 

@@ -18,7 +18,7 @@ _PROSE = frozenset({"user_data", "dhcp_snippets", "commissioning_scripts", "desc
 
 
 def starts_reference(text: str, position: int, roots: Container[str]) -> bool:
-    """Whether a path that starts with `_param`, or with a top-level key of the pillar, opens here."""
+    """True if a reference starts here whose first key is `_param` or a top-level key of the pillar."""
     start = _START.match(text, position)
     return bool(start and (start[1] == "_param" or start[1] in roots))
 

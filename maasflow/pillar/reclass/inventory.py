@@ -1,4 +1,4 @@
-"""A whole reclass inventory. reclass-rs says which file each name is; we read the files, and so keep their lines."""
+"""Loads a node from a reclass inventory. reclass-rs maps names to files; we parse those, to keep line numbers."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def _open(path: str) -> Any:
 
 
 def _display_path(folder: str, file: Path) -> str:
-    """The file's path as the person would write it."""
+    """The file's path for messages, starting with the folder as the user gave it."""
     root = Path(folder).absolute()
     return str(Path(folder, file.relative_to(root)) if file.is_relative_to(root) else file)
 

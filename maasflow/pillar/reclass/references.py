@@ -30,14 +30,14 @@ from maasflow.pillar.reclass.detect_references import ReferenceMarker, starts_re
 _OPENING = re.compile(r"(\\{0,2})\$\{")
 _BRACE = re.compile(r"\$\{|\}")
 _ESCAPE_IT = r'If "${" is meant as text, write "\${".'
-_TOO_MANY = f"References make more than {limits.VALUES:,} values here, which is the limit. Look for a circle."
+_TOO_MANY = f"References make more than {limits.VALUES:,} values here, which is the limit. Look for a cycle."
 _TOO_LONG = f"References make more than {limits.SIZE // 1_000_000} MB of text here, which is the limit."
-_TOO_DEEP = f"This is more than {limits.DEPTH} levels and references deep, which is the limit. Look for a circle."
+_TOO_DEEP = f"This is more than {limits.DEPTH} levels and references deep, which is the limit. Look for a cycle."
 _HINTS = 20  # the search for a near name is slow, and one missing class leaves thousands unresolved
 
 
 def resolve(problems: ProblemCollector) -> bool:
-    """Resolve the references under `maas`, and no others. Says whether the pillar has any."""
+    """Resolve the references under `maas`, and no others. Returns True if the pillar has any reference."""
     marker = ReferenceMarker(problems)
     tree = problems.tree = cast(MappingNode, marker.mark(problems.tree))
     if not marker.found or "maas" not in tree.entries:
@@ -61,11 +61,11 @@ class _Unresolved(SourceError):
 
 
 class Resolver:
-    """Works each value out once, and shares it: a reference bomb is weighed, and never written out."""
+    """Resolves each node once and shares the result, so that exponential growth is measured without being expanded."""
 
     def __init__(self, root: MappingNode) -> None:
         self._root = root
-        # By the id of a node, which each entry keeps alive.
+        # Caches by id(node). Each entry holds its node, so that the id is not reused.
         self._tops: dict[int, tuple[Node, Node]] = {}
         self._resolved: dict[int, tuple[Node, Node]] = {}
         self._sizes: dict[int, tuple[Node, int, int]] = {}
@@ -100,7 +100,7 @@ class Resolver:
             cycle = list(self._open.values())[list(self._open).index(task) :]
             steps = [f"{_shown(step)} ({step.place})" for step in cycle if isinstance(step, Reference)]
             place = next((step.place for step in cycle if isinstance(step, Reference)), node.place)
-            why = f"These references go round in a circle: {', '.join(dict.fromkeys(steps))}. Give one a value."
+            why = f"These references form a cycle: {', '.join(dict.fromkeys(steps))}. Give one a value."
             return ErrorNode(place, None, why=why)
         if len(self._open) > limits.DEPTH:
             raise SourceError(_TOO_DEEP, node.place)
@@ -127,7 +127,7 @@ class Resolver:
         return made
 
     def _resolve_top(self, node: Node) -> Node:
-        """The value, but for references further down in it."""
+        """Resolve the node itself, but not the references in its children."""
         if isinstance(node, Reference | Layers):
             return self._memoized(node, self._tops, self._follow)
         return node
@@ -153,7 +153,7 @@ class Resolver:
         for layer, by_class in node.layers:
             later = self._resolve_top(layer)
             if isinstance(merged, ErrorNode) and not isinstance(later, Scalar):
-                continue  # half of a mapping must not pass for all of it
+                continue  # an incomplete mapping must not be taken for a complete one
             self._merged += sum(len(side.items) for side in (merged, later) if isinstance(side, SequenceNode))
             if self._merged > limits.VALUES:
                 raise SourceError(_TOO_MANY, node.place)
@@ -203,7 +203,7 @@ class Resolver:
         return node
 
     def _missing(self, steps: list[str], count: int, holder: Node, reference: Reference) -> str:
-        # Amid other text, which may be a password, "${x}" may be a piece of that text.
+        # Inside a longer string, "${x}" may be part of a password, so do not quote it.
         if len(steps) == 1 and reference.value != f"${{{steps[0]}}}":
             return f"A reference in this text has no value. {_ESCAPE_IT}"
         self._hints += 1

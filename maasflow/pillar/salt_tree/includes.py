@@ -1,4 +1,4 @@
-"""Puts files together as Salt does: those that top.sls names, and those that they include."""
+"""Merges the files that top.sls names, and the files that those include, as Salt does."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _INCLUDE = '"include" takes a list of names. A name may have "key" and a mapping
 
 
 def parts_of(path: str) -> list[tuple[str, Roots]]:
-    """What a source stands for: a tree's top.sls, or else each of its files."""
+    """The files to load for a source, each with its roots: a tree's top.sls, or else every pillar file."""
     top = Path(path) if Path(path).name == TOP else Path(path, TOP)
     if path == STDIN:
         return [(path, Roots())]
@@ -43,7 +43,7 @@ def parts_of(path: str) -> list[tuple[str, Roots]]:
 def assemble(
     file: str, roots: Roots, minion: Minion, earlier: MappingNode
 ) -> tuple[list[MappingNode], list[SourceError]]:
-    """The documents of a file or a tree, and the faults of the files that could not be read."""
+    """The documents of a file or a tree, and the errors of the files that could not be read."""
     text_of = cache(read)
     minion.set_pillar(earlier)
     result = _Pass(roots, minion, text_of)
@@ -104,11 +104,11 @@ class _Pass:
             raise SourceError(_INCLUDE, document.places["include"])
         for repeat in document.repeats:
             if repeat.key == "include":
-                raise SourceError(f'"include" stands at {repeat.first} too: make one list of the two.', repeat.again)
+                raise SourceError(f'"include" is at {repeat.first} too: make one list of the two.', repeat.again)
         variables: Mapping[str, Any] = {}
         for item in listed.items:
             name, keys, defaults = _include(item)
-            variables = variables if defaults is None else defaults  # in Salt they carry over to a bare name
+            variables = variables if defaults is None else defaults  # in Salt they also apply to later bare names
             for found in self._files_for(name, file, item.place):
                 with self._collecting_errors():
                     table = self._included_file(found, variables, depth + 1 + len(keys), item.place)
@@ -123,13 +123,13 @@ class _Pass:
             files += self._roots.sls(f"{package}{name}") if package else []
         if not files:
             self.errors.append(self._missing(name, place))
-        # A glob may well cover the file that it stands in.
+        # A glob may match the file that contains it.
         return [found for found in files if Path(found) != Path(file) or len(files) == 1]
 
     def _included_file(self, file: str, variables: Mapping[str, Any], depth: int, place: SourceLocation) -> MappingNode:
         if Path(file) in self._open:
             cycle = " > ".join(map(str, [*self._open[self._open.index(Path(file)) :], file]))
-            raise SourceError(f"These files include each other in a circle: {cycle}. Remove one include.", place)
+            raise SourceError(f"These files include each other in a cycle: {cycle}. Remove one include.", place)
         if depth > limits.DEPTH:
             raise LimitError(limits.TOO_DEEP, place)
         self._included += max(len(self._text_of(file).content), limits.SIZE // limits.INCLUDES)

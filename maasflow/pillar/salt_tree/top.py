@@ -1,4 +1,4 @@
-"""Reads a tree's top.sls: which files this minion gets, and in what order."""
+"""Reads a tree's top.sls: which targets match the minion, and which files it gets in what order."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def _target(target: str, body: Node, place: SourceLocation, minion: Minion) -> l
 
 
 def matches(target: str, matcher: str, minion: Minion, place: SourceLocation, delimiter: str = ":") -> bool:
-    """Whether it does. A matcher that needs a master or a real minion is refused."""
+    """True if the target matches the minion. A matcher that needs a master or a real minion raises SourceError."""
     if matcher in ("grain", "grain_pcre"):
         minion.note_grain(target.split(delimiter, 1)[0], lambda: place)
     try:

@@ -1,1 +1,1 @@
-"""The pillar's keys as pydantic models, one file for each section."""
+"""The pillar's keys, as pydantic models."""

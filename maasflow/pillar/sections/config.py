@@ -43,7 +43,7 @@ def _typed(value: object) -> str | bool:
 
 
 class ConfigSection(Section):
-    """MAAS's own settings, under its names. A list becomes words with blanks between them."""
+    """MAAS's own settings, under its names. A list is joined with spaces."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Annotated[str | bool, PlainValidator(_typed)]]

@@ -1,4 +1,4 @@
-"""Sizes of disks, partitions and volumes."""
+"""A machine's `disk_layout` and its sizes. An unknown key is an error here, since it may change what is erased."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def _name_or_mapping(value: object) -> object:
 
 
 class MatchSection(Section):
-    """A physical disk, by what is known of it. All that is set must fit."""
+    """Selects a physical disk. Every key that is set must match."""
 
     unknown = Unknown.ERROR
 
@@ -91,7 +91,7 @@ class MatchSection(Section):
     size: Capacity = Field(default=None, description="The size on its label, such as 960G.")
 
     def spec(self, key: str | None = None) -> DiskSelector:
-        """The frozen choice."""
+        """The selector for this disk."""
         name = self.name and self.name.removeprefix("/dev/")
         return DiskSelector(name, self.serial, self.model, self.tag, self.size, key)
 
@@ -101,7 +101,7 @@ Disk = Annotated[MatchSection | None, BeforeValidator(_name_or_mapping)]
 
 
 class FormattedSection(Section):
-    """Whatever can hold a file system."""
+    """The file system keys of a disk, a RAID set, a partition or a volume."""
 
     unknown = Unknown.ERROR
 

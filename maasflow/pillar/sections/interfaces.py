@@ -88,12 +88,12 @@ class VlanChoiceSection(Section):
     vid: Annotated[int | None, BeforeValidator(_between(0, 4094))] = Field(default=None, description="Its VID.")
 
     def spec(self) -> VlanSelector:
-        """The frozen choice."""
+        """The selector for this VLAN."""
         return VlanSelector(self.id, self.name, self.fabric, self.vid)
 
 
 class LinkSection(Section):
-    """An interface's place on a subnet."""
+    """An interface's link to a subnet."""
 
     mode: Annotated[LinkMode | None, BeforeValidator(_mode)] = Field(
         default=None, description="static, dhcp, auto (the default), link_up or unconfigured."
@@ -102,12 +102,12 @@ class LinkSection(Section):
     ip: Ip = Field(default=None, description="The address, when the mode is static.")
     gateway: Ip = Field(default=None, description="The default gateway, when the mode is static or auto.")
 
-    def says_anything(self) -> bool:
+    def has_link_keys(self) -> bool:
         """Whether any key of a link is set."""
         return bool(self.mode or self.subnet or self.ip or self.gateway)
 
     def link(self) -> LinkSpec:
-        """The frozen link, without what its mode has no use for."""
+        """The link, without the keys that its mode does not use."""
         mode = self.mode or LinkMode.AUTO
         static = mode is LinkMode.STATIC
         gateway = self.gateway if static or mode is LinkMode.AUTO else None
@@ -120,7 +120,7 @@ class PxeInterfaceSection(LinkSection):
     mac: Macs = Field(default=(), description="The MAC that the machine boots from; it beats pxe_interface_mac.")
 
     def link(self) -> LinkSpec:
-        """The frozen link: in this form an address is static, whatever the mode."""
+        """The link. In this form it is always static, whatever the mode says."""
         return LinkSpec(LinkMode.STATIC, self.subnet, self.ip, self.gateway)
 
 
@@ -169,4 +169,4 @@ class InterfaceSection(LinkSection):
     def own_links(self) -> list[tuple[tuple[str | int, ...], LinkSection]]:
         """The links that are written here, each with its path in this section."""
         listed = [(("links", position), link) for position, link in enumerate(self.links or ())]
-        return [((), self), *listed] if self.says_anything() else [*listed]
+        return [((), self), *listed] if self.has_link_keys() else [*listed]

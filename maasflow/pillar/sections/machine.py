@@ -1,4 +1,4 @@
-"""A machine's `user_data`, for cloud-init."""
+"""One entry of `maas:region:machines`."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class MachineSection(Section):
     )
     disk_layout: DiskLayoutSection | None = Field(default=None, description="How its disks are used.")
     after: Names = Field(default=(), description="Machines, by name or glob, that must be Deployed before it starts.")
-    recovery: RecoverySection | None = Field(default=None, description="Laid over the region's recovery, key by key.")
+    recovery: RecoverySection | None = Field(default=None, description="Overrides the region's recovery, key by key.")
 
     def pxe_macs(self) -> dict[str, KeyPath]:
         """The MACs that it boots from, each with its path in this section."""
@@ -97,13 +97,13 @@ class MachineSection(Section):
                 yield ("interfaces", key, *path), link
 
     def static_links(self) -> Iterator[tuple[KeyPath, str]]:
-        """Each address that the pillar fixes, after the path of its link."""
+        """Each static IP address, as (path of its link, address)."""
         for path, link in self.links():
             if link.ip and (link.mode is LinkMode.STATIC or link is self.interface):
                 yield path, link.ip
 
     def static_ips(self) -> tuple[str, ...]:
-        """The addresses that the pillar fixes."""
+        """The machine's static IP addresses, each once."""
         return tuple(dict.fromkeys(ip for _, ip in self.static_links()))
 
 

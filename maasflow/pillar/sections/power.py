@@ -24,7 +24,7 @@ def _parameter(value: object) -> str:
     if is_encrypted(text):
         raise ValueError("This is still encrypted, and would lock the BMC's account. Decrypt the pillar first.")
     if _CURLY_QUOTES.fullmatch(text):
-        raise ValueError("This stands in curly quotes, which would be sent as part of it: use straight ones.")
+        raise ValueError("This is in curly quotes, which would be sent as part of it: use straight ones.")
     return text
 
 
@@ -37,7 +37,7 @@ Password = Annotated[str, BeforeValidator(_password)]
 
 
 class PowerSection(Section):
-    """How MAAS switches the machine on. Any other parameter of the power type may stand here too."""
+    """The machine's power settings. Any other parameter of the power type is accepted too."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Parameter]

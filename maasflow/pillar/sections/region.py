@@ -42,7 +42,7 @@ class RegionSection(Section):
     accepted = _HOST_KEYS
 
     timeout: TimeoutSection = Field(default_factory=TimeoutSection, description="How long to wait.")
-    recovery: RecoverySection = Field(default_factory=RecoverySection, description="How far recipes may go.")
+    recovery: RecoverySection = Field(default_factory=RecoverySection, description="What recipes may do.")
     rollout: RolloutSection = Field(default_factory=RolloutSection, description="How fast machines may be started.")
     maas_config: ConfigSection = Field(
         default_factory=lambda: ConfigSection.model_validate({}), description="MAAS's own settings."

@@ -1,4 +1,4 @@
-"""What the region holds for its machines: domains, zones, pools, tags, keys, repositories, snippets and scripts."""
+"""The region's domains, zones, pools, tags, SSH keys, repositories, snippets, scripts and images."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _ssh_key(value: object) -> str:
     return text
 
 
-#: Lets a list of names stand for a mapping whose entries have no settings.
+#: Accepts a list of names as short for a mapping whose entries have no settings.
 OR_NAMES = BeforeValidator(_names_or_mapping)
 SshKeys = Annotated[tuple[Annotated[str, BeforeValidator(_ssh_key)], ...], BeforeValidator(as_list)]
 
@@ -81,7 +81,7 @@ class SnippetSection(Section):
 
 
 class ScriptSection(Section):
-    """A commissioning script. Its key is its name, and a path alone stands for ``file``."""
+    """A commissioning script. Its key is its name, and a path alone is short for ``file``."""
 
     file: Name = Field(default=None, description="A local file, relative to the pillar file that names it.")
     content: Text = Field(default=None, description="The script itself, instead of a file.", repr=False)
@@ -109,7 +109,7 @@ class BootSourceSection(Section):
 class SelectionSection(Section):
     """An image to import. A wildcard is ``"*"`` or, as the formula needs it, ``'"*"'``."""
 
-    url: Url = Field(default=None, description="Its source. It need not be said where there is only one.")
+    url: Url = Field(default=None, description="Its source. Optional if there is only one.")
     os: Name = Field(default=None, description="ubuntu by default.")
     release: Name = Field(default=None, description="Such as noble. Required.")
     arches: Choices = Field(default=None, description="Such as amd64.")
@@ -118,7 +118,7 @@ class SelectionSection(Section):
 
 
 class BootResourceSection(Section):
-    """An image of one's own. It is read, and not uploaded."""
+    """A custom image. It is read, and not uploaded."""
 
     title: Text = Field(default=None, description="What MAAS shows for it.")
     architecture: Name = Field(default=None, description="Such as amd64/generic.")

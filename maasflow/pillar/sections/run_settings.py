@@ -1,4 +1,4 @@
-"""`maas:region:timeout`."""
+"""The sections that control a run: `timeout`, `rollout`, `recovery` and its `recipes`."""
 
 from __future__ import annotations
 
@@ -45,9 +45,9 @@ class TimeoutSection(Section):
         default=None, description="Time for it to be Deployed, recoveries included."
     )
     attempts: Count = Field(
-        default=Timeouts.attempts, description="Recoveries for each machine in each wait; 0 is off."
+        default=Timeouts.attempts, description="Recoveries for each machine in each phase; 0 is off."
     )
-    poll: PositiveSeconds = Field(default=Timeouts.poll, description="The longest gap between two looks at MAAS.")
+    poll: PositiveSeconds = Field(default=Timeouts.poll, description="The longest interval between two polls of MAAS.")
     grace: Seconds = Field(default=Timeouts.grace, description="How long New or Allocated must last to count as stuck.")
 
     def spec(self) -> Timeouts:
@@ -60,8 +60,10 @@ class RolloutSection(Section):
 
     unknown = Unknown.ERROR
 
-    max_in_flight: Count = Field(default=Rollout.max_in_flight, description="Machines under way at once; 0 is all.")
-    canary: Count = Field(default=Rollout.canary, description="Machines that must arrive before the rest start.")
+    max_in_flight: Count = Field(default=Rollout.max_in_flight, description="Machines in progress at once; 0 is all.")
+    canary: Count = Field(
+        default=Rollout.canary, description="Machines that must reach the goal before the rest start."
+    )
     max_failures: Annotated[Share | None, PlainValidator(from_text(parse_share))] = Field(
         default=None, description="Failed machines, such as 3 or 10%, after which nothing new starts."
     )
@@ -72,7 +74,7 @@ class RolloutSection(Section):
 
 
 def normalize_name(word: str) -> str:
-    """The one spelling of a recipe's name, or a step's."""
+    """Normalize the name of a recipe or a step to lower case with dashes."""
     return word.lower().replace("_", "-")
 
 
@@ -98,7 +100,9 @@ def _steps(value: object) -> tuple[Step, ...]:
     if words[-1:] == [_DEPLOY]:
         words.pop()
     if _DEPLOY in words:
-        raise ValueError("Only the last step can be deploy. Remove it: after its steps a machine is always carried on.")
+        raise ValueError(
+            "Only the last step can be deploy. Remove it: after a recipe, the machine always continues to its goal."
+        )
     if not words:
         raise ValueError("A recipe needs a step other than deploy, such as: [mark_broken, mark_fixed].")
     return tuple(map(Step, words))
@@ -119,12 +123,12 @@ def _pattern(value: object) -> str | None:
 
 
 class RecipeSection(Section):
-    """A recipe of one's own, or changes to one that is known."""
+    """A custom recipe, or changes to an existing one."""
 
     unknown = Unknown.ERROR
 
     status: Annotated[frozenset[Status], BeforeValidator(_statuses)] = Field(
-        default=frozenset(), description="The statuses that it answers: one, a list, or A|B."
+        default=frozenset(), description="The statuses that it applies to: one, a list, or A|B."
     )
     steps: Annotated[tuple[Step, ...], BeforeValidator(_steps)] = Field(default=(), description="Its writes, in order.")
     message: Annotated[str | None, BeforeValidator(_pattern)] = Field(
@@ -132,12 +136,12 @@ class RecipeSection(Section):
     )
     after: Name = Field(default=None, description="Only once this other recipe has been tried.")
     stuck_for: PositiveSeconds = Field(
-        default=Recipe.stuck_for, description="How long a status that MAAS leaves by itself must last to be answered."
+        default=Recipe.stuck_for, description="How long an in-progress status must last to count as stuck."
     )
     enabled: Flag = Field(default=True, description="Whether it may run.")
 
     def over(self, base: Recipe) -> Recipe:
-        """The base with the keys that this section sets, and switched on unless it says otherwise."""
+        """A copy of `base` with this section's keys applied. It is enabled unless the section disables it."""
         changes = {"on" if key == "status" else key: getattr(self, key) for key in self.model_fields_set}
         if self.after:
             changes["after"] = normalize_name(self.after)
@@ -160,7 +164,7 @@ RecipeEntry = Annotated[RecipeSection | None, BeforeValidator(_switch_or_mapping
 
 
 class RecoverySection(Section):
-    """How far recipes may go."""
+    """Which recipes may run, and what they may do."""
 
     unknown = Unknown.ERROR
 
@@ -172,9 +176,9 @@ class RecoverySection(Section):
         default=Recovery.breaker, description="Hold back from deleting and fio when most machines fail."
     )
     recipes: dict[str, RecipeEntry] = Field(
-        default_factory=dict, description="Recipes of one's own, and switches or changes for those that are known."
+        default_factory=dict, description="Custom recipes, and switches or changes for existing ones."
     )
 
     def over(self, base: Recovery) -> Recovery:
-        """The base, with the keys that this section sets, its recipes apart."""
+        """A copy of `base` with this section's keys applied, except `recipes`."""
         return replace(base, **{key: getattr(self, key) for key in self.model_fields_set - {"recipes"}})

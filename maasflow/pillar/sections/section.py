@@ -1,4 +1,4 @@
-"""What every section of the pillar has in common."""
+"""The base class of the pillar's sections."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 
 class Unknown(Enum):
-    """What becomes of a key that a section does not know."""
+    """How a section treats an unknown key."""
 
     WARNING = auto()
     ERROR = auto()
@@ -18,7 +18,7 @@ class Unknown(Enum):
 
 
 class CoercionWarning(ValueError):
-    """Raised by a parser that has a likely reading: it is used, with this warning."""
+    """Raised by a parser for an ambiguous value. `value` is used instead, and the message becomes a warning."""
 
     def __init__(self, message: str, value: str) -> None:
         super().__init__(message)
@@ -33,12 +33,12 @@ class Section(BaseModel):
     unknown: ClassVar[Unknown] = Unknown.WARNING
     #: Keys that are known, but have no field.
     accepted: ClassVar[frozenset[str]] = frozenset()
-    #: Keys whose loss does harm, so that a near miss of one is an error.
+    #: Keys that are dangerous to ignore, so that a likely typo of one is an error.
     critical: ClassVar[frozenset[str]] = frozenset()
 
     @classmethod
     def known_keys(cls) -> frozenset[str]:
-        """Every key that may stand here."""
+        """Every key that this section accepts."""
         return cls.accepted.union(cls.model_fields)
 
     @model_validator(mode="before")

@@ -57,7 +57,7 @@ class VlanSection(Section):
     dhcp: Flag | None = Field(default=None, description="Whether MAAS serves DHCP on it, which needs a dynamic range.")
     dhcp_on: Flag | None = Field(default=None, description="Another spelling of dhcp.")
     primary_rack: Name = Field(default=None, description="The hostname of the rack controller that serves DHCP.")
-    secondary_rack: Name = Field(default=None, description="The rack controller that stands in for it.")
+    secondary_rack: Name = Field(default=None, description="The standby rack controller.")
     relay: Annotated[RelaySection, BeforeValidator(_number_or_mapping)] | None = Field(
         default=None, description="The VLAN that its DHCP is relayed to: a number, or fabric and vid."
     )
@@ -88,7 +88,7 @@ class RangeSection(Section):
         default="dynamic", description="dynamic, the default, or reserved."
     )
     comment: Text = Field(default=None, description="A note that MAAS shows.")
-    subnet: Name = Field(default=None, description="The subnet that it stands under; it need not be said.")
+    subnet: Name = Field(default=None, description="The subnet that it is listed under. Optional.")
 
 
 class SubnetSection(Section):
@@ -126,7 +126,7 @@ class DeviceLinkSection(Section):
     default_gateway: Ip = Field(default=None, description="Its router.")
 
     def static_ip(self) -> str | None:
-        """The address, unless the mode has no use for one."""
+        """The address, or None if the mode is not static."""
         return self.ip_address if self.mode in (None, "static") else None
 
 

@@ -1,4 +1,4 @@
-"""The kinds of value that keys take. Each parser gets text as it was typed, and its error says how to write one."""
+"""Parsers and types for pillar values. Each parser gets the text as typed, and its error says how to write it."""
 
 from __future__ import annotations
 
@@ -103,24 +103,24 @@ def as_mac(value: object) -> str:
 def _url(value: object) -> str | Secret | None:
     text = _name(value)
     if text and not re.fullmatch(r"(?:[A-Za-z][\w+.-]*://|ppa:)\S+", text):
-        raise ValueError("This is not a URL: write one such as http://mirror.example.com/ubuntu, with no blank.")
+        raise ValueError("This is not a URL: write one such as http://mirror.example.com/ubuntu, with no space.")
     return Secret(text) if text and has_login(text) else text
 
 
 def as_list(value: object) -> object:
-    """A list, where one value may stand for a list of one."""
+    """Wrap a single value in a list. An empty string is an empty list."""
     return value if isinstance(value, list) else [] if value == "" else [value]
 
 
 def as_names(value: object) -> tuple[str, ...]:
-    """The words of a list, or of a text with commas between them."""
+    """Split a list, or a string, into names at commas and spaces."""
     items = value if isinstance(value, list) else [value]
     texts = (_name(item) or "" for item in items if item is not None)
     return tuple(name for text in texts for name in text.replace(",", " ").split())
 
 
 Text = Annotated[str | None, BeforeValidator(as_text)]
-#: Text without blanks around it; an empty one is the same as none.
+#: Trimmed text. An empty string becomes None.
 Name = Annotated[str | None, BeforeValidator(_name)]
 #: A list, or names with commas between them.
 Names = Annotated[tuple[str, ...], BeforeValidator(as_names)]

@@ -1,1 +1,1 @@
-"""Parsed sections to the model's frozen specs, with the errors that show only then."""
+"""Builds the model's frozen specs from the parsed sections, and reports the errors found on the way."""

@@ -1,4 +1,4 @@
-"""Resolves each machine's `after` to the keys of other machines, and refuses an order that cannot be kept."""
+"""Resolves each machine's `after` to the keys of other machines, and reports unknown names and cycles."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What interfaces and storage devices share: each is built on others, and errors point into one part of a machine."""
+"""Orders interfaces and storage devices so that each comes after those that it is built on."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from maasflow.pillar.problems import ScopedProblems
 
 
 def dependency_order(built_on: Mapping[str, Sequence[str]], path: KeyPath, problems: ScopedProblems) -> list[str]:
-    """The keys, each after those that it is built on; as written, if that is such an order or there is none."""
+    """The keys in dependency order. The written order is kept if it is valid, or after a cycle is reported."""
     position = {key: index for index, key in enumerate(built_on)}
     if all(position[part] < position[key] for key, parts in built_on.items() for part in parts):
         return list(built_on)
@@ -18,5 +18,5 @@ def dependency_order(built_on: Mapping[str, Sequence[str]], path: KeyPath, probl
         return list(TopologicalSorter(built_on).static_order())
     except CycleError as error:
         cycle = error.args[1][::-1]
-        problems.error((*path, cycle[0]), f"This is built on itself: {' on '.join(cycle)}. Break the circle.")
+        problems.error((*path, cycle[0]), f"This is built on itself: {' on '.join(cycle)}. Break the cycle.")
         return list(built_on)

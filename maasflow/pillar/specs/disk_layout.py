@@ -1,4 +1,4 @@
-"""The `disk` tree of a layout to frozen devices, with what MAAS would refuse in it."""
+"""Builds a machine's `StorageSpec` from its `disk_layout`, and reports contradictions and what MAAS would refuse."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _KEYS = {
     "lvm": {"type", "devices", "partitions", "volume"},
 }
 _NUMBERED = re.compile(r"(?:.*-)?part([0-9]{1,4})")
-#: What Linux calls a disk. Any other name that the tree does not define is a slip.
+#: Linux disk names. Any other name that the tree does not define is a typo.
 _DISK_NAME = re.compile(r"(?:sd|vd|hd|xvd|dasd)[a-z]{1,3}|nvme\d+n\d+|(?:mmcblk|pmem)\d+|mpath[a-z]+|cciss.c\d+d\d+")
 _WITH_ROOT = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
 _LAYOUTS_FOR = {
@@ -47,7 +47,7 @@ _LAYOUTS_FOR = {
 
 
 def selector_of(match: MatchSection, path: KeyPath, problems: ScopedProblems, key: str | None = None) -> DiskSelector:
-    """The choice of a disk, which must say something: an empty one would fit any disk."""
+    """The selector for a disk. An empty one is an error, since it would match any disk."""
     selector = match.spec(key)
     if selector == DiskSelector(key=key):
         problems.error(path, "This would fit any disk. Give a name, serial, model, tag or size.")
@@ -59,8 +59,8 @@ class DiskTree:
 
     def __init__(self, disks: Mapping[str, DiskSection], problems: ScopedProblems) -> None:
         self._disks, self._problems = disks, problems
-        self._parts: dict[str, Member] = {}  # by each name that a member may have
-        self._taken: dict[Member, str] = {}  # with what holds it
+        self._parts: dict[str, Member] = {}  # by each name that a member may be given
+        self._taken: dict[Member, str] = {}  # each with the reason why it is in use
         self._implied: dict[str, DeviceSpec] = {}
         self.mounts: dict[str, str] = {}
         filled = {key: self._content(key, disk) for key, disk in disks.items()}
@@ -211,7 +211,7 @@ class DiskTree:
         return None
 
     def _each_disk_once(self, devices: Mapping[str, DeviceSpec]) -> None:
-        """A name or a serial picks one disk, where a model, tag or size may fit several."""
+        """Report a name or a serial that is used twice. A model, tag or size may match several disks."""
         owners: dict[tuple[str, str], str] = {}
         for key, device in devices.items():
             if isinstance(device, DiskSpec):
@@ -228,7 +228,7 @@ def _built_on(device: DeviceSpec) -> list[str]:
 
 
 def storage_of(section: DiskLayoutSection | None, path: KeyPath, problems: ProblemCollector) -> StorageSpec | None:
-    """What the section at this path asks for, if anything."""
+    """The storage that this section describes. None if it is absent or asks for nothing."""
     if section is None:
         return None
     scoped = ScopedProblems(problems, path)
@@ -243,7 +243,7 @@ def storage_of(section: DiskLayoutSection | None, path: KeyPath, problems: Probl
         elif "/" in tree.mounts:
             scoped.warn((key,), "This has no effect, since the root file system is under disk.")
         else:
-            # Without a layout to take it, the root would land on a disk that the person did not mean.
+            # If this were ignored, the root file system would be put on another disk.
             report = scoped.error if key == "root_device" else scoped.warn
             report((key,), f"This has no effect unless the type is {' or '.join(_LAYOUTS_FOR[key])}.")
     spec = StorageSpec(layout, tree.devices, _disk(section, "bootable_device", tree, scoped), **settings)
@@ -252,7 +252,7 @@ def storage_of(section: DiskLayoutSection | None, path: KeyPath, problems: Probl
 
 
 def _disk(section: DiskLayoutSection, key: str, tree: DiskTree, problems: ScopedProblems) -> DiskSelector | None:
-    """The disk that this key chooses; the tree's own selector if it is one of the tree's."""
+    """The selector that this key gives, or the tree's selector for the same disk. None if absent or invalid."""
     if (match := getattr(section, key)) is None:
         return None
     chosen = selector_of(match, (key,), problems)

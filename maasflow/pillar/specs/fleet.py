@@ -1,4 +1,4 @@
-"""Parsed sections to the frozen specs."""
+"""Builds the `Fleet` from the parsed `maas:region` section."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from maasflow.pillar.specs.region import region_of
 
 
 def fleet_of(region: RegionSection, problems: ProblemCollector) -> Fleet:
-    """What the region asks for."""
+    """The machines, run settings and region that the pillar describes."""
     site = _recovery(region.recovery, Recovery(), REGION, problems)
     machines = {name: _machine(name, machine, site, problems) for name, machine in region.machines.items()}
     return Fleet(

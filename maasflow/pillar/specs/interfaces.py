@@ -1,4 +1,4 @@
-"""A machine's `interface` and `interfaces` to frozen specs, with what MAAS would refuse in them."""
+"""Builds a machine's interface specs, and reports what MAAS would refuse in them."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def _name(key: str, nic: InterfaceSection) -> str | None:
 
 
 def _names(nics: _Nics, problems: ScopedProblems) -> dict[str, str]:
-    """The key for each word by which a parent may be called."""
+    """Map each interface's name to its key, since a parent may be given by either."""
     keys: dict[str, str] = {}
     for key, nic in nics.items():
         name = _name(key, nic)
@@ -100,7 +100,7 @@ def _parents(key: str, nics: _Nics, names: Mapping[str, str], problems: ScopedPr
 
 
 def _children(nics: _Nics, parents: Mapping[str, tuple[str, ...]], problems: ScopedProblems) -> dict[str, list[str]]:
-    """What is built on each interface. A bond shares its parents with nothing; others do, but not with their like."""
+    """The children of each interface. A bond's parent has no other child; other siblings differ in type or VID."""
     children: dict[str, list[str]] = {}
     for key, keys in parents.items():
         nic = nics[key]

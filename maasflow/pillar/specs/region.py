@@ -1,4 +1,4 @@
-"""The region's fabrics, VLANs and subnets, in all their forms, to the frozen specs."""
+"""Builds the `RegionSpec` from the region's parsed sections."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class Topology:
 
 
 def _merged(specs: Iterable[tuple[object, Spec]]) -> tuple[Spec, ...]:
-    """One spec for each identity, in which what is said later wins."""
+    """Merge the specs that have the same identity. Later values win."""
     merged: dict[object, Spec] = {}
     for identity, spec in specs:
         said = {key: value for key, value in vars(spec).items() if value is not None}
@@ -163,7 +163,7 @@ def region_of(region: RegionSection, problems: ProblemCollector) -> RegionSpec:
 
 
 def _one_url_for_each_archive(region: RegionSection, config: dict[str, Setting], problems: ProblemCollector) -> None:
-    """MAAS keeps the setting and the repository's URL in one place, so two values would replace each other for ever."""
+    """MAAS stores the setting and the repository's URL in one field, so two values would never converge."""
     for name in ("main_archive", "ports_archive"):
         url = region.package_repositories[name].url if name in region.package_repositories else None
         if url and name in config and text_of(url).rstrip("/") != text_of(config[name]).rstrip("/"):
@@ -211,7 +211,7 @@ def _script(name: str, script: ScriptSection, problems: ProblemCollector) -> Scr
     path = (*REGION, "commissioning_scripts", name, "file")
     file = Path(problems.place_of(path).file or "").parent / script.file
     try:
-        if not file.is_file():  # a pipe would never end
+        if not file.is_file():  # reading a pipe would block
             why = "there is no such file"
         elif file.stat().st_size > _SCRIPT_BYTES:
             why = f"it is larger than {_SCRIPT_BYTES:,} bytes"

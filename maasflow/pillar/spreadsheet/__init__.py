@@ -1,6 +1,7 @@
-"""A vendor's spreadsheet, saved as CSV, to a pillar.
+"""Imports a vendor's spreadsheet, saved as CSV, as a pillar.
 
-The stages: `grid` (bytes to rows), `header` and `columns` (what each column means), `cells` (one value) and `machines`.
+`csv_reader` finds the rows and the header, `columns` maps headers to keys, `cells` parses single values, and
+`machines` builds the pillar.
 """
 
 from maasflow.pillar.spreadsheet.machines import Imported, import_csv

@@ -1,4 +1,4 @@
-"""One cell to one value. An error never quotes the cell: in a row that has slipped, any cell may hold a password."""
+"""Parses single cells. Errors never quote a cell: in a shifted row, any cell may hold a password."""
 
 from __future__ import annotations
 
@@ -35,21 +35,21 @@ _UBUNTU = {"16": "xenial", "18": "bionic", "20": "focal", "22": "jammy", "24": "
 
 
 def tidy(cell: str) -> str:
-    """The cell without blanks around it, invisible characters, or the marks that keep a number as text."""
+    """Trim the cell, and remove invisible characters and the marks that keep a number as text."""
     text = _INVISIBLE.sub("", cell).translate(_FULL_WIDTH).strip()
     text = re.sub(r"""^="(.*)"$|^'([^']*)$""", r"\1\2", text)
     return "" if text.lower() in _NOTHING else text
 
 
 def value_of(key: str, cell: str) -> Value:
-    """What the pillar gets for this cell; empty for nothing. The ValueError says how to mend it."""
+    """The pillar value for this cell; empty if it has none. The ValueError says how to fix it."""
     if key == PASSWORD:
         if re.search("[\r\n]", cell):
             raise ValueError("This password holds a line break: remove it, or close the quote that it starts with.")
         return cell if cell.strip() else ""
     text = tidy(cell)
     if FORMULA_ERROR.fullmatch(text):
-        raise ValueError("This holds a spreadsheet's error in the place of a value: mend the cell, and save again.")
+        raise ValueError("This holds a spreadsheet's error instead of a value: fix the cell, and save again.")
     return text and _PARSERS.get(key, str)(text)
 
 
@@ -107,7 +107,7 @@ def _address(text: str) -> str:
 
 
 def _power_type(text: str) -> str:
-    # A vendor names its BMC, and MAAS its driver. All of these speak IPMI.
+    # Vendors name the BMC product, and MAAS the driver. All of these use IPMI.
     return "ipmi" if re.fullmatch(r"(?:ipmi|i?drac|ilo|xcc|imm|cimc|bmc) ?v?[\d.]*", text, re.I) else text.lower()
 
 

@@ -58,7 +58,7 @@ class Column:
 
     @property
     def letter(self) -> str:
-        """What a spreadsheet calls it: A, B, … AA."""
+        """The column's letter in a spreadsheet: A, B, … AA."""
         above, last = divmod(self.index, 26)
         return (Column(above - 1, "").letter if above else "") + chr(ord("A") + last)
 
@@ -67,18 +67,18 @@ class Column:
 
 
 def folded(header: str) -> str:
-    """The header without case, blanks or punctuation."""
+    """The header without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", header[:200]).casefold())
 
 
 def meaning(header: str) -> tuple[str, int] | None:
-    """The key that this header names, and its rank: the lower, the surer."""
+    """The key that this header names, and its rank (lower is more certain). None for an unknown header."""
     word = re.sub("(?:required|optional)$", "", folded(header))
     return next(((key, rank) for key, rank, pattern in _PATTERNS if pattern.fullmatch(word)), None)
 
 
 def choices_of(given: Mapping[str, str]) -> dict[str, str]:
-    """The columns that a person chose, under their keys' full names."""
+    """The user's `--column` choices, under the full names of their keys."""
     choices = {_SHORT_KEYS.get(key.lower(), key.lower()): header.strip() for key, header in given.items()}
     for key in choices:
         if key not in KEYS:

@@ -1,4 +1,4 @@
-"""A CSV file's text and rows, however it was saved. No cell is trimmed or converted here."""
+"""Reads a CSV file: its encoding, delimiter, header and rows, and the column for each key. Cells stay as they are."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Row:
 
 
 def text_of(path: str) -> tuple[str, bool]:
-    """The file's text, and whether its encoding had to be taken for Windows-1252."""
+    """The file's text, and True if it was not Unicode and was decoded as Windows-1252."""
     place = SourceLocation(name_of(path))
     try:
         raw = bytes_of(path, SIZE)
@@ -64,7 +64,7 @@ def _decode(raw: bytes) -> tuple[str, bool]:
 
 
 def rows_of(text: str, delimiter: str, spaced: bool = False) -> Iterator[Row]:
-    """The rows that are not empty. If `spaced`, the blanks after a delimiter belong to it."""
+    """Yield the rows that are not empty. With `spaced`, spaces after a delimiter are skipped."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     while True:
         line = reader.line_num + 1
@@ -96,7 +96,7 @@ class Sheet:
             heading = "".join(headings[index : index + 1]).strip()
             if heading:
                 group = heading if re.fullmatch(BMC, folded(heading)) else ""
-            # CSV does not say where a merged heading ends: that is enough to doubt a MAC, but not to trust an IP.
+            # CSV does not record where a merged heading ends. So a heading can rule out a MAC, but not identify an IP.
             key = (meaning(header) or ("",))[0]
             grouped = group and (key == MAC or (heading and not key))
             columns.append(Column(index, f"{group} {header}" if grouped else header.strip()))
@@ -104,7 +104,7 @@ class Sheet:
 
 
 def sheet_of(text: str, file: str, choices: Mapping[str, str]) -> Sheet:
-    """The table under the first row that names the most keys, with the delimiter that makes it so."""
+    """Find the header: the first row, and the delimiter, that name the most keys."""
     delimiters = ",;\t"
     if stated := _SEP_LINE.match(text):
         delimiters, text = stated[1], text[stated.end() :]
@@ -126,7 +126,7 @@ def sheet_of(text: str, file: str, choices: Mapping[str, str]) -> Sheet:
 
 
 def assign(sheet: Sheet, choices: Mapping[str, str]) -> dict[str, Column]:
-    """The column for each key: the chosen one, else the one with the surest header. A tie is an error."""
+    """The column for each key: the user's choice, or else the best-ranked header. A tie is an error."""
     columns = sheet.columns()
     found = {key: _named(header, columns) for key, header in choices.items() if header}
     taken = {column for named in found.values() for column in named}

@@ -1,4 +1,4 @@
-"""Rows to machines, checked as any pillar is, with each problem at its line and column."""
+"""Builds machines from rows and checks them like any pillar. Each problem gets its line and column."""
 
 from __future__ import annotations
 
@@ -104,10 +104,10 @@ class _Importer:
             self._passed_over[row.line] = reason
         elif len(row.cells) > self._width or any(map(str.strip, row.cells[len(self._sheet.header.cells) :])):
             self._error(
-                row.line, None, f"This row has more cells than the header, so they may have slipped. {_QUOTING}"
+                row.line, None, f"This row has more cells than the header, so they may have shifted. {_QUOTING}"
             )
         elif len(row.cells) < self._width and cells.tidy(_cell(row, self._columns.get(ADDRESS))).isalpha():
-            # The user's name would pass for the BMC's hostname, and the password for the user's name.
+            # Otherwise the user name would be taken for the BMC's hostname, and the password for the user name.
             self._error(row.line, ADDRESS, "This is no address, and the row is short: add the cell that it lacks.")
         else:
             self._add(row)
@@ -139,7 +139,7 @@ class _Importer:
             try:
                 if value := cells.value_of(key, _cell(row, column)):
                     values[key] = value
-                    self._review(row.line, key, value)
+                    self._check_value(row.line, key, value)
                 elif key in (HOSTNAME, MAC):
                     self._error(row.line, key, "This is empty: fill it in, or delete the row.")
             except ValueError as fault:
@@ -157,17 +157,17 @@ class _Importer:
             self._warn(row.line, ADDRESS, f"{message} Fill it in, or name its column with --column {ADDRESS}=HEADER.")
         self._machines[name], self._lines[name] = values, row.line
 
-    def _review(self, line: int, key: str, value: cells.Value) -> None:
+    def _check_value(self, line: int, key: str, value: cells.Value) -> None:
         for text in [value] if isinstance(value, str) else value:
             if key in (HOSTNAME, MAC) and (first := self._first_uses.setdefault((key, text.lower()), line)) != line:
                 self._error(line, key, f"Line {first} has the same. Each machine needs its own.")
             if cells.ROUNDED.fullmatch(text) or cells.FORMULA_ERROR.fullmatch(text):
                 self._warn(line, key, "This is kept as it is, but a spreadsheet seems to have changed it: check it.")
             if key == PASSWORD and (text != text.strip() or not text.isprintable()):
-                self._warn(line, key, "This password has a blank at one end, or an invisible character. It is kept.")
+                self._warn(line, key, "This password has a space at one end, or an invisible character. It is kept.")
 
     def _located(self, problem: Problem) -> Problem:
-        """A problem of the pillar, at the cell that caused it."""
+        """Relocate a pillar problem to the cell that caused it."""
         name, *path = (problem.key or "").split(":")[3:] or [""]
         key = next((step for step in reversed(path) if step in self._columns), None if path else HOSTNAME)
         return self._problem(self._lines.get(name), key, problem.message)
