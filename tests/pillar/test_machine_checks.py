@@ -38,7 +38,7 @@ def test_a_near_miss_of_the_regions_recovery_is_an_error(region):
 def test_a_hostname_must_be_a_dns_label(region, name):
     [error] = region(f"machines: {{'{name}': }}").errors
 
-    assert "no DNS label" in error.message
+    assert "not a DNS label" in error.message
 
 
 @pytest.mark.parametrize(

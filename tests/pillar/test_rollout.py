@@ -94,6 +94,18 @@ def test_a_cycle_of_thousands_gets_one_short_error():
     assert "m6 after ... after m4999 after m0." in error.message
 
 
+def test_thousands_that_share_a_glob_covering_all_get_one_error():
+    [error] = ordered({f"m{number}": "m*" for number in range(3000)}).errors
+
+    assert "m0 after m1 after m0." in error.message
+
+
+def test_separate_cycles_get_an_error_each():
+    errors = ordered({"a1": "a2", "a2": "a1", "b1": "b2", "b2": "b1"}).errors
+
+    assert [error.key for error in errors] == ["maas:region:machines:a1:after", "maas:region:machines:b1:after"]
+
+
 def test_machines_that_wait_for_the_same_group_share_one_list():
     machines = ordered({"a1": None, "a2": None, "b1": "a*", "b2": "a*"}).fleet.machines
 

@@ -36,7 +36,7 @@ def test_timeouts_take_units_and_quoted_numbers(region):
         ("recovery: {fio: nome}", "recovery:fio", 'Did you mean "none"'),
         ("machines: [a]", "machines", "mapping"),
         ("machines: {a: b}", "machines:a", "mapping"),
-        ("machines: {a b: }", "machines:a b", "blank"),
+        ("machines: {a b: }", "machines:a b", "no space"),
         ("machines: {a.x: {domain: y}}", "machines:a.x:domain", "in x"),
         ("machines: {a: {recovery: {fi0: all}}}", "machines:a:recovery:fi0", "fio"),
         ("machines: {a: {pxe_interface_mac: 52:54:00:00:01}}", "machines:a:pxe_interface_mac", "5 groups"),

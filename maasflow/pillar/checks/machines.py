@@ -18,7 +18,7 @@ _DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
 _TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
 _ARCHITECTURE = re.compile(r"[a-z0-9]+(?:/[\w.+-]+)?", re.ASCII)
 _PROCESSORS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
-_UNAME_ALIASES = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
+ARCHITECTURE_ALIASES = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
 
 
 def check_unique(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], problems: ProblemCollector) -> None:
@@ -105,7 +105,9 @@ def _hostnames_are_dns_labels(region: RegionSection, fleet: Fleet, problems: Pro
     for name, spec in fleet.machines.items():
         if not _LABEL.fullmatch(spec.hostname):
             rule = "use 1 to 63 letters, digits and dashes, with no space or underscore, and no dash at either end"
-            problems.error((*MACHINES, name), f'MAAS refuses the hostname "{spec.hostname}", no DNS label: {rule}.')
+            problems.error(
+                (*MACHINES, name), f'MAAS refuses the hostname "{spec.hostname}", which is not a DNS label: {rule}.'
+            )
         elif spec.domain and not _DOMAIN.fullmatch(spec.domain):
             message = f'"{spec.domain}" is not a domain: write one such as lab.example.com.'
             problems.error((*MACHINES, name, "domain") if region.machines[name].domain else (*MACHINES, name), message)
@@ -115,7 +117,7 @@ def _architectures_are_known(region: RegionSection, fleet: Fleet, problems: Prob
     for name, spec in fleet.machines.items():
         processor = spec.architecture.partition("/")[0]
         if processor not in _PROCESSORS or not _ARCHITECTURE.fullmatch(spec.architecture):
-            meant = _UNAME_ALIASES.get(processor.lower(), processor[:100])
+            meant = ARCHITECTURE_ALIASES.get(processor.lower(), processor[:100])
             hint = did_you_mean(f"{meant}/generic", [f"{known}/generic" for known in _PROCESSORS])
             message = f'"{spec.architecture}" is not an architecture as MAAS writes them.{hint}'
             problems.error((*MACHINES, name, "architecture"), message)

@@ -1,4 +1,4 @@
-"""A MAAS's region as the sections of a pillar."""
+"""Exports a MAAS's region as the sections of a pillar."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from maasflow.model.secret import Secret
 
 Data = dict[str, Any]
 
-#: What a new MAAS has, or gives to a new thing.
+#: The resources and default values of a new MAAS, which the export omits.
 _BUILT_IN = {Ref(ResourceType.ZONE, "default"): {}, Ref(ResourceType.POOL, "default"): {"description": "Default pool"}}
 _USUAL: Data = {"authoritative": True, "enabled": True, "mtu": 1500}
 _REPOSITORY = "url distributions components arches disabled_pockets disabled_components key enabled"

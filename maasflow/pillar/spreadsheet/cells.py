@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from pydantic import TypeAdapter, ValidationError
 
+from maasflow.pillar.checks.machines import ARCHITECTURE_ALIASES
 from maasflow.pillar.sections.values import Macs
 from maasflow.pillar.spreadsheet.columns import ADDRESS, HOSTNAME, MAC, PASSWORD, POWER_TYPE
 
@@ -30,7 +31,6 @@ _MANGLED = (
     (r"[\d., ']+", "a number"),
     (r"(?:[\d/.-]+ )?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?", "a time"),
 )
-_ARCHITECTURES = dict.fromkeys(("x86_64", "x86-64", "x64"), "amd64") | {"aarch64": "arm64", "ppc64le": "ppc64el"}
 _UBUNTU = {"16": "xenial", "18": "bionic", "20": "focal", "22": "jammy", "24": "noble", "26": "resolute"}
 
 
@@ -113,7 +113,7 @@ def _power_type(text: str) -> str:
 
 def _architecture(text: str) -> str:
     name, _, kernel = text.lower().partition("/")
-    return f"{_ARCHITECTURES.get(name, name)}/{kernel or 'generic'}"
+    return f"{ARCHITECTURE_ALIASES.get(name, name)}/{kernel or 'generic'}"
 
 
 def _image(text: str) -> str:
