@@ -1,4 +1,4 @@
-# What the simulated MAAS holds, and how its boxes behave, for
+# What the simulated MAAS holds, and how its hardware behaves, for
 # `maasflow deploy --simulate` and `maasflow sim --scenario scenario.yaml`.
 # Every key is optional.
 
@@ -14,7 +14,7 @@ machines:
   # Another team's database. It is not in the pillar, and gets no write.
   db01: {mac: "52:54:00:00:01:01", status: Deployed, owner: dbteam, locked: true}
 
-# What each box does, by hostname or glob. A list has one entry for each try; the last repeats.
+# What each server does, by hostname or glob. A list has one entry for each try; the last repeats.
 hardware:
   "*":
     disks: {sda: 500G, sdb: 2T}

@@ -12,8 +12,8 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from benchmarks.bills import Bill, Charge, Rollout, endpoint, price
-from benchmarks.fleets import SERIES, TIMEOUT, Box, Fleet
+from benchmarks.costs import Cost, Costs, Rollout, endpoint, price
+from benchmarks.fleets import SERIES, TIMEOUT, Fleet, Server
 from maasflow.sim import Simulator
 from maasflow.sim.machine import Machine
 from maasflow.sim.routes.listing import SECONDS_A_RECORD
@@ -22,68 +22,68 @@ FORMULA, POLLING = "The formula", "A GET each 10 s"
 FORMULA_POLL, POLLING_GAP = 30, 10
 
 
-def _definition(box: Box) -> dict[str, str]:
-    power = {f"power_parameters_{key}": value for key, value in box.power.items()}
-    return {"hostname": box.name, "architecture": "amd64/generic", "power_type": "ipmi", **power}
+def _definition(server: Server) -> dict[str, str]:
+    power = {f"power_parameters_{key}": value for key, value in server.power.items()}
+    return {"hostname": server.name, "architecture": "amd64/generic", "power_type": "ipmi", **power}
 
 
-class Desk:
-    """The simulator as a baseline uses it. Each call moves `now` on by what it cost."""
+class BaselineClient:
+    """A baseline's client for the simulator. Each call advances `now` by its cost."""
 
     def __init__(self, fleet: Fleet, exact: bool) -> None:
-        self.now, self.boxes, self._exact = 0.0, fleet.boxes, exact
+        self.now, self.servers, self._exact = 0.0, fleet.servers, exact
         self._sim = Simulator(fleet.scenario, now=lambda: self.now)
-        self._unsent = Bill()
+        self._unsent = Costs()
 
-    def send(self, action: str, box: Box | None = None, **fields: Any) -> Any:
+    def send(self, action: str, server: Server | None = None, **fields: Any) -> Any:
         """Make a request, which must succeed."""
         path, method, op = endpoint(action)
-        if box and (machine := self._sim.machine(box.name)):
+        if server and (machine := self._sim.machine(server.name)):
             path = path.replace("<system_id>", machine.system_id)
             fields |= {"allocate": {"system_id": machine.system_id}, "deploy": {"distro_series": SERIES}}.get(
                 action, {}
             )
-        elif box:
-            fields |= {"mac_addresses": box.mac, **_definition(box)}
+        elif server:
+            fields |= {"mac_addresses": server.mac, **_definition(server)}
         status, reply = self._sim.call("admin", method, path, op, **fields)
         if status >= 300:
             raise RuntimeError(f"{method} {path} {op}: {status} {reply}")
         self.now += self._sim.log[-1].cost
         return reply
 
-    def _charge(self, kind: str, charge: Charge) -> None:
-        self._unsent.kinds[kind] += charge
-        self.now += charge.seconds
+    def _add_cost(self, kind: str, cost: Cost) -> None:
+        self._unsent.kinds[kind] += cost
+        self.now += cost.seconds
 
     def _held(self) -> dict[str, Machine]:
         self._sim.site.catch_up(self.now)
         return self._sim.site.by_hostname
 
-    def read(self, box: Box) -> str:
+    def read(self, server: Server) -> str:
         """One machine's status, from its own record."""
         if self._exact:
-            return str(self.send("read", box)["status_name"])
-        status = self._held()[box.name].status_name
-        self._charge("GET machines/ID/", Charge(1, 1, price("read")))
+            return str(self.send("read", server)["status_name"])
+        status = self._held()[server.name].status_name
+        self._add_cost("GET machines/ID/", Cost(1, 1, price("read")))
         return status
 
-    def list_all(self, *boxes: Box) -> dict[str, str]:
-        """The statuses of those boxes that MAAS has, from a list of every machine."""
+    def list_all(self, *servers: Server) -> dict[str, str]:
+        """The statuses of those servers that MAAS has, from a list of every machine."""
         if self._exact:
             listed = {record["hostname"]: record["status_name"] for record in self.send("list")}
-            return {box.name: listed[box.name] for box in boxes if box.name in listed}
+            return {server.name: listed[server.name] for server in servers if server.name in listed}
         held = self._held()
-        statuses = {name: held[name].status_name for name in (box.name for box in boxes) if name in held}
-        self._charge("GET machines/", Charge(1, len(held), price("list") + SECONDS_A_RECORD * len(held)))
+        statuses = {name: held[name].status_name for name in (server.name for server in servers) if name in held}
+        self._add_cost("GET machines/", Cost(1, len(held), price("list") + SECONDS_A_RECORD * len(held)))
         return statuses
 
-    def rewrite(self, boxes: list[Box]) -> None:
+    def rewrite(self, servers: list[Server]) -> None:
         """Send each machine the definition that it has."""
         if self._exact:
-            for box in boxes:
-                self.send("update", box, **_definition(box))
+            for server in servers:
+                self.send("update", server, **_definition(server))
         else:
-            self._charge("PUT machines/ID/", Charge(len(boxes), len(boxes), len(boxes) * price("update")))
+            self._add_cost("PUT machines/ID/", Cost(len(servers), len(servers), len(servers) * price("update")))
 
     def close(self, tool: str) -> Rollout:
         """The figures, now that the tool has stopped."""
@@ -92,57 +92,57 @@ class Desk:
 
 def formula(fleet: Fleet, *, exact: bool = False) -> Rollout:
     """salt-formula-maas, stage by stage. In its favour, it goes on to deploy even if the wait for Ready timed out."""
-    desk = Desk(fleet, exact)
-    _process_definitions(desk)
-    _wait(desk, "Ready", TIMEOUT["ready"])
-    _deploy_ready(desk)
-    _wait(desk, "Deployed", TIMEOUT["deployed"])
-    return desk.close(FORMULA)
+    client = BaselineClient(fleet, exact)
+    _process_definitions(client)
+    _wait(client, "Ready", TIMEOUT["ready"])
+    _deploy_ready(client)
+    _wait(client, "Deployed", TIMEOUT["deployed"])
+    return client.close(FORMULA)
 
 
-def _process_definitions(desk: Desk) -> None:
-    held = desk.list_all(*desk.boxes)
-    for box in desk.boxes:
-        if box.name not in held:
-            desk.send("create", box)
-    desk.rewrite([box for box in desk.boxes if box.name in held])
+def _process_definitions(client: BaselineClient) -> None:
+    held = client.list_all(*client.servers)
+    for server in client.servers:
+        if server.name not in held:
+            client.send("create", server)
+    client.rewrite([server for server in client.servers if server.name in held])
 
 
-def _deploy_ready(desk: Desk) -> None:
-    statuses = desk.list_all(*desk.boxes)
-    for box in desk.boxes:
-        if statuses[box.name] == "Ready":
-            desk.send("allocate", box)
-            desk.send("deploy", box)
+def _deploy_ready(client: BaselineClient) -> None:
+    statuses = client.list_all(*client.servers)
+    for server in client.servers:
+        if statuses[server.name] == "Ready":
+            client.send("allocate", server)
+            client.send("deploy", server)
 
 
-def _wait(desk: Desk, goal: str, timeout: float) -> None:
-    deadline, waiting, spent = desk.now + timeout, {box.name for box in desk.boxes}, Counter[str]()
+def _wait(client: BaselineClient, goal: str, timeout: float) -> None:
+    deadline, waiting, spent = client.now + timeout, {server.name for server in client.servers}, Counter[str]()
     while True:
-        for box in desk.boxes:
-            status = desk.list_all(box)[box.name]
+        for server in client.servers:
+            status = client.list_all(server)[server.name]
             if status == goal:
-                waiting.discard(box.name)
-            elif box.name in waiting and spent[box.name] < TIMEOUT["attempts"]:
-                spent[box.name] += _recover(desk, box, status, again=spent[box.name] > 0)
-        if not waiting or desk.now >= deadline:
+                waiting.discard(server.name)
+            elif server.name in waiting and spent[server.name] < TIMEOUT["attempts"]:
+                spent[server.name] += _recover(client, server, status, again=spent[server.name] > 0)
+        if not waiting or client.now >= deadline:
             return
-        desk.now += FORMULA_POLL
+        client.now += FORMULA_POLL
 
 
-def _recover(desk: Desk, box: Box, status: str, again: bool) -> bool:
+def _recover(client: BaselineClient, server: Server, status: str, again: bool) -> bool:
     if status in ("New", "Failed commissioning"):
-        desk.send("delete", box)
-        _process_definitions(desk)
+        client.send("delete", server)
+        _process_definitions(client)
     elif status == "Failed testing":
-        desk.send("override_failed_testing", box)
+        client.send("override_failed_testing", server)
     elif status in ("Allocated", "Failed deployment"):
-        desk.send("mark_broken", box)
-        desk.now += FORMULA_POLL
-        desk.send("mark_fixed", box)
+        client.send("mark_broken", server)
+        client.now += FORMULA_POLL
+        client.send("mark_fixed", server)
         if again:
-            desk.send("commission", box, testing_scripts="fio")
-        _deploy_ready(desk)
+            client.send("commission", server, testing_scripts="fio")
+        _deploy_ready(client)
     else:
         return False
     return True
@@ -150,35 +150,35 @@ def _recover(desk: Desk, box: Box, status: str, again: bool) -> bool:
 
 def polling(fleet: Fleet, *, exact: bool = False) -> Rollout:
     """Every machine by itself, all at once. Writes queue for MAAS; reads are charged, but delay nothing."""
-    desk, free_at = Desk(fleet, exact), 0.0
+    client, free_at = BaselineClient(fleet, exact), 0.0
 
-    def write(action: str, box: Box) -> Iterator[float]:
+    def write(action: str, server: Server) -> Iterator[float]:
         nonlocal free_at
-        turn = max(free_at, desk.now)
+        turn = max(free_at, client.now)
         free_at = turn + price(action)
         yield turn
-        desk.send(action, box)
-        yield desk.now
+        client.send(action, server)
+        yield client.now
 
-    def poll(box: Box) -> Generator[float, None, str]:
-        moment, status = desk.now, "Deploying"
+    def poll(server: Server) -> Generator[float, None, str]:
+        moment, status = client.now, "Deploying"
         while status in ("Commissioning", "Testing", "Deploying"):
             moment += POLLING_GAP
             yield moment
-            status = desk.read(box)
+            status = client.read(server)
         return status
 
-    def road(box: Box) -> Iterator[float]:
-        yield from write("create", box)
-        if (yield from poll(box)) == "Ready":
-            yield from write("allocate", box)
-            yield from write("deploy", box)
-            yield from poll(box)
+    def deployment(server: Server) -> Iterator[float]:
+        yield from write("create", server)
+        if (yield from poll(server)) == "Ready":
+            yield from write("allocate", server)
+            yield from write("deploy", server)
+            yield from poll(server)
 
-    # Each road yields the moment at which it wants to go on.
-    roads = [(0.0, box.number, road(box)) for box in fleet.boxes]
-    while roads:
-        desk.now, number, steps = heapq.heappop(roads)
+    # Each deployment yields the moment at which it wants to go on.
+    deployments = [(0.0, server.number, deployment(server)) for server in fleet.servers]
+    while deployments:
+        client.now, number, steps = heapq.heappop(deployments)
         if (moment := next(steps, None)) is not None:
-            heapq.heappush(roads, (moment, number, steps))
-    return desk.close(POLLING)
+            heapq.heappush(deployments, (moment, number, steps))
+    return client.close(POLLING)

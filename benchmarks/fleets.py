@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.bills import price
+from benchmarks.costs import price
 from maasflow.model.policy import Policy
 
 SEED = 1
@@ -27,7 +27,7 @@ _REDEPLOY = ("mark_broken", "mark_fixed", "allocate", "deploy")
 
 @dataclass(frozen=True)
 class Fault:
-    """What a box does wrong, the stages that it must repeat, and the writes of its recipes."""
+    """What a server does wrong, the stages that it must repeat, and the writes of its recipes."""
 
     hardware: dict[str, Any]
     repeats: tuple[str, ...]
@@ -46,7 +46,7 @@ FAULTS = (
 
 
 @dataclass(frozen=True)
-class Box:
+class Server:
     """One server: how long each stage takes it, and its fault."""
 
     number: int
@@ -77,46 +77,46 @@ class Box:
 
 @dataclass(frozen=True)
 class Fleet:
-    """Boxes that MAAS does not know yet."""
+    """Servers that MAAS does not know yet."""
 
-    boxes: tuple[Box, ...]
+    servers: tuple[Server, ...]
 
     @classmethod
     def of(cls, size: int) -> Fleet:
-        """Every fifth box has a fault, the six kinds in turn. A smaller fleet is the start of a larger one."""
+        """Every fifth server has a fault, the six kinds in turn. A smaller fleet is the start of a larger one."""
         dice = random.Random(SEED)
-        boxes = []
+        servers = []
         for number in range(1, size + 1):
             seconds = {stage: round(60 * dice.uniform(*minutes)) for stage, minutes in MINUTES.items()}
             nth, sound = divmod(number, ONE_FAULT_IN)
-            boxes.append(Box(number, seconds, NO_FAULT if sound else FAULTS[(nth - 1) % len(FAULTS)]))
-        return cls(tuple(boxes))
+            servers.append(Server(number, seconds, NO_FAULT if sound else FAULTS[(nth - 1) % len(FAULTS)]))
+        return cls(tuple(servers))
 
     @property
     def scenario(self) -> dict[str, Any]:
         """For the simulator."""
-        hardware = {box.name: {"seconds": box.seconds, **box.fault.hardware} for box in self.boxes}
+        hardware = {server.name: {"seconds": server.seconds, **server.fault.hardware} for server in self.servers}
         return {"hardware": hardware, "api": {"charge": True}}
 
     @property
     def pillar(self) -> dict[str, Any]:
         """For maasflow."""
         machines = {
-            box.name: {
-                "pxe_interface_mac": box.mac,
+            server.name: {
+                "pxe_interface_mac": server.mac,
                 "distro_series": SERIES,
-                "power_parameters": {"power_type": "ipmi", **box.power},
+                "power_parameters": {"power_type": "ipmi", **server.power},
             }
-            for box in self.boxes
+            for server in self.servers
         }
         return {"maas": {"region": {"timeout": TIMEOUT, "machines": machines}}}
 
     @property
     def ideal(self) -> float:
-        """The seconds that the slowest box needs."""
-        return max(box.ideal for box in self.boxes)
+        """The seconds that the slowest server needs."""
+        return max(server.ideal for server in self.servers)
 
     @property
     def write_limit(self) -> float:
-        """The seconds that MAAS needs for the writes of the road and the recipes, one after the other."""
-        return sum(price(write) for box in self.boxes for write in (*PLAIN_WRITES, *box.fault.writes))
+        """The seconds that MAAS needs for the writes of a deployment and the recipes, one after the other."""
+        return sum(price(write) for server in self.servers for write in (*PLAIN_WRITES, *server.fault.writes))

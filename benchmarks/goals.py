@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from benchmarks.looks import Quiet
-from benchmarks.product import Usage
+from benchmarks.idle_polling import IdleWait
 from benchmarks.rollout import Comparison
-from benchmarks.startup import BARE, CHECK, HELP
+from benchmarks.run_maasflow import Usage
 
 #: Growth counts as linear while a machine costs at most this many times the CPU in the larger fleet.
 LINEAR = 1.25
@@ -31,25 +30,25 @@ class Goal:
 
 def of_rollouts(runs: Sequence[Comparison]) -> Iterator[Goal]:
     """From the comparisons, smallest fleet first."""
-    deployed, boxes = sum(len(run.ours.rollout.arrivals) for run in runs), sum(run.size for run in runs)
-    yield Goal("Recoverable machines deployed", "all", f"{deployed:,} of {boxes:,}", deployed == boxes)
+    deployed, servers = sum(len(run.ours.rollout.deployed_at) for run in runs), sum(run.size for run in runs)
+    yield Goal("Recoverable machines deployed", "all", f"{deployed:,} of {servers:,}", deployed == servers)
     small, large = runs[0], runs[-1]
     pace = small.ours.rollout.last / small.fleet.ideal
     yield Goal(f"Time against the ideal, {small.size:,} machines", "at most 1.05", f"{pace:.3f}", pace <= 1.05)
     pace = large.ours.rollout.last / large.fleet.write_limit
     yield Goal(f"Time against the write limit, {large.size:,}", "", f"{pace:.3f}", None)
-    most = max(max(run.ours.sound_records) for run in runs)
+    most = max(max(run.ours.fault_free_records) for run in runs)
     yield Goal("Records of any machine without a fault", "at most 10", str(most), most <= 10)
     for run in runs:
         share = run.read_share
         yield Goal(f"Reads against polling, {run.size:,}", "under 1/50", f"1/{1 / share:.1f}", share < 1 / 50)
 
 
-def of_looks(waits: Sequence[Quiet]) -> Iterator[Goal]:
-    """From the quiet waits."""
+def of_idle_polls(waits: Sequence[IdleWait]) -> Iterator[Goal]:
+    """From the idle waits."""
     requests, records = max(wait.worst.requests for wait in waits), max(wait.worst.records for wait in waits)
-    yield Goal("Requests in a quiet look", "at most 2", str(requests), requests <= 2)
-    yield Goal("Records in a quiet look", "none", str(records), records == 0)
+    yield Goal("Requests in an idle poll", "at most 2", str(requests), requests <= 2)
+    yield Goal("Records in an idle poll", "none", str(records), records == 0)
 
 
 def of_process(usages: Mapping[int, Usage], small: int, large: int) -> Iterator[Goal]:
@@ -58,10 +57,3 @@ def of_process(usages: Mapping[int, Usage], small: int, large: int) -> Iterator[
     yield Goal(f"Peak memory, {large:,}", "under 300 MB", f"{peak:.0f} MB", peak < 300)
     growth = (usages[large].cpu / large) / (usages[small].cpu / small)
     yield Goal(f"CPU a machine, {large:,} against {small:,}", f"at most {LINEAR}", f"{growth:.2f}", growth <= LINEAR)
-
-
-def of_startup(seconds: Mapping[str, float]) -> Iterator[Goal]:
-    """From the commands' times."""
-    for command, limit in ((HELP, 3), (CHECK, 10)):
-        ratio = seconds[command] / seconds[BARE]
-        yield Goal(f"``{command}`` against bare Python", f"under {limit}", f"{ratio:.1f}", ratio < limit)

@@ -28,7 +28,7 @@ def _bar(x: float, y: float, width: float, height: float, colour: str) -> str:
     return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.0f}" height="{height:.0f}" fill="{colour}"/>'
 
 
-def _arrivals(run: Comparison, left: float) -> Iterator[str]:
+def _deployed_over_time(run: Comparison, left: float) -> Iterator[str]:
     minutes = 15 * (int(max(run.fleet.ideal, *(rollout.last for rollout in run.rollouts)) / 900) + 1)
 
     def at(seconds: float, machines: float) -> tuple[float, float]:
@@ -46,11 +46,11 @@ def _arrivals(run: Comparison, left: float) -> Iterator[str]:
     # maasflow goes last, to lie on top.
     for rollout, colour in reversed(list(zip(run.rollouts, COLOURS, strict=True))):
         moments = range(0, 60 * minutes + 1, 30)
-        yield _line([at(t, bisect_right(rollout.arrivals, t)) for t in moments], colour, 'stroke-width="2"')
+        yield _line([at(t, bisect_right(rollout.deployed_at, t)) for t in moments], colour, 'stroke-width="2"')
 
 
 def _reads(runs: Sequence[Comparison], left: float) -> Iterator[str]:
-    decades = math.ceil(math.log10(max(rollout.bill.reads.seconds for run in runs for rollout in run.rollouts)))
+    decades = math.ceil(math.log10(max(rollout.costs.reads.seconds for run in runs for rollout in run.rollouts)))
     decade, group = (BOTTOM - TOP) / decades, PANEL / len(runs)
     yield _text(left, TOP - 16, "MAAS's seconds spent on reads (log scale)", "start", "#000", 14)
     for power in range(decades + 1):
@@ -59,13 +59,13 @@ def _reads(runs: Sequence[Comparison], left: float) -> Iterator[str]:
     for place, run in enumerate(runs):
         yield _text(left + group * (place + 0.5), BOTTOM + 18, f"{run.size:,}")
         for nth, (rollout, colour) in enumerate(zip(run.rollouts, COLOURS, strict=True)):
-            height = decade * math.log10(max(rollout.bill.reads.seconds, 1))
+            height = decade * math.log10(max(rollout.costs.reads.seconds, 1))
             yield _bar(left + group * (place + (nth + 0.5) / 4), BOTTOM - height, group / 4 - 2, height, colour)
     yield _text(left + PANEL / 2, BOTTOM + 38, "machines")
 
 
 def draw(runs: Sequence[Comparison]) -> str:
-    """Arrivals in the smallest fleet, and the cost of reads in each."""
+    """Machines deployed over time in the smallest fleet, and the cost of reads in each fleet."""
     legend = [
         _bar(50 + 150 * nth, 14, 12, 12, colour) + _text(68 + 150 * nth, 25, rollout.tool, "start", "#000", 13)
         for nth, (rollout, colour) in enumerate(zip(runs[0].rollouts, COLOURS, strict=True))
@@ -75,7 +75,7 @@ def draw(runs: Sequence[Comparison]) -> str:
         _bar(0, 0, WIDTH, HEIGHT, "#fff"),
         *legend,
         _text(WIDTH - 30, 25, "Against the simulator; the baselines are our models", "end"),
-        *_arrivals(runs[0], 50),
+        *_deployed_over_time(runs[0], 50),
         *_reads(runs, 520),
         "</svg>\n",
     ]

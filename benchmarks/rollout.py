@@ -7,8 +7,8 @@ from statistics import mean
 
 import click
 
-from benchmarks import baselines, product
-from benchmarks.bills import Rollout
+from benchmarks import baselines, run_maasflow
+from benchmarks.costs import Rollout
 from benchmarks.fleets import Fleet
 from benchmarks.tables import hours, table
 
@@ -18,7 +18,7 @@ class Comparison:
     """The three tools on the same fleet."""
 
     fleet: Fleet
-    ours: product.Measured
+    ours: run_maasflow.Measured
     formula: Rollout
     polling: Rollout
 
@@ -26,12 +26,12 @@ class Comparison:
     def of(cls, size: int, profile: str | None = None) -> Comparison:
         """Run them, each against a fresh simulator."""
         fleet = Fleet.of(size)
-        return cls(fleet, product.measure(fleet, profile), baselines.formula(fleet), baselines.polling(fleet))
+        return cls(fleet, run_maasflow.measure(fleet, profile), baselines.formula(fleet), baselines.polling(fleet))
 
     @property
     def size(self) -> int:
         """The number of machines."""
-        return len(self.fleet.boxes)
+        return len(self.fleet.servers)
 
     @property
     def rollouts(self) -> tuple[Rollout, ...]:
@@ -41,27 +41,27 @@ class Comparison:
     @property
     def read_share(self) -> float:
         """MAAS's seconds on maasflow's reads, as a share of those on per-machine polling."""
-        return self.ours.rollout.bill.reads.seconds / self.polling.bill.reads.seconds
+        return self.ours.rollout.costs.reads.seconds / self.polling.costs.reads.seconds
 
     def side_by_side(self) -> str:
         """A row for each tool, and the two bounds."""
         size, blanks = self.size, [""] * 5
         rows: list[list[str | float]] = []
         for run in self.rollouts:
-            bill = run.bill
-            load = [bill.total.requests, bill.total.records, bill.reads.seconds, bill.writes.seconds]
-            rows.append([run.tool, len(run.arrivals), hours(run.last), hours(run.ended), *load])
+            costs = run.costs
+            load = [costs.total.requests, costs.total.records, costs.reads.seconds, costs.writes.seconds]
+            rows.append([run.tool, len(run.deployed_at), hours(run.last), hours(run.ended), *load])
         rows.append(["The ideal", size, hours(self.fleet.ideal), *blanks])
         rows.append(["MAAS's write limit", size, hours(self.fleet.write_limit), *blanks])
         head = [f"{size:,} machines", "Deployed", "Last at", "Ends at", "Requests", "Records", "Reads, s", "Writes, s"]
         return table(head, rows)
 
     def by_kind(self, *, writes: bool) -> str:
-        """maasflow's requests, the dearest first."""
-        kinds = sorted(self.ours.rollout.bill.kinds.items(), key=lambda item: -item[1].seconds)
+        """maasflow's requests, the most expensive first."""
+        kinds = sorted(self.ours.rollout.costs.kinds.items(), key=lambda item: -item[1].seconds)
         rows = [
-            (kind, charge.requests, charge.records, f"{charge.seconds:,.1f}")
-            for kind, charge in kinds
+            (kind, cost.requests, cost.records, f"{cost.seconds:,.1f}")
+            for kind, cost in kinds
             if kind.startswith("GET") != writes
         ]
         return table(
@@ -80,7 +80,9 @@ def main(machines: int, profile: str | None) -> None:
     print(run.side_by_side(), run.by_kind(writes=False), run.by_kind(writes=True), sep="\n")
     print(f"Time: {last / run.fleet.ideal:.3f} times the ideal, {last / run.fleet.write_limit:.3f} the write limit")
     print(f"Reads: 1/{1 / run.read_share:.1f} of per-machine polling")
-    print(f"Records of a machine without a fault: {mean(ours.sound_records):.1f}, at most {max(ours.sound_records)}")
+    print(
+        f"Records of a machine without a fault: {mean(ours.fault_free_records):.1f}, at most {max(ours.fault_free_records)}"
+    )
     print(f"maasflow's process: {ours.usage.cpu:.1f} s of CPU, {ours.usage.megabytes:.0f} MB")
 
 

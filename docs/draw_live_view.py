@@ -1,4 +1,4 @@
-"""Draws live-view.svg from a rehearsal of the example rack: `python docs/draw_live_view.py [FILE]`."""
+"""Draws live-view.svg from a simulation of the example rack: `python docs/draw_live_view.py [FILE]`."""
 
 import io
 import sys

@@ -8,17 +8,16 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks import baselines, goals, plot, rollout
-from benchmarks.bills import Charge
-from benchmarks.fleets import FAULTS, MINUTES, NO_FAULT, Box, Fleet
-from benchmarks.looks import Quiet
-from benchmarks.product import Usage
-from benchmarks.startup import BARE, CHECK, HELP
+from benchmarks.costs import Cost
+from benchmarks.fleets import FAULTS, MINUTES, NO_FAULT, Fleet, Server
+from benchmarks.idle_polling import IdleWait
+from benchmarks.run_maasflow import Usage
 from tests.conftest import ROOT
 
 pytestmark = pytest.mark.xdist_group("benchmarks")
 
 SECONDS = {"commission": 40, "test": 20, "deploy": 70}
-EVERY_FAULT = Fleet(tuple(Box(number, SECONDS, fault) for number, fault in enumerate((NO_FAULT, *FAULTS), start=1)))
+EVERY_FAULT = Fleet(tuple(Server(number, SECONDS, fault) for number, fault in enumerate((NO_FAULT, *FAULTS), start=1)))
 
 
 @pytest.fixture(scope="module")
@@ -29,18 +28,18 @@ def hundred():
 def test_a_fleet_is_the_same_every_time_and_a_fifth_of_it_has_faults_of_six_kinds():
     fleet = Fleet.of(300)
 
-    assert fleet.boxes[:100] == Fleet.of(100).boxes
-    assert Counter(FAULTS.index(box.fault) for box in fleet.boxes if box.fault is not NO_FAULT) == dict.fromkeys(
-        range(6), 10
-    )
+    assert fleet.servers[:100] == Fleet.of(100).servers
+    assert Counter(
+        FAULTS.index(server.fault) for server in fleet.servers if server.fault is not NO_FAULT
+    ) == dict.fromkeys(range(6), 10)
     for stage, (least, most) in MINUTES.items():
-        seconds = {box.seconds[stage] for box in fleet.boxes}
+        seconds = {server.seconds[stage] for server in fleet.servers}
         assert len(seconds) > 100
         assert 60 * least <= min(seconds) < max(seconds) <= 60 * most
 
 
 def test_the_ideal_counts_the_grace_time_and_each_retry():
-    assert [box.ideal for box in EVERY_FAULT.boxes] == [130, 195, 170, 130, 195, 200, 330]
+    assert [server.ideal for server in EVERY_FAULT.servers] == [130, 195, 170, 130, 195, 200, 330]
 
 
 @pytest.mark.parametrize("baseline", [baselines.formula, baselines.polling])
@@ -49,73 +48,75 @@ def test_a_baselines_short_cut_gives_the_figures_of_sending_every_request(baseli
 
     short, exact = baseline(EVERY_FAULT), baseline(EVERY_FAULT, exact=True)
 
-    assert exact.bill.reads.requests > 40
-    assert short.bill.kinds.keys() == exact.bill.kinds.keys()
-    for kind, charge in exact.bill.kinds.items():
-        assert astuple(short.bill.kinds[kind]) == pytest.approx(astuple(charge)), kind
-    assert [*short.arrivals, short.ended] == pytest.approx([*exact.arrivals, exact.ended])
+    assert exact.costs.reads.requests > 40
+    assert short.costs.kinds.keys() == exact.costs.kinds.keys()
+    for kind, cost in exact.costs.kinds.items():
+        assert astuple(short.costs.kinds[kind]) == pytest.approx(astuple(cost)), kind
+    assert [*short.deployed_at, short.ended] == pytest.approx([*exact.deployed_at, exact.ended])
 
 
 def test_polling_reads_a_machine_until_its_end_and_no_longer():
-    run = baselines.polling(Fleet((Box(1, SECONDS, NO_FAULT),)))
+    run = baselines.polling(Fleet((Server(1, SECONDS, NO_FAULT),)))
 
-    assert (len(run.arrivals), run.bill.reads.requests, run.bill.writes.requests) == (1, 6 + 7, 3)
+    assert (len(run.deployed_at), run.costs.reads.requests, run.costs.writes.requests) == (1, 6 + 7, 3)
 
 
 def test_the_formula_lists_every_machine_for_every_machine_in_each_pass():
     instant = dict.fromkeys(SECONDS, 0)
 
-    run = baselines.formula(Fleet(tuple(Box(number, instant, NO_FAULT) for number in range(1, 6))))
+    run = baselines.formula(Fleet(tuple(Server(number, instant, NO_FAULT) for number in range(1, 6))))
 
-    assert (run.bill.reads.requests, run.bill.reads.records) == (1 + 5 + 1 + 5, 0 + 25 + 5 + 25)
+    assert (run.costs.reads.requests, run.costs.reads.records) == (1 + 5 + 1 + 5, 0 + 25 + 5 + 25)
 
 
 def test_only_maasflow_deploys_every_machine(hundred):
-    assert [len(run.arrivals) for run in hundred.rollouts] == [100, 98, 80]
+    assert [len(run.deployed_at) for run in hundred.rollouts] == [100, 98, 80]
 
 
-def test_maasflow_sends_no_write_beyond_the_road_and_the_recipes(hundred):
-    assert hundred.ours.rollout.bill.writes.seconds == pytest.approx(hundred.fleet.write_limit)
+def test_maasflow_sends_no_write_beyond_a_deployment_and_the_recipes(hundred):
+    assert hundred.ours.rollout.costs.writes.seconds == pytest.approx(hundred.fleet.write_limit)
 
 
 def test_maasflows_reads_cost_maas_under_a_fiftieth_of_pollings(hundred):
-    assert hundred.ours.rollout.bill.reads.seconds < hundred.polling.bill.reads.seconds / 50
+    assert hundred.ours.rollout.costs.reads.seconds < hundred.polling.costs.reads.seconds / 50
 
 
 def test_a_machine_without_a_fault_is_served_at_most_ten_times(hundred):
-    assert len(hundred.ours.sound_records) == 80
-    assert 3 <= min(hundred.ours.sound_records) <= max(hundred.ours.sound_records) <= 10
+    assert len(hundred.ours.fault_free_records) == 80
+    assert 3 <= min(hundred.ours.fault_free_records) <= max(hundred.ours.fault_free_records) <= 10
 
 
 @pytest.mark.parametrize(("ours", "foreign"), [(3, 0), (120, 0), (3, 1000)])
-def test_a_quiet_look_takes_two_requests_at_most_and_no_record(ours, foreign):
-    quiet = Quiet.of(ours, foreign)
+def test_an_idle_poll_takes_two_requests_at_most_and_no_record(ours, foreign):
+    idle = IdleWait.of(ours, foreign)
 
-    assert len(quiet.looks) > 100
-    assert (quiet.worst.requests, quiet.worst.records) in [(1, 0), (2, 0)]
-    assert quiet.total.records <= 4 * ours
+    assert len(idle.polls) > 100
+    assert (idle.worst.requests, idle.worst.records) in [(1, 0), (2, 0)]
+    assert idle.total.records <= 4 * ours
 
 
-def test_looks_that_read_machines_more_often_than_a_sweep_miss_the_goal():
-    cheap, dear = Charge(1, 0, 0.01), Charge(3, 5, 0.3)
+def test_polls_that_read_machines_more_often_than_a_resync_miss_the_goal():
+    cheap, costly = Cost(1, 0, 0.01), Cost(3, 5, 0.3)
 
-    def verdicts(dear_looks):
-        return [goal.met for goal in goals.of_looks([Quiet(5, 0, [dear] * dear_looks + [cheap] * (20 - dear_looks))])]
+    def verdicts(costly_polls):
+        return [
+            goal.met
+            for goal in goals.of_idle_polls([IdleWait(5, 0, [costly] * costly_polls + [cheap] * (20 - costly_polls))])
+        ]
 
     assert (verdicts(2), verdicts(3)) == ([True, True], [False, False])
 
 
 def test_a_figure_past_its_goal_is_marked_as_missed(hundred):
-    wasteful = replace(hundred, ours=replace(hundred.ours, rollout=hundred.formula, sound_records=[11]))
-    slow = replace(wasteful, fleet=Fleet(tuple(replace(box, fault=NO_FAULT) for box in hundred.fleet.boxes)))
+    wasteful = replace(hundred, ours=replace(hundred.ours, rollout=hundred.formula, fault_free_records=[11]))
+    slow = replace(wasteful, fleet=Fleet(tuple(replace(server, fault=NO_FAULT) for server in hundred.fleet.servers)))
 
     results = [
         *goals.of_rollouts([slow]),
         *goals.of_process({500: Usage(1, 50), 5000: Usage(13, 300)}, 500, 5000),
-        *goals.of_startup({BARE: 1, HELP: 3, CHECK: 10}),
     ]
 
-    assert Counter(goal.row[-1] for goal in results) == {"**missed**": 8, "": 1}
+    assert Counter(goal.row[-1] for goal in results) == {"**missed**": 6, "": 1}
 
 
 def test_the_command_prints_each_tool_and_maasflows_reads_by_kind():

@@ -1,4 +1,4 @@
-"""The machines that did not arrive, grouped by what stopped them."""
+"""Groups the machines that did not reach the goal by cause."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from maasflow.model.result import MachineResult, Result
 
 
 @dataclass(frozen=True)
-class Stopped:
-    """The machines that one cause stopped."""
+class CauseGroup:
+    """The machines that failed with one cause."""
 
     cause: Cause
     machines: dict[str, MachineResult]
 
     @property
     def example(self) -> tuple[str, Failure] | None:
-        """One machine's latest failure of this kind that left a log or, failing that, names a script."""
+        """A machine and its latest failure of this cause with a log, else with a script name. None if none has."""
         failures = [
             (name, failure)
             for name, machine in self.machines.items()
@@ -28,7 +28,7 @@ class Stopped:
         return min(failures, key=lambda each: not each[1].excerpt.strip(), default=None)
 
 
-def by_cause(result: Result) -> list[Stopped]:
+def by_cause(result: Result) -> list[CauseGroup]:
     """The largest group first. A machine with no cause, such as a blocked one, is in none."""
     causes: dict[str, Cause] = {}
     groups: dict[str, dict[str, MachineResult]] = defaultdict(dict)
@@ -36,14 +36,16 @@ def by_cause(result: Result) -> list[Stopped]:
         if machine.cause and not machine.ok:
             causes.setdefault(machine.cause.key, machine.cause)
             groups[machine.cause.key][name] = machine
-    return sorted((Stopped(causes[key], group) for key, group in groups.items()), key=lambda each: -len(each.machines))
+    return sorted(
+        (CauseGroup(causes[key], group) for key, group in groups.items()), key=lambda each: -len(each.machines)
+    )
 
 
 def further_advice(machine: MachineResult) -> str:
-    """What to try, beyond what its cause says to check."""
+    """The machine's advice, without the part that its cause already gives."""
     return (machine.advice or "").replace(machine.cause.check if machine.cause else "", "").strip()
 
 
 def last_lines(failure: Failure, count: int = 8) -> str:
-    """The end of the log, short enough for an overview."""
+    """The last lines of a failure's log."""
     return "\n".join(failure.excerpt.rstrip().split("\n")[-count:])

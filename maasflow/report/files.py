@@ -1,4 +1,4 @@
-"""Report files: checked before a run, and written whole after it."""
+"""Report files: their paths are checked before a run, and they are written atomically after it."""
 
 from __future__ import annotations
 
@@ -12,41 +12,44 @@ from typing import Any
 
 from maasflow.model.errors import BadInput
 from maasflow.model.result import Result
+from maasflow.report.junit import junit
+from maasflow.report.page import page
 
-KINDS = ("junit", "html")
+_RENDERERS = {"junit": junit, "html": page}
+KINDS = tuple(_RENDERERS)
 
 
 def report_paths(given: Mapping[str, Any], prefix: str = "", inputs: Iterable[str] = ()) -> dict[str, Path]:
-    """Where each kind that is given goes. BadInput names the argument, after `prefix`, if it could not be written."""
+    """The path of each requested report. Raises BadInput, naming `prefix` and the kind, if one is unwritable."""
     paths: dict[str, Path] = {}
     taken = {_real(path) for path in inputs}
     for kind in KINDS:
         if (typed := given.get(kind)) is None:
             continue
         path = _real(str(typed))
-        if fault := "this command uses that file for something else" if path in taken else _fault(typed, path):
-            raise BadInput(f'{prefix}{kind} "{typed}": {fault}. Name a file that can be written.')
+        if error := "this command uses that file for something else" if path in taken else _path_error(typed, path):
+            raise BadInput(f'{prefix}{kind} "{typed}": {error}. Name a file that can be written.')
         paths[kind] = path
         taken.add(path)
     return paths
 
 
 def write_reports(paths: Mapping[str, Path], result: Result, simulated: bool = False) -> list[str]:
-    """Write each report, and say what could not be. A full disk must not cost the run its summary."""
-    faults = []
+    """Write each report, and return a message for each that failed, so that a full disk does not end the run."""
+    errors = []
     for kind, path in paths.items():
         try:
-            _replace(path, _render(kind, result, simulated))
-        except OSError as fault:
-            faults.append(f"{path} was not written: {fault.strerror}.")
-    return faults
+            _replace(path, _RENDERERS[kind](result, simulated))
+        except OSError as error:
+            errors.append(f"{path} was not written: {error.strerror}.")
+    return errors
 
 
 def _real(typed: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111 (pathlib raises for an unknown ~user)
 
 
-def _fault(typed: object, path: Path) -> str | None:
+def _path_error(typed: object, path: Path) -> str | None:
     if not isinstance(typed, str):
         return "that is not a file's name"
     if typed == "-":
@@ -59,27 +62,20 @@ def _fault(typed: object, path: Path) -> str | None:
         if not path.parent.is_dir():
             return f"there is no folder {path.parent}"
         tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as fault:
-        return fault.strerror
+    except OSError as error:
+        return error.strerror
     return None
 
 
-def _render(kind: str, result: Result, simulated: bool) -> str:
-    from maasflow.report.junit import junit
-    from maasflow.report.page import page
-
-    return {"junit": junit, "html": page}[kind](result, simulated)
-
-
 def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".maasflow-{secrets.token_hex(6)}")
+    temporary = path.with_name(f".maasflow-{secrets.token_hex(6)}")
     try:
-        with draft.open("x", encoding="utf-8") as file:
+        with temporary.open("x", encoding="utf-8") as file:
             if path.exists():
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temporary)
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Which machines were in trouble, run after run."""
+"""Lists the machines that failed or needed recovery, across runs."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from maasflow.report.lines import Line, Style, local_time, one_line, outcome_wor
 
 @dataclass
 class _Record:
-    """One machine's tally."""
+    """One machine's totals."""
 
     runs: int = 0
     troubled_runs: int = 0
@@ -76,7 +76,7 @@ def _entry(name: str, record: _Record) -> Iterator[Line]:
 
 
 def history_document(runs: Sequence[Result]) -> Document:
-    """The same, for scripts."""
+    """The same history, as a JSON document."""
     return {
         "format": FORMAT,
         "ok": True,

@@ -1,4 +1,4 @@
-"""The JSON documents that scripts depend on. Each field is picked by name, so that no secret can slip in."""
+"""The JSON documents that scripts depend on. Each field is listed by name, so that no secret is included."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def plan_document(plan: Plan) -> Document:
 
 
 def status_document(machines: Mapping[str, Machine | None]) -> Document:
-    """What MAAS says of each machine."""
+    """Each machine's status in MAAS."""
     return {
         "format": FORMAT,
         "ok": True,
@@ -72,7 +72,7 @@ def status_document(machines: Mapping[str, Machine | None]) -> Document:
 
 
 def check_document(checked: Checked) -> Document:
-    """The pillar as it was understood, with the defaults filled in."""
+    """The parsed pillar, with the defaults filled in."""
     timeouts = checked.fleet.timeouts
     return {
         "format": FORMAT,

@@ -60,13 +60,13 @@ def _element(tag: str, text: str = "", /, **attributes: str) -> Element:
 
 def _case(name: str, machine: MachineResult, result: Result) -> Element:
     case = _element("testcase", classname="maasflow.machines", name=name, time=f"{_seconds(machine, result):.3f}")
-    story = "\n".join(_story(machine))
+    details = "\n".join(_details(machine))
     if verdict := _VERDICTS.get(machine.outcome):
         parts = (outcome_words(machine.outcome), machine.cause.title if machine.cause else None, machine.reason)
         kind = {} if verdict == "skipped" else {"type": machine.cause.key if machine.cause else machine.outcome.value}
-        case.append(_element(verdict, story, message=": ".join(filter(None, parts)), **kind))
+        case.append(_element(verdict, details, message=": ".join(filter(None, parts)), **kind))
     else:
-        case.append(_element("system-out", story))
+        case.append(_element("system-out", details))
     return case
 
 
@@ -88,7 +88,7 @@ def _seconds(machine: MachineResult, result: Result) -> float:
     return max(0, end - machine.timeline[0].start)
 
 
-def _story(machine: MachineResult) -> Iterator[str]:
+def _details(machine: MachineResult) -> Iterator[str]:
     yield from _labelled(
         ("Status", machine.status or ABSENT),
         ("System ID", machine.system_id),

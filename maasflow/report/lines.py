@@ -1,4 +1,4 @@
-"""Lines for a terminal. Whatever goes into one comes out as plain text."""
+"""Styled lines of terminal output. Control characters in their text are escaped."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from enum import Enum
 from maasflow.model.result import Outcome
 from maasflow.model.text import printable
 
-#: What stands for the status of a machine that MAAS lacks.
+#: Shown as the status of a machine that MAAS does not have.
 ABSENT = "Not in MAAS"
 
 
 class Style(Enum):
-    """What kind of news a line is. The value is its colour."""
+    """The style of a line. The value is its colour."""
 
     PLAIN = ""
     GOOD = "green"
@@ -26,7 +26,7 @@ class Style(Enum):
 
 @dataclass(frozen=True)
 class Line:
-    """A paragraph for people."""
+    """A paragraph of output."""
 
     text: str = ""
     style: Style = Style.PLAIN
@@ -34,7 +34,7 @@ class Line:
     wraps: bool = True  # false for a table's row, and for text that has a layout of its own
 
     def rows(self, width: int | None = None) -> list[str]:
-        """The text, safe to print, and folded between words if a width is given."""
+        """The text as printable rows, wrapped between words if a width is given."""
         margin = " " * self.indent
         rows = [margin + row for row in printable(self.text).split("\n")]
         if width is None or not self.wraps:
@@ -44,7 +44,7 @@ class Line:
 
 
 def one_line(text: str) -> str:
-    """Foreign text on a single line, so that it cannot pass for a line of ours."""
+    """Untrusted text on a single line, so that it cannot forge another line of output."""
     return " ".join(printable(text).split())
 
 

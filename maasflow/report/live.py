@@ -1,4 +1,4 @@
-"""Where a run stands, kept up from its events at a constant cost for each."""
+"""The live view: a frame that is redrawn in place, with recoveries and warnings scrolling above it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def _urgency(change: Changed) -> int:
 
 
 class RunProgress:
-    """The latest word on every machine. Its time is the run's own, which may be virtual."""
+    """The latest state of every machine, updated from events. `now` is the run's clock, which may be virtual."""
 
     def __init__(self, started: Started) -> None:
         self.started = started
@@ -41,7 +41,7 @@ class RunProgress:
         self.outcomes: Counter[Outcome | None] = Counter()
 
     def note(self, event: Event) -> None:
-        """Take in one event."""
+        """Apply one event."""
         self.now = max(self.now, event.at)
         if isinstance(event, Recovering):
             self.recipes[event.machine] = event.recipe
@@ -58,21 +58,21 @@ class RunProgress:
 
     @property
     def total(self) -> int:
-        """How many machines are meant to arrive."""
+        """The number of machines that should reach the goal."""
         return len(self.machines.keys() | self.started.machines) - self.outcomes[Outcome.IGNORED]
 
     @property
     def reached(self) -> int:
-        """How many have arrived."""
+        """The number of machines that have reached the goal."""
         return self.outcomes[Outcome.REACHED]
 
     @property
     def missed(self) -> int:
-        """How many have ended without arriving."""
+        """The number of machines that have ended without reaching the goal."""
         return len(self.machines) - self.reached - self.outcomes[None] - self.outcomes[Outcome.IGNORED]
 
     def most_urgent(self, count: int) -> list[Changed]:
-        """Those that were given up, then those in trouble, under way, queued and done."""
+        """The first machines in this order: stopped, recovering, in progress, queued, done."""
         return heapq.nsmallest(count, self.machines.values(), key=lambda change: (_urgency(change), change.machine))
 
 
@@ -82,7 +82,7 @@ _LONGEST_STATUS = len("Failed commissioning")
 
 @dataclass(frozen=True)
 class Screen:
-    """The room that there is, and whether it can show more than ASCII."""
+    """The terminal's size, and whether it can show more than ASCII."""
 
     width: int = 80
     height: int = 24
@@ -99,7 +99,7 @@ class Screen:
 
 
 def recovery_line(event: Recovering, screen: Screen) -> Line:
-    """A recovery on a single row, so that a rack of them can be taken in at a glance."""
+    """A recovery, truncated to a single row."""
     text = f"{time.strftime('%H:%M', time.localtime(event.at))} {recovery_words(event)}"
     return Line(screen.fit(text, screen.width).rstrip(), Style.WARNING)
 
@@ -123,7 +123,7 @@ def _progress_bar(progress: RunProgress, screen: Screen, title: str) -> Text:
     before = Text(f"{title} " if title else "", "bold")
     after = Text.assemble((f" {progress.reached}/{total} {one_line(progress.started.goal)}", "bold"))
     if progress.missed:
-        after.append(f"  {progress.missed} given up", "red")
+        after.append(f"  {progress.missed} stopped", "red")
     after.append(f"  {duration(round(progress.now - progress.started.at)):>6}", "dim")
     width = max(10, min(screen.width, 100) - before.cell_len - after.cell_len)
     good = width * progress.reached // max(total, 1)
@@ -176,18 +176,18 @@ class LiveView:
         self._title = title
         self._live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
         self._progress: RunProgress | None = None
-        self._unsaid: list[Line] = []
+        self._pending: list[Line] = []
         self._lock = threading.Lock()
-        self._over = threading.Event()
-        self._painter = threading.Thread(target=self._keep_painting, name="live view", daemon=True)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._draw_until_stopped, name="live view", daemon=True)
 
     def __enter__(self) -> LiveView:
-        self._painter.start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._painter.join()
+        self._stop.set()
+        self._thread.join()
 
     def __call__(self, event: Event) -> None:
         with self._lock:
@@ -202,23 +202,23 @@ class LiveView:
             self.say(line)
 
     def say(self, line: Line) -> None:
-        """Put a line above the frame, where it stays."""
+        """Print a line above the frame."""
         with self._lock:
-            self._unsaid.append(line)
+            self._pending.append(line)
 
-    def _keep_painting(self) -> None:
+    def _draw_until_stopped(self) -> None:
         # Signals reach only the main thread, so nothing can come between hiding the cursor and showing it again.
         with self._live:
-            while not self._over.wait(_SECONDS_BETWEEN_FRAMES):
-                self._paint()
-            self._paint()
+            while not self._stop.wait(_SECONDS_BETWEEN_FRAMES):
+                self._draw()
+            self._draw()
 
     def _screen(self) -> Screen:
         return Screen(*self._console.size, unicode=not self._console.options.ascii_only)
 
-    def _paint(self) -> None:
+    def _draw(self) -> None:
         with self._lock:
-            lines, self._unsaid = self._unsaid, []
+            lines, self._pending = self._pending, []
             picture = frame(self._progress, self._screen(), self._title) if self._progress else Text()
         if lines:
             rows = (Text(row, line.style.value) for line in lines for row in line.rows())

@@ -11,7 +11,7 @@ from maasflow.report.lines import ABSENT, Line, Style, outcome_words, stamped
 
 
 def style_of(change: Changed) -> Style:
-    """How a machine stands, as a colour."""
+    """The style for a machine's state."""
     if change.outcome is Outcome.REACHED:
         return Style.GOOD
     if change.outcome is None:
@@ -20,30 +20,30 @@ def style_of(change: Changed) -> Style:
 
 
 def remark(change: Changed) -> str:
-    """What there is to say of a machine beyond its status."""
+    """A machine's outcome and note, or an empty string if it has neither."""
     outcome = outcome_words(change.outcome) if change.outcome else ""
     return ": ".join(part for part in (outcome, change.note) if part)
 
 
-def _standing(change: Changed) -> str:
-    said = remark(change)
-    return f"{change.machine}: {change.status or ABSENT}" + (f" ({said})" if said else "")
+def _state_text(change: Changed) -> str:
+    detail = remark(change)
+    return f"{change.machine}: {change.status or ABSENT}" + (f" ({detail})" if detail else "")
 
 
 def recovery_words(event: Recovering) -> str:
-    """What was found, which recipe answers it, and what MAAS said."""
+    """The status that was found, the recipe, the attempt and MAAS's message."""
     text = f"{event.machine}: {event.found} -> {event.recipe}, attempt {event.attempt} of {event.attempts}"
     return text + (f" ({event.why})" if event.why else "")
 
 
 def line_for(event: Event) -> Line | None:
-    """The event in words, if it is news."""
+    """The log line for an event, or None if the event is not logged."""
     match event:
         case Started():
             budget = f"up to {counted(event.attempts, 'recovery attempt')} each" if event.attempts else "recovery off"
             return stamped(event.at, f"Goal: {event.goal}, for {counted(len(event.machines), 'machine')}; {budget}")
         case Changed():
-            return stamped(event.at, _standing(event), style_of(event))
+            return stamped(event.at, _state_text(event), style_of(event))
         case Recovering():
             return stamped(event.at, recovery_words(event), Style.WARNING)
         case Sent(error=None):
@@ -60,14 +60,14 @@ class RunLog:
 
     def __init__(self, write: Callable[[Line], None]) -> None:
         self._write = write
-        self._said: dict[str, str] = {}
+        self._last_text: dict[str, str] = {}
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Changed):
             # A new deadline or attempt is a change too, but would give the same words again.
-            standing = _standing(event)
-            if self._said.get(event.machine) == standing:
+            text = _state_text(event)
+            if self._last_text.get(event.machine) == text:
                 return
-            self._said[event.machine] = standing
+            self._last_text[event.machine] = text
         if line := line_for(event):
             self._write(line)

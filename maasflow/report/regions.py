@@ -1,4 +1,4 @@
-"""Several regions' results as one. Everything is named REGION/NAME, since hostnames repeat from region to region."""
+"""Merges several regions' results. Names become REGION/NAME, since hostnames repeat between regions."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Merged(Result):
 
 
 def merged_result(results: Mapping[str, Result], started: float, seconds: float) -> Merged:
-    """One run. What ended a region early becomes an error in that region's name, since the others went on."""
+    """Merge the results. An error that ended one region's run is listed under that region's name."""
     regions = sorted(results.items())
     errors = [(region, result.error) for region, result in regions if result.error]
     errors += [(f"{region}/{target}", why) for region, result in regions for target, why in result.region_errors]
@@ -40,7 +40,7 @@ def merged_result(results: Mapping[str, Result], started: float, seconds: float)
 
 
 def merged_plan(plans: Mapping[str, Plan]) -> Plan:
-    """One plan."""
+    """Merge the plans."""
     regions = sorted(plans.items())
     return Plan(
         tuple(replace(each, target=f"{region}/{each.target}") for region, plan in regions for each in plan.changes),
@@ -49,7 +49,7 @@ def merged_plan(plans: Mapping[str, Plan]) -> Plan:
 
 
 def region_faults(result: Result) -> str:
-    """What went wrong apart from machines, counted. Empty if nothing did."""
+    """A count of the errors that concern no machine, or an empty string if there are none."""
     unfinished = len(result.unfinished) if isinstance(result, Merged) else 0
     errors = len(result.region_errors) - unfinished
     faults = [f"{counted(unfinished, 'region')} did not finish"] if unfinished else []
@@ -58,7 +58,7 @@ def region_faults(result: Result) -> str:
 
 
 def the_region(result: Result) -> str:
-    """How to speak of where this run took place."""
+    """ "the region", or "the regions" for a merged result."""
     return "the regions" if isinstance(result, Merged) else "the region"
 
 

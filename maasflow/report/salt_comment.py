@@ -1,4 +1,4 @@
-"""An outcome as the one piece of text that Salt shows under Comment."""
+"""The Comment of a Salt state's return."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ def state_lines(applied: Applied) -> list[Line]:
 
 
 def states_document(applied: Applied) -> Document:
-    """The run, for scripts."""
+    """The applied states, as a JSON document."""
     return {
         "format": FORMAT,
         "ok": not applied.exit_code,
@@ -50,7 +50,7 @@ def _block(state: StateResult) -> Iterator[str]:
 
 
 def _field(label: str, text: str) -> Iterator[str]:
-    """Further lines stay in the text's column, so that none can pass for a field."""
+    """Continuation lines are indented, so that none can be mistaken for a field."""
     first, *more = _rows(text)
     yield f"{label:>{_MARGIN - 2}}: {first}".rstrip()
     yield from ((" " * _MARGIN + row).rstrip() for row in more)

@@ -1,4 +1,4 @@
-"""The last word on a run. Machines with the same story are told together, and the verdict comes last."""
+"""The summary at the end of a run. Machines with the same outcome are grouped, and the totals come last."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from typing import TypeVar
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
-from maasflow.report.causes import Stopped, by_cause, further_advice, last_lines
+from maasflow.report.causes import CauseGroup, by_cause, further_advice, last_lines
 from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words
 from maasflow.report.regions import region_faults, the_region
 
-Story = TypeVar("Story", bound=Hashable)
+Key = TypeVar("Key", bound=Hashable)
 
 SIMULATION_NOTE = "This was a rehearsal against the simulator. No real machine was touched."
 
 
 def summary(result: Result) -> list[Line]:
-    """Every recovery, every overridden test, and why each machine that did not arrive did not."""
+    """Every recovery, every overridden test, and the reason for each machine that did not reach the goal."""
     sections = [
         list(_region(result)),
         list(_recoveries(result)),
@@ -31,10 +31,10 @@ def summary(result: Result) -> list[Line]:
     return [line for section in sections if section for line in (Line(), *section)]
 
 
-def _names_by_story(stories: Iterable[tuple[str, Story]]) -> dict[Story, list[str]]:
-    groups: dict[Story, list[str]] = defaultdict(list)
-    for name, story in stories:
-        groups[story].append(name)
+def _group_names(pairs: Iterable[tuple[str, Key]]) -> dict[Key, list[str]]:
+    groups: dict[Key, list[str]] = defaultdict(list)
+    for name, key in pairs:
+        groups[key].append(name)
     return groups
 
 
@@ -52,22 +52,22 @@ def _region(result: Result) -> Iterator[Line]:
 
 
 def _recoveries(result: Result) -> Iterator[Line]:
-    stories = [(name, _listed(machine.recoveries)) for name, machine in result.machines.items() if machine.recoveries]
-    if stories:
-        yield Line(f"Recoveries, on {counted(len(stories), 'machine')}:")
-    for recipes, names in _names_by_story(stories).items():
+    pairs = [(name, _listed(machine.recoveries)) for name, machine in result.machines.items() if machine.recoveries]
+    if pairs:
+        yield Line(f"Recoveries, on {counted(len(pairs), 'machine')}:")
+    for recipes, names in _group_names(pairs).items():
         yield Line(f"{_listed(names)}: {recipes}", indent=2)
 
 
 def _overrides(result: Result) -> Iterator[Line]:
-    stories = [(name, test) for name, machine in result.machines.items() for test in machine.overridden_tests]
-    if stories:
+    pairs = [(name, test) for name, machine in result.machines.items() for test in machine.overridden_tests]
+    if pairs:
         yield Line("Failed tests that were overridden; such a machine may have a bad disk:", Style.WARNING)
-    for test, names in _names_by_story(stories).items():
+    for test, names in _group_names(pairs).items():
         yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
 
 
-def _cause(group: Stopped) -> Iterator[Line]:
+def _cause(group: CauseGroup) -> Iterator[Line]:
     yield Line(f"{one_line(group.cause.title)}, on {counted(len(group.machines), 'machine')}:", Style.BAD)
     yield Line(f"Try: {one_line(group.cause.check)}", indent=2)
     yield from (line for lines in _misses(group.machines, indent=2) for line in lines)
@@ -79,11 +79,11 @@ def _cause(group: Stopped) -> Iterator[Line]:
 
 
 def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[list[Line]]:
-    stories = ((name, (machine.outcome, machine.status, further_advice(machine))) for name, machine in missed.items())
-    for (outcome, status, advice), names in _names_by_story(stories).items():
+    pairs = ((name, (machine.outcome, machine.status, further_advice(machine))) for name, machine in missed.items())
+    for (outcome, status, advice), names in _group_names(pairs).items():
         heading = f"{counted(len(names), 'machine')} {outcome_words(outcome)} ({one_line(status or ABSENT)}):"
         lines = [Line(heading, Style.PLAIN if indent else Style.BAD, indent)]
-        for reason, alike in _names_by_story((name, missed[name].reason) for name in names).items():
+        for reason, alike in _group_names((name, missed[name].reason) for name in names).items():
             lines.append(Line(_listed(alike), indent=indent + 2))
             lines += [Line(reason, indent=indent + 4)] if reason else []
         yield [*lines, Line(f"{'Also' if indent else 'Try'}: {advice}", indent=indent + 2)] if advice else lines
@@ -97,7 +97,7 @@ def _verdict(result: Result) -> Iterator[Line]:
 
 
 def verdict_words(result: Result) -> str:
-    """How many arrived, in one sentence. Empty for a run that ended before it had any machines."""
+    """How many machines reached the goal, in one sentence. Empty if the run ended before it had any."""
     if result.error and not result.machines:
         return ""
     outcomes = Counter(machine.outcome for machine in result.machines.values())

@@ -1,4 +1,4 @@
-"""What `status` and `check` show to people."""
+"""The text output of `check`, `status` and `plan`, and the list of losses that a release asks to confirm."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def problem_lines(errors: Iterable[Problem] = (), warnings: Iterable[Problem] = 
 
 
 def fleet_listing(fleet: Fleet) -> list[Line]:
-    """The machines of a valid pillar, as they were understood."""
+    """A table of the machines in a valid pillar."""
     rows = [(("Machine", "PXE MAC", "Power", "Architecture", "Image"), Style.PLAIN)]
     for name, spec in fleet.machines.items():
         power = (spec.power or Power()).type
@@ -31,7 +31,7 @@ def fleet_listing(fleet: Fleet) -> list[Line]:
 
 
 def status_listing(machines: Mapping[str, Machine | None]) -> list[Line]:
-    """Each machine with what MAAS says of it, and the counts by status."""
+    """A table of each machine's status in MAAS, and the counts by status."""
     if not machines:
         return [Line("No machines.")]
     rows = [(("Machine", "Status", "System ID", "Owner", "Last event"), Style.PLAIN)]
@@ -53,7 +53,7 @@ def _style(status: Status) -> Style:
 
 
 def loss_listing(losses: Sequence[Loss]) -> list[Line]:
-    """Each machine that would be wiped, with what it holds."""
+    """A table of the machines that would be wiped, with what each would lose."""
     rows = [("Machine", "System ID", "Status", "What is lost")]
     rows += [(loss.machine, loss.system_id, loss.status, loss.what) for loss in losses]
     heading = Line(f"This cannot be undone, on {counted(len(losses), 'machine')}:", Style.BAD)
@@ -101,7 +101,7 @@ def _remarks(plan: Plan) -> Iterator[list[Line]]:
 def _about(kind: str, target: str, texts: list[str]) -> list[Line]:
     if kind != "drift":
         return [Line(one_line(f"{target}: {text}"), indent=2) for text in texts]
-    # Drift is told as the steps that would end it, which must not read as steps that are due.
+    # Drift is shown as the steps that would fix it, which must not read as planned steps.
     lead = Line(f"{one_line(target)} would match the pillar only after:", indent=2)
     return [lead, *(Line(one_line(text), indent=4) for text in texts)]
 

@@ -1,4 +1,4 @@
-"""Reaches the simulator from `requests` without a socket, and fails as a socket would."""
+"""A `requests` transport that calls the simulator in-process, and raises the errors that a socket would."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Adapter(HTTPAdapter):
     def send(
         self, request: requests.PreparedRequest, stream: bool = False, timeout: Any = None, *_: Any, **__: Any
     ) -> requests.Response:
-        """Answer one request. One that outlasts its timeout has still taken effect."""
+        """Answer one request. A request that times out has still taken effect."""
         headers = {key.lower(): v.decode() if isinstance(v, bytes) else v for key, v in request.headers.items()}
         body = request.body.encode() if isinstance(request.body, str) else request.body
         delivery = self._answer(
@@ -55,10 +55,10 @@ class Adapter(HTTPAdapter):
         fault, reply = delivery.fault, delivery.reply
         if fault == "refused":
             raise _refused(request)
-        patience = timeout[1] if isinstance(timeout, tuple) else timeout
-        if patience is not None and (fault == "stall" or delivery.delay > patience):
-            self._sleep(patience)
-            raise requests.ReadTimeout(f"Read timed out. (read timeout={patience})", request=request)
+        read_timeout = timeout[1] if isinstance(timeout, tuple) else timeout
+        if read_timeout is not None and (fault == "stall" or delivery.delay > read_timeout):
+            self._sleep(read_timeout)
+            raise requests.ReadTimeout(f"Read timed out. (read timeout={read_timeout})", request=request)
         if delivery.delay:
             self._sleep(delivery.delay)
         if fault in ("reset", "lost", "stall") or (fault == "truncated" and not reply.body):

@@ -1,4 +1,4 @@
-"""What a box does once it is powered on: it commissions, tests, installs or erases, and may fail."""
+"""Simulates a machine after power-on: it commissions, tests, installs or erases, and may fail."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from maasflow.sim.inventory import probe
 from maasflow.sim.machine import Machine
-from maasflow.sim.network import release_addresses
+from maasflow.sim.network import release_addresses, unlink_all
+from maasflow.sim.partitioner import LayoutOptions, Partitioner, lay_out
 from maasflow.sim.scripts import COMMISSIONING, DEFAULT_TEST, INSTALL_LOG, Kind, Result, ResultSet, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import FAILURE_OF, READY_AFTER_TESTING, Status
+from maasflow.sim.storage import BlockDevice
 
 _BMC_ERRORS = {
     "bmc-unreachable": "Could not contact node's BMC: Connection timed out while performing power action.  "
@@ -45,8 +46,8 @@ _INSTALL_ERRORS = {
 
 
 @dataclass(frozen=True)
-class Order:
-    """What a request to commission or test asked for. `tests` is None for the site's default; `disks` is by test."""
+class ScriptOptions:
+    """The options of a request to commission or test. `tests` is None for the default; `disks` is by test."""
 
     tests: tuple[str, ...] | None = None
     disks: Mapping[str, list[str]] = field(default_factory=dict)
@@ -56,7 +57,7 @@ class Order:
 
 
 class Boot:
-    """The road of one machine from power-on to the end of a stage."""
+    """Takes one machine from power-on to the end of commissioning, testing or deployment."""
 
     def __init__(self, site: Site, machine: Machine) -> None:
         self.site, self.machine, self.box = site, machine, machine.box
@@ -66,15 +67,15 @@ class Boot:
     def _after(self, seconds: float, change: Callable[[], None]) -> None:
         self.site.after(seconds, self.machine, change)
 
-    def settle_scripts(self, verdict: Verdict) -> None:
-        """End every script that is still to run."""
+    def end_scripts(self, verdict: Verdict) -> None:
+        """End every script that is pending or running."""
         for results in self.machine.current.values():
             results.settle(verdict, self.site.wall)
 
     def fail(self, why: str, scripts: Verdict = Verdict.FAILED) -> None:
-        """MAAS gives up on the stage that the machine is in."""
+        """Move the machine to the failed status of its current stage."""
         self.note("Marking node failed", why, "ERROR")
-        self.settle_scripts(scripts)
+        self.end_scripts(scripts)
         self.site.move(self.machine, FAILURE_OF[self.machine.status])
 
     def time_out(self) -> None:
@@ -85,18 +86,18 @@ class Boot:
         self._after(minutes * 60, lambda: self.fail(why, Verdict.ABORTED))
 
     def revert(self, user: str, status: Status) -> None:
-        """MAAS could not drive the power, and puts the machine back. It keeps its owner."""
+        """Return the machine to its previous status after a failed power action. It keeps its owner."""
         what = f"Aborting {self.machine.status.name} and reverting to {status.name}."
         why = "Unable to power control the node. Please check power credentials."
         self.note("Failed to query node's BMC", f"({user}) - {what} {why}", "WARNING")
-        self.settle_scripts(Verdict.ABORTED)
+        self.end_scripts(Verdict.ABORTED)
         release_addresses(self.machine.interfaces)
         owner = self.machine.owner
         self.site.move(self.machine, status)
         self.machine.owner = owner
 
     def _power_on(self, entry: str, seconds: float, purpose: str) -> bool:
-        """Start the box, and say whether it gets as far as running MAAS's scripts."""
+        """Power the machine on. True if it gets as far as running MAAS's scripts."""
         machine, moment = self.machine, min(seconds / 10, 5)
         if entry in ("stay-new", "stay-allocated"):
             self._after(moment, partial(self.revert, machine.owner or "admin", machine.previous_status))
@@ -134,20 +135,20 @@ class Boot:
             self.note("Script result", f"{name} changed status from '{result.verdict.label}' to 'Passed'", "DEBUG")
         result.verdict, result.output, result.ended = verdict, output + "\n", self.site.wall
 
-    def _arrive(self, status: Status) -> None:
+    def _finish_in(self, status: Status) -> None:
         self.note(status.label)
         self.site.move(self.machine, status)
         if status in (Status.READY, Status.NEW):
             self.machine.power_state = "off"
 
-    def commission(self, entry: str, order: Order) -> None:
+    def commission(self, entry: str, options: ScriptOptions) -> None:
         """Boot into commissioning."""
         seconds = self.seconds.commission
         if self._power_on(entry, seconds, "commissioning"):
             self._after(seconds * 0.6, partial(self.note, "Gathering information"))
-            self._after(seconds, partial(self._end_commissioning, entry, order))
+            self._after(seconds, partial(self._end_commissioning, entry, options))
 
-    def _end_commissioning(self, entry: str, order: Order) -> None:
+    def _end_commissioning(self, entry: str, options: ScriptOptions) -> None:
         machine = self.machine
         if entry == "cloud-init":
             self.note("Node commissioning failure", _CLOUD_INIT_ERROR, "ERROR")
@@ -159,31 +160,31 @@ class Boot:
         for result in machine.current[Kind.COMMISSIONING].results:
             if result.name == failing:
                 self._end_script(result, Verdict.FAILED, output)
-                self.settle_scripts(Verdict.ABORTED)
-                self._arrive(Status.FAILED_COMMISSIONING)
+                self.end_scripts(Verdict.ABORTED)
+                self._finish_in(Status.FAILED_COMMISSIONING)
                 return
             self._end_script(result, Verdict.PASSED, "Done.")
-        probe(self.site, machine, network=not order.skip_networking, storage=not order.skip_storage)
-        if machine.power_type == "ipmi" and not order.skip_bmc_config:
+        probe(self.site, machine, network=not options.skip_networking, storage=not options.skip_storage)
+        if machine.power_type == "ipmi" and not options.skip_bmc_config:
             account = {"power_user": self.site.config["maas_auto_ipmi_user"], "power_pass": f"auto-{machine.system_id}"}
             self.site.set_power(machine, "ipmi", machine.power_parameters | account)
-        if order.tests == ():
-            self._arrive(Status.READY)
+        if options.tests == ():
+            self._finish_in(Status.READY)
         else:
-            self._spread_over_disks(machine.current[Kind.TESTING], order)
+            self._spread_over_disks(machine.current[Kind.TESTING], options)
             self.site.move(machine, Status.TESTING)
             self.test()
 
-    def queue_tests(self, order: Order) -> None:
+    def queue_tests(self, options: ScriptOptions) -> None:
         """Make the pending results of the tests that were asked for."""
         usual = tuple(dict.fromkeys((DEFAULT_TEST, self.box.hardware.failing_test or DEFAULT_TEST)))
-        if tests := usual if order.tests is None else order.tests:
-            self._spread_over_disks(self.site.begin_results(self.machine, Kind.TESTING, tests), order)
+        if tests := usual if options.tests is None else options.tests:
+            self._spread_over_disks(self.site.begin_results(self.machine, Kind.TESTING, tests), options)
 
-    def _spread_over_disks(self, results: ResultSet, order: Order) -> None:
+    def _spread_over_disks(self, results: ResultSet, options: ScriptOptions) -> None:
         spread = []
         for result in results.results:
-            wanted = order.disks.get(result.name)
+            wanted = options.disks.get(result.name)
             disks = [disk for disk in self.machine.storage.disks if not wanted or disk.name in wanted]
             if result.disk is None and "storage" in result.tags and disks:
                 spread += [replace(result, id=self.site.next_id("result"), disk=disk) for disk in disks]
@@ -195,7 +196,7 @@ class Boot:
         """Run the tests that are queued."""
         entry = self.box.attempt("test")
         self.switch("on")
-        # The damage is done at the start: an abort does not undo it.
+        # A destructive test wipes the disk when it starts, so an abort does not save the data.
         for result in self.machine.current[Kind.TESTING].results:
             if result.disk and "destructive" in result.tags:
                 self.box.wiped.append(result.disk.name)
@@ -216,11 +217,11 @@ class Boot:
                 self._end_script(result, Verdict.PASSED, "SUCCESS")
         previous = self.machine.previous_status
         if any(result.verdict is Verdict.FAILED for result in results):
-            self._arrive(Status.FAILED_TESTING)
+            self._finish_in(Status.FAILED_TESTING)
         elif previous in READY_AFTER_TESTING:
-            self._arrive(Status.READY)
+            self._finish_in(Status.READY)
         elif previous is Status.FAILED_COMMISSIONING:
-            self._arrive(Status.NEW)
+            self._finish_in(Status.NEW)
         else:
             self.site.move(self.machine, previous)
 
@@ -262,3 +263,50 @@ class Boot:
         self.site.move(machine, Status.DEPLOYED)
         self.note("Deployed")
         box.deployments += 1
+
+
+def probe(site: Site, machine: Machine, *, network: bool = True, storage: bool = True) -> None:
+    """Record the NICs and disks that commissioning finds, with MAAS's default configuration on them."""
+    machine.probed, machine.boot_method = True, "uefi"
+    machine.architecture = machine.architecture or "amd64/generic"
+    if network:
+        _find_nics(site, machine)
+    if storage:
+        _find_disks(site, machine)
+
+
+def _find_nics(site: Site, machine: Machine) -> None:
+    unlink_all(machine.interfaces)
+    machine.interfaces = [interface for interface in machine.interfaces if interface.type == "physical"]
+    known = {interface.mac: interface for interface in machine.interfaces}
+    subnet = site.network.boot_subnet
+    for name, mac in machine.box.nics().items():
+        if site.by_mac.get(mac, machine) is not machine:
+            continue
+        interface = known.get(mac) or site.add_nic(machine, name, mac)
+        interface.name, interface.probed, interface.enabled = machine.box.name_of(name), True, True
+        if interface is not machine.boot_interface:
+            unplaced = machine.box.hardware.unplaced_nics
+            interface.vlan = interface.vlan or (site.network.add_fabric() if unplaced else subnet.vlan)
+            site.network.link(interface, "link_up")
+    if machine.boot_interface:
+        machine.boot_interface.vlan = subnet.vlan
+        site.network.link(machine.boot_interface, "auto", subnet)
+
+
+def _find_disks(site: Site, machine: Machine) -> None:
+    storage, box = machine.storage, machine.box
+    stem = box.macs[0].replace(":", "")
+    # MAAS knows a disk by its serial, and meets new ones in the order of their names.
+    known = {disk.serial: disk for disk in storage.disks}
+    places = {name: place for place, name in enumerate(box.hardware.disks)}
+    for name in sorted(places, key=lambda name: places.get(box.name_of(name), places[name])):
+        disk = box.hardware.disks[name]
+        serial = disk.serial or f"{stem}-{name}"
+        if serial in known:
+            known[serial].name = box.name_of(name)
+        else:
+            number = site.next_id("device")
+            storage.devices.append(BlockDevice(number, box.name_of(name), disk.size, disk.model, serial, [*disk.tags]))
+    storage.boot_disk = storage.boot_disk or next(iter(storage.disks), None)
+    lay_out(Partitioner(storage, site.next_id), site.config["default_storage_layout"], LayoutOptions())

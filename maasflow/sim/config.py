@@ -1,4 +1,4 @@
-"""The site's settings, with the values that a new MAAS has, and its boot images."""
+"""The default settings of a new MAAS, and the Ubuntu series with their kernels."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A request and its reply: as the log keeps them, and as a transport must deliver them."""
+"""The log entry for a request, and the instructions for delivering its reply."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from types import MappingProxyType
 
 from werkzeug.datastructures import MultiDict
 
-from maasflow.sim.wire import Reply
+from maasflow.sim.http import Reply
 
 _SECRET = re.compile(r"pass|secret|token|key|k_g|certificate|^user_data$|^power_parameters$")
-_PLAIN = {"GET": "read", "POST": "create", "PUT": "update", "DELETE": "delete"}
+DEFAULT_ACTIONS = {"GET": "read", "POST": "create", "PUT": "update", "DELETE": "delete"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,17 +33,17 @@ class Exchange:
 
     @property
     def is_write(self) -> bool:
-        """Whether the request asked for a change, granted or not."""
+        """True if the request asked for a change, even if it was refused."""
         return self.method not in ("GET", "HEAD")
 
     @property
     def action(self) -> str:
         """The op, or for a request without one: read, create, update or delete."""
-        return self.op or _PLAIN.get(self.method, self.method)
+        return self.op or DEFAULT_ACTIONS.get(self.method, self.method)
 
 
 def masked(fields: MultiDict[str, str]) -> Mapping[str, str | list[str]]:
-    """A request's fields for the log: a repeated one as a list, and no secret."""
+    """A request's fields for the log, with secrets masked and repeated fields as lists."""
     return MappingProxyType(
         {
             name: "***" if _SECRET.search(name) else values[0] if len(values) == 1 else values

@@ -1,4 +1,4 @@
-"""Decides what goes wrong between a client and MAAS, from the scenario's `api` section."""
+"""Injects API faults, as set in the scenario's `api` section."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from http import HTTPStatus
 from typing import Any
 
 from maasflow.sim.exchange import Exchange
-from maasflow.sim.scenario import Api, Scripted, Window
+from maasflow.sim.http import HTML, TEXT, Reply, conflict
+from maasflow.sim.scenario import Api, ScriptedFault, Window
 from maasflow.sim.scenario_check import check
-from maasflow.sim.wire import HTML, TEXT, Reply, conflict
 
-# With these, MAAS has done the work by the time that the reply goes astray.
-_AFTER_THE_WORK = ("lost", "truncated", "stall")
+# With these faults the request takes effect, and only the reply is lost.
+_TAKES_EFFECT = ("lost", "truncated", "stall")
 
 
 class Faults:
-    """The `api` section at work. The same seed and the same requests give the same faults."""
+    """Chooses the fault for each request and event. The same seed and requests give the same faults."""
 
     def __init__(self, api: Api, now: float) -> None:
         self.api = api
@@ -28,8 +28,8 @@ class Faults:
         self._seed()
 
     def _seed(self) -> None:
-        self._request_dice = random.Random(f"requests {self.api.seed}")
-        self._event_dice = random.Random(f"events {self.api.seed}")
+        self._request_random = random.Random(f"requests {self.api.seed}")
+        self._event_random = random.Random(f"events {self.api.seed}")
 
     def change(self, changes: Mapping[str, Any], now: float) -> None:
         """Replace some keys. Their windows and counts start from now."""
@@ -44,34 +44,34 @@ class Faults:
     def _is_open(self, key: str, window: Window, now: float) -> bool:
         return window.start <= now - self._since[key] < window.end
 
-    def rack_is_away(self, now: float) -> bool:
-        """Whether no rack controller is connected."""
+    def no_rack_connected(self, now: float) -> bool:
+        """True during a `no_rack` window."""
         return any(self._is_open("no_rack", window, now) for window in self.api.no_rack)
 
-    def event_fate(self) -> tuple[float, bool]:
-        """How late the next event shows, and whether a cursor misses it for good."""
-        api, dice = self.api, self._event_dice
-        late = api.late_events > 0 and dice.random() < api.late_events
-        return api.late_by if late else 0, api.lost_events > 0 and dice.random() < api.lost_events
+    def event_delay_and_loss(self) -> tuple[float, bool]:
+        """The seconds until the next event is visible, and True if a query with `after` never returns it."""
+        api, generator = self.api, self._event_random
+        late = api.late_events > 0 and generator.random() < api.late_events
+        return api.late_by if late else 0, api.lost_events > 0 and generator.random() < api.lost_events
 
     def pick(self, request: Exchange, url_length: int) -> tuple[str | None, bool]:
-        """The fault that a request meets, if any, and whether MAAS still does the work."""
+        """The fault for a request (None for no fault), and True if the request still takes effect."""
         for outage in self.api.outages:
             if self._is_open("outages", outage, request.at):
-                return outage.fault, outage.fault in _AFTER_THE_WORK
+                return outage.fault, outage.fault in _TAKES_EFFECT
         if url_length > self.api.max_url:
             return "414", False
         due = [rule for index, rule in enumerate(self.api.script) if self._is_due(index, rule, request)]
         if due:
-            return due[0].fault, due[0].applied or due[0].fault in _AFTER_THE_WORK
-        throw = self._request_dice.random()
+            return due[0].fault, due[0].applied or due[0].fault in _TAKES_EFFECT
+        sample = self._request_random.random()
         for fault, rate in self.api.rates.items():
-            throw -= rate
-            if throw < 0:
-                return fault, fault in _AFTER_THE_WORK
+            sample -= rate
+            if sample < 0:
+                return fault, fault in _TAKES_EFFECT
         return None, True
 
-    def _is_due(self, index: int, rule: Scripted, request: Exchange) -> bool:
+    def _is_due(self, index: int, rule: ScriptedFault, request: Exchange) -> bool:
         wanted = (
             (rule.method and rule.method.upper(), request.method),
             (rule.path, request.path),

@@ -1,4 +1,4 @@
-"""Boot sources, what is selected from them, and the images that an import leaves."""
+"""Boot sources, their selections, and the imported images."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Source:
 
 
 class Images:
-    """`held` has the architectures of each image in MAAS, and `offered` the CPUs of each on every mirror."""
+    """Boot images. `held` maps each imported image to its architectures, and `offered` each image on a mirror."""
 
     def __init__(self, scenario: Scenario, next_id: Callable[[str], int], wall: float) -> None:
         names = sorted({name if "/" in name else f"ubuntu/{name}" for name in scenario.images})
@@ -66,11 +66,11 @@ class Images:
 
     @property
     def importing(self) -> bool:
-        """Whether an import is under way."""
+        """True while an import is running."""
         return self._ends is not None
 
     def start_import(self, now: float) -> None:
-        """Fetch every index, and begin on what is selected at this moment. During an import, do nothing."""
+        """Fetch every index, and start importing the current selections. Does nothing during an import."""
         if self.importing:
             return
         self._ends, self._arriving = now + self._seconds, {}
@@ -83,7 +83,7 @@ class Images:
                     self._arriving[name] = sorted({*self._arriving.get(name, ()), *cpus})
 
     def stop_import(self) -> None:
-        """Give up an import, and keep the images as they were."""
+        """Cancel the import, and keep the images as they were."""
         self._ends = None
 
     def catch_up(self, now: float) -> None:

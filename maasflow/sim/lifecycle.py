@@ -1,10 +1,11 @@
-"""What MAAS does to a machine when a user asks, and what it refuses."""
+"""The status changes that a user can request, and MAAS's reasons to refuse them."""
 
 from __future__ import annotations
 
 from functools import partial
 
-from maasflow.sim.boot import Boot, Order
+from maasflow.sim.boot import Boot, ScriptOptions
+from maasflow.sim.http import Refusal, invalid
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import assign_addresses, release_addresses, unlink_all
 from maasflow.sim.preflight import check_configuration, choose_image, power_refused, require_image
@@ -12,7 +13,6 @@ from maasflow.sim.release import Release
 from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
-from maasflow.sim.wire import Refusal, invalid
 
 # For each status that can be aborted: the event of the request, and that of its effect.
 _ABORTS = {
@@ -32,7 +32,7 @@ class Lifecycle:
         self._release = Release(site, machine)
         self._move = partial(site.move, machine)
         self._note = partial(site.note, machine)
-        self._asked = partial(site.note_request, machine, user=user, comment=comment)
+        self._log_request = partial(site.note_request, machine, user=user, comment=comment)
 
     def _require_power_type(self) -> None:
         if not self.machine.power_type:
@@ -45,26 +45,26 @@ class Lifecycle:
             raise power_refused(self.machine, "on")
         return entry
 
-    def commission(self, order: Order) -> None:
-        """Start commissioning, which forgets network and storage unless told to skip them."""
+    def commission(self, options: ScriptOptions) -> None:
+        """Start commissioning, which resets network and storage unless told to skip them."""
         machine = self.machine
         if machine.status not in COMMISSIONABLE:
             raise invalid("__all__", "Commission is not available because of the current state of the node.")
         self._require_power_type()
         require_image(self.site)
-        self._asked("User starting node commissioning")
+        self._log_request("User starting node commissioning")
         self._note("Commissioning")
         self.site.begin_results(machine, Kind.COMMISSIONING, COMMISSIONING)
-        self.boot.queue_tests(order)
-        if not order.skip_storage:
+        self.boot.queue_tests(options)
+        if not options.skip_storage:
             machine.storage.clear()
-        if not order.skip_networking:
+        if not options.skip_networking:
             unlink_all(machine.interfaces)
         machine.owner = self.user
         self._move(Status.COMMISSIONING)
-        self.boot.commission(self._attempt("commission"), order)
+        self.boot.commission(self._attempt("commission"), options)
 
-    def test(self, order: Order) -> None:
+    def test(self, options: ScriptOptions) -> None:
         """Start tests on their own."""
         machine = self.machine
         if machine.status in FAILURE_OF:
@@ -75,27 +75,27 @@ class Lifecycle:
                 "Unable to start machine testing; this node has never been commissioned. "
                 "Please use the 'Commission' action to commission & test this machine.",
             )
-        if order.tests == ():
+        if options.tests == ():
             raise invalid("testing_scripts", "No testing scripts were selected.")
-        destructive = any("destructive" in TESTS.get(name, ()) for name in order.tests or ())
+        destructive = any("destructive" in TESTS.get(name, ()) for name in options.tests or ())
         if destructive and Status.DEPLOYED in (machine.status, machine.previous_status):
             raise Refusal(400, "Unable to run destructive test while deployed!")
         require_image(self.site)
-        self._asked("User starting node testing")
+        self._log_request("User starting node testing")
         self._note("Testing")
-        self.boot.queue_tests(order)
+        self.boot.queue_tests(options)
         machine.owner = machine.owner or self.user
         self._move(Status.TESTING)
         self.boot.test()
 
     def allocate(self, agent_name: str) -> None:
-        """Claim a Ready machine."""
-        self._asked("User acquiring node")
+        """Allocate a Ready machine."""
+        self._log_request("User acquiring node")
         self.machine.owner, self.machine.agent_name = self.user, agent_name
         self._move(Status.ALLOCATED)
 
     def deploy(self, series: str, kernel: str, user_data: str | None, agent_name: str) -> None:
-        """Start a deployment, claiming the machine first if it is Ready."""
+        """Start a deployment, allocating the machine first if it is Ready."""
         machine = self.machine
         if machine.status not in (Status.READY, Status.ALLOCATED):
             raise Refusal(409, f"Can't deploy a machine that is in the '{machine.status_name}' state")
@@ -110,7 +110,7 @@ class Lifecycle:
             self.allocate(agent_name)
         machine.osystem, machine.distro_series = image.split("/", 1)
         machine.hwe_kernel, machine.user_data = kernel, user_data
-        self._asked("User starting deployment")
+        self._log_request("User starting deployment")
         self.site.begin_results(machine, Kind.INSTALLATION, (INSTALL_LOG,))
         self._move(Status.DEPLOYING)
         self._note("Deploying")
@@ -122,16 +122,16 @@ class Lifecycle:
         self.boot.install(self._attempt("deploy"))
 
     def release(self, erase: bool) -> None:
-        """Give a machine back, by way of Disk erasing if the request or the site says so."""
+        """Release a machine, through Disk erasing if the request or the settings ask for it."""
         machine = self.machine
         if machine.status in (Status.READY, Status.RELEASING):
             return
         if machine.status not in RELEASABLE:
             raise Refusal(409, f"Machine cannot be released in its current state ('{machine.status_name}').")
         if erase or self.site.config["enable_disk_erasing_on_release"]:
-            self._release.erase(self._asked)
+            self._release.erase(self._log_request)
         else:
-            self._asked("User releasing node")
+            self._log_request("User releasing node")
             self._release.power_off(machine.box.attempt("release") if self._release.needs_power_off() else "ok")
 
     def abort(self) -> None:
@@ -143,7 +143,7 @@ class Lifecycle:
         if status is Status.DEPLOYING and machine.owner is None:
             raise Refusal(500, "'NoneType' object has no attribute 'username'")
         request, effect = _ABORTS[status]
-        self._asked(request)
+        self._log_request(request)
         self._note(effect)
         if status is Status.COMMISSIONING:
             machine.owner = None
@@ -160,16 +160,16 @@ class Lifecycle:
         }[machine.status]
         if machine.status is Status.DEPLOYING:
             release_addresses(machine.interfaces)
-        self.boot.settle_scripts(Verdict.ABORTED)
+        self.boot.end_scripts(Verdict.ABORTED)
         machine.power_state = "off"
         self._move(back)
 
     def mark_broken(self) -> None:
-        """Release the caller's own machine, even a Deployed one, and set it aside."""
+        """Mark a machine Broken. The caller's own machine is released first, even if it is Deployed."""
         machine, before = self.machine, self.machine.status
         if machine.owner != self.user:
             raise Refusal(403)
-        self._asked("User marking node broken")
+        self._log_request("User marking node broken")
         machine.owner = None
         if before in RELEASABLE:
             refused = self._release.needs_power_off() and machine.box.upcoming("release") == "power-refused"
@@ -181,10 +181,10 @@ class Lifecycle:
             machine.previous_status = before
 
     def mark_fixed(self) -> None:
-        """Bring a Broken machine back: to Deployed if that is where it came from."""
+        """Take a machine out of Broken: to Deployed if that was its previous status."""
         if self.machine.status is not Status.BROKEN:
             raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
-        self._asked("User marking node fixed")
+        self._log_request("User marking node fixed")
         self._release.forget_os()
         self._move(Status.DEPLOYED if self.machine.previous_status is Status.DEPLOYED else Status.READY)
 
@@ -192,7 +192,7 @@ class Lifecycle:
         """Accept a machine in spite of its tests."""
         if self.machine.status is not Status.FAILED_TESTING:
             raise Refusal(409, "Unable to override node status. Node is not in 'Failed testing' status.")
-        self._asked("User overrode 'Failed testing' status")
+        self._log_request("User overrode 'Failed testing' status")
         self._move(Status.DEPLOYED if self.machine.osystem else Status.READY)
 
     def lock(self) -> None:
@@ -201,14 +201,14 @@ class Lifecycle:
             raise Refusal(409, "Machine is already locked")
         if self.machine.status not in (Status.DEPLOYED, Status.DEPLOYING):
             raise Refusal(409, "Can't lock, node is not deployed or deploying")
-        self._asked("User locking node")
+        self._log_request("User locking node")
         self.machine.locked = True
 
     def unlock(self) -> None:
-        """Lift the lock."""
+        """Unlock a machine."""
         if not self.machine.locked:
             raise Refusal(409, "Machine is not locked")
-        self._asked("User unlocking node")
+        self._log_request("User unlocking node")
         self.machine.locked = False
 
     def rescue_mode(self) -> None:
@@ -216,23 +216,25 @@ class Lifecycle:
         machine = self.machine
         if machine.status in FAILURE_OF or machine.status is Status.RESCUE_MODE:
             raise Refusal(409, f"Invalid transition: {machine.status_name} -> Entering rescue mode.")
-        self._asked("User starting rescue mode")
+        self._log_request("User starting rescue mode")
         machine.owner, machine.power_state = self.user, "on"
         self._move(Status.ENTERING_RESCUE_MODE)
         self._note("Entering rescue mode")
-        self.site.after(self.boot.seconds.commission, machine, partial(self._land, "Rescue mode", Status.RESCUE_MODE))
+        self.site.after(
+            self.boot.seconds.commission, machine, partial(self._end_rescue_step, "Rescue mode", Status.RESCUE_MODE)
+        )
 
     def exit_rescue_mode(self) -> None:
         """Return a machine to the status that it had before the rescue."""
         machine = self.machine
         if machine.status not in RESCUE:
             raise Refusal(409, f"Invalid transition: {machine.status_name} -> Exiting rescue mode.")
-        self._asked("User stopping rescue mode")
+        self._log_request("User stopping rescue mode")
         self._move(Status.EXITING_RESCUE_MODE)
-        back = partial(self._land, "Exited rescue mode", machine.previous_status)
+        back = partial(self._end_rescue_step, "Exited rescue mode", machine.previous_status)
         self.site.after(self.boot.seconds.release, machine, back)
 
-    def _land(self, event: str, status: Status) -> None:
+    def _end_rescue_step(self, event: str, status: Status) -> None:
         self._note(event)
         self._move(status)
         if status not in (Status.DEPLOYED, Status.RESCUE_MODE):

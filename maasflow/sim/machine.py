@@ -1,4 +1,4 @@
-"""A machine as MAAS holds it, and the box behind it."""
+"""MAAS's record of a machine, and the hardware that it stands for."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ class Box:
     erasures: int = 0
 
     def upcoming(self, stage: str) -> str:
-        """What the next try at a stage will do."""
+        """The scenario's outcome for the next try at a stage, without counting the try."""
         entries: tuple[str, ...] = getattr(self.hardware, stage)
         return entries[min(self.tries[stage], len(entries) - 1)]
 
     def attempt(self, stage: str) -> str:
-        """Make a try at a stage, and say what it does."""
+        """Count a try at a stage, and return the scenario's outcome for it."""
         entry = self.upcoming(stage)
         self.tries[stage] += 1
         return entry
@@ -61,7 +61,7 @@ class Box:
 
 @dataclass(eq=False, slots=True)
 class Event:
-    """One line of a machine's history."""
+    """One entry in a machine's event log."""
 
     id: int
     machine: Machine = field(repr=False)
@@ -112,12 +112,12 @@ class Machine:
     events: list[Event] = field(default_factory=list, repr=False)
     results: list[ResultSet] = field(default_factory=list, repr=False)
     current: dict[Kind, ResultSet] = field(default_factory=dict, repr=False)
-    # Rises with each change of status, which cancels whatever was due under the old one.
+    # Incremented by each change of status, which cancels the changes scheduled before it.
     epoch: int = 0
 
     @property
     def status_name(self) -> str:
-        """The status in words."""
+        """MAAS's label for the status."""
         return self.status.label
 
     @property

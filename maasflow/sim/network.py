@@ -1,4 +1,4 @@
-"""Fabrics, VLANs and subnets, a machine's interfaces, and the records of them all."""
+"""Fabrics, VLANs, subnets and interfaces, and their API records."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from ipaddress import ip_address, ip_network
 
-from maasflow.sim.wire import API, Record, Refusal
+from maasflow.sim.http import API, Record, Refusal
 
 RACK = "rack01"
 DEFAULT_SUBNET = "192.0.2.0/24"
@@ -69,7 +69,7 @@ class Subnet:
     _next: int = 1
 
     def take_address(self) -> str | None:
-        """The lowest free address, now in use, or None if there is none."""
+        """Reserve and return the lowest free address, or None if the subnet is full."""
         network = ip_network(self.cidr)
         while self._next < network.num_addresses - 1:
             address, self._next = str(network[self._next]), self._next + 1
@@ -88,7 +88,7 @@ class Subnet:
 
 @dataclass(eq=False)
 class Link:
-    """An interface's place on a subnet: auto, dhcp, static or link_up."""
+    """An interface's link to a subnet: auto, dhcp, static or link_up."""
 
     id: int
     mode: str
@@ -97,7 +97,7 @@ class Link:
     default_gateway: bool = False
 
     def free(self) -> None:
-        """Give up the address, if there is one."""
+        """Free the address, if there is one."""
         if self.subnet and self.ip_address:
             self.subnet.give_back(self.ip_address)
         self.ip_address = None
@@ -119,7 +119,7 @@ class Interface:
     enabled: bool = True
     probed: bool = False
     on_device: bool = False
-    # Made while the machine was Allocated, so it goes with the release.
+    # Made while the machine was Allocated, so a release removes it.
     claimed: bool = False
 
     def unlink(self) -> None:
@@ -189,7 +189,7 @@ def assign_addresses(interfaces: Iterable[Interface]) -> None:
 
 
 def release_addresses(interfaces: Iterable[Interface]) -> None:
-    """Take back the address of each auto link."""
+    """Free the address of each auto link."""
     for interface in interfaces:
         for link in interface.links:
             if link.mode == "auto":

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from hashlib import sha512
 from urllib.parse import unquote
 
-from maasflow.sim.wire import HTML, Refusal
+from maasflow.sim.http import HTML, Refusal
 
 CLOCK_THRESHOLD = 300
 _UNNAMED = "MAAS consumer"
@@ -63,7 +63,7 @@ class Users:
         return user
 
     def issue(self, name: str, consumer: str | None) -> User:
-        """The user, with one more key."""
+        """Create another API key, and return the user with that key."""
         self._issued += 1
         return self._add_key(name, f"{name} {self._issued}", consumer or _UNNAMED)
 
@@ -77,11 +77,11 @@ class Users:
         del self._by_consumer[user.key.partition(":")[0]]
 
     def claimed(self, oauth: Mapping[str, str]) -> User | None:
-        """The user that a request says it is from."""
+        """The user that a request names, before its signature is checked. None if the key is unknown."""
         return self._by_consumer.get(oauth.get("consumer_key", ""))
 
     def verify(self, oauth: Mapping[str, str], wall: float) -> User | None:
-        """The user who signed a request, or None if nobody did. A bad signature is a 401."""
+        """The user who signed a request, or None if it is unsigned. A bad signature is a 401."""
         if not all(name in oauth for name in _REQUIRED):
             return None
         user = self.claimed(oauth)
@@ -100,6 +100,6 @@ class Users:
         if oauth["signature_method"] != "PLAINTEXT":
             raise _unauthorised(f"'Signature method {oauth['signature_method']} not supported'")
         if oauth["signature"] != f"&{secret}":
-            # MAAS does give the right secret away here, and a client must take care not to show it.
+            # MAAS's reply includes the correct secret here, so a client must not print it.
             raise _unauthorised(f"'Invalid signature. Expected signature base string: &{secret}'")
         return user

@@ -1,4 +1,4 @@
-"""The steps that build and take down a machine's storage, and the rules that hold whichever endpoint asks."""
+"""Builds and deletes a machine's partitions, RAID, LVM and bcache, and applies MAAS's storage layouts."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from maasflow.sim.http import Refusal, invalid
 from maasflow.sim.storage import ALIGNMENT, Assembly, BlockDevice, Filesystem, Partition, Storage, Volume, aligned
-from maasflow.sim.wire import Refusal, invalid
 
 # The fewest members of each level.
 RAID_LEVELS = {"raid-0": 2, "raid-1": 2, "raid-5": 3, "raid-6": 4, "raid-10": 3}
@@ -108,7 +108,7 @@ class Partitioner:
             self.drop(volume)
 
     def dissolve(self, assembly: Assembly) -> None:
-        """Delete an assembly, unless MAAS sees that it is in use."""
+        """Delete an assembly, or refuse if MAAS counts it as in use."""
         if assembly.kind == "volume-group" and self.storage.provided_by(assembly):
             raise invalid("__all__", "This volume group has logical volumes; it cannot be deleted.")
         if any(other.cache_set is assembly for other in self.storage.assemblies):
@@ -116,7 +116,7 @@ class Partitioner:
         self.take_down(assembly)
 
     def take_down(self, assembly: Assembly) -> None:
-        """Delete an assembly and all that stands on it, and free its members."""
+        """Delete an assembly and everything built on it, and free its members."""
         storage = self.storage
         storage.assemblies = [other for other in storage.assemblies if other is not assembly]
         for volume in assembly.members + assembly.spares:
@@ -127,7 +127,7 @@ class Partitioner:
             self.drop(device)
 
     def drop(self, volume: Volume) -> None:
-        """Delete a volume and all that stands on it."""
+        """Delete a volume and everything built on it."""
         if volume.filesystem and volume.filesystem.assembly:
             self.take_down(volume.filesystem.assembly)
         if isinstance(volume, Partition):
@@ -159,3 +159,50 @@ class Partitioner:
             raise invalid("__all__", "Block device with this Node config and Name already exists.")
         self.storage.devices.append(BlockDevice(self.next_id("device"), name, size, source=assembly))
         return self.storage.devices[-1]
+
+
+EFI_SIZE = 512 * 2**20
+_BCACHE_BOOT_SIZE = 2**30
+
+
+@dataclass(frozen=True)
+class LayoutOptions:
+    """The options of a layout. A size of None means the remaining space or, for /boot, no partition."""
+
+    boot_size: int | None = None
+    root_size: int | None = None
+    root_device: BlockDevice | None = None
+    vg_name: str = ""
+    lv_name: str = ""
+    lv_size: int | None = None
+    cache_mode: str = ""
+    cache_size: int | None = None
+    cache_no_part: bool = False
+
+
+def cache_disk(storage: Storage) -> BlockDevice | None:
+    """The disk that the bcache layout caches on: the smallest SSD that is not the boot disk."""
+    ssds = [disk for disk in storage.disks if "ssd" in disk.tags and disk is not storage.boot_disk]
+    return min(ssds, key=lambda disk: disk.size, default=None)
+
+
+def lay_out(partitioner: Partitioner, layout: str, options: LayoutOptions) -> None:
+    """Replace a machine's layout. With no disk to cache on, bcache falls back to flat."""
+    storage = partitioner.storage
+    storage.clear()
+    boot = storage.boot_disk
+    if boot is None or layout == "blank":
+        return
+    cache = cache_disk(storage) if layout == "bcache" else None
+    partitioner.partition(boot, EFI_SIZE, bootable=True).filesystem = Filesystem("fat32", "efi", "/boot/efi")
+    if size := options.boot_size or (_BCACHE_BOOT_SIZE if cache else None):
+        partitioner.partition(boot, size, bootable=True).filesystem = Filesystem("ext4", "boot", "/boot")
+    root: Volume = partitioner.partition(options.root_device or boot, options.root_size)
+    if layout == "lvm":
+        group = partitioner.volume_group(options.vg_name or "vgroot", [root])
+        root = partitioner.logical_volume(group, options.lv_name or "lvroot", options.lv_size)
+    elif cache:
+        fast = cache if options.cache_no_part else partitioner.partition(cache, options.cache_size)
+        bcache = partitioner.bcache("", root, partitioner.cache_set(fast), options.cache_mode or "writethrough")
+        root = storage.provided_by(bcache)[0]
+    root.filesystem = Filesystem("ext4", "root", "/")

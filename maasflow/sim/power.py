@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from maasflow.sim.wire import not_one_of
+from maasflow.sim.http import not_one_of
 
 _LOGIN = "power_address! power_user power_pass"
 # Each driver's parameters; ! marks one that is required.
@@ -61,7 +61,7 @@ def with_defaults(power_type: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def power_problem(power_type: str, parameters: Mapping[str, Any]) -> str | None:
-    """What MAAS says is wrong with a driver's parameters, if anything."""
+    """MAAS's error message for a driver's parameters, or None if they are valid."""
     known = DRIVERS.get(power_type, {})
     if unknown := sorted(parameters.keys() - known.keys()):
         return f"Unknown parameter(s): {', '.join(unknown)}."

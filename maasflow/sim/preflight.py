@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from maasflow.sim.config import kernels
+from maasflow.sim.http import Refusal, invalid, not_one_of
 from maasflow.sim.machine import Machine
 from maasflow.sim.site import Site
 from maasflow.sim.storage import on_bcache
-from maasflow.sim.wire import Refusal, invalid, not_one_of
 
 
 def power_refused(machine: Machine, state: str) -> Refusal:
-    """MAAS's answer while the machine's BMC is busy."""
+    """The 503 that MAAS returns while the machine's BMC is busy."""
     busy = "another action is already in progress for that node."
     return Refusal(503, f"Unable to change power state to {state} for node {machine.hostname}: {busy}")
 
 
 def require_image(site: Site, purpose: str = "Ephemeral", image: str = "") -> None:
-    """Refuse as MAAS does when no rack controller can serve an image, which includes when none is connected."""
+    """Refuse as MAAS does if it lacks the image, or if no rack controller is connected."""
     image = image or f"ubuntu/{site.config['commissioning_distro_series']}"
-    if site.faults.rack_is_away(site.now) or image not in site.images.held:
+    if site.faults.no_rack_connected(site.now) or image not in site.images.held:
         raise Refusal(400, f"{purpose} operating system {image.replace('/', ' ', 1)} is unavailable.")
 
 
 def choose_image(site: Site, machine: Machine, series: str, kernel: str) -> tuple[str, str]:
-    """The image and the kernel that a deployment gets. An earlier one that was aborted leaves its kernel."""
+    """The image and kernel for a deployment. An aborted deployment leaves its kernel as the default."""
     series = series or site.config["default_distro_series"]
     matches = [image for image in site.images.held if series in (image, image.split("/", 1)[1])]
     if not matches:

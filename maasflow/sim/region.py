@@ -21,7 +21,7 @@ class RackController:
     vids: tuple[int, ...] | None
 
     def reaches(self, vid: int) -> bool:
-        """Whether MAAS lets it serve DHCP on a VLAN. MAAS goes by the VID alone, whatever the fabric."""
+        """True if MAAS lets it serve DHCP on a VLAN. MAAS compares only the VID, not the fabric."""
         return vid == 0 or self.vids is None or vid in self.vids
 
 

@@ -1,4 +1,4 @@
-"""The way back to Ready: erasing, powering off, and what MAAS forgets."""
+"""Releases a machine: erases its disks, powers it off, and clears its deployment."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 
 from maasflow.sim.boot import Boot
+from maasflow.sim.interfaces import NodeInterfaces
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import release_addresses
 from maasflow.sim.preflight import power_refused, require_image
 from maasflow.sim.scripts import Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import FAILURE_OF, Status
-from maasflow.sim.wiring import Wiring
 
 
 class Release:
@@ -23,15 +23,15 @@ class Release:
         self._move, self._note = partial(site.move, machine), partial(site.note, machine)
 
     def needs_power_off(self) -> bool:
-        """Whether MAAS must turn to the BMC before the machine is free."""
+        """True if MAAS must power the machine off through its BMC before it is Ready."""
         return self.machine.power_state != "off" and self.machine.power_type != "manual"
 
     def power_off(self, entry: str) -> None:
-        """Start the release itself. `entry` is what the scenario says of this try."""
+        """Start the release itself. `entry` is the scenario's outcome for this try, such as `ok` or `hang`."""
         machine, before = self.machine, self.machine.status
         self._move(Status.RELEASING)
         self._note("Releasing")
-        self.boot.settle_scripts(Verdict.ABORTED)
+        self.boot.end_scripts(Verdict.ABORTED)
         machine.agent_name = ""
         self.forget_os()
         if not self.needs_power_off():
@@ -48,7 +48,7 @@ class Release:
             self.site.after(self.boot.seconds.release, machine, failure if entry == "fail" else self._finish_release)
 
     def forget_os(self) -> None:
-        """Drop what the record says of an installed system."""
+        """Clear the OS, the kernel and the installation result."""
         machine = self.machine
         machine.osystem, machine.distro_series, machine.hwe_kernel = "", "", None
         machine.current.pop(Kind.INSTALLATION, None)
@@ -57,7 +57,7 @@ class Release:
         machine = self.machine
         machine.power_state = "off"
         release_addresses(machine.interfaces)
-        Wiring(self.site.network, machine).drop_claimed()
+        NodeInterfaces(self.site.network, machine).remove_temporary_bridges()
         machine.storage.restore_filesystems()
         commissioning = machine.current.get(Kind.COMMISSIONING)
         passed = commissioning and all(result.verdict is Verdict.PASSED for result in commissioning.results)
@@ -65,14 +65,14 @@ class Release:
         self._note("Released")
         machine.annotations.clear()
 
-    def erase(self, asked: Callable[[str], None]) -> None:
-        """Erase the disks, then release. `asked` notes who asked, once MAAS has accepted."""
+    def erase(self, log_request: Callable[[str], None]) -> None:
+        """Erase the disks, then release. `log_request` adds the event that names the user, once MAAS accepts."""
         machine = self.machine
         require_image(self.site)
         entry = machine.box.attempt("release")
         if entry == "power-refused":
             raise power_refused(machine, "on")
-        asked("User erasing disk")
+        log_request("User erasing disk")
         machine.power_state = "on"
         self._move(Status.DISK_ERASING)
         if entry == "hang":

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map, Rule
 
+from maasflow.sim.http import HTML, Record, Refusal, Reply, not_found
 from maasflow.sim.machine import Machine
 from maasflow.sim.oauth import User
 from maasflow.sim.records import machine_record
 from maasflow.sim.site import Site
-from maasflow.sim.wire import HTML, Record, Refusal, Reply, not_found
 
 ANONYMOUS = User("", admin=False, key="")
 
@@ -32,16 +32,16 @@ class Call:
     origin: str = ""  # the scheme and the host that the client asked for
 
     def text(self, name: str, default: str = "") -> str:
-        """A field's value. Of repeated ones the last counts."""
+        """A field's value. If the field is repeated, the last value counts."""
         values = self.fields.getlist(name)
         return values[-1] if values else default
 
     def flag(self, name: str, default: bool = False) -> bool:
-        """A checkbox of a form: anything but nothing, "false" and "0" ticks it."""
+        """A Django checkbox: True for any value but "", "false" and "0"."""
         return self.text(name).lower() not in ("", "false", "0") if name in self.fields else default
 
     def can_see(self, machine: Machine) -> bool:
-        """Whether the caller may know of a machine."""
+        """True if the caller is an admin, or the machine is unowned or their own."""
         return self.user.admin or machine.owner in (None, self.user.name)
 
     def machine(self, *, edit: bool = False, kind: str = "Machine") -> Machine:
@@ -73,37 +73,29 @@ class Endpoint:
     cost: float
 
 
-@dataclass
-class Routes:
-    """The endpoints of one route module, by path, then by method and op."""
+class Router:
+    """The endpoints, by path and then by method and op."""
 
-    paths: dict[str, dict[tuple[str, str | None], Endpoint]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.paths: dict[str, dict[tuple[str, str | None], Endpoint]] = {}
+        self._urls = Map(merge_slashes=False).bind("maas")
 
     def add(
         self, method: str, path: str, op: str | None = None, *, who: str = "user", cost: float = 0.02
     ) -> Callable[[H], H]:
         """A decorator that serves a handler at a werkzeug rule below /MAAS/api/2.0/, or at a path from the root."""
+        if path not in self.paths and not path.startswith("/"):
+            self._urls.map.add(Rule(f"/{path}", endpoint=path))
+        endpoints = self.paths.setdefault(path, {})
 
         def register(handler: H) -> H:
-            self.paths.setdefault(path, {})[method, op] = Endpoint(handler, who, cost)
+            endpoints[method, op] = Endpoint(handler, who, cost)
             return handler
 
         return register
 
-
-class Router:
-    """Every route module's endpoints together."""
-
-    def __init__(self, modules: Iterable[Routes]) -> None:
-        self.paths: dict[str, dict[tuple[str, str | None], Endpoint]] = {}
-        for routes in modules:
-            for path, endpoints in routes.paths.items():
-                self.paths.setdefault(path, {}).update(endpoints)
-        rules = [Rule(f"/{path}", endpoint=path) for path in self.paths if not path.startswith("/")]
-        self._urls = Map(rules, merge_slashes=False).bind("maas")
-
     def match(self, path: str) -> tuple[str | None, Mapping[str, Any]]:
-        """The rule that a path below the API's root fits, and its arguments. MAAS never redirects to add a slash."""
+        """The matching rule (None if there is none) and its arguments. MAAS never redirects to add a slash."""
         if path.startswith("/"):
             return path if path in self.paths else None, {}
         try:
@@ -128,3 +120,6 @@ class Router:
         call.cost = endpoint.cost
         result = endpoint.handler(call)
         return result if isinstance(result, Reply) else Reply.json(result)
+
+
+ROUTER = Router()

@@ -1,4 +1,4 @@
-"""What a scenario may say."""
+"""The schema of a scenario."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, IPvAnyAddress, field_validator, model_validator
 
 from maasflow.sim.config import DEFAULTS
-from maasflow.sim.scenario_check import Misfit, Section, check_keys
-from maasflow.sim.scenario_values import (
+from maasflow.sim.scenario_check import (
     FaultName,
     Mac,
     Names,
+    NestedValueError,
     Rate,
     Seconds,
+    Section,
     Tries,
+    check_keys,
     listed,
     read_cidr,
     read_nics,
@@ -42,7 +44,7 @@ class Durations(Section):
 
 
 class Disk(Section):
-    """A disk in a box."""
+    """A physical disk."""
 
     size: Annotated[int, BeforeValidator(read_size)] = 500 * 10**9
     model: str = "SIMDISK"
@@ -55,7 +57,7 @@ def _disk(value: Any) -> Any:
 
 
 class Hardware(Section):
-    """What a box is, and what it does at each try."""
+    """A server's NICs and disks, and the outcome of each try at each stage."""
 
     nics: Annotated[int | dict[str, str | None] | None, BeforeValidator(read_nics)] = None
     disks: dict[str, Annotated[Disk, BeforeValidator(_disk)]] = Field(default={"sda": Disk()})
@@ -74,7 +76,7 @@ def _vm_host(name: Any) -> Any:
     return {True: "vmhost", False: ""}[name] if name in (0, 1) else name
 
 
-class Held(Section):
+class InitialMachine(Section):
     """A machine that MAAS holds at the start."""
 
     mac: Mac | None = None
@@ -126,7 +128,7 @@ class Segment(Section):
 
 
 class Window(Section):
-    """A stretch of time, in seconds from when it was set."""
+    """A period, in seconds from when it was set."""
 
     start: Seconds = 0
     end: Annotated[float, Field(ge=0)] = float("inf")
@@ -134,7 +136,7 @@ class Window(Section):
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Window:
         if self.end < self.start:
-            raise Misfit("The end is before the start. Both count from the same moment.", "end")
+            raise NestedValueError("The end is before the start. Both count from the same moment.", "end")
         return self
 
 
@@ -144,7 +146,7 @@ class Outage(Window):
     fault: FaultName = "refused"
 
 
-class Scripted(Section):
+class ScriptedFault(Section):
     """A fault for the requests that match."""
 
     fault: FaultName
@@ -157,7 +159,7 @@ class Scripted(Section):
 
 
 class Api(Section):
-    """What goes wrong between a client and MAAS."""
+    """The faults between a client and MAAS."""
 
     seed: int = 0
     latency: Seconds = 0
@@ -166,7 +168,7 @@ class Api(Section):
     max_url: Annotated[int, Field(ge=1)] = 4096
     errors_from: Annotated[str, BeforeValidator(word_from("source of errors", "proxy", "maas"))] = "proxy"
     rates: dict[FaultName, Rate] = Field(default={})
-    script: tuple[Scripted, ...] = ()
+    script: tuple[ScriptedFault, ...] = ()
     outages: tuple[Outage, ...] = ()
     no_rack: tuple[Window, ...] = ()
     lost_events: Rate = 0
@@ -180,7 +182,7 @@ class Scenario(Section):
     """A whole scenario."""
 
     seconds: Durations = Durations()
-    machines: dict[str, Held] = Field(default={})
+    machines: dict[str, InitialMachine] = Field(default={})
     hardware: dict[str, Hardware] = Field(default={})
     base_hardware: dict[str, Hardware] = Field(default={})
     users: dict[str, Account] = Field(default={})
@@ -201,16 +203,18 @@ class Scenario(Section):
         check_keys(config, DEFAULTS, "setting")
         for name, value in config.items():
             if isinstance(DEFAULTS[name], bool) and not isinstance(value, bool):
-                raise Misfit("Write true or false.", name)
+                raise NestedValueError("Write true or false.", name)
             if type(DEFAULTS[name]) is int and not (type(value) in (int, float) and 0 < value < 1e9):
-                raise Misfit("Write a number above 0.", name)
+                raise NestedValueError("Write a number above 0.", name)
         return config
 
     @field_validator("machines")
     @classmethod
-    def _one_machine_for_a_mac(cls, machines: dict[str, Held]) -> dict[str, Held]:
+    def _one_machine_for_a_mac(cls, machines: dict[str, InitialMachine]) -> dict[str, InitialMachine]:
         first: dict[str, str] = {}
-        for hostname, held in machines.items():
-            if held.mac and first.setdefault(held.mac, hostname) != hostname:
-                raise Misfit(f"{first[held.mac]} has this MAC address too. Give each its own.", hostname, "mac")
+        for hostname, initial in machines.items():
+            if initial.mac and first.setdefault(initial.mac, hostname) != hostname:
+                raise NestedValueError(
+                    f"{first[initial.mac]} has this MAC address too. Give each its own.", hostname, "mac"
+                )
         return machines

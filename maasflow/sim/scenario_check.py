@@ -1,12 +1,26 @@
-"""How a scenario is checked, and how its problems are worded."""
+"""Validates a scenario and parses its values. Each error names the place and the fix."""
 
 from __future__ import annotations
 
 import difflib
+import ipaddress
+import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from maasflow.sim.http import parse_mac
+from maasflow.sim.status import Status
 
 Place = tuple[str | int, ...]
 
@@ -15,8 +29,8 @@ class ScenarioError(ValueError):
     """A scenario that cannot be used. The text names the place and the fix."""
 
 
-class Misfit(ValueError):
-    """A problem at a key below the value that is being checked."""
+class NestedValueError(ValueError):
+    """An error at a key inside the value being validated. `below` is the path to that key."""
 
     def __init__(self, message: str, *below: str) -> None:
         super().__init__(message)
@@ -24,7 +38,7 @@ class Misfit(ValueError):
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:
-    """The complaint about a word that is not among these, with the nearest that is."""
+    """The error message for an unknown word, which suggests the closest known one."""
     names = list(known)
     near = difflib.get_close_matches(str(word), names, n=1)
     fix = f'Did you mean "{near[0]}"?' if near else f"Use one of: {', '.join(names)}."
@@ -37,7 +51,7 @@ def check_keys(value: Any, known: Iterable[str], kind: str = "key") -> None:
         raise ValueError("Write keys and values here, as in {key: value}.")
     for key in value:
         if key not in known:
-            raise Misfit(unknown(kind, key, known), str(key))
+            raise NestedValueError(unknown(kind, key, known), str(key))
 
 
 class Section(BaseModel):
@@ -58,7 +72,7 @@ S = TypeVar("S", bound=Section)
 
 
 def check(section: type[S], data: object, where: Callable[[Place], str] = lambda _: "scenario") -> S:
-    """The data as a section, or a ScenarioError with every problem; `where` names the file and line of a key."""
+    """Validate the data, or raise ScenarioError with every problem. `where` gives the file and line of a key."""
     try:
         return section.model_validate(data)
     except ValidationError as error:
@@ -69,3 +83,81 @@ def check(section: type[S], data: object, where: Callable[[Place], str] = lambda
             message = str(cause) if cause else problem["msg"].replace("Input", "This").replace("tuple", "list") + "."
             problems.append(f"{where(place)}: {':'.join(map(str, place)) or 'the top level'}\n  {message}")
         raise ScenarioError("\n".join(problems)) from None
+
+
+FAULTS = ("409", "429", "500", "502", "503", "504", "refused", "reset", "lost", "truncated", "stall")
+_BYTE_SIZE = TypeAdapter(ByteSize)
+_STATUSES = {name.lower(): status for status in Status for name in (status.label, status.name.replace("_", " "))}
+
+
+def word_from(kind: str, *known: str) -> Callable[[Any], str]:
+    """A parser that accepts one of these words, in any letter case."""
+
+    def read(value: Any) -> str:
+        word = str(value).strip().lower().replace("_", "-")
+        if word not in known:
+            raise ValueError(unknown(kind, value, known))
+        return word
+
+    return read
+
+
+def listed(value: Any) -> Any:
+    """Wrap a single value in a list."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def tries(*more: str) -> BeforeValidator:
+    """A validator for a stage's list of outcomes: ok, fail, hang or one of `more`."""
+    read = word_from("try at this stage", "ok", "fail", "hang", *more)
+    return BeforeValidator(lambda value: [read("power-refused" if str(e) == "503" else e) for e in listed(value)])
+
+
+def _mac(value: Any) -> str:
+    mac = parse_mac(value) if isinstance(value, str) else None
+    if mac is None:
+        raise ValueError(f'{value!r} is not a MAC address. Write six pairs, as in "52:54:00:00:01:01".')
+    return mac
+
+
+def read_status(value: Any) -> Status:
+    """A status, by MAAS's label or by its name in the API."""
+    name = re.sub(r"[\s_-]+", " ", str(value).strip().lower())
+    if name not in _STATUSES:
+        raise ValueError(unknown("status", str(value).capitalize(), (status.label for status in Status)))
+    return _STATUSES[name]
+
+
+def read_size(value: Any) -> int:
+    """The bytes in a size such as 500G or 2TiB."""
+    # ByteSize ignores text after the unit, and takes 2TiB but not 2Ti.
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)? *(?:[KMGT]I?)?)B?", str(value).strip().upper())
+    size = found and _BYTE_SIZE.validate_python(f"{found[1]}B")
+    if not size or size < 1e9:
+        raise ValueError(f"{value!r} is not the size of a disk. Write 1G or more, as in 500G or 2T.")
+    return int(size)
+
+
+def read_cidr(value: Any) -> str:
+    """A subnet, in MAAS's spelling."""
+    try:
+        return str(ipaddress.ip_network(str(value)))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a subnet. Write its first address and length: 192.0.2.0/24.") from None
+
+
+def read_nics(value: Any) -> Any:
+    """A count of NICs, or each one's name and MAC."""
+    if isinstance(value, Mapping):
+        return {str(name): None if mac is None else _mac(mac) for name, mac in value.items()}
+    if not re.fullmatch(r"\d\d?", str(value)) or not 1 <= int(value) <= 32:
+        raise ValueError("Write a count from 1 to 32, or each NIC's name and MAC address.")
+    return int(value)
+
+
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Rate = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Mac = Annotated[str, BeforeValidator(_mac)]
+FaultName = Annotated[str, BeforeValidator(word_from("fault", *FAULTS))]
+Tries = Annotated[tuple[str, ...], Field(min_length=1)]

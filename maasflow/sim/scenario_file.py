@@ -1,8 +1,8 @@
-"""Reads a scenario from a YAML or JSON file, as people save them."""
+"""Loads a scenario from a YAML or JSON file."""
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from maasflow.sim.scenario_check import Place, ScenarioError, check
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 200_000
 MAX_DEPTH = 20
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -27,11 +26,11 @@ def load_scenario(path: str | os.PathLike[str]) -> dict[str, Any]:
     return dict(data or {})
 
 
-def _slip(text: str) -> str | None:
-    """What a paste or an editor left in a file that is not YAML."""
+def _paste_hint(text: str) -> str | None:
+    """A hint about a Markdown fence, a tab or a no-break space in invalid YAML, or None if it has none."""
     for number, line in enumerate(text.splitlines(), 1):
         if line.startswith("```"):
-            return f"Line {number} is a Markdown fence: remove it, and its twin."
+            return f"Line {number} is a Markdown fence: remove both fences."
         if line.lstrip(" ").startswith("\t"):
             return f"Line {number} is indented with a tab: use spaces."
         if "\xa0" in line.partition("#")[0]:
@@ -57,16 +56,16 @@ class _Document:
         text = self._text()
         try:
             self._check_depth(text)
-            root = yaml.compose(text, _Loader)
+            root = yaml.compose(text, yaml.CSafeLoader)
             return None if root is None else self._value(root, (), 0)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             fix = 'Indent with spaces, close each bracket, and quote a glob such as "*".'
             raise ScenarioError(
-                f"{self._path}:{line}: this is not YAML: {error.problem}. {_slip(text) or fix}"
+                f"{self._path}:{line}: this is not YAML: {error.problem}. {_paste_hint(text) or fix}"
             ) from None
         except yaml.YAMLError:
-            raise ScenarioError(f"{self._path}: this holds control characters. Save it as UTF-8 text.") from None
+            raise ScenarioError(f"{self._path}: this contains control characters. Save it as UTF-8 text.") from None
 
     def _text(self) -> str:
         try:
@@ -77,7 +76,7 @@ class _Document:
         if len(raw) > MAX_BYTES:
             raise ScenarioError(f"{self._path}: this is over {MAX_BYTES >> 20} MB. Use globs under hardware.")
         try:
-            return raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+            return raw.decode(json.detect_encoding(raw))
         except UnicodeDecodeError as error:
             line = raw.count(b"\n", 0, error.start) + 1
             raise ScenarioError(f"{self._path}:{line}: this is not UTF-8 or UTF-16. Save it as UTF-8.") from None
@@ -85,7 +84,7 @@ class _Document:
     def _check_depth(self, text: str) -> None:
         # The C composer recurses without a limit, so depth is measured before it runs.
         depth = 0
-        for event in yaml.parse(text, _Loader):
+        for event in yaml.parse(text, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise self._error(event, f"this is nested over {MAX_DEPTH} deep. Close the brackets.")

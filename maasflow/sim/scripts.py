@@ -8,8 +8,8 @@ from datetime import timedelta
 from email.utils import formatdate
 from enum import IntEnum
 
+from maasflow.sim.http import API, Record
 from maasflow.sim.storage import BlockDevice
-from maasflow.sim.wire import API, Record
 
 INSTALL_LOG = "/tmp/install.log"
 DEFAULT_TEST = "smartctl-validate"
@@ -52,7 +52,7 @@ _SCRIPT_IDS = {name: number for number, name in enumerate((*COMMISSIONING, *TEST
 
 
 class Kind(IntEnum):
-    """What a set of results is for."""
+    """The type of a result set: commissioning, testing or installation."""
 
     COMMISSIONING = 0
     INSTALLATION = 1
@@ -60,7 +60,7 @@ class Kind(IntEnum):
 
 
 class Verdict(IntEnum):
-    """How a script stands."""
+    """The status of a script result."""
 
     PENDING = 0
     RUNNING = 1
@@ -102,7 +102,7 @@ class ResultSet:
     results: list[Result]
 
     def settle(self, verdict: Verdict, at: float) -> None:
-        """End every script that has not ended."""
+        """End every script that is pending or running."""
         for result in self.results:
             if result.verdict <= Verdict.RUNNING:
                 result.verdict, result.ended = verdict, None if verdict is Verdict.ABORTED else at

@@ -52,17 +52,17 @@ class _Handler(BaseHTTPRequestHandler):
     def _drop(self, fault: str | None) -> None:
         self.close_connection = True
         if fault == "stall":
-            # Returns when the client gives up.
+            # Returns when the client disconnects.
             self.rfile.read(1)
         elif fault in ("refused", "reset"):
-            # With no time to linger, closing sends a reset.
+            # With SO_LINGER at 0, closing sends a reset.
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
     do_GET = do_POST = do_PUT = do_DELETE = _serve
 
 
 class Server(ThreadingTCPServer):
-    """Listens from the moment that it is made, and answers inside a `with` block. `url` is MAAS's."""
+    """Listens as soon as it is created, and answers inside a `with` block. `url` is the simulated MAAS's URL."""
 
     allow_reuse_address = True
     daemon_threads = True
@@ -85,11 +85,11 @@ class Server(ThreadingTCPServer):
         self.server_close()
         for connection in self._connections.copy():
             with suppress(OSError):
-                # Not the TLS socket's own method, which would pull its state from under the thread that reads it.
+                # SSLSocket.shutdown would discard TLS state that another thread is still reading.
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     def get_request(self) -> tuple[socket.socket, Any]:
-        """Accept a connection. The TLS handshake is left to its thread, where a slow client holds up nobody."""
+        """Accept a connection. The TLS handshake runs on its own thread, so a slow client blocks no other."""
         connection, address = super().get_request()
         if self._tls:
             connection = self._tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
@@ -102,6 +102,6 @@ class Server(ThreadingTCPServer):
         request.close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """Say nothing of a client that hangs up or distrusts the certificate."""
+        """Ignore a client that disconnects or rejects the certificate."""
         if not isinstance(sys.exc_info()[1], OSError):
             super().handle_error(request, client_address)

@@ -1,4 +1,4 @@
-"""The simulator as tests and commands hold it: one site, its log, and the ways to reach it."""
+"""The simulator's public class: one site, its request log, and its transports."""
 
 from __future__ import annotations
 
@@ -13,21 +13,20 @@ from typing import Any
 
 from maasflow.sim.adapter import Adapter
 from maasflow.sim.exchange import Delivery, Exchange, masked
+from maasflow.sim.http import API, HTML, Refusal, Reply, Request, as_form, parse_body
 from maasflow.sim.machine import Box, Machine
 from maasflow.sim.oauth import User, oauth_fields
-from maasflow.sim.request import Request, as_form, parse_body
 from maasflow.sim.routes import ROUTER
 from maasflow.sim.routing import ANONYMOUS, Call
 from maasflow.sim.scenario import Scenario
 from maasflow.sim.scenario_check import check
+from maasflow.sim.seed import seed_machine
 from maasflow.sim.server import Server
 from maasflow.sim.site import Site
-from maasflow.sim.stock import stock
-from maasflow.sim.wire import API, HTML, Refusal, Reply
 
 
 class Simulator:
-    """A MAAS. Nothing runs in the background: each request or look first makes the changes that are due by `now()`."""
+    """A simulated MAAS. Nothing runs in the background: each call first applies the changes due by `now()`."""
 
     def __init__(
         self,
@@ -41,11 +40,11 @@ class Simulator:
         self.log: list[Exchange] = []
         self.before_request: Callable[[Exchange], object] | None = None
         self.site = Site(check(Scenario, scenario), now())
-        for hostname, held in self.site.scenario.machines.items():
-            stock(self.site, hostname, held)
+        for hostname, initial in self.site.scenario.machines.items():
+            seed_machine(self.site, hostname, initial)
 
     @contextmanager
-    def _present(self) -> Iterator[Site]:
+    def _current_site(self) -> Iterator[Site]:
         with self._lock:
             self.site.catch_up(self._now())
             yield self.site
@@ -56,33 +55,33 @@ class Simulator:
         return self.key_for("admin")
 
     def key_for(self, user: str) -> str:
-        """Any user's key. One that the scenario does not list is made, and is no admin."""
+        """A user's API key. A user that the scenario does not list is created, and is not an admin."""
         with self._lock:
             return self.site.users.named(user).key
 
     @property
     def writes(self) -> list[Exchange]:
-        """The part of the log that asked for a change."""
+        """The logged requests that asked for a change."""
         return [exchange for exchange in self.log if exchange.is_write]
 
     def machine(self, hostname: str) -> Machine | None:
         """The live state of a machine, or None if MAAS has none of that name."""
-        with self._present() as site:
+        with self._current_site() as site:
             return site.by_hostname.get(hostname)
 
     def machines(self) -> list[Machine]:
         """Every machine, oldest first."""
-        with self._present() as site:
+        with self._current_site() as site:
             return list(site.machines.values())
 
     def box(self, hostname: str) -> Box:
         """The hardware behind a hostname, whether or not MAAS holds a machine for it now."""
-        with self._present() as site:
-            return site.boxes.named(hostname)
+        with self._current_site() as site:
+            return site.hardware.named(hostname)
 
     def set_api(self, **faults: Any) -> None:
         """Replace keys of the scenario's `api` section. Windows and `nth` count from now; None resets a key."""
-        with self._present() as site:
+        with self._current_site() as site:
             site.faults.change(faults, site.now)
 
     def adapter(self) -> Adapter:
@@ -94,13 +93,13 @@ class Simulator:
         return Server(self._answer, self._sleep, port, ssl_context)
 
     def call(self, user: str, method: str, path: str, op: str | None = None, **fields: Any) -> tuple[int, Any]:
-        """Make a request as a user, past the faults and the hook. Returns the status and the parsed body."""
+        """Make a request as a user, bypassing the faults and the hook. Returns the status and the parsed body."""
         form = as_form(fields)
         request = Request.parse(method.upper(), path if path.startswith(API) else path.lstrip("/"), form)
         if request.fields is not form:
             request.fields.update(form)
         request = replace(request, op=op or request.op)
-        with self._present() as site:
+        with self._current_site() as site:
             caller = site.users.named(user)
             reply, exchange = self._handle(request, self._describe(request, caller), lambda: caller)
             self.log.append(exchange)
@@ -138,10 +137,10 @@ class Simulator:
             request = replace(request, origin=f"{headers.get('x-forwarded-proto', 'http')}://{headers['host']}")
         oauth = oauth_fields(headers.get("authorization", ""))
         if hook := self.before_request:
-            with self._present() as site:
+            with self._current_site() as site:
                 coming = self._describe(request, site.users.claimed(oauth))
             hook(coming)
-        with self._present() as site:
+        with self._current_site() as site:
             api, reply = site.faults.api, Reply(0)
             # A client signs with the real time, whatever clock the simulator runs on.
             wall = time.time() + api.clock_skew

@@ -1,4 +1,4 @@
-"""Everything that one MAAS holds, indexed, with the changes that are due."""
+"""The state of one simulated MAAS, with its indexes and its scheduled changes."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from maasflow.sim.boxes import Boxes
 from maasflow.sim.config import DEFAULTS
 from maasflow.sim.faults import Faults
+from maasflow.sim.hardware import HardwarePool
 from maasflow.sim.images import Images
+from maasflow.sim.interfaces import Node
 from maasflow.sim.machine import Event, Machine
 from maasflow.sim.network import Interface, Network
 from maasflow.sim.oauth import Users
@@ -20,7 +21,6 @@ from maasflow.sim.region import Device, Region
 from maasflow.sim.scenario import Scenario
 from maasflow.sim.scripts import Kind, Result, ResultSet
 from maasflow.sim.status import RESCUE, Status
-from maasflow.sim.wiring import Node
 
 _ID_LETTERS = "34678abcdefghkmnpqrstwxy"
 
@@ -73,7 +73,7 @@ class Site:
             for name in names:
                 self.group(kind, name)
         self.machines: dict[str, Machine] = {}
-        self.boxes = Boxes(scenario)
+        self.hardware = HardwarePool(scenario)
         self.devices: dict[str, Device] = {}
         self.by_hostname: dict[str, Machine] = {}
         self.by_mac: dict[str, Machine] = {}
@@ -108,11 +108,11 @@ class Site:
         return self.groups[kind][name]
 
     def after(self, seconds: float, machine: Machine, change: Callable[[], None]) -> None:
-        """Make a change later, unless the machine has changed status or gone by then."""
+        """Schedule a change. It is cancelled if the machine changes status or is deleted first."""
         heapq.heappush(self._due, (self.now + seconds, self.next_id("change"), machine, machine.epoch, change))
 
     def catch_up(self, now: float) -> None:
-        """Make every change that is due, each at its own moment."""
+        """Apply every scheduled change that is due, each at its own time."""
         while self._due and self._due[0][0] <= now:
             self.now, _, machine, epoch, change = heapq.heappop(self._due)
             if machine.epoch == epoch:
@@ -128,12 +128,12 @@ class Site:
         return "".join(_ID_LETTERS[scrambled // 24**place % 24] for place in range(6))
 
     def node_named(self, hostname: str) -> Node | None:
-        """The machine or device with this hostname."""
+        """The machine or device with this hostname, or None."""
         devices = (device for device in self.devices.values() if device.hostname == hostname)
         return self.by_hostname.get(hostname) or next(devices, None)
 
     def node_with(self, mac: str) -> Node | None:
-        """The machine or device that has a physical interface with this MAC."""
+        """The machine or device that has a physical interface with this MAC, or None."""
         devices = (device for device in self.devices.values() for nic in device.interfaces if nic.mac == mac)
         return self.by_mac.get(mac) or next(devices, None)
 
@@ -142,7 +142,7 @@ class Site:
         number = self.next_id("machine")
         system_id = self.system_id(number)
         hostname = hostname or f"node-{system_id}"
-        machine = Machine(number, system_id, hostname, self.boxes.find(hostname, macs, number))
+        machine = Machine(number, system_id, hostname, self.hardware.find(hostname, macs, number))
         machine.domain = self.default_domain
         self.machines[system_id] = self.by_hostname[hostname] = machine
         self.by_status[machine.status].add(machine)
@@ -159,13 +159,13 @@ class Site:
         return interface
 
     def holder_of(self, mac: str) -> str | None:
-        """The physical interface that has a MAC, in MAAS's words."""
+        """MAAS's description of the physical interface that has this MAC."""
         node = self.node_with(mac)
         nics = [nic for nic in node.interfaces if nic.mac == mac and nic.type == "physical"] if node else []
         return f"{nics[0].name} (physical) on {node.hostname}" if node and nics else None
 
     def move_mac(self, node: Node, old: str, new: str | None) -> None:
-        """Note that a node's physical interface has come, gone, or been given another MAC."""
+        """Update the MAC index after a physical interface is added, removed or given another MAC."""
         self.by_mac.pop(old, None)
         if new and isinstance(node, Machine):
             self.by_mac[new] = node
@@ -182,13 +182,13 @@ class Site:
             self.by_mac.pop(mac, None)
 
     def rename(self, machine: Machine, hostname: str) -> None:
-        """Give a machine another hostname. Its box takes on what the scenario says under that name."""
+        """Change a machine's hostname. Its hardware takes on the scenario's entries for that name."""
         self.by_hostname[hostname] = self.by_hostname.pop(machine.hostname)
         machine.hostname = hostname
-        self.boxes.name(machine.box, hostname)
+        self.hardware.name(machine.box, hostname)
 
     def bmc_is_taken(self, power_type: str, parameters: dict[str, Any], but: Machine | None) -> bool:
-        """Whether another machine has this IPMI address and user."""
+        """True if another machine has this IPMI address and user."""
         bmc = _bmc(power_type, parameters)
         return bmc is not None and any(machine is not but for machine in self._by_bmc[bmc])
 
@@ -199,7 +199,7 @@ class Site:
         self._by_bmc[_bmc(power_type, parameters)].add(machine)
 
     def place(self, machine: Machine, status: Status) -> None:
-        """Put a machine in a status and leave no trace."""
+        """Set a machine's status without adding an event."""
         self.by_status[machine.status].discard(machine)
         self.by_status[status].add(machine)
         machine.status = status
@@ -220,7 +220,7 @@ class Site:
 
     def note(self, machine: Machine, kind: str, text: str = "", level: str = "INFO", user: str = "unknown") -> None:
         """Add an event. One at INFO or above becomes the status message."""
-        delay, missed = self.faults.event_fate()
+        delay, missed = self.faults.event_delay_and_loss()
         event = Event(len(self.events) + 1, machine, level, kind, text, user, self.wall, self.now + delay, missed)
         self.events.append(event)
         machine.events.append(event)

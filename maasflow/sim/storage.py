@@ -1,4 +1,4 @@
-"""A machine's block devices, partitions and filesystems, what is built of them, and MAAS's arithmetic for it."""
+"""A machine's block devices, partitions, filesystems, RAID, LVM and bcache, and how MAAS sizes them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 
-from maasflow.sim.wire import Refusal
+from maasflow.sim.http import Refusal
 
 # Partitions and LVM extents alike.
 ALIGNMENT = 4 * 2**20
@@ -164,7 +164,7 @@ class Storage:
         return group.size - sum(volume.size for volume in self.provided_by(group))
 
     def clear(self) -> None:
-        """Forget the layout, and keep the disks."""
+        """Remove the layout, and keep the disks."""
         self.devices, self.assemblies, self._before_claim = self.disks, [], {}
         for disk in self.devices:
             disk.partitions, disk.filesystem = [], None
@@ -181,20 +181,20 @@ class Storage:
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """Take back every step of a change if a later one is refused."""
+        """Roll back every step of a change if a later one is refused."""
         before = [
-            (thing, {key: value[:] if isinstance(value, list) else value for key, value in vars(thing).items()})
-            for thing in (self, *self.volumes)
+            (match, {key: value[:] if isinstance(value, list) else value for key, value in vars(match).items()})
+            for match in (self, *self.volumes)
         ]
         try:
             yield
         except Refusal:
-            for thing, state in before:
-                vars(thing).update(state)
+            for match, state in before:
+                vars(match).update(state)
             raise
 
 
 def on_bcache(volume: Volume) -> bool:
-    """Whether a bcache lies anywhere below a volume."""
+    """True if the volume is built on a bcache, directly or not."""
     source = (volume.device if isinstance(volume, Partition) else volume).source
     return source is not None and (source.kind == "bcache" or any(map(on_bcache, source.members)))

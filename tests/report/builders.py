@@ -65,13 +65,13 @@ def machine(story, delay=0.0, pace=1.0):
     return MachineResult(Outcome.BLOCKED, "Allocated", "x9", reason="owned by dbteam", timeline=spans((0, "Allocated")))
 
 
-def night(*stories, started=STARTED):
-    """A run with kvm1, kvm2… in these stories."""
+def make_result(*stories, started=STARTED):
+    """A result for kvm1, kvm2…, each of the kind that `machine` takes."""
     machines = {f"kvm{n}": machine(story, started - STARTED) for n, story in enumerate(stories, 1)}
     return Result("Deployed", machines, 1920, 57, started=started)
 
 
-def big_night(count):
+def big_result(count):
     """Mostly clean machines, in waves."""
     chance = random.Random(1)
     stories = chance.choices(
@@ -84,7 +84,7 @@ def big_night(count):
     return Result("Deployed", machines, 7800, 41_000, started=STARTED)
 
 
-def foreign_night():
+def foreign_result():
     """A run in which every text is FOREIGN."""
     text, cause = FOREIGN, Cause(FOREIGN, FOREIGN, FOREIGN)
     failures = (Failure(STARTED, text, cause, text, text, text, (text,)),)

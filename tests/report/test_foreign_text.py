@@ -15,9 +15,9 @@ from maasflow.report.junit import junit
 from maasflow.report.live import LiveView
 from maasflow.report.log import RunLog
 from maasflow.report.summary import summary
-from tests.report.builders import FOREIGN, SPELT_OUT, foreign_night
+from tests.report.builders import FOREIGN, SPELT_OUT, foreign_result
 
-RESULT = foreign_night()
+RESULT = foreign_result()
 EVENTS = [
     Started(0, "Ready", ("a",), 1),
     Changed(0, "a", "New", f"note {FOREIGN}"),

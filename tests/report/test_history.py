@@ -1,11 +1,11 @@
 from maasflow.report.history import history_document, history_listing
 from maasflow.report.lines import local_time
-from tests.report.builders import night
+from tests.report.builders import make_result
 
 RUNS = [
-    night("clean", "overridden", "recovered", started=1e9),
-    night("clean", "clean", "mirror", started=1.1e9),
-    night("clean", "clean", "clean", started=1.2e9),
+    make_result("clean", "overridden", "recovered", started=1e9),
+    make_result("clean", "clean", "mirror", started=1.1e9),
+    make_result("clean", "clean", "clean", started=1.2e9),
 ]
 
 
@@ -36,7 +36,7 @@ def test_scripts_get_the_same_counts_with_causes_by_key():
     }
 
 
-def test_a_healthy_site_is_told_so():
+def test_a_healthy_site_gets_one_line_that_says_so():
     (line,) = history_listing(RUNS[-1:])
 
     assert line.text.startswith("No machine failed or needed recovery in 1 run")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.junit import junit
-from tests.report.builders import night
+from tests.report.builders import make_result
 
 
 def suite(result):
@@ -14,7 +14,7 @@ def suite(result):
 
 
 def test_each_machine_is_a_case_with_its_time_its_cause_and_its_log():
-    cases = suite(night("recovered", "mirror", "blocked"))
+    cases = suite(make_result("recovered", "mirror", "blocked"))
     recovered, lost, blocked = cases.findall("testcase")
 
     assert [cases.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["3", "2", "0", "0"]

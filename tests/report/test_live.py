@@ -45,7 +45,7 @@ def test_the_counts_follow_a_machine_that_a_person_repairs_and_leave_out_ignored
     )
 
     assert "1/2 Deployed" in rows[1]
-    assert "given up" not in rows[1]
+    assert "stopped" not in rows[1]
     assert rows[2] == "1 Deploying   1 Deployed"
 
 

@@ -6,9 +6,9 @@ import pytest
 from selenium.webdriver.support.select import Select
 
 from maasflow.model.result import Result
-from tests.report.builders import EVENTS, LOG, MIRROR, big_night, night
+from tests.report.builders import EVENTS, LOG, MIRROR, big_result, make_result
 
-FIVE = night("clean", "recovered", "overridden", "mirror", "bmc")
+FIVE = make_result("clean", "recovered", "overridden", "mirror", "bmc")
 
 
 def one(browser, selector):
@@ -30,8 +30,8 @@ def test_machines_that_need_attention_come_first_under_their_causes(visit):
     assert names(browser) == ["kvm4", "kvm5", "kvm3", "kvm2", "kvm1"]
 
 
-def test_a_bar_has_each_stretch_and_each_recovery_where_it_happened(visit):
-    browser = visit(night("recovered"))
+def test_a_bar_has_each_segment_and_each_recovery_where_it_happened(visit):
+    browser = visit(make_result("recovered"))
     bar, dot, deployed = (one(browser, selector).rect for selector in (".bar", ".bar circle", ".bar .deployed"))
 
     assert (dot["x"] + dot["width"] / 2 - bar["x"]) / bar["width"] == pytest.approx(16 / 32, abs=0.01)
@@ -39,7 +39,7 @@ def test_a_bar_has_each_stretch_and_each_recovery_where_it_happened(visit):
 
 
 def test_a_failure_in_the_last_second_of_the_run_can_be_seen(visit):
-    browser = visit(replace(night("mirror"), seconds=26 * 60))
+    browser = visit(replace(make_result("mirror"), seconds=26 * 60))
 
     assert one(browser, ".bar .stopped").rect["width"] > 8
 
@@ -70,7 +70,7 @@ def test_filters_narrow_one_another_and_tiles_and_causes_set_them(visit):
 
 
 def test_of_five_thousand_machines_a_hundred_are_drawn_and_any_can_be_found(visit):
-    result = big_night(5000)
+    result = big_result(5000)
     browser = visit(result)
 
     assert [result.machines[name].ok for name in names(browser)] == [False] * 100
@@ -81,7 +81,7 @@ def test_of_five_thousand_machines_a_hundred_are_drawn_and_any_can_be_found(visi
 
 
 def test_without_scripts_every_machine_is_shown(visit):
-    assert len(names(visit(big_night(120), scripts=False))) == 120
+    assert len(names(visit(big_result(120), scripts=False))) == 120
 
 
 def test_the_page_loads_nothing_and_its_policy_lets_nothing_be_loaded(visit):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from tests.conftest import ROOT
 
 
-def test_the_picture_is_drawn_from_a_rehearsal_and_loads_nothing_from_outside(tmp_path):
+def test_the_picture_is_drawn_from_a_simulation_and_loads_nothing_from_outside(tmp_path):
     fresh = tmp_path / "live-view.svg"
     subprocess.run([sys.executable, ROOT / "docs" / "draw_live_view.py", fresh], check=True)
 

@@ -18,7 +18,7 @@ def text(lines):
     return [row for line in lines for row in line.rows()]
 
 
-def test_the_summary_tells_what_was_and_was_not_done_in_the_region():
+def test_the_summary_says_what_was_and_was_not_done_in_the_region():
     rows = text(summary(RESULT))
 
     assert {"  zone <b>: create it", "  tag gpu: bad <xpath>"} <= set(rows)
@@ -44,7 +44,7 @@ def test_foreign_text_cannot_pass_for_a_line_of_a_plan_or_a_list_of_losses():
     assert "1 change, none destructive. Nothing was sent." in rows
 
 
-def test_drift_is_told_once_for_each_machine_and_not_as_steps_that_are_due():
+def test_drift_is_shown_once_for_each_machine_and_not_as_steps_that_are_due():
     plan = Plan(
         (), (Remark("kvm01", "drift", "discard the layout of every disk"), Remark("kvm01", "drift", "add tag a"))
     )

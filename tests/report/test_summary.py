@@ -1,6 +1,6 @@
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.summary import summary
-from tests.report.builders import night
+from tests.report.builders import make_result
 
 ARRIVED = MachineResult(Outcome.REACHED, "Deployed")
 
@@ -32,7 +32,7 @@ def test_every_recovery_and_every_overridden_test_is_named():
     assert said[warning + 1 : warning + 3] == ["  kvm02: fio", "  kvm02: smart"]
 
 
-def test_each_machine_that_did_not_arrive_has_its_reason_and_what_to_try():
+def test_each_machine_that_did_not_reach_the_goal_has_its_reason_and_what_to_try():
     late = MachineResult(Outcome.TIMED_OUT, reason="never appeared", advice="Create it.")
 
     assert rows({"a": failed("no mirror"), "b": failed("no disk"), "c": late, "d": ARRIVED}) == [
@@ -53,7 +53,7 @@ def test_each_machine_that_did_not_arrive_has_its_reason_and_what_to_try():
     ]
 
 
-def test_five_hundred_equal_failures_are_told_once_and_all_named_within_eighty_columns():
+def test_five_hundred_equal_failures_are_shown_once_and_all_named_within_eighty_columns():
     machines = {f"rack-1-kvm{number:03}": failed("no mirror") for number in range(500)}
 
     said = rows(machines, width=80)
@@ -64,7 +64,7 @@ def test_five_hundred_equal_failures_are_told_once_and_all_named_within_eighty_c
     assert len(said) < 110
 
 
-def test_what_concerns_the_whole_run_is_told():
+def test_what_concerns_the_whole_run_is_shown():
     said = rows({"a": ARRIVED}, error="MAAS went away", notes=("The breaker tripped.",))
 
     assert {"Ended early: MAAS went away", "The breaker tripped."} <= set(said)
@@ -77,7 +77,7 @@ def test_text_from_maas_can_neither_steer_the_terminal_nor_pass_for_the_verdict(
 
 
 def test_machines_are_grouped_by_cause_the_largest_group_first_with_one_log_for_each():
-    said = rows(night("blocked", "bmc", "mirror", "mirror").machines)
+    said = rows(make_result("blocked", "bmc", "mirror", "mirror").machines)
 
     assert said[said.index("Mirror or proxy, on 2 machines:") :][1:-2] == [
         "  Try: Check that the machines can reach the package mirror and MAAS's proxy.",

@@ -1,11 +1,11 @@
-"""Any calls in any order leave the simulator in one piece."""
+"""Any calls in any order leave the simulator consistent."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maasflow.sim.scenario import CAUSES
 from maasflow.sim.status import FAILURE_OF, Status
-from tests.sim.bench import Bench
+from tests.sim.builders import Harness
 from tests.sim.test_transitions import OPS
 
 FIELDS = [{}, {"erase": True}, {"testing_scripts": "fio", "skip_storage": 1}, {"testing_scripts": "none"}]
@@ -33,15 +33,15 @@ HARDWARE = st.fixed_dictionaries(
 @settings(max_examples=300)
 @given(st.sampled_from(sorted(set(Status) - set(FAILURE_OF))), HARDWARE, st.lists(STEPS, min_size=5, max_size=25))
 def test_every_stage_ends_and_the_status_filter_agrees_with_the_record(start, hardware, steps):
-    bench = Bench(machines={"n1": {"status": start.label}}, hardware={"n1": hardware})
+    harness = Harness(machines={"n1": {"status": start.label}}, hardware={"n1": hardware})
     for op, fields, seconds in steps:
         if op == "DELETE":
-            bench.act("n1", method=op)
-            bench.create("n1")
+            harness.act("n1", method=op)
+            harness.create("n1")
         else:
-            bench.act("n1", op, **fields)
-        bench.wait(seconds)
-        assert bench.get("machines/", status=bench.sim.machine("n1").status.name.lower()) == [bench.record("n1")]
+            harness.act("n1", op, **fields)
+        harness.wait(seconds)
+        assert harness.get("machines/", status=harness.sim.machine("n1").status.name.lower()) == [harness.record("n1")]
 
-    bench.wait(10**5)
-    assert bench.sim.machine("n1").status not in FAILURE_OF
+    harness.wait(10**5)
+    assert harness.sim.machine("n1").status not in FAILURE_OF

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.sim.bench import API, Bench, signed
+from tests.sim.builders import API, Harness, signed
 
 FLEET = {
     "a": {"mac": "52:54:00:00:00:0a", "zone": "east", "tags": ["gpu", "big"]},
@@ -31,23 +31,23 @@ FLEET = {
     ],
 )
 def test_a_list_is_filtered(filters, names):
-    assert "".join(one["hostname"] for one in Bench(machines=FLEET).get("machines/", **filters)) == names
+    assert "".join(one["hostname"] for one in Harness(machines=FLEET).get("machines/", **filters)) == names
 
 
 def test_a_filter_can_be_ignored_or_refused_as_by_an_older_maas():
-    bench = Bench(machines=FLEET, api={"ignored_filters": "not_status", "refused_filters": ["not_id"]})
+    harness = Harness(machines=FLEET, api={"ignored_filters": "not_status", "refused_filters": ["not_id"]})
 
-    assert len(bench.get("machines/", not_status="ready")) == 3
-    assert bench.get("machines/", not_id="x") == {"not_id": ["No such constraint."]}
+    assert len(harness.get("machines/", not_status="ready")) == 3
+    assert harness.get("machines/", not_id="x") == {"not_id": ["No such constraint."]}
 
 
 def test_a_plain_user_sees_and_does_less():
-    bench = Bench(machines=FLEET, users={"boss": {"admin": True}})
+    harness = Harness(machines=FLEET, users={"boss": {"admin": True}})
 
-    assert [one["hostname"] for one in bench.sim.call("dbteam", "GET", "machines/")[1]] == ["a", "b"]
-    assert bench.act("a", "commission", user="dbteam")[0] == 403
-    assert bench.act("b", "mark_broken", user="boss")[0] == 403
-    assert bench.act("a", "commission", user="boss")[0] == 200
+    assert [one["hostname"] for one in harness.sim.call("dbteam", "GET", "machines/")[1]] == ["a", "b"]
+    assert harness.act("a", "commission", user="dbteam")[0] == 403
+    assert harness.act("b", "mark_broken", user="boss")[0] == 403
+    assert harness.act("a", "commission", user="boss")[0] == 200
 
 
 @pytest.mark.parametrize(
@@ -63,84 +63,84 @@ def test_a_plain_user_sees_and_does_less():
     ],
 )
 def test_a_refused_create_makes_nothing(fields, status, word):
-    bench = Bench()
-    bench.create("kvm01")
+    harness = Harness()
+    harness.create("kvm01")
 
-    reply = bench.create(**{"hostname": "kvm02", "number": 2} | fields)
+    reply = harness.create(**{"hostname": "kvm02", "number": 2} | fields)
 
-    assert (reply[0], word in str(reply[1]), len(bench.sim.machines())) == (status, True, 1)
+    assert (reply[0], word in str(reply[1]), len(harness.sim.machines())) == (status, True, 1)
 
 
 def test_groups_and_settings_can_be_made_and_used():
-    bench = Bench(machines={"a": {}})
+    harness = Harness(machines={"a": {}})
     for path in ("zones/", "resourcepools/", "domains/", "tags/"):
-        assert [bench.sim.call("admin", "POST", path, name="x1")[0] for _ in range(2)] == [200, 400]
-    bench.act("a", method="PUT", zone="x1", pool="x1", domain="x1")
-    bench.sim.call("admin", "POST", "tags/x1/", "update_nodes", add=bench.sim.machine("a").system_id)
-    bench.sim.call("admin", "POST", "maas/", "set_config", name="default_distro_series", value="jammy")
+        assert [harness.sim.call("admin", "POST", path, name="x1")[0] for _ in range(2)] == [200, 400]
+    harness.act("a", method="PUT", zone="x1", pool="x1", domain="x1")
+    harness.sim.call("admin", "POST", "tags/x1/", "update_nodes", add=harness.sim.machine("a").system_id)
+    harness.sim.call("admin", "POST", "maas/", "set_config", name="default_distro_series", value="jammy")
 
-    record = bench.act("a", "deploy")[1]
+    record = harness.act("a", "deploy")[1]
     assert [record["zone"]["name"], record["pool"]["name"], *record["tag_names"]] == ["x1"] * 3
     assert (record["fqdn"], record["distro_series"]) == ("a.x1", "jammy")
 
 
 def test_a_signature_is_checked_and_a_nonce_is_good_once():
-    bench = Bench()
-    key, url = bench.sim.api_key, API + "users/?op=whoami"
+    harness = Harness()
+    key, url = harness.sim.api_key, API + "users/?op=whoami"
     ways = [signed(key, nonce="n"), signed(key, nonce="n"), signed(key + "x"), signed("x" + key), lambda bare: bare]
 
-    assert [bench.http.get(url, auth=way).status_code for way in ways] == [200, 401, 401, 401, 401]
+    assert [harness.http.get(url, auth=way).status_code for way in ways] == [200, 401, 401, 401, 401]
 
 
 @pytest.mark.parametrize(("skew", "status"), [(0, 200), (600, 401), (-600, 200)])
 def test_a_timestamp_is_held_to_the_wall_clock_and_the_skew_but_not_the_virtual_clock(skew, status):
-    bench = Bench(api={"clock_skew": skew})
-    bench.wait(10**6)
+    harness = Harness(api={"clock_skew": skew})
+    harness.wait(10**6)
 
-    auth = signed(bench.sim.api_key, timestamp=str(int(time.time())))
-    assert bench.http.get(API + "users/?op=whoami", auth=auth).status_code == status
+    auth = signed(harness.sim.api_key, timestamp=str(int(time.time())))
+    assert harness.http.get(API + "users/?op=whoami", auth=auth).status_code == status
 
 
 def test_the_log_has_each_request_with_its_cost_and_no_secret():
-    bench = Bench(machines=FLEET)
-    bench.create("kvm01")
-    bench.act("a", "deploy", user="dbteam", user_data="c2VjcmV0")
-    bench.wait(7)
-    bench.http.get(API + "machines/?hostname=a&hostname=b")
+    harness = Harness(machines=FLEET)
+    harness.create("kvm01")
+    harness.act("a", "deploy", user="dbteam", user_data="c2VjcmV0")
+    harness.wait(7)
+    harness.http.get(API + "machines/?hostname=a&hostname=b")
 
-    create, deploy, listing = bench.sim.log
-    assert bench.sim.writes == [create, deploy]
+    create, deploy, listing = harness.sim.log
+    assert harness.sim.writes == [create, deploy]
     assert (create.hostname, deploy.hostname, deploy.user, deploy.op) == ("kvm01", "a", "dbteam", "deploy")
     assert (listing.at, listing.path, listing.params, listing.records) == (7, "machines/", {"hostname": ["a", "b"]}, 2)
     assert listing.cost == pytest.approx(0.15 + 2 * 0.019)
     for secret in ("bmcpass", "c2VjcmV0", "secret"):
-        assert secret not in repr((bench.sim.log, bench.sim.machines()))
+        assert secret not in repr((harness.sim.log, harness.sim.machines()))
 
 
 def test_the_hook_can_get_in_ahead_of_a_request():
-    bench = Bench(machines={"a": {}})
-    bench.sim.before_request = lambda coming: bench.act(coming.hostname, coming.op, user="dbteam")
+    harness = Harness(machines={"a": {}})
+    harness.sim.before_request = lambda coming: harness.act(coming.hostname, coming.op, user="dbteam")
 
-    reply = bench.http.post(API + "machines/?op=allocate", {"system_id": bench.sim.machine("a").system_id})
+    reply = harness.http.post(API + "machines/?op=allocate", {"system_id": harness.sim.machine("a").system_id})
 
-    assert (reply.status_code, bench.sim.machine("a").owner) == (409, "dbteam")
+    assert (reply.status_code, harness.sim.machine("a").owner) == (409, "dbteam")
 
 
 def test_of_many_claims_at_once_one_wins():
-    bench = Bench(machines={"a": {}})
+    harness = Harness(machines={"a": {}})
     with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda number: bench.act("a", "allocate", user=f"user{number}")[0], range(32)))
+        replies = list(pool.map(lambda number: harness.act("a", "allocate", user=f"user{number}")[0], range(32)))
 
     assert sorted(replies) == [200] + [409] * 31
 
 
 def test_a_cursor_pages_through_every_event_once():
-    bench = Bench()
-    bench.create("kvm01")
-    bench.wait()
+    harness = Harness()
+    harness.create("kvm01")
+    harness.wait()
     seen, cursor = [], 0
-    while page := bench.get("events/", "query", level="DEBUG", limit=4, after=cursor)["events"]:
+    while page := harness.get("events/", "query", level="DEBUG", limit=4, after=cursor)["events"]:
         seen, cursor = page + seen, page[0]["id"]
 
     assert len(seen) > 20
-    assert seen == bench.events() == bench.events(hostname="kvm01")
+    assert seen == harness.events() == harness.events(hostname="kvm01")

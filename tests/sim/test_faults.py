@@ -9,30 +9,30 @@ import requests
 import trustme
 
 from maasflow.sim import ScenarioError, Simulator
-from tests.sim.bench import API, Bench, client
+from tests.sim.builders import API, Harness, client
 
 WHOAMI = "users/?op=whoami"
 
 
 @pytest.fixture(params=["adapter", "socket"])
 def reach(request):
-    """Makes a bench with one Ready machine, and gives it with the URL of its API."""
+    """Makes a harness with one Ready machine, and gives it with the URL of its API."""
     with ExitStack() as stack:
 
         def make(**api):
-            bench = Bench(machines={"kvm01": {}}, api=api)
+            harness = Harness(machines={"kvm01": {}}, api=api)
             if request.param == "adapter":
-                return bench, API
-            bench.http = stack.enter_context(client(bench.sim.api_key))
-            return bench, stack.enter_context(bench.sim.serve()).url + "/api/2.0/"
+                return harness, API
+            harness.http = stack.enter_context(client(harness.sim.api_key))
+            return harness, stack.enter_context(harness.sim.serve()).url + "/api/2.0/"
 
         yield make
 
 
-def deploy(bench, api, timeout=10):
+def deploy(harness, api, timeout=10):
     try:
-        url = f"{api}machines/{bench.sim.machine('kvm01').system_id}/op-deploy"
-        return bench.http.post(url, timeout=timeout).status_code
+        url = f"{api}machines/{harness.sim.machine('kvm01').system_id}/op-deploy"
+        return harness.http.post(url, timeout=timeout).status_code
     except requests.RequestException as error:
         return type(error)
 
@@ -50,19 +50,19 @@ def deploy(bench, api, timeout=10):
         ({"fault": "stall"}, requests.ReadTimeout, "Deploying"),
     ],
 )
-def test_a_scripted_fault_strikes_the_request_that_matches(reach, rule, seen, status):
-    bench, api = reach(script=[{"op": "deploy", "hostname": "kvm*", "nth": 1, **rule}])
+def test_a_scripted_fault_applies_to_the_request_that_matches(reach, rule, seen, status):
+    harness, api = reach(script=[{"op": "deploy", "hostname": "kvm*", "nth": 1, **rule}])
 
-    assert bench.http.get(api + WHOAMI).ok
-    assert (deploy(bench, api, 0.2 if rule["fault"] == "stall" else 10), bench.status("kvm01")) == (seen, status)
-    assert deploy(bench, api) == (200 if status == "Ready" else 409)
-    assert [write.fault for write in bench.sim.writes] == [str(rule["fault"]), None]
+    assert harness.http.get(api + WHOAMI).ok
+    assert (deploy(harness, api, 0.2 if rule["fault"] == "stall" else 10), harness.status("kvm01")) == (seen, status)
+    assert deploy(harness, api) == (200 if status == "Ready" else 409)
+    assert [write.fault for write in harness.sim.writes] == [str(rule["fault"]), None]
 
 
 def test_rates_follow_the_seed(reach):
     def statuses(seed):
-        bench, api = reach(seed=seed, rates={502: 0.3, "429": 0.3})
-        return [bench.http.get(api + WHOAMI).status_code for _ in range(25)]
+        harness, api = reach(seed=seed, rates={502: 0.3, "429": 0.3})
+        return [harness.http.get(api + WHOAMI).status_code for _ in range(25)]
 
     first = statuses(1)
     assert first == statuses(1) != statuses(2)
@@ -71,56 +71,60 @@ def test_rates_follow_the_seed(reach):
 
 @pytest.mark.parametrize(("source", "kind"), [("proxy", "text/html"), ("maas", "text/plain")])
 def test_an_error_comes_from_the_proxy_or_from_maas(reach, source, kind):
-    bench, api = reach(rates={503: 1}, errors_from=source)
+    harness, api = reach(rates={503: 1}, errors_from=source)
 
-    headers = bench.http.get(api + WHOAMI).headers
+    headers = harness.http.get(api + WHOAMI).headers
     assert (headers["Content-Type"].split(";")[0], headers["Retry-After"]) == (kind, "1")
 
 
 def test_an_outage_counts_from_when_it_was_set(reach):
-    bench, api = reach()
-    bench.wait(1000)
-    bench.sim.set_api(outages=[{"end": 60}], no_rack=[{"start": 60, "end": 120}])
+    harness, api = reach()
+    harness.wait(1000)
+    harness.sim.set_api(outages=[{"end": 60}], no_rack=[{"start": 60, "end": 120}])
     seen = []
     for _ in range(3):
-        seen.append(deploy(bench, api))
-        bench.wait(60)
+        seen.append(deploy(harness, api))
+        harness.wait(60)
 
     assert seen == [requests.ConnectionError, 400, 200]
 
 
 def test_latency_and_cost_pass_on_the_simulators_clock(reach):
-    bench, api = reach(latency=2, charge=True)
-    bench.http.get(api + "machines/")
+    harness, api = reach(latency=2, charge=True)
+    harness.http.get(api + "machines/")
 
-    assert bench.now == pytest.approx(2.169)
+    assert harness.now == pytest.approx(2.169)
 
 
 def test_a_long_url_is_refused(reach):
-    bench, api = reach()
+    harness, api = reach()
 
-    assert [bench.http.get(api + "machines/", params={"id": ["abc123"] * n}).status_code for n in (400, 410)] == [
+    assert [harness.http.get(api + "machines/", params={"id": ["abc123"] * n}).status_code for n in (400, 410)] == [
         200,
         414,
     ]
 
 
 def test_a_reply_slower_than_the_timeout_is_a_timeout_though_the_write_took_effect():
-    bench = Bench(machines={"kvm01": {}}, api={"latency": 30})
+    harness = Harness(machines={"kvm01": {}}, api={"latency": 30})
 
-    assert (deploy(bench, API, (1, 5)), bench.now, bench.status("kvm01")) == (requests.ReadTimeout, 5, "Deploying")
+    assert (deploy(harness, API, (1, 5)), harness.now, harness.status("kvm01")) == (
+        requests.ReadTimeout,
+        5,
+        "Deploying",
+    )
 
 
 def test_a_late_event_shows_after_its_delay_and_a_lost_one_never_to_a_cursor():
-    bench = Bench(machines={"kvm01": {}}, api={"late_events": 1, "late_by": 9})
-    bench.act("kvm01", "allocate")
-    assert bench.events(after=0) == []
-    bench.wait(9)
-    assert len(bench.events(after=0)) == 2
+    harness = Harness(machines={"kvm01": {}}, api={"late_events": 1, "late_by": 9})
+    harness.act("kvm01", "allocate")
+    assert harness.events(after=0) == []
+    harness.wait(9)
+    assert len(harness.events(after=0)) == 2
 
-    bench.sim.set_api(late_events=None, lost_events=1)
-    bench.act("kvm01", "deploy")
-    assert (len(bench.events(after=0)), len(bench.events(hostname="kvm01"))) == (2, 5)
+    harness.sim.set_api(late_events=None, lost_events=1)
+    harness.act("kvm01", "deploy")
+    assert (len(harness.events(after=0)), len(harness.events(hostname="kvm01"))) == (2, 5)
 
 
 def test_set_api_names_a_key_that_it_does_not_know():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sim.node import Node
+from tests.sim.builders import Node
 
 ALL, ETH0, ETH1, ETH2 = (f"interfaces/{name}" for name in ("", "eth0/", "eth1/", "eth2/"))
 
@@ -16,7 +16,7 @@ def links(node, name):
 
 def stack(node):
     """bond0 of eth0 and eth1, VLAN 100 on that, and a bridge on top."""
-    vlan = node.bench.sim.call("admin", "POST", "fabrics/0/vlans/", vid=100)[1]["id"]
+    vlan = node.harness.sim.call("admin", "POST", "fabrics/0/vlans/", vid=100)[1]["id"]
     bond = node.do(ALL, "create_bond", name="bond0", parents=[1, 2], bond_mode="802.3ad")
     tagged = node.do(ALL, "create_vlan", parent=bond["id"], vlan=vlan)
     return node.do(ALL, "create_bridge", name="br0", parent=tagged["id"])
@@ -48,7 +48,7 @@ def test_an_mtu_raises_the_parents_and_lowers_the_children(node):
     }
 
 
-def test_deleting_an_interface_deletes_what_stands_on_it_alone(node):
+def test_deleting_an_interface_deletes_what_is_built_on_it_alone(node):
     stack(node)
     node.do(ETH0, method="DELETE")
     assert node.named("interface_set")["bond0"]["parents"] == ["eth1"]
@@ -145,14 +145,14 @@ def test_a_refused_change_says_why_and_changes_nothing(node, path, op, fields, s
 
 
 def test_a_device_takes_only_static_links(node):
-    call = node.bench.sim.call
+    call = node.harness.sim.call
     device = call("admin", "POST", "devices/", hostname="pdu", mac_addresses="52:54:00:00:09:09")[1]
     path = f"nodes/{device['system_id']}/{ETH0}"
 
     assert call("admin", "POST", path, "link_subnet", mode="AUTO", subnet=1)[0] == 400
     assert call("guest", "POST", path, "link_subnet", mode="STATIC", subnet=1)[0] == 403
     assert call("admin", "POST", path, "link_subnet", mode="STATIC", subnet=1, ip_address="192.0.2.77")[0] == 200
-    assert node.bench.get("devices/")[0]["ip_addresses"] == ["192.0.2.77"]
+    assert node.harness.get("devices/")[0]["ip_addresses"] == ["192.0.2.77"]
 
 
 def test_commissioning_can_rename_a_nic_and_leave_one_on_a_fabric_of_its_own():

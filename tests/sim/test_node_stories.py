@@ -1,11 +1,11 @@
-"""Replays what was said to a real MAAS about one machine's interfaces and storage."""
+"""Replays the requests recorded against a real MAAS about one machine's interfaces and storage."""
 
 import json
 import re
 
 import pytest
 
-from tests.sim.bench import Bench
+from tests.sim.builders import Harness
 from tests.sim.test_stories import SITE, Replay, differences
 
 HARDWARE = {
@@ -28,10 +28,10 @@ class NodeReplay(Replay):
     """Our ids run differently, so it learns which of ours stands for each recorded one."""
 
     def __init__(self, story):
-        self.bench = Bench(**SITE, subnets=["10.0.0.0/22"], hardware={"*": HARDWARE[story]})
+        self.harness = Harness(**SITE, subnets=["10.0.0.0/22"], hardware={"*": HARDWARE[story]})
         self.ids, self.numbers = {}, {}
         dynamic = {"type": "dynamic", "start_ip": "10.0.2.1", "end_ip": "10.0.3.254"}
-        assert self.bench.sim.call("admin", "POST", "ipranges/", **dynamic)[0] == 200
+        assert self.harness.sim.call("admin", "POST", "ipranges/", **dynamic)[0] == 200
 
     def number(self, word, value):
         return str(self.numbers.get((KINDS.get(word), str(value)), value))

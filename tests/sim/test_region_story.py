@@ -1,10 +1,10 @@
-"""Replays what was said to a real MAAS about its region, and compares the answers."""
+"""Replays the requests recorded against a real MAAS about its region, and compares the answers."""
 
 import json
 import re
 from dataclasses import replace
 
-from tests.sim.bench import Bench
+from tests.sim.builders import Harness
 from tests.sim.test_stories import SITE, Replay
 
 NOT_COPIED = {"delete the default zone", "delete an unknown zone", "list, commissioning", "list, fio"}
@@ -16,14 +16,14 @@ class RegionReplay(Replay):
 
     def __init__(self):
         site = {"subnets": "10.0.0.0/22", "networks": [{"fabric": "fabric-1"}], "racks": {"rack1": {"vids": []}}}
-        self.bench = Bench(**SITE, **site)
+        self.harness = Harness(**SITE, **site)
         self.ids, self.cursors, self.numbers = {"kef837": "rack01"}, {}, {}
-        self.bench.sim.call("admin", "POST", "ipranges/", type="dynamic", start_ip="10.0.2.1", end_ip="10.0.3.254")
-        self.bench.sim.site.network.boot_subnet.ranges[0].user = None
-        del self.bench.sim.site.images.sources[0].selections[1:]
+        self.harness.sim.call("admin", "POST", "ipranges/", type="dynamic", start_ip="10.0.2.1", end_ip="10.0.3.254")
+        self.harness.sim.site.network.boot_subnet.ranges[0].user = None
+        del self.harness.sim.site.images.sources[0].selections[1:]
 
     def world(self, text):
-        racks = self.bench.sim.site.region.racks
+        racks = self.harness.sim.site.region.racks
         if text == "the rack gets an interface on that VLAN":
             racks[0] = replace(racks[0], vids=(10,))
         else:

@@ -22,6 +22,7 @@ def load(tmp_path, content):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16-le"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         '{\n\t"machines": {"007": {"mac": "5254.0000.0101", "status": "failed testing"},'
         ' "b": {"mac": "001122334455"}}}',
@@ -38,6 +39,15 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, content):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "size"), [("500G", 500 * 10**9), ("1.5 tb", 15 * 10**11), ("2Ti", 2**41), ("2TiB", 2**41), (10**9, 10**9)]
+)
+def test_a_disk_size_has_a_decimal_or_binary_unit_or_none(tmp_path, text, size):
+    sim = Simulator(load(tmp_path, f"hardware: {{a: {{disks: {{sda: {text}}}}}}}"))
+
+    assert sim.box("a").hardware.disks["sda"].size == size
+
+
 def test_an_empty_file_is_the_default_site(tmp_path):
     assert load(tmp_path, "# nothing yet\n") == {}
 
@@ -52,6 +62,7 @@ def test_an_empty_file_is_the_default_site(tmp_path):
         ),
         ("hardware: {a: {test: []}}", ":1: hardware:a:test\n"),
         ("hardware: {a: {disks: {sda: 500}}}", "as in 500G or 2T"),
+        ("hardware: {a: {disks: {sda: 500G or so}}}", "as in 500G or 2T"),
         ("hardware: {a: {nics: 0}}", "Write a count from 1 to 32"),
         ("machines:\n  a: {status: Deploid}", 'Did you mean "Deployed"?'),
         ("machines:\n  a: {mac: 52:54:00}", "Write six pairs"),
@@ -66,7 +77,7 @@ def test_an_empty_file_is_the_default_site(tmp_path):
         ("hardware:\n  *: {}", ":2: this is not YAML"),
         ("- a", "Write keys and values"),
         (b"# caf\xe9", "Save it as UTF-8"),
-        (b"a\0b\0", "control characters"),
+        (b"a: \x01", "control characters"),
         pytest.param(BOMB, "with its aliases expanded", id="alias bomb"),
         ("a: &a [*a]", "with its aliases expanded"),
         pytest.param("[" * 100, "nested over 20 deep", id="deep"),

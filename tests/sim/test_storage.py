@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sim.node import Node
+from tests.sim.builders import Node
 
 MIB, DISK = 2**20, 500 * 10**9
 EFI = (512 * MIB, "fat32 formatted filesystem mounted at /boot/efi")
@@ -110,7 +110,7 @@ def test_a_cache_set_can_be_deleted_once_its_bcache_is(node):
     assert node.named("blockdevice_set")["sdb"]["used_for"] == "Unused"
 
 
-def test_partitions_repeat_and_close_ranks_when_one_is_deleted(node):
+def test_partitions_repeat_and_are_renumbered_when_one_is_deleted(node):
     made = [node.do("blockdevices/sdb/partitions/", size="10G") for _ in range(2)]
     node.do(f"blockdevices/sdb/partition/{made[0]['id']}", method="DELETE")
 
@@ -172,6 +172,6 @@ def test_sda_can_move_and_a_machine_that_is_created_again_boots_from_the_new_one
     node.act("commission")
     assert [node.record["boot_disk"][key] for key in ("name", "serial")] == ["sdb", "A"]
 
-    node.bench.act("n1", method="DELETE")
+    node.harness.act("n1", method="DELETE")
     node.enlist()
     assert [node.record["boot_disk"][key] for key in ("name", "serial")] == ["sda", "B"]

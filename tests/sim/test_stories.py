@@ -1,4 +1,4 @@
-"""Replays what was said to a real MAAS, and compares the answers."""
+"""Replays the requests recorded against a real MAAS, and compares the answers."""
 
 import json
 import re
@@ -7,14 +7,14 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from tests.sim.bench import SECONDS, Bench, signed
+from tests.sim.builders import SECONDS, Harness, signed
 
 SITE = {
     "images": ["focal", "jammy"],
     "config": {"default_distro_series": "focal", "commissioning_distro_series": "focal"},
     "users": {"other": {"admin": True}},
 }
-# What the boxes did in each story.
+# What the hardware did in each story.
 HARDWARE = {
     "annotations": {"n1": {"deploy": ["fail", "ok"]}, "node2": {"commission": "fail"}},
     "basics": {},
@@ -92,16 +92,16 @@ def differences(real, ours, place="body"):
 class Replay:
     def __init__(self, story):
         disks = {"*": {"nics": 2, "disks": {"sda": "500G", "sdb": "500G"}}}
-        self.bench = Bench(**SITE, hardware=disks | HARDWARE[story])
+        self.harness = Harness(**SITE, hardware=disks | HARDWARE[story])
         self.ids = {}
         self.cursors = {"0": 0}
 
     def make(self, hostname, system_id, **fields):
-        self.ids[system_id] = self.bench.create(hostname, 100 + len(self.ids), **fields)[1]["system_id"]
-        self.bench.wait()
+        self.ids[system_id] = self.harness.create(hostname, 100 + len(self.ids), **fields)[1]["system_id"]
+        self.harness.wait()
 
     def world(self, text):
-        bench = self.bench
+        harness = self.harness
         if found := re.match(r"machine (\w+) \((\w+)\) was created", text):
             self.make(*found.groups())
         elif text.startswith(("six machines", "failc ")):
@@ -109,22 +109,22 @@ class Replay:
                 new = {"commission": False, "mac_addresses": "52:54:00:aa:bb:01"} if hostname == "new1" else {}
                 self.make(hostname, system_id, **new)
                 if hostname.startswith(("alloc", "faild")):
-                    bench.act(hostname, *["allocate"] if "alloc" in hostname else ["deploy"], **self.agent(hostname))
-                    bench.wait()
+                    harness.act(hostname, *["allocate"] if "alloc" in hostname else ["deploy"], **self.agent(hostname))
+                    harness.wait()
         elif found := re.match(r"(\w+) has an AUTO link on (\S+), which has no free", text):
-            bench.sim.call("admin", "POST", "subnets/", cidr=found[2])
-            nic = f"nodes/{bench.sim.machine(found[1]).system_id}/interfaces/eth0/"
-            bench.sim.call("admin", "POST", nic, "link_subnet", mode="AUTO", subnet=found[2], force=True)
-            while bench.sim.call("admin", "POST", nic, "link_subnet", mode="STATIC", subnet=found[2])[0] == 200:
+            harness.sim.call("admin", "POST", "subnets/", cidr=found[2])
+            nic = f"nodes/{harness.sim.machine(found[1]).system_id}/interfaces/eth0/"
+            harness.sim.call("admin", "POST", nic, "link_subnet", mode="AUTO", subnet=found[2], force=True)
+            while harness.sim.call("admin", "POST", nic, "link_subnet", mode="STATIC", subnet=found[2])[0] == 200:
                 pass
         elif "rack controller" in text:
-            bench.sim.set_api(no_rack=[{}] if "disconnects" in text else [])
+            harness.sim.set_api(no_rack=[{}] if "disconnects" in text else [])
         elif text.endswith("tests start"):
-            bench.wait(SECONDS["commission"])
+            harness.wait(SECONDS["commission"])
         elif text.startswith("erasing passes"):
-            bench.wait(SECONDS["erase"])
+            harness.wait(SECONDS["erase"])
         elif not re.search("user data|has not booted|PowerAction|accepts|works again|images present", text):
-            bench.wait(7200)
+            harness.wait(7200)
 
     @staticmethod
     def agent(hostname):
@@ -135,7 +135,7 @@ class Replay:
 
     def send(self, line):
         user = line.get("as", "admin")
-        auth = SIGNING.get(line["note"], signed)(self.bench.sim.key_for(user))
+        auth = SIGNING.get(line["note"], signed)(self.harness.sim.key_for(user))
         form = [(name, self.ours(str(value))) for name, value in line["form"]]
         body = {
             "json": {"json": dict(form)},
@@ -144,7 +144,7 @@ class Replay:
         }[line.get("encoding")]
         path = re.sub(r"(?<=after=)\d+", lambda found: str(self.cursors.get(found[0], found[0])), line["path"])
         anonymous = (lambda request: request) if user == "anonymous" else None
-        return self.bench.http.request(
+        return self.harness.http.request(
             line["method"], "http://127.0.0.1" + self.ours(path), auth=anonymous or auth, **body
         )
 

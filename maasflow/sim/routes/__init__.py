@@ -1,50 +1,26 @@
-"""The API's endpoints. A new route module is added to this one list."""
+"""The API's endpoints. Importing a route module registers its handlers with `ROUTER`."""
 
-from maasflow.sim.routes import (
+from maasflow.sim.routes import (  # noqa: F401
     accounts,
-    assemblies,
     boot_images,
     description,
     devices,
+    events,
     fabrics,
     groups,
-    history,
     interfaces,
     links,
     listing,
     machines,
     operations,
+    raid_lvm_bcache,
     region,
     repositories,
     script_library,
-    settings,
     snippets,
-    storage_layout,
+    storage,
     subnets,
-    volumes,
 )
-from maasflow.sim.routing import Router
+from maasflow.sim.routing import ROUTER
 
-_DESCRIBED = (
-    accounts.routes,
-    boot_images.routes,
-    devices.routes,
-    fabrics.routes,
-    groups.routes,
-    history.routes,
-    interfaces.routes,
-    links.routes,
-    assemblies.routes,
-    storage_layout.routes,
-    volumes.routes,
-    listing.routes,
-    machines.routes,
-    operations.routes,
-    region.routes,
-    repositories.routes,
-    script_library.routes,
-    settings.routes,
-    snippets.routes,
-    subnets.routes,
-)
-ROUTER = Router([*_DESCRIBED, description.describing(_DESCRIBED)])
+__all__ = ["ROUTER"]

@@ -8,13 +8,11 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from maasflow.sim.config import kernels
+from maasflow.sim.http import API, Record, Reply, Upload, invalid
 from maasflow.sim.images import Selection, Source
-from maasflow.sim.request import Upload
-from maasflow.sim.routes.region_form import Form, in_path
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, Reply, invalid
+from maasflow.sim.routes.forms import Form, in_path
+from maasflow.sim.routing import ROUTER, Call
 
-routes = Routes()
 _SOURCE = "boot-sources/<source>/"
 _SELECTIONS = f"{_SOURCE}selections/"
 _LABELS = ("stable", "candidate", "release", "daily")
@@ -40,26 +38,26 @@ def _fill_source(call: Call, source: Source) -> None:
     form, site = Form(call), call.site
     url = form.unique("url", source.url, (other.url for other in site.images.sources), "Boot source")
     if url and not re.fullmatch(r"(ht|f)tps?://\S+", url):
-        form.complain("url", "Enter a valid URL.")
+        form.add_error("url", "Enter a valid URL.")
     filename = call.text("keyring_filename", source.keyring_filename)
     upload = call.text("keyring_data")
     data = upload.content if isinstance(upload, Upload) else source.keyring_data
     if bool(filename) == bool(data):
         both = "Only one of keyring_filename or keyring_data can be specified."
-        form.complain("__all__", both if data else "One of keyring_data or keyring_filename must be specified.")
+        form.add_error("__all__", both if data else "One of keyring_data or keyring_filename must be specified.")
     form.check()
     if url != source.url:
         source.indexed_at = site.now + site.scenario.seconds.index
     source.url, source.keyring_filename, source.keyring_data = url, filename, data
 
 
-@routes.add("GET", "boot-sources/", who="admin")
+@ROUTER.add("GET", "boot-sources/", who="admin")
 def list_sources(call: Call) -> list[Record]:
     """Every boot source."""
     return [_source_record(source) for source in call.site.images.sources]
 
 
-@routes.add("POST", "boot-sources/", who="admin", cost=0.05)
+@ROUTER.add("POST", "boot-sources/", who="admin", cost=0.05)
 def create_source(call: Call) -> Reply:
     """Add a source. Nothing can be selected from it until MAAS has fetched its index."""
     source = Source(0, call.site.wall)
@@ -69,7 +67,7 @@ def create_source(call: Call) -> Reply:
     return Reply.json(_source_record(source), 201)
 
 
-@routes.add("PUT", _SOURCE, who="admin", cost=0.05)
+@ROUTER.add("PUT", _SOURCE, who="admin", cost=0.05)
 def update_source(call: Call) -> Record:
     """Change a source's URL or keyring."""
     source = _source(call)
@@ -92,24 +90,24 @@ def _read_selection(call: Call, source: Source, old: Selection) -> Selection:
         # These lists come as repeated fields: MAAS does not split at commas.
         wanted = form.words(name, getattr(old, name), "\n")
         if "*" not in wanted and not set(wanted) <= set(offered):
-            form.complain(name, f"No available images to download for {wanted}")
+            form.add_error(name, f"No available images to download for {wanted}")
         setattr(new, name, wanted)
     if any(other is not old and (other.os, other.release) == (new.os, new.release) for other in source.selections):
-        form.complain("__all__", "Boot source selection with this Boot source, Os and Release already exists.")
+        form.add_error("__all__", "Boot source selection with this Boot source, Os and Release already exists.")
     form.check()
     return new
 
 
-@routes.add("GET", _SELECTIONS, who="admin")
+@ROUTER.add("GET", _SELECTIONS, who="admin")
 def list_selections(call: Call) -> list[Record]:
     """What is selected from a source."""
     source = _source(call)
     return [_selection_record(source, selection) for selection in source.selections]
 
 
-@routes.add("POST", _SELECTIONS, who="admin", cost=0.05)
+@ROUTER.add("POST", _SELECTIONS, who="admin", cost=0.05)
 def create_selection(call: Call) -> Record:
-    """Select an image. It arrives with the next import."""
+    """Select an image. The next import downloads it."""
     source = _source(call)
     selection = _read_selection(call, source, Selection(0, "", ""))
     selection.id = call.site.next_id("selection")
@@ -117,7 +115,7 @@ def create_selection(call: Call) -> Record:
     return _selection_record(source, selection)
 
 
-@routes.add("PUT", f"{_SELECTIONS}<id>/", who="admin", cost=0.05)
+@ROUTER.add("PUT", f"{_SELECTIONS}<id>/", who="admin", cost=0.05)
 def update_selection(call: Call) -> Record:
     """Change a selection."""
     source = _source(call)
@@ -126,7 +124,7 @@ def update_selection(call: Call) -> Record:
     return _selection_record(source, selection)
 
 
-@routes.add("GET", "boot-resources/")
+@ROUTER.add("GET", "boot-resources/")
 def boot_resources(call: Call) -> list[Record]:
     """One record for each image, architecture and kernel. A custom image's name has no prefix."""
     found = [
@@ -151,21 +149,21 @@ def boot_resources(call: Call) -> list[Record]:
     ]
 
 
-@routes.add("POST", "boot-resources/", "import", who="admin")
+@ROUTER.add("POST", "boot-resources/", "import", who="admin")
 def start_import(call: Call) -> Reply:
     """Start to import what is selected."""
     call.site.images.start_import(call.site.now)
     return Reply(200, b"Import of boot resources started")
 
 
-@routes.add("POST", "boot-resources/", "stop_import", who="admin")
+@ROUTER.add("POST", "boot-resources/", "stop_import", who="admin")
 def stop_import(call: Call) -> Reply:
-    """Give up the import."""
+    """Cancel the import."""
     call.site.images.stop_import()
     return Reply(200, b"Import of boot resources is being stopped")
 
 
-@routes.add("GET", "boot-resources/", "is_importing")
+@ROUTER.add("GET", "boot-resources/", "is_importing")
 def is_importing(call: Call) -> bool:
-    """Whether an import is under way."""
+    """True while an import is running."""
     return call.site.images.importing

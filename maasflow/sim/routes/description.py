@@ -1,19 +1,20 @@
-"""`describe/`: the simulator's own routes, under the names from which MAAS's clients build themselves."""
+"""The `describe/` endpoint, from which MAAS's clients build their API."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from operator import itemgetter
 
 from pydantic_core import to_json
 
-from maasflow.sim.routing import Call, Endpoint, Router, Routes
-from maasflow.sim.wire import API, Record
+from maasflow.sim.exchange import DEFAULT_ACTIONS
+from maasflow.sim.http import API, Record
+from maasflow.sim.routing import ROUTER, Call, Endpoint
 
 _Endpoints = Mapping[tuple[str, str | None], Endpoint]
 
-_PLAIN = {"GET": "read", "POST": "create", "PUT": "update", "DELETE": "delete"}
 #: A handler is named after the last noun in its path, except for these.
 _NAMES = {
     "blockdevices": "BlockDevices",
@@ -30,33 +31,23 @@ _NAMES = {
 #: What the argument after a noun is called, where that is not `id`: at the end of a path, and before it.
 _LAST_ARGUMENTS = {"scripts": "name", "tags": "name", "vlans": "vid", "zones": "name"}
 _INNER_ARGUMENTS = {"blockdevices": "device_id", "boot-sources": "boot_source_id", "fabrics": "fabric_id"}
-#: Second paths to a handler, which MAAS serves and does not describe.
-_ALIAS = re.compile(r"^vlans/<|/partitions/<")
+#: MAAS serves these and does not describe them: paths outside the API, `describe/`, and aliases of a handler.
+_UNDESCRIBED = re.compile(r"^/|^describe/|^vlans/<|/partitions/<")
 _ARGUMENT = re.compile(r"([\w-]+)/<(?:\w+:)?(\w+)>(?=(/?$)?)")
 
 
-def describing(modules: Sequence[Routes]) -> Routes:
-    """The route that describes these others."""
-    routes = Routes()
-    served = {
-        rule: endpoints
-        for rule, endpoints in Router(modules).paths.items()
-        if not rule.startswith("/") and not _ALIAS.search(rule)
-    }
-
-    @routes.add("GET", "describe/", who="anyone", cost=0.2)
-    def describe(call: Call) -> Record:
-        resources = _resources(served, call.origin)
-        handlers = [resource[kind] for kind in ("anon", "auth") for resource in resources if resource[kind]]
-        digest = hashlib.sha1(to_json(_resources(served, "")), usedforsecurity=False).hexdigest()
-        return {"doc": "MAAS API", "hash": digest, "handlers": handlers, "resources": resources}
-
-    return routes
+@ROUTER.add("GET", "describe/", who="anyone", cost=0.2)
+def describe(call: Call) -> Record:
+    """The description of every other endpoint."""
+    resources = _resources(call.origin)
+    handlers = [resource[kind] for kind in ("anon", "auth") for resource in resources if resource[kind]]
+    digest = hashlib.sha1(to_json(_resources("")), usedforsecurity=False).hexdigest()
+    return {"doc": "MAAS API", "hash": digest, "handlers": handlers, "resources": resources}
 
 
-def _resources(served: Mapping[str, _Endpoints], origin: str) -> list[Record]:
-    resources = [_resource(rule, endpoints, origin) for rule, endpoints in served.items()]
-    return sorted(resources, key=lambda resource: resource["name"])
+def _resources(origin: str) -> list[Record]:
+    rules = [rule for rule in ROUTER.paths if not _UNDESCRIBED.search(rule)]
+    return sorted((_resource(rule, ROUTER.paths[rule], origin) for rule in rules), key=itemgetter("name"))
 
 
 def _resource(rule: str, endpoints: _Endpoints, origin: str) -> Record:
@@ -65,7 +56,13 @@ def _resource(rule: str, endpoints: _Endpoints, origin: str) -> Record:
 
     def handler(title: str, offered: _Endpoints) -> Record:
         actions = [
-            {"name": op or _PLAIN[method], "method": method, "op": op, "restful": op is None, "doc": _doc(endpoint)}
+            {
+                "name": op or DEFAULT_ACTIONS[method],
+                "method": method,
+                "op": op,
+                "restful": op is None,
+                "doc": _doc(endpoint),
+            }
             for (method, op), endpoint in offered.items()
         ]
         place = {"path": path, "uri": origin + path, "params": re.findall(r"{(\w+)}", path)}

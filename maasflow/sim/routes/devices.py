@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+from maasflow.sim.http import API, Record, Refusal, not_found
 from maasflow.sim.network import Interface, interface_record
 from maasflow.sim.records import group_record
 from maasflow.sim.region import Device
-from maasflow.sim.routes.naming import Naming
-from maasflow.sim.routes.node_form import REQUIRED
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, Refusal, not_found
+from maasflow.sim.routes.forms import REQUIRED, NodeForm
+from maasflow.sim.routing import ROUTER, Call
 
-routes = Routes()
 _DEVICE = "devices/<system_id>/"
 
 
@@ -44,14 +42,14 @@ def _record(call: Call, device: Device) -> Record:
     }
 
 
-def _save(call: Call, naming: Naming, device: Device) -> Record:
-    device.hostname = naming.hostname or device.hostname
+def _save(call: Call, form: NodeForm, device: Device) -> Record:
+    device.hostname = form.hostname or device.hostname
     device.description = call.text("description", device.description)
-    device.zone, device.domain = naming.settings.get("zone", device.zone), naming.settings.get("domain", device.domain)
+    device.zone, device.domain = form.settings.get("zone", device.zone), form.settings.get("domain", device.domain)
     return _record(call, device)
 
 
-@routes.add("GET", "devices/", cost=0.1)
+@ROUTER.add("GET", "devices/", cost=0.1)
 def list_devices(call: Call) -> list[Record]:
     """The devices that the caller may see, by hostname or MAC if any is given."""
     hostnames, macs = call.fields.getlist("hostname"), call.fields.getlist("mac_address")
@@ -64,32 +62,32 @@ def list_devices(call: Call) -> list[Record]:
     ]
 
 
-@routes.add("POST", "devices/", cost=0.2)
+@ROUTER.add("POST", "devices/", cost=0.2)
 def create_device(call: Call) -> Record:
     """Add a device. It shares hostnames and MACs with machines."""
-    site, naming = call.site, Naming(call, None)
-    macs = naming.macs()
+    site, form = call.site, NodeForm(call, None)
+    macs = form.macs()
     if not macs:
-        naming.errors.setdefault("mac_addresses", [REQUIRED])
-    naming.check()
+        form.errors.setdefault("mac_addresses", [REQUIRED])
+    form.check()
     system_id = site.system_id(site.next_id("machine"))
     device = site.devices[system_id] = Device(system_id, f"node-{system_id}", call.user.name, site.default_domain)
     device.interfaces = [
         Interface(site.next_id("interface"), f"eth{n}", mac, on_device=True) for n, mac in enumerate(macs)
     ]
-    return _save(call, naming, device)
+    return _save(call, form, device)
 
 
-@routes.add("GET", _DEVICE)
+@ROUTER.add("GET", _DEVICE)
 def read_device(call: Call) -> Record:
     """One device."""
     return _record(call, _device(call))
 
 
-@routes.add("PUT", _DEVICE, cost=0.1)
+@ROUTER.add("PUT", _DEVICE, cost=0.1)
 def update_device(call: Call) -> Record:
     """Change a device's name, domain, zone or description."""
     device = _device(call)
-    naming = Naming(call, device)
-    naming.check()
-    return _save(call, naming, device)
+    form = NodeForm(call, device)
+    form.check()
+    return _save(call, form, device)

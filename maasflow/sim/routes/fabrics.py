@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 
+from maasflow.sim.http import API, Record, bad_choice, invalid, not_found
 from maasflow.sim.network import Fabric, Vlan, vlan_record
-from maasflow.sim.routes.node_form import REQUIRED
-from maasflow.sim.routes.region_form import Form, in_path
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, bad_choice, invalid, not_found
+from maasflow.sim.routes.forms import REQUIRED, Form, in_path
+from maasflow.sim.routing import ROUTER, Call
 
-routes = Routes()
 _BY_VID, _BY_ID = "fabrics/<fabric>/vlans/<vid>/", "vlans/<id>/"
 
 
@@ -37,13 +35,13 @@ def _fabric_name(call: Call, old: Fabric | None) -> str:
     return name
 
 
-@routes.add("GET", "fabrics/")
+@ROUTER.add("GET", "fabrics/")
 def list_fabrics(call: Call) -> list[Record]:
     """Every fabric with its VLANs. MAAS shows the description of neither."""
     return [_record(call, fabric) for fabric in call.site.network.fabrics.values()]
 
 
-@routes.add("POST", "fabrics/", who="admin", cost=0.05)
+@ROUTER.add("POST", "fabrics/", who="admin", cost=0.05)
 def create_fabric(call: Call) -> Record:
     """Add a fabric, with its untagged VLAN."""
     fabric = call.site.network.add_fabric(_fabric_name(call, None)).fabric
@@ -51,13 +49,13 @@ def create_fabric(call: Call) -> Record:
     return _record(call, fabric)
 
 
-@routes.add("GET", "fabrics/<fabric>/")
+@ROUTER.add("GET", "fabrics/<fabric>/")
 def read_fabric(call: Call) -> Record:
     """One fabric, by id or name."""
     return _record(call, _fabric(call))
 
 
-@routes.add("PUT", "fabrics/<fabric>/", who="admin", cost=0.05)
+@ROUTER.add("PUT", "fabrics/<fabric>/", who="admin", cost=0.05)
 def update_fabric(call: Call) -> Record:
     """Change a fabric's name or class."""
     fabric = _fabric(call)
@@ -81,7 +79,7 @@ def _rack(form: Form, name: str, vlan: Vlan) -> str | None:
     if rack and rack.reaches(vlan.vid):
         return rack.system_id
     if word:
-        form.complain(name, bad_choice(word))
+        form.add_error(name, bad_choice(word))
     return None
 
 
@@ -89,16 +87,16 @@ def _dhcp(form: Form, vlan: Vlan) -> Record:
     network, on = form.call.site.network, form.call.flag("dhcp_on", vlan.dhcp_on)
     ranges = [span.type for subnet in network.subnets.values() if subnet.vlan is vlan for span in subnet.ranges]
     if on and not vlan.dhcp_on and "dynamic" not in ranges:
-        form.complain("dhcp_on", "dhcp can only be turned on when a dynamic IP range is defined.")
+        form.add_error("dhcp_on", "dhcp can only be turned on when a dynamic IP range is defined.")
     primary, secondary = _rack(form, "primary_rack", vlan), _rack(form, "secondary_rack", vlan)
     if vlan.secondary_rack and primary in (None, vlan.secondary_rack):
         primary, secondary = vlan.secondary_rack, None
     if secondary and secondary == vlan.primary_rack:
-        form.complain("__all__", f"{secondary} is already set as the primary rack controller")
+        form.add_error("__all__", f"{secondary} is already set as the primary rack controller")
     elif secondary and secondary == primary:
-        form.complain("__all__", "The primary and secondary rack must be different")
+        form.add_error("__all__", "The primary and secondary rack must be different")
     elif on and not (primary or vlan.primary_rack or "dhcp_on" in form.errors):
-        form.complain("__all__", "dhcp can only be turned on when a primary rack controller is set.")
+        form.add_error("__all__", "dhcp can only be turned on when a primary rack controller is set.")
     # A VLAN that serves DHCP can be given no relay, even by the request that turns DHCP off.
     targets = [other for other in network.vlans.values() if not (other is vlan or other.relay or vlan.dhcp_on)]
     relay = form.pick("relay_vlan", targets, vlan.relay, by_id=True)
@@ -109,29 +107,29 @@ def _vlan_settings(call: Call, vlan: Vlan) -> Record:
     form = Form(call)
     vid, mtu = form.whole("vid", vlan.vid), form.whole("mtu", vlan.mtu)
     if not 0 <= vid <= 4094:
-        form.complain("vid", "VID must be between 0 and 4094.")
+        form.add_error("vid", "VID must be between 0 and 4094.")
     elif vlans_of(call, vlan.fabric).get(vid, vlan) is not vlan:
-        form.complain("__all__", "A VLAN with the specified VID already exists in the destination fabric.")
+        form.add_error("__all__", "A VLAN with the specified VID already exists in the destination fabric.")
     if mtu < 552:
-        form.complain("mtu", "Ensure this value is greater than or equal to 552.")
+        form.add_error("mtu", "Ensure this value is greater than or equal to 552.")
     elif mtu > 65535:
-        form.complain("mtu", "MTU must be between 552 and 65535.")
+        form.add_error("mtu", "MTU must be between 552 and 65535.")
     space = call.text("space", vlan.space) or "undefined"
     if space not in ("undefined", *call.site.region.spaces):
-        form.complain("space", bad_choice("That choice"))
+        form.add_error("space", bad_choice("That choice"))
     name = (call.text("name", vlan.name).strip() or str(vid)) if vid else "untagged"
     settings = {"vid": vid, "mtu": mtu, "space": space, "name": name, **_dhcp(form, vlan)}
     form.check()
     return settings
 
 
-@routes.add("GET", "fabrics/<fabric>/vlans/")
+@ROUTER.add("GET", "fabrics/<fabric>/vlans/")
 def list_vlans(call: Call) -> list[Record]:
     """A fabric's VLANs."""
     return [vlan_record(vlan) for vlan in vlans_of(call, _fabric(call)).values()]
 
 
-@routes.add("POST", "fabrics/<fabric>/vlans/", who="admin", cost=0.05)
+@ROUTER.add("POST", "fabrics/<fabric>/vlans/", who="admin", cost=0.05)
 def create_vlan(call: Call) -> Record:
     """Add a VLAN. It has no subnet yet, so DHCP cannot be on."""
     fabric = _fabric(call)
@@ -143,15 +141,15 @@ def create_vlan(call: Call) -> Record:
     return vlan_record(vlan)
 
 
-@routes.add("GET", _BY_VID)
-@routes.add("GET", _BY_ID)
+@ROUTER.add("GET", _BY_VID)
+@ROUTER.add("GET", _BY_ID)
 def read_vlan(call: Call) -> Record:
     """One VLAN."""
     return vlan_record(_vlan(call))
 
 
-@routes.add("PUT", _BY_VID, who="admin", cost=0.1)
-@routes.add("PUT", _BY_ID, who="admin", cost=0.1)
+@ROUTER.add("PUT", _BY_VID, who="admin", cost=0.1)
+@ROUTER.add("PUT", _BY_ID, who="admin", cost=0.1)
 def update_vlan(call: Call) -> Record:
     """Change the fields that are given."""
     vlan = _vlan(call)
@@ -159,7 +157,7 @@ def update_vlan(call: Call) -> Record:
     return vlan_record(vlan)
 
 
-@routes.add("POST", "spaces/", who="admin", cost=0.05)
+@ROUTER.add("POST", "spaces/", who="admin", cost=0.05)
 def create_space(call: Call) -> Record:
     """Add a space."""
     form, spaces = Form(call), call.site.region.spaces

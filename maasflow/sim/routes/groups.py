@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
+from maasflow.sim.http import Record, Refusal, invalid, not_found
 from maasflow.sim.records import group_record
+from maasflow.sim.routes.forms import REQUIRED
 from maasflow.sim.routes.listing import listed
-from maasflow.sim.routing import Call, Routes
+from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.site import Group
-from maasflow.sim.wire import Record, Refusal, invalid, not_found
 
-routes = Routes()
 # For each kind: its name in a 400, its name in a 404, and what one may be called.
 _KINDS = {
     "zone": ("Physical zone", "Zone", r"\w[ \w-]*"),
@@ -31,7 +31,7 @@ def _named(call: Call, kind: str) -> Group:
 def _new_name(call: Call, kind: str) -> str:
     name, (title, _, pattern) = call.text("name"), _KINDS[kind]
     if not name:
-        raise invalid("name", "This field is required.")
+        raise invalid("name", REQUIRED)
     if not re.fullmatch(pattern, name):
         in_domain = ["Domain name contains invalid characters.", f"Label contains disallowed characters: '{name}'."]
         raise Refusal(400, {"name": in_domain if kind == "domain" else ["Enter a valid value."]})
@@ -70,23 +70,23 @@ def _fill(call: Call, kind: str, group: Group) -> Record:
 
 
 def _serve(kind: str, every: str, one: str) -> None:
-    @routes.add("GET", every)
+    @ROUTER.add("GET", every)
     def list_groups(call: Call) -> list[Record]:
         groups = list(call.site.groups[kind].values())
         if kind in ("zone", "pool"):
             groups.sort(key=lambda group: group.name)
         return [group_record(kind, group) for group in groups]
 
-    @routes.add("POST", every, who="admin", cost=0.05)
+    @ROUTER.add("POST", every, who="admin", cost=0.05)
     def create_group(call: Call) -> Record:
         _check(call)
         return _fill(call, kind, call.site.group(kind, _new_name(call, kind)))
 
-    @routes.add("GET", one)
+    @ROUTER.add("GET", one)
     def read_group(call: Call) -> Record:
         return group_record(kind, _named(call, kind))
 
-    @routes.add("PUT", one, who="admin", cost=0.05)
+    @ROUTER.add("PUT", one, who="admin", cost=0.05)
     def update_group(call: Call) -> Record:
         group = _named(call, kind)
         _check(call)
@@ -103,7 +103,7 @@ _serve("domain", "domains/", "domains/<name>/")
 _serve("tag", "tags/", "tags/<name>/")
 
 
-@routes.add("POST", "domains/<name>/", "set_default", who="admin", cost=0.05)
+@ROUTER.add("POST", "domains/<name>/", "set_default", who="admin", cost=0.05)
 def set_default_domain(call: Call) -> Record:
     """Make a domain the one that new nodes get."""
     chosen = _named(call, "domain")
@@ -112,15 +112,15 @@ def set_default_domain(call: Call) -> Record:
     return group_record("domain", chosen)
 
 
-@routes.add("GET", "tags/<name>/", "machines", cost=0.15)
+@ROUTER.add("GET", "tags/<name>/", "machines", cost=0.15)
 def tagged_machines(call: Call) -> list[Record]:
     """The machines with a tag."""
     return listed(call, {"tags": [_named(call, "tag").name]})
 
 
-@routes.add("POST", "tags/<name>/", "update_nodes", who="admin", cost=0.1)
+@ROUTER.add("POST", "tags/<name>/", "update_nodes", who="admin", cost=0.1)
 def update_nodes(call: Call) -> Record:
-    """Put a tag on some machines and take it off others. Unknown ids are passed over."""
+    """Add a tag to some machines and remove it from others. Unknown ids are ignored."""
     tag, machines = _named(call, "tag").name, call.site.machines
     added, removed = (
         {machines[system_id] for system_id in call.fields.getlist(field) if system_id in machines}

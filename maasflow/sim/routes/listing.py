@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
+from maasflow.sim.http import Record, Refusal, bad_choice, parse_mac
 from maasflow.sim.machine import Machine
-from maasflow.sim.routing import Call, Routes
+from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.site import Site
 from maasflow.sim.status import Status
-from maasflow.sim.wire import Record, Refusal, bad_choice, parse_mac
 
-routes = Routes()
 SECONDS_A_RECORD = 0.019
 _STATUSES = {status.name.lower(): status for status in Status}
 # For each filter: the values of a machine that it is compared with.
@@ -82,38 +81,38 @@ def select(call: Call, given: dict[str, list[str]]) -> list[Machine]:
         raise Refusal(400, problems)
     filters = {name: set(values) for name, values in given.items()}
     found = _candidates(site, filters)
-    # Status goes last: an index has usually seen to it, and the other filters leave it less to do.
+    # Filter by status last: the status index has usually applied it already.
     for name in sorted(filters, key=lambda name: name.endswith("status")):
         found = _narrow(found, name, filters[name])
     return sorted(filter(call.can_see, found), key=attrgetter("number"))
 
 
 def listed(call: Call, filters: dict[str, list[str]]) -> list[Record]:
-    """The records of the machines that pass, at what MAAS spends on each."""
+    """The records of the matching machines. Each adds to the cost of the request."""
     machines = select(call, filters)
     call.cost += SECONDS_A_RECORD * len(machines)
     return [call.record(machine) for machine in machines]
 
 
-@routes.add("GET", "machines/", cost=0.15)
+@ROUTER.add("GET", "machines/", cost=0.15)
 def list_machines(call: Call) -> list[Record]:
     """Every machine that passes the filters; there is no paging."""
     return listed(call, dict(call.fields.lists()))
 
 
-@routes.add("GET", "machines/", "list_allocated", cost=0.15)
+@ROUTER.add("GET", "machines/", "list_allocated", cost=0.15)
 def list_allocated(call: Call) -> list[Record]:
-    """The machines that the caller has claimed."""
+    """The machines that are allocated to the caller."""
     return listed(call, {"status": ["allocated"], "owner": [call.user.name]})
 
 
-@routes.add("GET", "machines/", "is_registered", who="anyone")
+@ROUTER.add("GET", "machines/", "is_registered", who="anyone")
 def is_registered(call: Call) -> bool:
-    """Whether a machine has this MAC."""
+    """True if a machine has this MAC."""
     return call.text("mac_address") in call.site.by_mac
 
 
-@routes.add("GET", "machines/", "power_parameters", who="admin")
+@ROUTER.add("GET", "machines/", "power_parameters", who="admin")
 def power_parameters(call: Call) -> Record:
     """The power parameters of the machines named, or of all."""
     ids = call.fields.getlist("id")

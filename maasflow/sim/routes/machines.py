@@ -5,22 +5,20 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from maasflow.sim.http import Record, Refusal, Reply, bad_choice, conflict, not_one_of
 from maasflow.sim.lifecycle import Lifecycle
 from maasflow.sim.machine import Machine
 from maasflow.sim.power import DRIVERS, power_problem, with_defaults
 from maasflow.sim.preflight import require_image
-from maasflow.sim.routes.naming import Naming
-from maasflow.sim.routes.node_form import REQUIRED
-from maasflow.sim.routes.operations import MACHINE, read_order
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import Record, Refusal, Reply, bad_choice, conflict, not_one_of
+from maasflow.sim.routes.forms import REQUIRED, NodeForm
+from maasflow.sim.routes.operations import MACHINE, read_script_options
+from maasflow.sim.routing import ROUTER, Call
 
-routes = Routes()
 _POWER_PREFIX = "power_parameters_"
 _CONFLICT_SECONDS = 15
 
 
-class _Form(Naming):
+class _Form(NodeForm):
     """The fields of a create or an update, checked in full before anything changes."""
 
     def __init__(self, call: Call, machine: Machine | None) -> None:
@@ -75,7 +73,7 @@ class _Form(Naming):
         return macs
 
     def clashes(self) -> bool:
-        """Whether the BMC belongs to another machine, which MAAS finds out only after many seconds of retries."""
+        """True if another machine has this BMC. MAAS reports that only after many seconds of retries."""
         unchanged = self.machine is not None and self.power is self.machine.power_parameters
         taken = not unchanged and self.site.bmc_is_taken(self.power_type, self.power, but=self.machine)
         self.call.cost += _CONFLICT_SECONDS if taken else 0
@@ -89,33 +87,33 @@ class _Form(Naming):
         self.site.set_power(machine, self.power_type, self.power)
 
 
-@routes.add("POST", "machines/", cost=1.0)
+@ROUTER.add("POST", "machines/", cost=1.0)
 def create(call: Call) -> Record | Reply:
     """Add a machine, and for an admin commission it."""
     form = _Form(call, None)
     if form.clashes():
         return conflict()
     try:
-        order = read_order(call, None) if call.user.admin and call.flag("commission", default=True) else None
+        options = read_script_options(call, None) if call.user.admin and call.flag("commission", default=True) else None
     except Refusal:
         # MAAS drops the errors of the commissioning form, and the machine stays New.
-        order = None
-    if order:
+        options = None
+    if options:
         require_image(call.site)
     machine = call.site.add_machine(form.hostname, form.new_macs)
     form.save(machine)
-    if order:
-        Lifecycle(call.site, machine, call.user.name).commission(order)
+    if options:
+        Lifecycle(call.site, machine, call.user.name).commission(options)
     return call.record(machine)
 
 
-@routes.add("GET", MACHINE, cost=0.1)
+@ROUTER.add("GET", MACHINE, cost=0.1)
 def read(call: Call) -> Record:
     """One machine."""
     return call.record(call.machine())
 
 
-@routes.add("PUT", MACHINE, who="admin", cost=0.3)
+@ROUTER.add("PUT", MACHINE, who="admin", cost=0.3)
 def update(call: Call) -> Record | Reply:
     """Change the fields that are given, and keep the rest."""
     machine = call.machine(edit=True)
@@ -126,14 +124,14 @@ def update(call: Call) -> Record | Reply:
     return call.record(machine)
 
 
-@routes.add("DELETE", MACHINE, who="admin", cost=0.5)
+@ROUTER.add("DELETE", MACHINE, who="admin", cost=0.5)
 def delete(call: Call) -> Reply:
     """Delete a machine in any status, whoever owns it."""
     call.site.remove_machine(call.machine(edit=True))
     return Reply(204)
 
 
-@routes.add("GET", MACHINE, "power_parameters", who="admin")
+@ROUTER.add("GET", MACHINE, "power_parameters", who="admin")
 def power_parameters(call: Call) -> Record:
     """The power parameters, with the password in clear."""
     return call.machine().power_parameters

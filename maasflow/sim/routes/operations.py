@@ -6,15 +6,14 @@ import re
 from base64 import b64decode
 from collections.abc import Callable
 
-from maasflow.sim.boot import Order
+from maasflow.sim.boot import ScriptOptions
+from maasflow.sim.http import Record, Refusal, bad_choice, invalid
 from maasflow.sim.lifecycle import Lifecycle
 from maasflow.sim.machine import Machine
 from maasflow.sim.routes.listing import select
-from maasflow.sim.routing import Call, Routes
+from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.scripts import TESTS
-from maasflow.sim.wire import Record, Refusal, bad_choice, invalid
 
-routes = Routes()
 MACHINE = "machines/<system_id>/"
 _CONSTRAINTS = {"system_id": "id", "name": "hostname", "zone": "zone", "pool": "pool", "tags": "tags", "arch": "arch"}
 
@@ -50,35 +49,37 @@ def _disks(machine: Machine, field: str, text: str) -> list[str]:
     return names
 
 
-def read_order(call: Call, machine: Machine | None) -> Order:
+def read_script_options(call: Call, machine: Machine | None) -> ScriptOptions:
     """The tests, their disks and the skips that a request to commission or test asks for."""
     tests, disks = _tests(call), {}
     for test in tests or ():
         field = f"{test}_storage" if f"{test}_storage" in call.fields else "storage"
         if machine and call.text(field) not in ("", "all"):
             disks[test] = _disks(machine, field, call.text(field))
-    return Order(tests, disks, call.flag("skip_networking"), call.flag("skip_storage"), call.flag("skip_bmc_config"))
+    return ScriptOptions(
+        tests, disks, call.flag("skip_networking"), call.flag("skip_storage"), call.flag("skip_bmc_config")
+    )
 
 
-@routes.add("POST", MACHINE, "commission", who="admin", cost=0.8)
+@ROUTER.add("POST", MACHINE, "commission", who="admin", cost=0.8)
 def commission(call: Call) -> Record:
     """Commission, then test."""
     lifecycle = _lifecycle(call)
-    lifecycle.commission(read_order(call, lifecycle.machine))
+    lifecycle.commission(read_script_options(call, lifecycle.machine))
     return call.record(lifecycle.machine)
 
 
-@routes.add("POST", MACHINE, "test", who="admin", cost=0.5)
+@ROUTER.add("POST", MACHINE, "test", who="admin", cost=0.5)
 def test(call: Call) -> Record:
     """Test without commissioning."""
     lifecycle = _lifecycle(call)
-    lifecycle.test(read_order(call, lifecycle.machine))
+    lifecycle.test(read_script_options(call, lifecycle.machine))
     return call.record(lifecycle.machine)
 
 
-@routes.add("POST", "machines/", "allocate", cost=0.4)
+@ROUTER.add("POST", "machines/", "allocate", cost=0.4)
 def allocate(call: Call) -> Record:
-    """Claim the first Ready machine that meets the constraints."""
+    """Allocate the first Ready machine that meets the constraints."""
     filters = {name: call.fields.getlist(field) for field, name in _CONSTRAINTS.items() if call.text(field)}
     ready = [machine for machine in select(call, filters | {"status": ["ready"]}) if not machine.locked]
     if not ready:
@@ -102,7 +103,7 @@ def _user_data(call: Call) -> str | None:
         return call.text("user_data")
 
 
-@routes.add("POST", MACHINE, "deploy", cost=1.0)
+@ROUTER.add("POST", MACHINE, "deploy", cost=1.0)
 def deploy(call: Call) -> Record:
     """Install an operating system."""
     lifecycle = _lifecycle(call)
@@ -110,18 +111,18 @@ def deploy(call: Call) -> Record:
     return call.record(lifecycle.machine)
 
 
-@routes.add("POST", MACHINE, "release", cost=0.4)
+@ROUTER.add("POST", MACHINE, "release", cost=0.4)
 def release(call: Call) -> Record:
-    """Give a machine back. `quick_erase` and `secure_erase` only say how to erase, not whether."""
+    """Release a machine. `quick_erase` and `secure_erase` only say how to erase, not whether."""
     lifecycle = _lifecycle(call)
     lifecycle.release(erase=call.flag("erase"))
     return call.record(lifecycle.machine)
 
 
-@routes.add("POST", MACHINE, "set_workload_annotations", cost=0.2)
-@routes.add("POST", MACHINE, "set_owner_data", cost=0.2)
+@ROUTER.add("POST", MACHINE, "set_workload_annotations", cost=0.2)
+@ROUTER.add("POST", MACHINE, "set_owner_data", cost=0.2)
 def annotate(call: Call) -> Record:
-    """Set the owner's notes; an empty value removes one."""
+    """Set workload annotations. An empty value removes one."""
     machine = call.machine(edit=True)
     if machine.owner is None:
         raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
@@ -133,7 +134,7 @@ def annotate(call: Call) -> Record:
 
 
 def _serve(operation: Callable[[Lifecycle], None], who: str = "user", *, despite_lock: bool = False) -> None:
-    @routes.add("POST", MACHINE, operation.__name__, who=who, cost=0.3)
+    @ROUTER.add("POST", MACHINE, operation.__name__, who=who, cost=0.3)
     def handle(call: Call) -> Record:
         machine = call.machine(edit=not despite_lock)
         operation(_lifecycle(call, machine))

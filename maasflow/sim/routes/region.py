@@ -1,16 +1,17 @@
-"""What belongs to the whole site: version, users, rack controllers and SSH keys."""
+"""The region's version, rack controllers and settings."""
 
 from __future__ import annotations
 
-import base64
+import re
+from typing import Any
 
+from maasflow.sim.config import DEFAULTS, kernels
+from maasflow.sim.http import API, Record, Refusal, Reply, bad_choice, invalid, not_one_of
 from maasflow.sim.network import vlan_record
-from maasflow.sim.oauth import User
-from maasflow.sim.region import SshKey
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, Reply, invalid
+from maasflow.sim.routes.forms import is_address
+from maasflow.sim.routing import ROUTER, Call
+from maasflow.sim.site import Site
 
-routes = Routes()
 _CAPABILITIES = (
     "networks-management",
     "static-ipaddresses",
@@ -24,31 +25,13 @@ _CAPABILITIES = (
 )
 
 
-@routes.add("GET", "version/", who="anyone", cost=0.005)
+@ROUTER.add("GET", "version/", who="anyone", cost=0.005)
 def version(call: Call) -> Record:
     """The version of MAAS that the simulator follows."""
     return {"capabilities": _CAPABILITIES, "version": "3.4.10", "subversion": ""}
 
 
-def user_record(user: User) -> Record:
-    """A user as the API shows one."""
-    name = user.name
-    return {
-        "is_superuser": user.admin,
-        "username": name,
-        "email": f"{name}@example.com",
-        "is_local": True,
-        "resource_uri": f"{API}users/{name}/",
-    }
-
-
-@routes.add("GET", "users/", "whoami", cost=0.005)
-def whoami(call: Call) -> Record:
-    """The owner of the key."""
-    return user_record(call.user)
-
-
-@routes.add("GET", "rackcontrollers/", cost=0.1)
+@ROUTER.add("GET", "rackcontrollers/", cost=0.1)
 def rack_controllers(call: Call) -> list[Record]:
     """The rack controllers, each with an interface on every VLAN that it reaches. Only an admin sees them."""
     site = call.site
@@ -71,37 +54,83 @@ def rack_controllers(call: Call) -> list[Record]:
     ]
 
 
-@routes.add("GET", "account/prefs/sshkeys/")
-def ssh_keys(call: Call) -> list[Record]:
-    """The caller's keys."""
-    return [
-        {"key": key.text, "keysource": "", "id": key.id, "resource_uri": f"{API}account/prefs/sshkeys/{key.id}/"}
-        for key in call.site.region.ssh_keys
-        if key.user == call.user.name
-    ]
+# Former settings that get_config still serves: each is the URL of the package repository of that name.
+_ARCHIVES = ("main_archive", "ports_archive")
+_CHOICES = {
+    "active_discovery_interval": ("0", "604800", "86400", "43200", "21600", "10800", "3600", "1800", "600"),
+    "default_storage_layout": ("bcache", "blank", "custom", "flat", "lvm", "vmfs6", "vmfs7"),
+    "dnssec_validation": ("auto", "yes", "no"),
+    "maas_auto_ipmi_cipher_suite_id": ("17", "3", "", "8", "12"),
+    "maas_auto_ipmi_user_privilege_level": ("USER", "OPERATOR", "ADMIN"),
+    "network_discovery": ("enabled", "disabled"),
+}
 
 
-def _key_problem(text: str) -> str | None:
-    parts = text.split()
-    if len(parts) < 2:
-        wanted = "2 or more space separated parts (key type, base64-encoded key, optional comments)"
-        return f"Key should contain {wanted}, not {len(parts)}: {' '.join(parts)}"
-    try:
-        # A key's bytes begin with the length of its type's name, and the name.
-        if base64.b64decode(parts[1], validate=True)[4:].startswith(parts[0].encode()):
-            return None
-    except ValueError:
-        pass
-    return "Key could not be converted to RFC4716 form."
+def _setting(call: Call) -> str:
+    name = call.text("name")
+    if not name:
+        raise Refusal(400, "No provided name!")
+    if name == "ntp_server":
+        return "ntp_servers"
+    if name not in DEFAULTS and name not in _ARCHIVES:
+        raise invalid(name, f"{name} is not a valid config setting (valid settings are: {', '.join(DEFAULTS)}).")
+    return name
 
 
-@routes.add("POST", "account/prefs/sshkeys/", cost=0.05)
-def add_ssh_key(call: Call) -> Reply:
-    """Add a key. Only the very same text counts as a duplicate."""
-    text, keys = call.text("key"), call.site.region.ssh_keys
-    if problem := _key_problem(text):
-        raise invalid("key", f"Invalid SSH public key: {problem}")
-    if any((key.user, key.text) == (call.user.name, text) for key in keys):
-        raise invalid("__all__", "This key has already been added for this user.")
-    keys.append(SshKey(call.site.next_id("ssh key"), call.user.name, text))
-    return Reply.json({"key": text, "keysource": None, "id": keys[-1].id}, 201)
+def _offered(site: Site, name: str) -> tuple[str, list[str]] | None:
+    """For a setting whose choices depend on the images: its name in a refusal, and the choices. Else None."""
+    images = [image.split("/", 1) for image in site.images.held]
+    return {
+        "commissioning_distro_series": ("release", site.ubuntu_series),
+        "default_distro_series": (
+            "release",
+            [one for system, one in images if system == site.config["default_osystem"]],
+        ),
+        "default_osystem": ("osystem", list(dict.fromkeys(system for system, _ in images))),
+        "default_min_hwe_kernel": (name, ["", *kernels(site.config["commissioning_distro_series"])]),
+    }.get(name)
+
+
+def _problem(site: Site, name: str, text: str) -> str | None:
+    offered = _offered(site, name)
+    if offered and text not in offered[1]:
+        return not_one_of(text, *offered)
+    if type(DEFAULTS.get(name)) is int and not re.fullmatch(r"[0-9]{1,9}", text):
+        return "Enter a whole number."
+    if text not in _CHOICES.get(name, (text,)):
+        return bad_choice(text)
+    if (name in _ARCHIVES or (name == "http_proxy" and text)) and not re.fullmatch(r"(ht|f)tps?://\S+", text):
+        return "Enter a valid URL."
+    if name == "upstream_dns" and (bad := [word for word in text.replace(",", " ").split() if not is_address(word)]):
+        return f"Invalid IP address: {bad[0]}; provide a list of space-separated IP addresses"
+    return None
+
+
+@ROUTER.add("GET", "maas/", "get_config", cost=0.008)
+def get_config(call: Call) -> Any:
+    """One setting."""
+    name = _setting(call)
+    return call.site.region.repositories[_ARCHIVES.index(name)].url if name in _ARCHIVES else call.site.config[name]
+
+
+@ROUTER.add("POST", "maas/", "set_config", who="admin", cost=0.05)
+def set_config(call: Call) -> Reply:
+    """Change one setting."""
+    name, text = _setting(call), call.text("value").strip()
+    if problem := _problem(call.site, name, text):
+        raise invalid(name, problem)
+    if name in _ARCHIVES:
+        call.site.region.repositories[_ARCHIVES.index(name)].url = text
+        return Reply(200, b"OK")
+    value: Any = text
+    if isinstance(DEFAULTS[name], bool):
+        # "no" and "0" are true to MAAS.
+        value = text.lower() not in ("false", "")
+    elif isinstance(DEFAULTS[name], int):
+        value = int(text)
+    elif name in ("upstream_dns", "ntp_servers", "dns_trusted_acl"):
+        value = " ".join(text.replace(",", " ").split())
+    elif name == "maas_auto_ipmi_workaround_flags":
+        value = [flag for flag in call.fields.getlist("value") if flag]
+    call.site.config[name] = value
+    return Reply(200, b"OK")

@@ -6,14 +6,12 @@ import base64
 import re
 from email.utils import formatdate
 
+from maasflow.sim.http import API, Record, Refusal, Reply, invalid
 from maasflow.sim.region import Script, Version
-from maasflow.sim.routes.node_form import REQUIRED
-from maasflow.sim.routes.region_form import Form, in_path
-from maasflow.sim.routing import Call, Routes
+from maasflow.sim.routes.forms import REQUIRED, Form, in_path
+from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.scripts import Kind
-from maasflow.sim.wire import API, Record, Refusal, Reply, invalid
 
-routes = Routes()
 _SCRIPT = "scripts/<id>"
 _KINDS = {
     **dict.fromkeys(("0", "commission", "commissioning"), Kind.COMMISSIONING),
@@ -69,22 +67,22 @@ def _fill(call: Call, script: Script) -> None:
     if text and script.built_in:
         raise invalid("script", "Not allowed to change on default scripts.")
     if not text.startswith("#!/") and (text or not script.history):
-        form.complain("script", "Must start with shebang." if text else REQUIRED)
+        form.add_error("script", "Must start with shebang." if text else REQUIRED)
     name = _embedded(text, "name") or form.required("name", script.name)
     if call.text("name", name).strip() != name:
-        form.complain("name", "May not override values defined in embedded YAML.")
+        form.add_error("name", "May not override values defined in embedded YAML.")
     elif name.isdecimal() or name == "none" or re.search(r"[\s`~!#$&*()\\|\[\]{};'\"<>?]", name):
-        form.complain(
+        form.add_error(
             "name", "Name may not be a number or 'none', nor contain whitespace or a shell's special characters."
         )
     elif any(other.name == name and other is not script for other in site.region.scripts):
-        form.complain("name", "Script with this Name already exists.")
+        form.add_error("name", "Script with this Name already exists.")
     given, embedded = call.text("type") or call.text("script_type"), _embedded(text, "script_type")
     kind = _KINDS.get(embedded or given or str(script.kind.value))
     if kind is None:
         raise invalid("script_type", "Script type must be testing or commissioning")
     if given and _KINDS.get(given) is not kind:
-        form.complain("script_type", "May not override values defined in embedded YAML.")
+        form.add_error("script_type", "May not override values defined in embedded YAML.")
     form.check()
     script.name, script.kind = name, kind
     script.title, script.description = call.text("title", script.title), call.text("description", script.description)
@@ -92,7 +90,7 @@ def _fill(call: Call, script: Script) -> None:
         script.history.insert(0, Version(site.next_id("version"), text, site.wall, call.text("comment") or None))
 
 
-@routes.add("GET", "scripts/", who="admin", cost=0.1)
+@ROUTER.add("GET", "scripts/", who="admin", cost=0.1)
 def list_scripts(call: Call) -> list[Record]:
     """The scripts of a type, or with certain names or tags."""
     kind, words = _KINDS.get(call.text("type")), set(Form(call).words("filters", []))
@@ -103,7 +101,7 @@ def list_scripts(call: Call) -> list[Record]:
     ]
 
 
-@routes.add("POST", "scripts/", who="admin", cost=0.05)
+@ROUTER.add("POST", "scripts/", who="admin", cost=0.05)
 def create_script(call: Call) -> Record:
     """Add a script. With no type it is a test."""
     scripts = call.site.region.scripts
@@ -113,19 +111,19 @@ def create_script(call: Call) -> Record:
     return _record(call, script)
 
 
-@routes.add("GET", _SCRIPT, who="admin")
+@ROUTER.add("GET", _SCRIPT, who="admin")
 def read_script(call: Call) -> Record:
     """One script."""
     return _record(call, _script(call))
 
 
-@routes.add("GET", _SCRIPT, "download", who="admin")
+@ROUTER.add("GET", _SCRIPT, "download", who="admin")
 def download(call: Call) -> Reply:
     """A script's newest text."""
     return Reply(200, _script(call).history[0].text.encode(), "application/binary")
 
 
-@routes.add("PUT", _SCRIPT, who="admin", cost=0.05)
+@ROUTER.add("PUT", _SCRIPT, who="admin", cost=0.05)
 def update_script(call: Call) -> Record:
     """Change a script. The same text makes no new version."""
     script = _script(call)
@@ -133,7 +131,7 @@ def update_script(call: Call) -> Record:
     return _record(call, script)
 
 
-@routes.add("DELETE", _SCRIPT, who="admin", cost=0.05)
+@ROUTER.add("DELETE", _SCRIPT, who="admin", cost=0.05)
 def delete_script(call: Call) -> Reply:
     """Delete an uploaded script."""
     script = _script(call)

@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from email.utils import formatdate
 
+from maasflow.sim.http import API, Record, bad_choice
+from maasflow.sim.interfaces import Node
 from maasflow.sim.network import subnet_record
 from maasflow.sim.region import RackController, Snippet, Version
-from maasflow.sim.routes.node_form import REQUIRED
-from maasflow.sim.routes.region_form import Form, in_path
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, bad_choice
-from maasflow.sim.wiring import Node
-
-routes = Routes()
+from maasflow.sim.routes.forms import REQUIRED, Form, in_path
+from maasflow.sim.routing import ROUTER, Call
 
 
 def _record(call: Call, snippet: Snippet) -> Record:
@@ -45,7 +42,7 @@ def _node(form: Form) -> str | None:
     word = form.call.text("node")
     node = next((pair[0] for pair in _nodes(form.call).items() if word in pair), None) if word else None
     if word and not node:
-        form.complain("node", bad_choice(word))
+        form.add_error("node", bad_choice(word))
     return node
 
 
@@ -53,10 +50,10 @@ def _fill(call: Call, snippet: Snippet) -> None:
     form, site = Form(call), call.site
     name, text = form.required("name", snippet.name), call.text("value")
     if not text and not snippet.history:
-        form.complain("value", REQUIRED)
+        form.add_error("value", REQUIRED)
     node, subnet = _node(form), form.pick("subnet", site.network.subnets.values(), None)
     if node and subnet:
-        form.complain("__all__", "A DHCP snippet cannot be enabled on a node and subnet at the same time.")
+        form.add_error("__all__", "A DHCP snippet cannot be enabled on a node and subnet at the same time.")
     form.check()
     if call.flag("global_snippet"):
         snippet.node = snippet.subnet = None
@@ -68,14 +65,14 @@ def _fill(call: Call, snippet: Snippet) -> None:
         snippet.history.insert(0, Version(site.next_id("version"), text, site.wall))
 
 
-@routes.add("GET", "dhcp-snippets/")
+@ROUTER.add("GET", "dhcp-snippets/")
 def list_snippets(call: Call) -> list[Record]:
     """Every snippet, in the order of their last change."""
     snippets = sorted(call.site.region.snippets, key=lambda snippet: snippet.history[0].id)
     return [_record(call, snippet) for snippet in snippets]
 
 
-@routes.add("POST", "dhcp-snippets/", who="admin", cost=0.2)
+@ROUTER.add("POST", "dhcp-snippets/", who="admin", cost=0.2)
 def create_snippet(call: Call) -> Record:
     """Add a snippet, even if another has its name."""
     snippets = call.site.region.snippets
@@ -85,7 +82,7 @@ def create_snippet(call: Call) -> Record:
     return _record(call, snippet)
 
 
-@routes.add("PUT", "dhcp-snippets/<id>/", who="admin", cost=0.2)
+@ROUTER.add("PUT", "dhcp-snippets/<id>/", who="admin", cost=0.2)
 def update_snippet(call: Call) -> Record:
     """Change the fields that are given."""
     snippet = in_path(call, call.site.region.snippets, "DHCPSnippet")

@@ -6,15 +6,13 @@ import re
 from dataclasses import replace
 from ipaddress import ip_address, ip_network
 
+from maasflow.sim.http import API, Record, Refusal, Reply, bad_choice, invalid
 from maasflow.sim.network import IpRange, Subnet, Vlan, subnet_record
+from maasflow.sim.routes.accounts import user_record
 from maasflow.sim.routes.fabrics import vlans_of
-from maasflow.sim.routes.node_form import REQUIRED
-from maasflow.sim.routes.region import user_record
-from maasflow.sim.routes.region_form import Form, in_path, is_address
-from maasflow.sim.routing import Call, Routes
-from maasflow.sim.wire import API, Record, Refusal, Reply, bad_choice, invalid
+from maasflow.sim.routes.forms import REQUIRED, Form, in_path, is_address
+from maasflow.sim.routing import ROUTER, Call
 
-routes = Routes()
 _SUBNET = "subnets/<path:id>/"
 _BOTH = ("start_ip", "end_ip")
 
@@ -31,9 +29,9 @@ def _cidr(form: Form, old: str) -> str:
     except ValueError:
         raise invalid("cidr", "Required format: <network>/<prefixlen>.") from None
     if not network.prefixlen:
-        form.complain("cidr", "Prefix length must be greater than 0.")
+        form.add_error("cidr", "Prefix length must be greater than 0.")
     elif str(network) != old and any(other.cidr == str(network) for other in form.call.site.network.subnets.values()):
-        form.complain("cidr", "Subnet with this Cidr already exists.")
+        form.add_error("cidr", "Subnet with this Cidr already exists.")
     return str(network)
 
 
@@ -41,18 +39,18 @@ def _settings(form: Form, subnet: Subnet) -> Record:
     call, cidr = form.call, _cidr(form, subnet.cidr)
     name = call.text("name", subnet.name).strip() or call.text("cidr", cidr)
     if not re.fullmatch(r"[.: \w/-]+", name):
-        form.complain("name", "Enter a valid value.")
+        form.add_error("name", "Enter a valid value.")
     gateway = form.address("gateway_ip", subnet.gateway_ip or "")
     if gateway and ip_address(gateway) not in ip_network(cidr) and not gateway.startswith("fe80:"):
-        form.complain("gateway_ip", "Gateway IP must be within CIDR range.")
+        form.add_error("gateway_ip", "Gateway IP must be within CIDR range.")
     servers = form.words("dns_servers", subnet.dns_servers, r"[,\s]")
     for server in servers:
         if not is_address(server):
-            form.complain(
+            form.add_error(
                 "dns_servers", f"Invalid IP address: {server}; provide a list of space-separated IP addresses"
             )
     if "space" in call.fields:
-        form.complain("space", "Spaces may no longer be set on subnets. Set the space on the underlying VLAN.")
+        form.add_error("space", "Spaces may no longer be set on subnets. Set the space on the underlying VLAN.")
     form.check()
     description = call.text("description", subnet.description).strip()
     return {"cidr": cidr, "name": name, "gateway_ip": gateway, "dns_servers": servers, "description": description}
@@ -71,13 +69,13 @@ def _first_vlan(form: Form) -> Vlan:
     return vlan
 
 
-@routes.add("GET", "subnets/")
+@ROUTER.add("GET", "subnets/")
 def list_subnets(call: Call) -> list[Record]:
     """Every subnet, whatever filter is given."""
     return [subnet_record(subnet) for subnet in call.site.network.subnets.values()]
 
 
-@routes.add("POST", "subnets/", who="admin", cost=0.1)
+@ROUTER.add("POST", "subnets/", who="admin", cost=0.1)
 def create_subnet(call: Call) -> Record:
     """Add a subnet, which may overlap another and share its name."""
     form = Form(call)
@@ -88,13 +86,13 @@ def create_subnet(call: Call) -> Record:
     return subnet_record(subnet)
 
 
-@routes.add("GET", _SUBNET)
+@ROUTER.add("GET", _SUBNET)
 def read_subnet(call: Call) -> Record:
     """One subnet, by id, name or CIDR."""
     return subnet_record(_subnet(call))
 
 
-@routes.add("PUT", _SUBNET, who="admin", cost=0.1)
+@ROUTER.add("PUT", _SUBNET, who="admin", cost=0.1)
 def update_subnet(call: Call) -> Record:
     """Change the fields that are given. Only `vlan` moves a subnet: `fabric` and `vid` are ignored here."""
     form, subnet = Form(call), _subnet(call)
@@ -108,7 +106,7 @@ def update_subnet(call: Call) -> Record:
     return subnet_record(subnet)
 
 
-@routes.add("DELETE", _SUBNET, who="admin", cost=0.1)
+@ROUTER.add("DELETE", _SUBNET, who="admin", cost=0.1)
 def delete_subnet(call: Call) -> Reply:
     """Delete a subnet, unless it serves DHCP."""
     subnet = _subnet(call)
@@ -136,8 +134,8 @@ def _range_record(call: Call, span: IpRange, subnet: Subnet) -> Record:
     }
 
 
-def _misfit(span: IpRange, subnet: Subnet) -> tuple[tuple[str, ...], str] | None:
-    """The fields at fault and MAAS's words, if the subnet cannot have this range."""
+def _range_errors(span: IpRange, subnet: Subnet) -> tuple[tuple[str, ...], str] | None:
+    """The invalid fields and MAAS's message, or None if the subnet can have this range."""
     network, start, end = ip_network(subnet.cidr), ip_address(span.start), ip_address(span.end)
     within, dynamic = f"must be within subnet: {network}.", span.type == "dynamic"
     if start.version != end.version:
@@ -167,7 +165,7 @@ def _read_range(call: Call, old: IpRange, subnet: Subnet | None) -> tuple[IpRang
     form, subnets = Form(call), call.site.network.subnets.values()
     kind = form.required("type", old.type)
     if kind not in ("", "dynamic", "reserved"):
-        form.complain("type", bad_choice(kind))
+        form.add_error("type", bad_choice(kind))
     if kind == "dynamic" and not call.user.admin:
         raise Refusal(403, "Unable to create dynamic IP range. You don't have the required privileges.")
     start = form.required("start_ip", old.start) and form.address("start_ip", old.start)
@@ -179,18 +177,18 @@ def _read_range(call: Call, old: IpRange, subnet: Subnet | None) -> tuple[IpRang
     if subnet is None:
         raise invalid("subnet", REQUIRED)
     span = replace(old, type=kind, start=start, end=end, comment=call.text("comment", old.comment).strip())
-    if misfit := _misfit(span, subnet):
+    if misfit := _range_errors(span, subnet):
         raise Refusal(400, {name: [misfit[1]] for name in misfit[0]})
     return span, subnet
 
 
-@routes.add("GET", "ipranges/")
+@ROUTER.add("GET", "ipranges/")
 def list_ranges(call: Call) -> list[Record]:
     """Every range of every subnet."""
     return [_range_record(call, span, subnet) for span, subnet in _ranges(call).items()]
 
 
-@routes.add("POST", "ipranges/", cost=0.1)
+@ROUTER.add("POST", "ipranges/", cost=0.1)
 def create_range(call: Call) -> Record:
     """Add a range to the subnet that is named, or else to the smallest that holds it."""
     span, subnet = _read_range(call, IpRange(0, "", "", "", user=call.user.name), None)
@@ -199,7 +197,7 @@ def create_range(call: Call) -> Record:
     return _range_record(call, span, subnet)
 
 
-@routes.add("PUT", "ipranges/<id>/", who="admin", cost=0.1)
+@ROUTER.add("PUT", "ipranges/<id>/", who="admin", cost=0.1)
 def update_range(call: Call) -> Record:
     """Change a range's ends, type or comment."""
     ranges = _ranges(call)
@@ -208,7 +206,7 @@ def update_range(call: Call) -> Record:
     return _range_record(call, span, ranges[span])
 
 
-@routes.add("DELETE", "ipranges/<id>/", who="admin", cost=0.1)
+@ROUTER.add("DELETE", "ipranges/<id>/", who="admin", cost=0.1)
 def delete_range(call: Call) -> Reply:
     """Delete a range."""
     ranges = _ranges(call)

@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import urlencode
 
+from maasflow.sim.http import API, Record, Refusal, Reply, not_found
 from maasflow.sim.machine import Event
 from maasflow.sim.routes.listing import select
-from maasflow.sim.routing import Call, Routes
+from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.scripts import Kind, ResultSet, result_set_record
-from maasflow.sim.wire import API, Record, Refusal, Reply, not_found
 
-routes = Routes()
 MAX_EVENTS = 1000
 _LEVELS = {"AUDIT": 0, "DEBUG": 10, "INFO": 20, "WARNING": 30, "ERROR": 40, "CRITICAL": 50}
 _KINDS = {word: kind for kind in Kind for word in (kind.name.lower(), str(kind.value))}
@@ -31,7 +30,7 @@ def _number(call: Call, name: str) -> int | None:
 
 
 def _walk(call: Call, after: int | None, before: int | None) -> Iterator[Event]:
-    """Events from the cursor outwards: oldest first for `after`, otherwise newest first."""
+    """Events starting at the cursor: oldest first for `after`, otherwise newest first."""
     feed = call.site.events
     low, high = max(after or 0, 0), len(feed) if before is None else min(before - 1, len(feed))
     filters = {name: call.fields.getlist(name) for name in _MACHINE_FILTERS if name in call.fields}
@@ -57,7 +56,7 @@ def _event_record(event: Event) -> Record:
     }
 
 
-@routes.add("GET", "events/", "query", cost=0.008)
+@ROUTER.add("GET", "events/", "query", cost=0.008)
 def query_events(call: Call) -> Record:
     """A page of events, newest first."""
     site, level = call.site, call.text("level", "INFO")
@@ -85,7 +84,7 @@ def query_events(call: Call) -> Record:
     if events:
         onwards, back = f"{base}&after={events[0].id}", f"{base}&before={events[-1].id}"
         return {"count": len(events), "events": [*map(_event_record, events)], "next_uri": onwards, "prev_uri": back}
-    # As in MAAS, the link onwards from an empty page has lost the cursor.
+    # As in MAAS, the next link of an empty page has no cursor.
     return {
         "count": 0,
         "events": [],
@@ -100,7 +99,7 @@ def _results_record(call: Call, results: ResultSet) -> Record:
     return result_set_record(results, call.args["system_id"], only, bool(call.text("include_output")))
 
 
-@routes.add("GET", "nodes/<system_id>/results/", cost=0.05)
+@ROUTER.add("GET", "nodes/<system_id>/results/", cost=0.05)
 def list_results(call: Call) -> list[Record]:
     """Every set of results, those of earlier tries too."""
     machine, word = call.machine(kind="Node"), call.text("type").lower()
@@ -121,13 +120,13 @@ def _named_results(call: Call) -> ResultSet:
     raise Refusal(400, f'Unknown id "{name}" must be {choices}.')
 
 
-@routes.add("GET", "nodes/<system_id>/results/<name>/", cost=0.03)
+@ROUTER.add("GET", "nodes/<system_id>/results/<name>/", cost=0.03)
 def read_results(call: Call) -> Record:
     """One set of results."""
     return _results_record(call, _named_results(call))
 
 
-@routes.add("GET", "nodes/<system_id>/results/<name>/", "download", cost=0.03)
+@ROUTER.add("GET", "nodes/<system_id>/results/<name>/", "download", cost=0.03)
 def download_results(call: Call) -> Reply:
     """The output of one set, as text."""
     return Reply(200, "".join(result.output for result in _named_results(call).results).encode())

@@ -1,4 +1,6 @@
-"""A simulator on a clock that a test moves, with a signed client."""
+"""A simulator on a clock that a test moves, with a signed client, and a Ready machine in one."""
+
+from __future__ import annotations
 
 import requests
 from oauthlib.oauth1 import Client
@@ -27,7 +29,7 @@ def client(key):
     return session
 
 
-class Bench:
+class Harness:
     def __init__(self, **scenario):
         self.now = 0.0
         self.sim = Simulator({"seconds": SECONDS, **scenario}, now=lambda: self.now, sleep=self.wait)
@@ -66,3 +68,45 @@ class Bench:
 
     def events(self, **fields):
         return self.get("events/", "query", level="DEBUG", limit=1000, **fields)["events"]
+
+
+class Node:
+    def __init__(self, **hardware):
+        self.harness = Harness(
+            subnets=["192.0.2.0/24", "198.51.100.0/29"], hardware={"*": hardware}, users={"guest": {}}
+        )
+        self.enlist()
+
+    def enlist(self):
+        self.system_id = self.harness.create("n1")[1]["system_id"]
+        self.harness.wait()
+
+    def send(self, path, op=None, method="POST", user="admin", **fields):
+        return self.harness.sim.call(user, method, f"nodes/{self.system_id}/{path}", op, **fields)
+
+    def do(self, path, op=None, method="POST", **fields):
+        status, body = self.send(path, op, method, **fields)
+        assert status in (200, 204), body
+        return body
+
+    def act(self, op, **fields):
+        status, body = self.harness.act("n1", op, **fields)
+        assert status == 200, body
+        self.harness.wait()
+
+    @property
+    def record(self):
+        return self.harness.record("n1")
+
+    def named(self, key):
+        return {one["name"]: one for one in self.record[key]}
+
+    def refused(self, path, op=None, method="POST", **fields):
+        """The status and the text of a refusal, which must have changed nothing."""
+        before = self.record
+        if path:
+            status, body = self.send(path, op, method, **fields)
+        else:
+            status, body = self.harness.act("n1", op, **fields)
+        assert self.record == before
+        return status, str(body)

@@ -1,15 +1,14 @@
-"""Puts the scenario's `machines` into MAAS, each as the usual road to its status would have left it."""
+"""Adds the scenario's `machines` to MAAS, with the configuration and results that their statuses imply."""
 
 from __future__ import annotations
 
-from maasflow.sim.boot import Boot, Order
+from maasflow.sim.boot import Boot, ScriptOptions, probe
 from maasflow.sim.config import kernels
-from maasflow.sim.inventory import probe
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import Interface
 from maasflow.sim.partitioner import Partitioner
 from maasflow.sim.power import with_defaults
-from maasflow.sim.scenario import Held
+from maasflow.sim.scenario import InitialMachine
 from maasflow.sim.scripts import COMMISSIONING, DEFAULT_TEST, INSTALL_LOG, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import RESCUE, Status
@@ -32,35 +31,35 @@ _PREVIOUS = {
 }
 
 
-def stock(site: Site, hostname: str, held: Held) -> None:
-    """Add one machine. It stays as it is until it is acted on, unless it is enlisting."""
-    status = Status.COMMISSIONING if held.enlisting else held.status
-    machine = site.add_machine(hostname, [held.mac] if held.mac else [])
-    if not held.mac:
+def seed_machine(site: Site, hostname: str, initial: InitialMachine) -> None:
+    """Add one machine. It keeps its status until it is acted on, unless it is enlisting."""
+    status = Status.COMMISSIONING if initial.enlisting else initial.status
+    machine = site.add_machine(hostname, [initial.mac] if initial.mac else [])
+    if not initial.mac:
         site.add_nic(machine, "eth0", machine.box.macs[0])
     site.place(machine, status)
     machine.previous_status = _PREVIOUS.get(status, Status.READY)
-    usual_owner = None if status in _UNOWNED or held.enlisting else "admin"
-    machine.owner = held.owner if "owner" in held.model_fields_set else usual_owner
-    machine.locked, machine.agent_name, machine.pod = held.locked, held.agent_name, held.pod
-    machine.description, machine.architecture = held.description, held.architecture
-    machine.zone, machine.pool = site.group("zone", held.zone).name, site.group("pool", held.pool).name
-    machine.domain = site.group("domain", held.domain).name
-    machine.tags = [site.group("tag", tag).name for tag in held.tags]
+    usual_owner = None if status in _UNOWNED or initial.enlisting else "admin"
+    machine.owner = initial.owner if "owner" in initial.model_fields_set else usual_owner
+    machine.locked, machine.agent_name, machine.pod = initial.locked, initial.agent_name, initial.pod
+    machine.description, machine.architecture = initial.description, initial.architecture
+    machine.zone, machine.pool = site.group("zone", initial.zone).name, site.group("pool", initial.pool).name
+    machine.domain = site.group("domain", initial.domain).name
+    machine.tags = [site.group("tag", tag).name for tag in initial.tags]
     machine.power_state = "unknown" if status is Status.NEW else "off" if status in _POWERED_OFF else "on"
     bmc = {"power_address": f"bmc-{machine.system_id}.example.com", "power_user": "maas", "power_pass": "held-by-maas"}
-    given = (bmc if held.power_type == "ipmi" else {}) | held.power_parameters
-    site.set_power(machine, held.power_type, with_defaults(held.power_type, given))
-    if status not in _UNCOMMISSIONED or held.bond or held.raid:
+    given = (bmc if initial.power_type == "ipmi" else {}) | initial.power_parameters
+    site.set_power(machine, initial.power_type, with_defaults(initial.power_type, given))
+    if status not in _UNCOMMISSIONED or initial.bond or initial.raid:
         probe(site, machine)
-    if held.bond:
+    if initial.bond:
         _add_bond(site, machine)
-    if held.raid:
+    if initial.raid:
         _add_raid(site, machine)
-    _add_os(site, machine, held)
+    _add_os(site, machine, initial)
     _add_results(site, machine)
-    _add_history(site, machine, held)
-    if held.enlisting:
+    _add_history(site, machine, initial)
+    if initial.enlisting:
         site.after(machine.box.hardware.seconds.commission, machine, lambda: _end_enlistment(site, machine))
 
 
@@ -83,10 +82,10 @@ def _add_raid(site: Site, machine: Machine) -> None:
     storage.provided_by(raid)[0].filesystem = Filesystem("ext4", mount_point="/srv")
 
 
-def _add_os(site: Site, machine: Machine, held: Held) -> None:
-    if held.osystem or held.distro_series or (machine.status in _WITH_OS and held.osystem is None):
-        osystem, _, series = (held.distro_series or site.config["default_distro_series"]).rpartition("/")
-        machine.osystem, machine.distro_series = held.osystem or osystem or "ubuntu", series
+def _add_os(site: Site, machine: Machine, initial: InitialMachine) -> None:
+    if initial.osystem or initial.distro_series or (machine.status in _WITH_OS and initial.osystem is None):
+        osystem, _, series = (initial.distro_series or site.config["default_distro_series"]).rpartition("/")
+        machine.osystem, machine.distro_series = initial.osystem or osystem or "ubuntu", series
         machine.hwe_kernel = kernels(series)[0]
         if machine.status in (Status.TESTING, Status.FAILED_TESTING, Status.BROKEN):
             machine.previous_status = Status.DEPLOYED
@@ -100,7 +99,7 @@ def _add_results(site: Site, machine: Machine) -> None:
         return
     site.begin_results(machine, Kind.COMMISSIONING, COMMISSIONING)
     if status not in _UNCOMMISSIONED:
-        Boot(site, machine).queue_tests(Order())
+        Boot(site, machine).queue_tests(ScriptOptions())
     if status in _WITH_OS:
         site.begin_results(machine, Kind.INSTALLATION, (INSTALL_LOG,))
     *earlier, last = machine.results
@@ -117,14 +116,14 @@ def _add_results(site: Site, machine: Machine) -> None:
         results.settle(Verdict.ABORTED if status is Status.FAILED_COMMISSIONING else Verdict.PASSED, site.wall)
 
 
-def _add_history(site: Site, machine: Machine, held: Held) -> None:
-    user = held.owner or "admin"
-    if held.held_data:
+def _add_history(site: Site, machine: Machine, initial: InitialMachine) -> None:
+    user = initial.owner or "admin"
+    if initial.held_data:
         site.note_request(machine, "User starting deployment", user)
         site.note(machine, "Node changed status", "From 'Deploying' to 'Deployed'", "DEBUG")
         site.note(machine, "Deployed")
-    if held.comment is not None:
-        site.note_request(machine, "User marking node broken", user, held.comment)
+    if initial.comment is not None:
+        site.note_request(machine, "User marking node broken", user, initial.comment)
 
 
 def _end_enlistment(site: Site, machine: Machine) -> None:

@@ -34,15 +34,15 @@ def price(action: str) -> float:
 
 
 @dataclass
-class Charge:
-    """The sum of some requests."""
+class Cost:
+    """The totals of some requests."""
 
     requests: int = 0
     records: int = 0
     seconds: float = 0
 
-    def __add__(self, other: Charge) -> Charge:
-        return Charge(self.requests + other.requests, self.records + other.records, self.seconds + other.seconds)
+    def __add__(self, other: Cost) -> Cost:
+        return Cost(self.requests + other.requests, self.records + other.records, self.seconds + other.seconds)
 
 
 def _kind(exchange: Exchange) -> str:
@@ -52,51 +52,51 @@ def _kind(exchange: Exchange) -> str:
     return f"{exchange.method} {path}{'?' if query else ''}{query}"
 
 
-class Bill:
-    """Charges by kind of request, such as "GET machines/?id"."""
+class Costs:
+    """Costs by kind of request, such as "GET machines/?id"."""
 
     def __init__(self) -> None:
-        self.kinds: defaultdict[str, Charge] = defaultdict(Charge)
+        self.kinds: defaultdict[str, Cost] = defaultdict(Cost)
 
-    def add(self, log: Iterable[Exchange]) -> Bill:
-        """Take in requests from the simulator's log."""
+    def add(self, log: Iterable[Exchange]) -> Costs:
+        """Add requests from the simulator's log."""
         for exchange in log:
-            self.kinds[_kind(exchange)] += Charge(1, exchange.records, exchange.cost)
+            self.kinds[_kind(exchange)] += Cost(1, exchange.records, exchange.cost)
         return self
 
     @property
-    def reads(self) -> Charge:
+    def reads(self) -> Cost:
         """Every GET."""
-        return sum((charge for kind, charge in self.kinds.items() if kind.startswith("GET")), Charge())
+        return sum((cost for kind, cost in self.kinds.items() if kind.startswith("GET")), Cost())
 
     @property
-    def writes(self) -> Charge:
+    def writes(self) -> Cost:
         """Everything else."""
-        return sum((charge for kind, charge in self.kinds.items() if not kind.startswith("GET")), Charge())
+        return sum((cost for kind, cost in self.kinds.items() if not kind.startswith("GET")), Cost())
 
     @property
-    def total(self) -> Charge:
+    def total(self) -> Cost:
         """Reads and writes."""
         return self.reads + self.writes
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """One tool on one fleet. Times are seconds from the start, and `arrivals` is when each machine was Deployed."""
+    """One tool on one fleet. Times are seconds from the start; `deployed_at` has one for each machine."""
 
     tool: str
-    arrivals: list[float]
+    deployed_at: list[float]
     ended: float
-    bill: Bill
+    costs: Costs
 
     @classmethod
-    def of(cls, tool: str, sim: Simulator, began: float, ended: float, bill: Bill) -> Rollout:
-        """Take the arrivals from the simulator, not from the tool. Deployments still under way are left to finish."""
+    def of(cls, tool: str, sim: Simulator, began: float, ended: float, costs: Costs) -> Rollout:
+        """Take the times from the simulator, not from the tool. Deployments still in progress are left to finish."""
         sim.site.catch_up(ended + 24 * 3600)
-        arrivals = [event.visible_from - began for event in sim.site.events if event.type == "Deployed"]
-        return cls(tool, arrivals, ended - began, bill.add(sim.log))
+        deployed_at = [event.visible_from - began for event in sim.site.events if event.type == "Deployed"]
+        return cls(tool, deployed_at, ended - began, costs.add(sim.log))
 
     @property
     def last(self) -> float:
-        """When the last machine to be deployed was."""
-        return max(self.arrivals, default=0)
+        """When the last machine became Deployed."""
+        return max(self.deployed_at, default=0)

@@ -1,4 +1,4 @@
-"""Which box stands behind a hostname or a MAC, and what the scenario says of it."""
+"""Maps hostnames and MACs to the simulated hardware that the scenario describes."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from maasflow.sim.machine import Box
 from maasflow.sim.scenario import Hardware, Scenario
 from maasflow.sim.scenario_check import Section
 
-_PLAIN_HARDWARE = Hardware()
+_DEFAULT_HARDWARE = Hardware()
 
 
 def _given(section: Section) -> dict[str, Any]:
     return {key: getattr(section, key) for key in section.model_fields_set}
 
 
-class Boxes:
-    """The site's hardware. A box is made when it is first asked for."""
+class HardwarePool:
+    """The site's physical servers. Each is created on first use."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
@@ -37,22 +37,22 @@ class Boxes:
         for layer in layers:
             merged |= _given(layer)
             seconds = seconds.model_copy(update=_given(layer.seconds))
-        return _PLAIN_HARDWARE.model_copy(update=merged | {"seconds": seconds})
+        return _DEFAULT_HARDWARE.model_copy(update=merged | {"seconds": seconds})
 
     def named(self, hostname: str) -> Box:
-        """The box that has, or last had, or will have this hostname."""
+        """The server that has, last had, or will have this hostname."""
         if hostname not in self._boxes:
             self._boxes[hostname] = Box(hostname, self._hardware(hostname))
         return self._boxes[hostname]
 
     def name(self, box: Box, hostname: str) -> None:
-        """Give a box a hostname, and with it what the scenario says under that name."""
+        """Give a server a hostname, and apply the scenario's `hardware` entries for that name."""
         if box.name != hostname:
             box.name, box.hardware = hostname, self._hardware(box.name, hostname)
         self._boxes[hostname] = box
 
     def find(self, hostname: str, macs: list[str], number: int) -> Box:
-        """The box behind a new record: by its MACs if they are known, else by its hostname."""
+        """The server for a new machine: by its MACs if they are known, else by its hostname."""
         box = next((self._boxes_by_mac[mac] for mac in macs if mac in self._boxes_by_mac), None)
         if box is None:
             box = self.named(hostname)

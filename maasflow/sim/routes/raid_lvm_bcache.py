@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from maasflow.sim.http import Record, Reply, bad_choice, invalid, not_found
 from maasflow.sim.partitioner import CACHE_MODES, NOUNS, RAID_LEVELS, Partitioner
-from maasflow.sim.routes.node_form import NodeForm, mandatory
-from maasflow.sim.routes.volumes import rebuilding
-from maasflow.sim.routing import Call, Routes
+from maasflow.sim.records import assembly_record, new_volume_record
+from maasflow.sim.routes.forms import Form, mandatory
+from maasflow.sim.routes.storage import partitioner_for
+from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.storage import ALIGNMENT, Assembly, Storage, Volume
-from maasflow.sim.storage_records import assembly_record, new_volume_record
-from maasflow.sim.wire import Record, Reply, bad_choice, invalid, not_found
 
-routes = Routes()
 _GROUP = "nodes/<system_id>/volume-group/<assembly>/"
 _MODELS = {"raid": "RAID", "volume-group": "VolumeGroup", "bcache": "Bcache", "bcache-cache-set": "CacheSet"}
 
 
-def _free(form: NodeForm, storage: Storage, *names: str) -> list[Volume]:
+def _free(form: Form, storage: Storage, *names: str) -> list[Volume]:
     """The unused volumes that some fields give by id or name. A field's name says if it takes partitions."""
     chosen: list[Volume] = []
     for name in names:
@@ -29,12 +28,12 @@ def _free(form: NodeForm, storage: Storage, *names: str) -> list[Volume]:
                 offered |= {str(volume.id): volume, getattr(volume, "name", volume.full_name): volume}
         given = [value for value in form.call.fields.getlist(name) if value]
         if unknown := [value for value in given if value not in offered]:
-            form.complain(name, bad_choice(unknown[0]))
+            form.add_error(name, bad_choice(unknown[0]))
         chosen += sorted({offered[value] for value in given if value in offered}, key=lambda volume: volume.id)
     return chosen
 
 
-def _raid(form: NodeForm, partitioner: Partitioner) -> Assembly:
+def _raid(form: Form, partitioner: Partitioner) -> Assembly:
     level = form.choice("level", RAID_LEVELS, required=True)
     members = _free(form, partitioner.storage, "block_devices", "partitions")
     spares = _free(form, partitioner.storage, "spare_devices", "spare_partitions")
@@ -44,7 +43,7 @@ def _raid(form: NodeForm, partitioner: Partitioner) -> Assembly:
     return partitioner.raid(form.text("name"), level, members, spares)
 
 
-def _volume_group(form: NodeForm, partitioner: Partitioner) -> Assembly:
+def _volume_group(form: Form, partitioner: Partitioner) -> Assembly:
     name, members = form.text("name", required=True), _free(form, partitioner.storage, "block_devices", "partitions")
     form.check()
     if not members:
@@ -52,7 +51,7 @@ def _volume_group(form: NodeForm, partitioner: Partitioner) -> Assembly:
     return partitioner.volume_group(name, members)
 
 
-def _only(form: NodeForm, storage: Storage, role: str, too_many: str) -> Volume:
+def _only(form: Form, storage: Storage, role: str, too_many: str) -> Volume:
     volumes = _free(form, storage, f"{role}_device", f"{role}_partition")
     form.check()
     if len(volumes) != 1:
@@ -62,12 +61,12 @@ def _only(form: NodeForm, storage: Storage, role: str, too_many: str) -> Volume:
     return volumes[0]
 
 
-def _cache_set(form: NodeForm, partitioner: Partitioner) -> Assembly:
+def _cache_set(form: Form, partitioner: Partitioner) -> Assembly:
     too_many = "Cannot set both cache_device and cache_partition."
     return partitioner.cache_set(_only(form, partitioner.storage, "cache", too_many))
 
 
-def _bcache(form: NodeForm, partitioner: Partitioner) -> Assembly:
+def _bcache(form: Form, partitioner: Partitioner) -> Assembly:
     storage = partitioner.storage
     sets = {key: one for one in storage.of_kind("bcache-cache-set") for key in (str(one.id), one.name)}
     chosen, mode = form.choice("cache_set", sets, required=True), form.choice("cache_mode", CACHE_MODES, required=True)
@@ -94,30 +93,30 @@ def _read(call: Call, kind: str) -> Record:
     return _record(call, _find(call, kind))
 
 
-def _create(call: Call, kind: str, make: Callable[[NodeForm, Partitioner], Assembly]) -> Record:
-    partitioner = rebuilding(call, f"create {NOUNS[kind]}", "node" if make is _cache_set else "machine")
+def _create(call: Call, kind: str, make: Callable[[Form, Partitioner], Assembly]) -> Record:
+    partitioner = partitioner_for(call, f"create {NOUNS[kind]}", "node" if make is _cache_set else "machine")
     with partitioner.storage.all_or_nothing():
-        return _record(call, make(NodeForm(call), partitioner))
+        return _record(call, make(Form(call), partitioner))
 
 
 def _delete(call: Call, kind: str) -> Reply:
     assembly = _find(call, kind)
-    rebuilding(call, f"delete {NOUNS[kind]}").dissolve(assembly)
+    partitioner_for(call, f"delete {NOUNS[kind]}").dissolve(assembly)
     return Reply(204)
 
 
 for _kind, _make in zip(_MODELS, (_raid, _volume_group, _bcache, _cache_set), strict=True):
     _all, _one = f"nodes/<system_id>/{_kind}s/", f"nodes/<system_id>/{_kind}/<assembly>/"
-    routes.add("GET", _all)(partial(_list, kind=_kind))
-    routes.add("POST", _all, cost=0.2)(partial(_create, kind=_kind, make=_make))
-    routes.add("GET", _one)(partial(_read, kind=_kind))
-    routes.add("DELETE", _one, cost=0.1)(partial(_delete, kind=_kind))
+    ROUTER.add("GET", _all)(partial(_list, kind=_kind))
+    ROUTER.add("POST", _all, cost=0.2)(partial(_create, kind=_kind, make=_make))
+    ROUTER.add("GET", _one)(partial(_read, kind=_kind))
+    ROUTER.add("DELETE", _one, cost=0.1)(partial(_delete, kind=_kind))
 
 
-@routes.add("POST", _GROUP, "create_logical_volume", cost=0.1)
+@ROUTER.add("POST", _GROUP, "create_logical_volume", cost=0.1)
 def _create_logical_volume(call: Call) -> Record:
-    group, form = _find(call, "volume-group"), NodeForm(call)
-    partitioner = rebuilding(call, "create logical volume")
+    group, form = _find(call, "volume-group"), Form(call)
+    partitioner = partitioner_for(call, "create logical volume")
     free = partitioner.storage.free_in(group)
     if free < ALIGNMENT:
         full = "cannot hold any more logical volumes, because it doesn't have enough free space"
@@ -127,10 +126,10 @@ def _create_logical_volume(call: Call) -> Record:
     return new_volume_record(partitioner.logical_volume(group, name, size), call.args["system_id"])
 
 
-@routes.add("POST", _GROUP, "delete_logical_volume", cost=0.1)
+@ROUTER.add("POST", _GROUP, "delete_logical_volume", cost=0.1)
 def _delete_logical_volume(call: Call) -> Reply:
     group = _find(call, "volume-group")
-    partitioner, wanted = rebuilding(call, "delete logical volume"), mandatory(call, "id")
+    partitioner, wanted = partitioner_for(call, "delete logical volume"), mandatory(call, "id")
     for volume in partitioner.storage.provided_by(group):
         if str(volume.id) == wanted:
             partitioner.delete(volume)

@@ -19,7 +19,7 @@ from typing import Any
 import yaml
 
 import maasflow
-from benchmarks.bills import Bill, Rollout
+from benchmarks.costs import Costs, Rollout
 from benchmarks.fleets import NO_FAULT, Fleet
 from maasflow.api import VirtualClock
 from maasflow.sim import Simulator
@@ -41,15 +41,15 @@ class Usage:
 
 @dataclass(frozen=True)
 class Measured:
-    """maasflow's rollout. `sound_records` is how often MAAS served the record of each machine that has no fault."""
+    """maasflow's rollout. `fault_free_records` is how often MAAS served each machine that has no fault."""
 
     rollout: Rollout
     usage: Usage
-    sound_records: list[int]
+    fault_free_records: list[int]
 
 
 def connection_to(adapter: Adapter, api_key: str, clock: VirtualClock) -> dict[str, Any]:
-    """The arguments that lead maasflow to a simulator, without a socket."""
+    """The arguments that connect maasflow to a simulator, without a socket."""
     return {"url": "http://127.0.0.1:5240/MAAS", "api_key": api_key, "clock": clock, "adapter": adapter}
 
 
@@ -93,7 +93,9 @@ def measure(fleet: Fleet, profile: str | None = None) -> Measured:
                 served.update(_RECORD.findall(delivery.reply.body))
             now, message = ours.recv()
         child.join()
-    rollout = Rollout.of(MAASFLOW, sim, START, now, Bill())
-    if served.total() != rollout.bill.total.records:
-        raise RuntimeError(f"{served.total()} records were found in the replies, of {rollout.bill.total.records}")
-    return Measured(rollout, message, [served[box.name.encode()] for box in fleet.boxes if box.fault is NO_FAULT])
+    rollout = Rollout.of(MAASFLOW, sim, START, now, Costs())
+    if served.total() != rollout.costs.total.records:
+        raise RuntimeError(f"{served.total()} records were found in the replies, of {rollout.costs.total.records}")
+    return Measured(
+        rollout, message, [served[server.name.encode()] for server in fleet.servers if server.fault is NO_FAULT]
+    )

@@ -1,4 +1,4 @@
-"""What a look costs while nothing changes."""
+"""The cost of a poll while nothing changes."""
 
 from __future__ import annotations
 
@@ -7,31 +7,31 @@ from dataclasses import astuple, dataclass
 from itertools import pairwise
 
 import maasflow
-from benchmarks.bills import Bill, Charge
+from benchmarks.costs import Cost, Costs
 from benchmarks.fleets import Fleet
-from benchmarks.product import START, connection_to
+from benchmarks.run_maasflow import START, connection_to
 from maasflow.api import VirtualClock
 from maasflow.model.events import Event, Looked
 from maasflow.sim import Simulator
 
 WAIT = 3600
-#: A sweep may come at every tenth look at most, so that many of the dearest looks are counted apart.
-LOOKS_PER_SWEEP = 10
+#: At most every tenth poll may be a resync, so `worst` leaves out the most expensive tenth.
+POLLS_PER_RESYNC = 10
 
 
 @dataclass(frozen=True)
-class Quiet:
-    """An hour's wait for machines that stay Deploying, without the first look and the one at the timeout."""
+class IdleWait:
+    """An hour's wait for machines that stay Deploying, without the first poll and the one at the timeout."""
 
     ours: int
     foreign: int
-    looks: list[Charge]
+    polls: list[Cost]
 
     @classmethod
-    def of(cls, ours: int, foreign: int = 0) -> Quiet:
+    def of(cls, ours: int, foreign: int = 0) -> IdleWait:
         """Wait for `ours`, in a MAAS that also holds `foreign` machines of another user."""
         fleet, clock = Fleet.of(ours), VirtualClock(start=START)
-        held = {box.name: {"mac": box.mac, "status": "Deploying"} for box in fleet.boxes}
+        held = {server.name: {"mac": server.mac, "status": "Deploying"} for server in fleet.servers}
         held |= {f"other{number}": {"status": "Deployed", "owner": "others"} for number in range(foreign)}
         sim = Simulator({"machines": held, "api": {"charge": True}}, now=clock.now, sleep=clock.sleep)
         marks: list[int] = []
@@ -45,23 +45,23 @@ class Quiet:
             maasflow.wait_for_machine_status(
                 pillar=fleet.pillar, req_status="Deployed", timeout=WAIT, journal=False, on_event=mark, **connection
             )
-        return cls(ours, foreign, [Bill().add(sim.log[start:end]).total for start, end in pairwise(marks)])
+        return cls(ours, foreign, [Costs().add(sim.log[start:end]).total for start, end in pairwise(marks)])
 
     @property
-    def worst(self) -> Charge:
-        """The most that any look cost, the sweeps aside."""
-        sweeps = len(self.looks) // LOOKS_PER_SWEEP
-        ordinary = sorted(self.looks, key=lambda look: look.seconds)[: len(self.looks) - sweeps]
-        return Charge(
-            max(look.requests for look in ordinary), max(look.records for look in ordinary), ordinary[-1].seconds
+    def worst(self) -> Cost:
+        """The highest cost of a poll up to the 90th percentile, which leaves out resyncs."""
+        resyncs = len(self.polls) // POLLS_PER_RESYNC
+        ordinary = sorted(self.polls, key=lambda poll: poll.seconds)[: len(self.polls) - resyncs]
+        return Cost(
+            max(poll.requests for poll in ordinary), max(poll.records for poll in ordinary), ordinary[-1].seconds
         )
 
     @property
-    def total(self) -> Charge:
-        """The whole hour, sweeps included."""
-        return sum(self.looks, Charge())
+    def total(self) -> Cost:
+        """The whole hour, resyncs included."""
+        return sum(self.polls, Cost())
 
     @property
     def row(self) -> tuple[float, ...]:
         """For a table."""
-        return self.ours, self.foreign, len(self.looks), self.worst.requests, self.worst.records, *astuple(self.total)
+        return self.ours, self.foreign, len(self.polls), self.worst.requests, self.worst.records, *astuple(self.total)

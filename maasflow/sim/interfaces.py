@@ -1,4 +1,4 @@
-"""One node's interfaces together: how a change to one reaches its links, its parents and its children."""
+"""Changes to a node's interfaces, with their effects on links, parents and children."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Protocol
 
+from maasflow.sim.http import Record
 from maasflow.sim.network import Interface, Link, Network, Vlan, interface_record
-from maasflow.sim.wire import Record
 
 AGGREGATES = ("bond", "bridge")
 
@@ -22,7 +22,7 @@ class Node(Protocol):
 
 
 @dataclass
-class Wiring:
+class NodeInterfaces:
     """The interfaces of a node, on a site's network."""
 
     network: Network
@@ -36,15 +36,15 @@ class Wiring:
         """The interfaces of some kinds that are built on one."""
         return [other for other in self.node.interfaces if interface in other.parents and other.type in kinds]
 
-    def keep_up(self, interface: Interface) -> None:
-        """Give a connected interface a link_up link if it has no other, and only then."""
+    def ensure_link_up(self, interface: Interface) -> None:
+        """Give a connected interface a link_up link if it has no other link; otherwise remove link_up."""
         if configured := [link for link in interface.links if link.mode != "link_up"]:
             interface.links = configured
         elif not interface.links and interface.vlan and interface.enabled:
             self.network.link(interface, "link_up")
 
     def connect(self, interface: Interface, vlan: Vlan | None) -> None:
-        """Put an interface on a VLAN. One that moves loses its links, and a bond or bridge takes its parents along."""
+        """Put an interface on a VLAN. A move drops its links, and a bond or bridge moves its parents too."""
         if interface.vlan is not vlan:
             interface.unlink()
             interface.vlan = vlan
@@ -68,7 +68,7 @@ class Wiring:
         if interface.enabled != enabled:
             interface.enabled = enabled
             if enabled:
-                self.keep_up(interface)
+                self.ensure_link_up(interface)
             else:
                 interface.unlink()
             for child in self.children(interface):
@@ -83,14 +83,14 @@ class Wiring:
         interface.unlink()
         self.node.interfaces.remove(interface)
 
-    def route_through(self, chosen: Link) -> None:
+    def set_default_gateway(self, chosen: Link) -> None:
         """Make a link the default gateway of its address family."""
         for interface in self.node.interfaces:
             for link in interface.links:
                 if family(link) == family(chosen):
                     link.default_gateway = link is chosen
 
-    def drop_claimed(self) -> None:
+    def remove_temporary_bridges(self) -> None:
         """Remove the bridges that were made while the machine was Allocated, and give their parents the links back."""
         for bridge in [interface for interface in self.node.interfaces if interface.claimed]:
             bridge.parents[0].links, bridge.links = bridge.links, []
@@ -98,7 +98,7 @@ class Wiring:
 
 
 def family(link: Link) -> int | None:
-    """4 or 6, for a link that has a subnet."""
+    """The IP version of a link, 4 or 6, or None if it has no subnet."""
     return ip_network(link.subnet.cidr).version if link.subnet else None
 
 

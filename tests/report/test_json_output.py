@@ -9,7 +9,7 @@ from maasflow.model.spec import Fleet, MachineSpec, Power, Timeouts
 from maasflow.model.status import Status
 from maasflow.report.json_output import check_document, result_document, status_document
 from maasflow.report.text import status_listing
-from tests.report.builders import LOG, MIRROR, night
+from tests.report.builders import LOG, MIRROR, make_result
 
 IN_MAAS = {"a": Machine("4y3h7n", "a", Status.READY, "Ready", "two\nlines", locked=True), "b": None}
 
@@ -63,7 +63,7 @@ def test_status_for_people_is_one_row_for_each_machine():
 
 
 def test_a_repaired_failure_is_listed_but_is_no_cause():
-    document = result_document(night("recovered", "mirror"))
+    document = result_document(make_result("recovered", "mirror"))
     repaired, lost = document["machines"].values()
 
     assert (repaired["cause"], lost["cause"]) == (None, "mirror")
