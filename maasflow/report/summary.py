@@ -14,7 +14,7 @@ from maasflow.report.regions import region_faults, the_region
 
 Key = TypeVar("Key", bound=Hashable)
 
-SIMULATION_NOTE = "This was a rehearsal against the simulator. No real machine was touched."
+SIMULATION_NOTE = "This was a simulation. No real machine was touched."
 
 
 def summary(result: Result) -> list[Line]:

@@ -23,6 +23,14 @@ _HARDWARE_INFO = {
     }.items()
     for detail in details.split()
 }
+_USES = {
+    "lvm-pv": "LVM volume",
+    "raid": "Active {} device",
+    "raid-spare": "Spare {} device",
+    "bcache-cache": "Cache device",
+    "bcache-backing": "Backing device",
+}
+_LISTS = {"raids": "raid", "volume_groups": "volume-group", "bcaches": "bcache", "cache_sets": "bcache-cache-set"}
 _CONSTANT: Record = {
     "address_ttl": None,
     "cpu_speed": 0,
@@ -126,16 +134,6 @@ def machine_record(site: Site, machine: Machine) -> Record:
     }
 
 
-_USES = {
-    "lvm-pv": "LVM volume",
-    "raid": "Active {} device",
-    "raid-spare": "Spare {} device",
-    "bcache-cache": "Cache device",
-    "bcache-backing": "Backing device",
-}
-_LISTS = {"raids": "raid", "volume_groups": "volume-group", "bcaches": "bcache", "cache_sets": "bcache-cache-set"}
-
-
 def _uuid(kind: int, number: int) -> str:
     return f"{kind:08x}-0000-4000-8000-{number:012x}"
 
@@ -213,9 +211,8 @@ def volume_record(volume: Volume, system_id: str) -> Record:
 def new_volume_record(volume: BlockDevice, system_id: str) -> Record:
     """The few fields of a logical volume that MAAS shows when it has made one."""
     record = _device_record(volume, system_id)
-    return {key: record[key] for key in ("id", "system_id", "name", "uuid", "size", "available_size", "used_size")} | {
-        "resource_uri": record["resource_uri"]
-    }
+    shown = ("id", "system_id", "name", "uuid", "size", "available_size", "used_size", "resource_uri")
+    return {key: record[key] for key in shown}
 
 
 def assembly_record(assembly: Assembly, storage: Storage, system_id: str) -> Record:

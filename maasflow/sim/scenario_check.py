@@ -22,6 +22,9 @@ from pydantic import (
 from maasflow.sim.http import parse_mac
 from maasflow.sim.status import Status
 
+FAULTS = ("409", "429", "500", "502", "503", "504", "refused", "reset", "lost", "truncated", "stall")
+_BYTE_SIZE = TypeAdapter(ByteSize)
+_STATUSES = {name.lower(): status for status in Status for name in (status.label, status.name.replace("_", " "))}
 Place = tuple[str | int, ...]
 
 
@@ -83,11 +86,6 @@ def check(section: type[S], data: object, where: Callable[[Place], str] = lambda
             message = str(cause) if cause else problem["msg"].replace("Input", "This").replace("tuple", "list") + "."
             problems.append(f"{where(place)}: {':'.join(map(str, place)) or 'the top level'}\n  {message}")
         raise ScenarioError("\n".join(problems)) from None
-
-
-FAULTS = ("409", "429", "500", "502", "503", "504", "refused", "reset", "lost", "truncated", "stall")
-_BYTE_SIZE = TypeAdapter(ByteSize)
-_STATUSES = {name.lower(): status for status in Status for name in (status.label, status.name.replace("_", " "))}
 
 
 def word_from(kind: str, *known: str) -> Callable[[Any], str]:

@@ -48,7 +48,7 @@ def test_a_rehearsal_says_what_it_is_and_leaves_the_real_maas_alone(maasflow, pi
 
     assert ended.code == 0
     assert "2 of 2 machines reached Deployed" in ended.out
-    assert "rehearsal" in ended.out
+    assert "simulation" in ended.out
     assert "kvm02: Deploying" in ended.err
     assert "\x1b" not in ended.out + ended.err
 

@@ -10,7 +10,7 @@ from maasflow import api
 from maasflow.model.result import Interrupted
 from maasflow.sim import Simulator
 from tests.manual import example
-from tests.report.builders import night
+from tests.report.builders import make_result
 
 FILES = ("--junit", "run.xml", "--html", "run.html")
 QUICK = {"commission": 0.01, "test": 0.01, "deploy": 0.01, "release": 0.01}
@@ -36,7 +36,7 @@ def follow_the_manual(maasflow, block):
 
 def test_the_manuals_rehearsal_is_reported_as_one_and_leaves_no_journal(maasflow):
     assert [ended.code for ended in follow_the_manual(maasflow, example("rehearsal-reports"))] == [0, 0]
-    assert all("This was a rehearsal" in Path(f"rehearsal.{kind}").read_text("utf-8") for kind in ("html", "xml"))
+    assert all("This was a simulation" in Path(f"rehearsal.{kind}").read_text("utf-8") for kind in ("html", "xml"))
     assert list(Path(os.environ["MAASFLOW_STATE_DIR"]).iterdir()) == []
 
 
@@ -103,7 +103,7 @@ def test_a_run_that_never_began_replaces_the_reports_of_the_last(maasflow, maas,
     assert b"Ended early" in Path("run.html").read_bytes()
 
 
-@pytest.mark.parametrize(("result", "first"), [(None, "the run"), (night("bmc"), "kvm1")])
+@pytest.mark.parametrize(("result", "first"), [(None, "the run"), (make_result("bmc"), "kvm1")])
 def test_an_interrupted_run_is_reported(maasflow, pillar, monkeypatch, result, first):
     def deploy(**_):
         raise Interrupted(15, result)

@@ -12,6 +12,8 @@ from maasflow.sim.http import Refusal, bad_choice, not_found, not_one_of, parse_
 from maasflow.sim.interfaces import Node
 from maasflow.sim.routing import Call
 
+REQUIRED = "This field is required."
+
 
 class _Numbered(Protocol):
     @property
@@ -27,8 +29,8 @@ def find_object(objects: Iterable[N], word: str) -> N | None:
     if key not in ("id", "name", "cidr"):
         key, value = "id" if word.isdecimal() else "name", word
     objects = list(objects)
-    found = [match for match in objects if str(getattr(match, key, None)) == value]
-    return next(iter(found or [match for match in objects if getattr(match, "cidr", None) == word]), None)
+    found = [each for each in objects if str(getattr(each, key, None)) == value]
+    return next(iter(found or [each for each in objects if getattr(each, "cidr", None) == word]), None)
 
 
 def in_path(call: Call, objects: Iterable[N], kind: str, argument: str = "id") -> N:
@@ -46,9 +48,6 @@ def is_address(text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-REQUIRED = "This field is required."
 
 
 class Form:
@@ -70,9 +69,9 @@ class Form:
         if self.errors:
             raise Refusal(400, self.errors)
 
-    def text(self, name: str, *, required: bool = False) -> str:
-        """A field, stripped of spaces."""
-        value = self.call.text(name).strip()
+    def text(self, name: str, old: str = "", *, required: bool = False) -> str:
+        """A field stripped of spaces, or `old` if it is absent."""
+        value = self.call.text(name, old).strip()
         if required and not value:
             self.add_error(name, REQUIRED)
         return value
@@ -110,16 +109,9 @@ class Form:
             self.add_error(name, "Enter a valid value.")
         return None
 
-    def required(self, name: str, old: str = "") -> str:
-        """A text that may not be empty, stripped."""
-        text = self.call.text(name, old).strip()
-        if not text:
-            self.add_error(name, REQUIRED)
-        return text
-
     def unique(self, name: str, old: str, taken: Iterable[str], kind: str) -> str:
         """A required text that is not among `taken`."""
-        text = self.required(name, old)
+        text = self.text(name, old, required=True)
         if text != old and text in taken:
             self.add_error(name, f"{kind} with this {name.capitalize()} already exists.")
         return text
@@ -131,7 +123,7 @@ class Form:
 
     def address(self, name: str, old: str) -> str:
         """An IP address in its shortest form, or "" if the field is empty."""
-        text = self.call.text(name, old).strip()
+        text = self.text(name, old)
         if is_address(text):
             return str(ip_address(text))
         if text:

@@ -40,7 +40,7 @@ def _check_lists(form: Form, new: Repository) -> None:
 def _read(call: Call, old: Repository) -> Repository:
     form, names = Form(call), (other.name for other in call.site.region.repositories)
     new = replace(old, name=form.unique("name", old.name, names, "Package repository"))
-    new.url, new.key = form.required("url", old.url), call.text("key", old.key).strip()
+    new.url, new.key = form.text("url", old.url, required=True), call.text("key", old.key).strip()
     new.enabled, new.disable_sources = (call.flag(name, getattr(old, name)) for name in ("enabled", "disable_sources"))
     for name in _LISTS:
         setattr(new, name, form.words(name, getattr(old, name)))

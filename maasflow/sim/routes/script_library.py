@@ -68,7 +68,7 @@ def _fill(call: Call, script: Script) -> None:
         raise invalid("script", "Not allowed to change on default scripts.")
     if not text.startswith("#!/") and (text or not script.history):
         form.add_error("script", "Must start with shebang." if text else REQUIRED)
-    name = _embedded(text, "name") or form.required("name", script.name)
+    name = _embedded(text, "name") or form.text("name", script.name, required=True)
     if call.text("name", name).strip() != name:
         form.add_error("name", "May not override values defined in embedded YAML.")
     elif name.isdecimal() or name == "none" or re.search(r"[\s`~!#$&*()\\|\[\]{};'\"<>?]", name):

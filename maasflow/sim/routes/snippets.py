@@ -48,7 +48,7 @@ def _node(form: Form) -> str | None:
 
 def _fill(call: Call, snippet: Snippet) -> None:
     form, site = Form(call), call.site
-    name, text = form.required("name", snippet.name), call.text("value")
+    name, text = form.text("name", snippet.name, required=True), call.text("value")
     if not text and not snippet.history:
         form.add_error("value", REQUIRED)
     node, subnet = _node(form), form.pick("subnet", site.network.subnets.values(), None)

@@ -22,7 +22,7 @@ def _subnet(call: Call) -> Subnet:
 
 
 def _cidr(form: Form, old: str) -> str:
-    text = form.required("cidr", old)
+    text = form.text("cidr", old, required=True)
     form.check()
     try:
         network = ip_network(text, strict=False)
@@ -163,13 +163,13 @@ def _range_errors(span: IpRange, subnet: Subnet) -> tuple[tuple[str, ...], str] 
 
 def _read_range(call: Call, old: IpRange, subnet: Subnet | None) -> tuple[IpRange, Subnet]:
     form, subnets = Form(call), call.site.network.subnets.values()
-    kind = form.required("type", old.type)
+    kind = form.text("type", old.type, required=True)
     if kind not in ("", "dynamic", "reserved"):
         form.add_error("type", bad_choice(kind))
     if kind == "dynamic" and not call.user.admin:
         raise Refusal(403, "Unable to create dynamic IP range. You don't have the required privileges.")
-    start = form.required("start_ip", old.start) and form.address("start_ip", old.start)
-    end = form.required("end_ip", old.end) and form.address("end_ip", old.end)
+    start = form.text("start_ip", old.start, required=True) and form.address("start_ip", old.start)
+    end = form.text("end_ip", old.end, required=True) and form.address("end_ip", old.end)
     subnet = subnet or form.pick("subnet", subnets, None, by_id=True)
     form.check()
     around = [other for other in subnets if ip_address(start) in ip_network(other.cidr)]
