@@ -80,9 +80,8 @@ def main(machines: int, profile: str | None) -> None:
     print(run.side_by_side(), run.by_kind(writes=False), run.by_kind(writes=True), sep="\n")
     print(f"Time: {last / run.fleet.ideal:.3f} times the ideal, {last / run.fleet.write_limit:.3f} the write limit")
     print(f"Reads: 1/{1 / run.read_share:.1f} of per-machine polling")
-    print(
-        f"Records of a machine without a fault: {mean(ours.fault_free_records):.1f}, at most {max(ours.fault_free_records)}"
-    )
+    records = ours.fault_free_records
+    print(f"Records of a machine without a fault: {mean(records):.1f}, at most {max(records)}")
     print(f"maasflow's process: {ours.usage.cpu:.1f} s of CPU, {ours.usage.megabytes:.0f} MB")
 
 
