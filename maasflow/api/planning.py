@@ -56,7 +56,8 @@ def preview(order: Order) -> Plan:
             *(c for c in ahead if isinstance(c, Change)),
         ),
         (
-            *(Remark(target, "failed", why) for target, why in region.misfits),
+            *(Remark(target, "failed", why) for target, why in region.errors),
             *(r for r in ahead if isinstance(r, Remark)),
         ),
+        region.owners,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from maasflow.decide.region import plan_region, types_to_read
@@ -13,31 +13,32 @@ from maasflow.maas.region import NotIndexed, RegionWriter, available_images, is_
 from maasflow.model.errors import ApiError, MaasUnavailable, PillarMismatch, RequestRejected, TransientError
 from maasflow.model.events import Listener, Notice, Sent
 from maasflow.model.region import RegionSpec
-from maasflow.model.region_actions import BootImage, Import, RegionPlan, RegionResult, ResourceChange
+from maasflow.model.region_actions import BootImage, Import, RegionPlan, RegionResult, ResourceChange, describe_errors
 from maasflow.model.region_state import DEFAULTS, Ref, Region, ResourceType
+from maasflow.model.retry import retry
 from maasflow.model.text import duration
 
 __all__ = ["RegionPlan", "RegionResult", "converge", "differences", "read_all", "without_absent"]
 
-#: Seconds between looks. It is also the time that an unconfirmed write gets to land.
-_PAUSE = 5.0
+#: Seconds between polls. An unconfirmed write also gets this long to take effect.
+_POLL = 5.0
 #: Seconds that MAAS gets to start on work that it does in the background: an index, an import.
 _GRACE = 120.0
-_STUMBLES = 3
+_MOST_TRANSIENT_ERRORS = 3
 
 
 def differences(maas: Maas, spec: RegionSpec) -> RegionPlan:
-    """What `converge` would send. It reads only the kinds of thing that the pillar mentions."""
+    """What `converge` would send. Only the resource types that the pillar mentions are read."""
     return plan_region(spec, _read(maas, spec))
 
 
-def converge(maas: Maas, spec: RegionSpec, clock: Clock, tell: Listener, timeout: float) -> RegionResult:
-    """Give the region what the pillar asks for. Misfits are among the errors; an Outage past the timeout is raised."""
-    return _Convergence(maas, spec, clock, tell, timeout).run()
+def converge(maas: Maas, spec: RegionSpec, clock: Clock, emit: Listener, timeout: float) -> RegionResult:
+    """Make the region match the pillar. Raises MaasUnavailable if an outage lasts beyond the timeout."""
+    return _Convergence(maas, spec, clock, emit, timeout).run()
 
 
 def without_absent(maas: Maas, spec: RegionSpec, hostnames: Iterable[str]) -> RegionSpec:
-    """The spec without the snippets for those of these machines that MAAS lacks, since it would refuse them."""
+    """The spec without the DHCP snippets of any of these machines that MAAS lacks: it would refuse them."""
     nodes = {snippet.name: snippet.node.partition(".")[0].lower() for snippet in spec.snippets if snippet.node}
     ours = {hostname for hostname in hostnames if hostname.lower() in nodes.values()}
     absent = {name.lower() for name in ours} - {machine.hostname.lower() for machine in maas.find(hostnames=ours)}
@@ -45,7 +46,7 @@ def without_absent(maas: Maas, spec: RegionSpec, hostnames: Iterable[str]) -> Re
 
 
 def read_all(maas: Maas) -> Region:
-    """Everything that a pillar can say about a region."""
+    """Read every resource and setting that a pillar can describe."""
     return read_region(maas, set(ResourceType) - {ResourceType.IMAGES}, DEFAULTS)
 
 
@@ -54,143 +55,139 @@ def _read(maas: Maas, spec: RegionSpec) -> Region:
 
 
 def _identity(change: ResourceChange) -> object:
-    """What makes it the same change in a later plan."""
+    """A key that identifies the same change in a later plan."""
     return change.name, change.ref, tuple(edit.key for edit in change.edits if edit.key != "description")
 
 
 class _Convergence:
-    """Reads, plans and writes until a plan holds nothing that is still worth sending."""
+    """Reads, plans and writes until every planned change has been sent or has failed."""
 
-    def __init__(self, maas: Maas, spec: RegionSpec, clock: Clock, tell: Listener, timeout: float) -> None:
-        self._maas, self._spec, self._clock, self._tell = maas, spec, clock, tell
+    def __init__(self, maas: Maas, spec: RegionSpec, clock: Clock, emit: Listener, timeout: float) -> None:
+        self._maas, self._spec, self._clock, self._emit = maas, spec, clock, emit
         self._timeout, self._deadline = timeout, clock.now() + timeout
-        self._made: dict[object, ResourceChange] = {}
+        self._applied: dict[object, ResourceChange] = {}
         self._errors: list[tuple[Ref, str]] = []
-        self._settled: set[object] = set()
-        self._unconfirmed: ResourceChange | None = None
-        self._stumbles: Counter[object] = Counter()
+        self._handled: set[object] = set()
+        self._pending: ResourceChange | None = None
+        self._transient_errors: Counter[object] = Counter()
 
     def run(self) -> RegionResult:
-        away = False
+        def pause(error: ApiError, failures: int) -> float:
+            if self._clock.now() >= self._deadline:
+                raise MaasUnavailable(str(error)) from None
+            if failures == 1:
+                self._notice(f"The region will be read again when MAAS answers: {error}")
+            return self._interval()
+
         while True:
-            try:
-                if result := self._pass():
-                    return result
-                away = False
-            except (MaasUnavailable, TransientError) as fault:
-                if self._clock.now() >= self._deadline:
-                    raise MaasUnavailable(str(fault)) from None
-                if not away:
-                    self._notice(f"The region will be read again when MAAS answers: {fault}")
-                away = True
-                self._pause()
+            if result := retry(self._pass, (MaasUnavailable, TransientError), pause, self._clock.sleep):
+                return result
 
     def _pass(self) -> RegionResult | None:
+        """Read, plan and send once. None means that another pass is needed."""
         region = _read(self._maas, self._spec)
         plan = plan_region(self._spec, region)
         due = {_identity(change): change for change in plan.changes}
-        doubt = self._unconfirmed
-        if doubt and (_identity(doubt) not in due or (isinstance(doubt, Import) and is_importing(self._maas))):
-            self._made[_identity(doubt)] = doubt
-        self._unconfirmed = None
-        if due.keys() <= self._settled:
+        pending = self._pending
+        if pending and (_identity(pending) not in due or (isinstance(pending, Import) and is_importing(self._maas))):
+            self._applied[_identity(pending)] = pending
+        self._pending = None
+        if due.keys() <= self._handled:
             return self._result(plan)
         writer = RegionWriter(self._maas, region)
         for identity, change in due.items():
-            if identity not in self._settled:
+            if identity not in self._handled:
                 if isinstance(change, Import):
                     self._import(writer, change)
                 else:
                     # A source that has a selection has its index too.
-                    self._send(writer, change, patient=not region.every(ResourceType.SELECTION, change.ref.parent))
-                self._settled.add(identity)
+                    self._send(
+                        writer, change, wait_for_index=not region.every(ResourceType.SELECTION, change.ref.parent)
+                    )
+                self._handled.add(identity)
         return None
 
     def _result(self, plan: RegionPlan) -> RegionResult:
         for change in plan.changes:
-            if _identity(change) in self._made and not isinstance(change, Import):
+            if _identity(change) in self._applied and not isinstance(change, Import):
                 self._notice(f"MAAS took the change to {change.target}, and still differs: {change.summary}")
-        errors = [(ResourceChange(ref).target, why) for ref, why in self._errors]
-        return RegionResult(tuple(self._made.values()), (*plan.misfits, *dict.fromkeys(errors)))
+        errors, owners = describe_errors(self._errors)
+        return RegionResult(tuple(self._applied.values()), plan.errors + errors, plan.owners + owners)
 
-    def _send(self, writer: RegionWriter, change: ResourceChange, patient: bool = False) -> bool:
-        """Whether MAAS took it. If that is not known, the fault ends this pass."""
+    def _send(self, writer: RegionWriter, change: ResourceChange, wait_for_index: bool = False) -> bool:
+        """True if MAAS accepted the change, False if it failed for good. If that is unknown, the error is raised."""
         try:
-            self._offer(writer, change, patient)
+            self._write(writer, change, wait_for_index)
         except PillarMismatch as why:
             self._errors.append((change.ref, str(why)))
             return False
-        except ApiError as fault:
-            self._tell(Sent(self._clock.now(), change.target, change.name, change.summary, str(fault)))
-            if isinstance(fault, RequestRejected) or self._stumbled_enough(change, fault):
-                self._errors.append((change.ref, str(fault)))
+        except ApiError as error:
+            self._emit(Sent(self._clock.now(), change.target, change.name, change.summary, str(error)))
+            if isinstance(error, RequestRejected) or self._out_of_retries(change, error):
+                self._errors.append((change.ref, str(error)))
                 return False
-            self._unconfirmed = change
+            self._pending = change
             raise
-        self._made[_identity(change)] = change
-        self._tell(Sent(self._clock.now(), change.target, change.name, change.summary))
+        self._applied[_identity(change)] = change
+        self._emit(Sent(self._clock.now(), change.target, change.name, change.summary))
         return True
 
-    def _stumbled_enough(self, change: ResourceChange, fault: ApiError) -> bool:
-        if not isinstance(fault, TransientError):
+    def _out_of_retries(self, change: ResourceChange, error: ApiError) -> bool:
+        if not isinstance(error, TransientError):
             return False
-        self._stumbles[_identity(change)] += 1
-        return self._stumbles[_identity(change)] >= _STUMBLES or self._clock.now() >= self._deadline
+        self._transient_errors[_identity(change)] += 1
+        return (
+            self._transient_errors[_identity(change)] >= _MOST_TRANSIENT_ERRORS or self._clock.now() >= self._deadline
+        )
 
-    def _offer(self, writer: RegionWriter, change: ResourceChange, patient: bool) -> None:
-        """Send it; again after a refusal only while MAAS may still be fetching a new source's index."""
+    def _write(self, writer: RegionWriter, change: ResourceChange, wait_for_index: bool) -> None:
+        """Send the change. A refusal is retried only while MAAS may still be fetching a new source's index."""
         until = min(self._deadline, self._clock.now() + _GRACE)
-        told = False
-        while True:
-            try:
-                return writer.send(change)
-            except NotIndexed:
-                if not patient or self._clock.now() >= until:
-                    raise
-            if not told:
+
+        def pause(_: NotIndexed, failures: int) -> float | None:
+            if not wait_for_index or self._clock.now() >= until:
+                return None
+            if failures == 1:
                 self._notice(f"Waiting for MAAS to fetch the index of {change.ref.parent}")
-            told = True
-            self._pause()
+            return self._interval()
+
+        retry(lambda: writer.send(change), NotIndexed, pause, self._clock.sleep)
 
     def _import(self, writer: RegionWriter, change: Import) -> None:
         refused = {ref for ref, _ in self._errors}
         images = [image for image in change.images if image.selection not in refused]
         if not images:
             return
-        started = _identity(change) in self._made
+        started = _identity(change) in self._applied
         # MAAS starts no import while one runs, and that one may have begun before the selection was made.
         if not started and is_importing(self._maas):
-            if not self._await(images, grace=0):
+            if not self._wait_for_import(images, grace=0):
                 return
             started = self._clock.now() >= self._deadline
         if started or self._send(writer, Import(change.ref, images=tuple(images))):
-            for image in self._await(images, _GRACE):
+            for image in self._wait_for_import(images, _GRACE):
                 late = self._clock.now() >= self._deadline
                 why = f"is still missing after {duration(self._timeout)}" if late else "did not come with the import"
                 self._errors.append((image.selection, f"The image {image} {why}. MAAS's log tells why."))
 
-    def _await(self, images: list[BootImage], grace: float) -> list[BootImage]:
-        """Wait for an import to end, and give what is still missing."""
+    def _wait_for_import(self, images: list[BootImage], grace: float) -> list[BootImage]:
+        """Wait for an import to end, and return the images that are still missing."""
         self._notice(f"Waiting for MAAS to import {', '.join(map(str, images))}")
         start_by = self._clock.now() + grace
-        for _ in self._looks():
+        while self._clock.now() < self._deadline:
             if is_importing(self._maas):
                 start_by = self._clock.now()
             elif not (missing := self._missing(images)) or self._clock.now() >= start_by:
                 return missing
+            self._clock.sleep(self._interval())
         return self._missing(images)
 
     def _missing(self, images: list[BootImage]) -> list[BootImage]:
         held = available_images(self._maas)
         return [image for image in images if not image.is_among(held)]
 
-    def _looks(self) -> Iterator[None]:
-        while self._clock.now() < self._deadline:
-            yield
-            self._pause()
-
-    def _pause(self) -> None:
-        self._clock.sleep(min(_PAUSE, self._deadline - self._clock.now()))
+    def _interval(self) -> float:
+        return min(_POLL, self._deadline - self._clock.now())
 
     def _notice(self, text: str) -> None:
-        self._tell(Notice(self._clock.now(), text))
+        self._emit(Notice(self._clock.now(), text))

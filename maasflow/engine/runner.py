@@ -248,7 +248,8 @@ class Run:
         result = Result(self._policy.goal_name, machines, self._clock.now() - began, self._maas.requests, error, notes)
         changes = tuple(Change.of(change.target, change) for part in self._region for change in part.changes)
         errors = tuple(dict.fromkeys(fault for part in self._region for fault in part.errors))
-        result = replace(result, started=began, region=changes, region_errors=errors)
+        owners = tuple(pair for part in self._region for pair in part.owners)
+        result = replace(result, started=began, region=changes, region_errors=errors, region_owners=owners)
         try:
             if self._ledger:
                 self._ledger.end(result, over=error is None)

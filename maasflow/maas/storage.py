@@ -143,16 +143,16 @@ class StorageWriter:
 
     @send.register
     def _remove(self, action: change.Remove) -> None:
-        piece, write = action.piece, self._transport.write
-        if isinstance(piece, change.AddGroup):
-            write("DELETE", self._group_path(piece.group.kind, piece.group.name), object)
-        elif isinstance(piece, change.AddVolume):
-            form = {"id": self._id(piece.place)}
-            write("POST", self._group_path(LVM, piece.group), object, form, "delete_logical_volume")
-        elif isinstance(piece, change.AddPartition):
-            write("DELETE", self._path_of(piece.place), object)
+        added, write = action.added, self._transport.write
+        if isinstance(added, change.AddGroup):
+            write("DELETE", self._group_path(added.group.kind, added.group.name), object)
+        elif isinstance(added, change.AddVolume):
+            form = {"id": self._id(added.place)}
+            write("POST", self._group_path(LVM, added.group), object, form, "delete_logical_volume")
+        elif isinstance(added, change.AddPartition):
+            write("DELETE", self._path_of(added.place), object)
         else:
-            self._post(self._path_of(piece.place), op="unmount" if isinstance(piece, change.Mount) else "unformat")
+            self._post(self._path_of(added.place), op="unmount" if isinstance(added, change.Mount) else "unformat")
 
 
 def _id_in(reply: object) -> int:

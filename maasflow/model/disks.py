@@ -55,7 +55,7 @@ class Device:
     size: int
     filesystem: Filesystem | None = None
     partitions: tuple[Partition, ...] = ()
-    group: str | None = None  # the one that makes it; None for a physical disk
+    group: str | None = None  # the group that provides it; None for a physical disk
     serial: str = ""
     model: str = ""
     tags: tuple[str, ...] = ()
@@ -103,7 +103,7 @@ class Storage:
                     yield Place(device.name, position), block.filesystem
 
     def block(self, place: Place) -> Device | Partition:
-        """What is at this place, which must exist."""
+        """The device or partition at this place, which must exist."""
         device = next(device for device in self.devices if device.name == place.device)
         return device.partitions[place.partition - 1] if place.partition else device
 
@@ -125,13 +125,13 @@ def aligned(size: int) -> int:
 
 
 def table_room(size: int, architecture: str, boot_method: str) -> int:
-    """What the partitions of a device can come to, after the table and the boot loader."""
+    """The bytes available for a device's partitions, after the partition table and the boot loader."""
     loader = {"ppc64el": 8, "amd64": int(boot_method != "uefi")}.get(architecture.split("/")[0], 0)
     return aligned(size - (5 + loader) * MIB)
 
 
 def group_room(sizes: Sequence[int]) -> int:
-    """What the volumes of a volume group on members of these sizes can come to."""
+    """The bytes available for volumes in a volume group whose members have these sizes."""
     return aligned(sum(sizes)) - BLOCK * len(sizes)
 
 
@@ -145,6 +145,6 @@ def raid_size(level: int, members: Sequence[int], spares: Sequence[int]) -> int:
 
 
 def in_units(size: int) -> str:
-    """A size for people, in the units on a disk's label."""
+    """A size for display, in decimal units as on a disk's label."""
     unit, letter = next((pair for pair in ((10**12, "T"), (10**9, "G")) if size >= pair[0] * 0.9995), (10**6, "M"))
     return f"{size / unit:.4g}{letter}"

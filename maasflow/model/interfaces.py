@@ -10,7 +10,7 @@ from maasflow.model.topology import Vlan
 
 @dataclass(frozen=True)
 class Link:
-    """An interface's place on a subnet."""
+    """An interface's link to a subnet."""
 
     id: int
     mode: LinkMode
@@ -38,7 +38,7 @@ class Interface:
 
     @property
     def addresses(self) -> tuple[Link, ...]:
-        """Its links, but for the link_up one that MAAS adds and removes by itself."""
+        """Its links, except the link_up one that MAAS adds and removes by itself."""
         return tuple(link for link in self.links if link.mode is not LinkMode.LINK_UP)
 
     @property

@@ -26,7 +26,7 @@ class LinkMode(str, Enum):
 
 @dataclass(frozen=True)
 class LinkSpec:
-    """An interface's place on a subnet."""
+    """An interface's link to a subnet."""
 
     mode: LinkMode = LinkMode.AUTO
     subnet: str | None = None  # a name, or a CIDR in its shortest form; None is the one that holds `ip`, or the VLAN's
@@ -36,7 +36,7 @@ class LinkSpec:
 
 @dataclass(frozen=True)
 class VlanSelector:
-    """A VLAN in MAAS: the one that has all that is set here."""
+    """Selects the VLAN that matches every field that is set."""
 
     id: int | None = None  # MAAS's own number for it, which is not the VID
     name: str | None = None
@@ -72,10 +72,10 @@ class InterfaceSpec:
 
     key: str  # what `parents` call it; unique in the machine
     type: InterfaceType = InterfaceType.PHYSICAL
-    mac: str | None = None  # picks a NIC, and a NIC with none is the one that boots; a bond or bridge takes it on
+    mac: str | None = None  # selects a NIC (None is the boot NIC), or sets a bond's or bridge's address
     name: str | None = None  # always set for a bond or bridge, never for a VLAN interface: MAAS calls it PARENT.VID
     parents: tuple[str, ...] = ()
-    links: tuple[LinkSpec, ...] = ()  # all that it shall have; none means no address
+    links: tuple[LinkSpec, ...] = ()  # the complete list; empty means no address
     tags: tuple[str, ...] = ()
     vlan: VlanSelector | None = None  # the VLAN that it is plugged into, untagged
     vid: int | None = None  # a VLAN interface's tag, in its parent's fabric

@@ -1,4 +1,4 @@
-"""The writes to a machine's interfaces. Each calls an interface by the name that it has at that point."""
+"""The writes to a machine's interfaces. Each uses the name that the interface has when it is sent."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ NOUNS = dict(zip(InterfaceType, ("NIC", "bond", "VLAN interface", "bridge"), str
 
 
 def describe_vlan(vlan: Vlan) -> str:
-    """A VLAN as people know it, which is not by its id."""
+    """A VLAN by its VID and fabric, for messages."""
     return f"VLAN {vlan.vid} of {vlan.fabric}" if vlan.vid else f"the untagged VLAN of {vlan.fabric}"
 
 
@@ -28,7 +28,7 @@ class InterfaceSettings:
     vlan: Vlan | None = None
     mac: str | None = None
     mtu: int | None = None
-    tags: tuple[str, ...] | None = None  # all that it shall have
+    tags: tuple[str, ...] | None = None  # the complete list
     enabled: bool | None = None
     bond: BondOptions | None = None
     bridge: BridgeOptions | None = None
@@ -45,7 +45,7 @@ class InterfaceSettings:
 
     @property
     def words(self) -> str:
-        """What is set, for people; empty if nothing is."""
+        """The fields that are set, for display; empty if none is."""
         plain = {"MAC": self.mac, "MTU": self.mtu, "tags": " ".join(self.tags or ()), **self.options}
         parts = [describe_vlan(self.vlan) if self.vlan else None, "enabled" if self.enabled else None]
         return ", ".join([*filter(None, parts), *(f"{name} {value}" for name, value in plain.items() if value)])
@@ -145,7 +145,7 @@ class RemoveLink(InterfaceChange):
 
 @dataclass(frozen=True)
 class SetGateway(InterfaceChange):
-    """Send the default route by a link that is there already."""
+    """Make an existing link the default route."""
 
     name = "set-gateway"
     link: Link

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from maasflow.model.actions import Action
+from maasflow.model.region_actions import ResourceChange
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,13 @@ class Change:
     action: str
     destructive: bool
     summary: str
+    resource: str = field(default="", compare=False)  # a region target's type, such as "subnet"; empty for a machine
 
     @classmethod
     def of(cls, target: str, action: Action) -> Change:
         """The action as it is shown."""
-        return cls(target, action.name, action.destructive, action.summary)
+        resource = action.ref.type.noun if isinstance(action, ResourceChange) else ""
+        return cls(target, action.name, action.destructive, action.summary, resource)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Plan:
 
     changes: tuple[Change, ...] = ()
     remarks: tuple[Remark, ...] = ()
+    region_owners: tuple[tuple[str, str], ...] = ()  # as in `Result`, for the remarks
 
 
 @dataclass(frozen=True)

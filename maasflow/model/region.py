@@ -11,7 +11,7 @@ from maasflow.model.secret import Secret
 
 #: A URL is a Secret when it holds a login.
 Url = str | Secret
-#: A boolean for MAAS's switches, a tuple for a multiple choice, else text.
+#: A boolean for an on/off setting, a tuple for a multiple choice, else text.
 Setting = str | bool | Secret | tuple[str, ...]
 
 
@@ -26,7 +26,7 @@ class FabricSpec:
 
 @dataclass(frozen=True)
 class VlanPlace:
-    """Which VLAN: the one with this number, on the fabric of this name or else on the fabric that has this subnet."""
+    """Identifies a VLAN by its VID and its fabric. Without `fabric`, it is the fabric of the subnet `cidr`."""
 
     vid: int
     fabric: str | None = None
@@ -35,7 +35,7 @@ class VlanPlace:
 
 @dataclass(frozen=True)
 class VlanSpec:
-    """A VLAN, and who serves DHCP on it."""
+    """A VLAN and its DHCP settings."""
 
     place: VlanPlace
     name: str | None = None
@@ -136,7 +136,7 @@ class ScriptSpec:
 
 @dataclass(frozen=True)
 class DeviceSpec:
-    """Something that MAAS gives a name and an address, and does not deploy."""
+    """A device: a host that gets a name and an address from MAAS, but is not deployed."""
 
     hostname: str
     macs: tuple[str, ...]
@@ -191,7 +191,7 @@ class RegionSpec:
     selections: tuple[SelectionSpec, ...] = ()
 
     def cidr_of(self, subnet: str) -> str | None:
-        """The CIDR that a subnet's name, key or CIDR stands for, or None if only MAAS can tell."""
+        """The CIDR for a subnet's name, key or CIDR. None if the pillar does not define that subnet."""
         return self._cidrs.get(subnet) or cidr_in(subnet)
 
     @functools.cached_property

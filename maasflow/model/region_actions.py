@@ -1,13 +1,16 @@
-"""The writes that change a region, a plan of them, and what came of it."""
+"""The writes that change a region, and the plan and the result that hold them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from maasflow.model.actions import RegionChange
 from maasflow.model.region_state import Ref, ResourceType, Value, text_of
 from maasflow.model.secret import Secret
 from maasflow.model.text import counted, printable
+
+Pairs = tuple[tuple[str, str], ...]
 
 _LONGEST_VALUE = 200
 _IN_THE_NAME = {
@@ -29,26 +32,26 @@ def _shown(value: Value) -> str:
 
 @dataclass(frozen=True)
 class Edit:
-    """One value, as it will be and as it is."""
+    """One field's new and old value."""
 
     key: str
     new: Value
     old: Value = None
 
-    def words(self, value: Value) -> str:
-        """One of its values, without a noun that the key says already."""
+    def describe(self, value: Value) -> str:
+        """`value` for display, without a noun that would repeat the key."""
         said = isinstance(value, Ref) and value.type.noun.lower() == self.key
         return _shown(value).partition(" ")[2] if said else _shown(value)
 
     @property
     def label(self) -> str:
-        """Its key, for people."""
+        """The key for display."""
         return "VLAN" if self.key == "vlan" else self.key
 
 
 @dataclass(frozen=True)
 class ResourceChange(RegionChange):
-    """One write to one thing."""
+    """One write to one resource."""
 
     ref: Ref
     edits: tuple[Edit, ...] = ()
@@ -65,7 +68,7 @@ class ResourceChange(RegionChange):
 
 @dataclass(frozen=True)
 class CreateResource(ResourceChange):
-    """Add the thing."""
+    """Create the resource."""
 
     name = "create"
 
@@ -73,19 +76,19 @@ class CreateResource(ResourceChange):
     def summary(self) -> str:
         # The target's name holds a range's ends, an address and a key already.
         news = (edit for edit in self.edits if (self.ref.type, edit.key) not in _IN_THE_NAME)
-        values = ", ".join(f"{edit.label} {edit.words(edit.new)}" for edit in news)
+        values = ", ".join(f"{edit.label} {edit.describe(edit.new)}" for edit in news)
         return f"create with {values}" if values else "create"
 
 
 @dataclass(frozen=True)
 class UpdateResource(ResourceChange):
-    """Change some of its values."""
+    """Change some of the resource's fields."""
 
     name = "update"
 
     @property
     def summary(self) -> str:
-        moves = (f"{edit.label} from {edit.words(edit.old)} to {edit.words(edit.new)}" for edit in self.edits)
+        moves = (f"{edit.label} from {edit.describe(edit.old)} to {edit.describe(edit.new)}" for edit in self.edits)
         return "change " + ", ".join(moves)
 
 
@@ -98,7 +101,7 @@ class DisruptiveUpdate(UpdateResource):
 
 @dataclass(frozen=True)
 class Rename(UpdateResource):
-    """Give it the pillar's name. Later changes call it by that."""
+    """Rename the resource. Later changes use the new name."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ class MakeDefault(ResourceChange):
 
 @dataclass(frozen=True)
 class Unlink(ResourceChange):
-    """Take an address from a device, which then gets the pillar's."""
+    """Remove a device's address, to replace it with the pillar's."""
 
     name = "unlink"
     destructive = True
@@ -154,13 +157,13 @@ class BootImage:
         return self.selection.name + ("" if self.architecture == "*" else f" for {self.architecture}")
 
     def is_among(self, held: frozenset[tuple[str, str]]) -> bool:
-        """Whether MAAS has it."""
+        """True if it is one of these (name, architecture) pairs."""
         return any(name == self.selection.name and self.architecture in ("*", cpu) for name, cpu in held)
 
 
 @dataclass(frozen=True)
 class Import(ResourceChange):
-    """Have MAAS fetch what is selected."""
+    """Start an import of the selected images."""
 
     name = "import"
     images: tuple[BootImage, ...] = ()
@@ -172,15 +175,26 @@ class Import(ResourceChange):
 
 @dataclass(frozen=True)
 class RegionPlan:
-    """Every write, in order; and each target for which the pillar cannot be followed, with the reason."""
+    """Every write in order, and each target for which the pillar cannot be followed, with the reason."""
 
     changes: tuple[ResourceChange, ...] = ()
-    misfits: tuple[tuple[str, str], ...] = ()
+    errors: Pairs = ()
+    owners: Pairs = ()  # see `describe_errors`
 
 
 @dataclass(frozen=True)
 class RegionResult:
-    """The writes that were made; and each target that is not as the pillar says, with the reason."""
+    """The writes that were made, and each target that does not match the pillar, with the reason."""
 
     changes: tuple[ResourceChange, ...] = ()
-    errors: tuple[tuple[str, str], ...] = ()
+    errors: Pairs = ()
+    owners: Pairs = ()  # see `describe_errors`
+
+
+def describe_errors(errors: Sequence[tuple[Ref | str, str]]) -> tuple[Pairs, Pairs]:
+    """Each distinct (target, reason), and (target, owner) for nested targets: a VLAN's owner is its fabric."""
+    owners = ((ref, ref.root) for ref, _ in errors if isinstance(ref, Ref) and ref.parent)
+    return (
+        tuple(dict.fromkeys((printable(str(target)), why) for target, why in errors)),
+        tuple(dict.fromkeys((printable(str(ref)), printable(str(owner))) for ref, owner in owners)),
+    )

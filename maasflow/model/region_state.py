@@ -1,4 +1,4 @@
-"""The region as MAAS has it: things that are called by name, each with its values."""
+"""The region as MAAS has it: named resources with their values, and the defaults of MAAS's settings."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _LONGEST_NAME = 100
 
 
 class ResourceType(Enum):
-    """What a region is made of: what people call each, and the pillar's section for it."""
+    """The types of resource in a region, each with its display name and its section of the pillar."""
 
     FABRIC = "fabric", "fabrics"
     VLAN = "VLAN", "fabrics"
@@ -42,7 +42,7 @@ class ResourceType(Enum):
 
 @dataclass(frozen=True)
 class Ref:
-    """Which thing. It holds no id, so it can stand for one that is still to be made, and no secret."""
+    """A reference to a resource by name. It has no id, so it can name one that does not exist yet, and no secret."""
 
     type: ResourceType
     name: str = ""
@@ -52,13 +52,18 @@ class Ref:
         name = self.name if len(self.name) <= _LONGEST_NAME else f"{self.name[:40]}...{self.name[-20:]}"
         return f"{self.type.noun} {name}".strip() + (f" of {self.parent}" if self.parent else "")
 
+    @property
+    def root(self) -> Ref:
+        """The top-level resource that it belongs to, or itself."""
+        return self.parent.root if self.parent else self
+
 
 Value = str | int | bool | Secret | tuple[str, ...] | Ref | None
 
 
 @dataclass(frozen=True)
 class Resource:
-    """One thing in MAAS. A value that MAAS takes and never shows, such as a fabric's description, is absent."""
+    """One resource in MAAS. A write-only field, such as a fabric's description, is absent."""
 
     id: str
     values: Mapping[str, Value]
@@ -66,15 +71,15 @@ class Resource:
 
 @dataclass(frozen=True)
 class Region:
-    """As much of a MAAS as was asked for, but for its machines. Things of one kind come oldest first."""
+    """The resources that were read from MAAS. Those of one type come oldest first."""
 
     items: Mapping[Ref, Resource] = field(default_factory=dict)
     images: frozenset[tuple[str, str]] = frozenset()  # as in `Images.held`
-    #: What MAAS would not show, with its words. A Ref without a name is the whole kind.
+    #: What MAAS refused to show, with its message. A Ref without a name stands for the whole type.
     unreadable: Mapping[Ref, str] = field(default_factory=dict)
 
     def every(self, kind: ResourceType, parent: Ref | None = None) -> dict[Ref, Mapping[str, Value]]:
-        """The things of one kind, perhaps only those of one parent."""
+        """The resources of one type, optionally only those of one parent."""
         found = self.items.items()
         return {ref: item.values for ref, item in found if ref.type is kind and parent in (None, ref.parent)}
 
@@ -95,7 +100,7 @@ def key_ref(key: str) -> Ref:
 
 
 def source_ref(url: Value) -> Ref:
-    """A boot source, by its URL without a login or a last slash."""
+    """A boot source, by its URL without a login or a trailing slash."""
     return Ref(ResourceType.SOURCE, re.sub(r"(?<=://)\S*@", "", text_of(url)).rstrip("/"))
 
 
@@ -131,7 +136,7 @@ def secret_if_needed(text: str, setting: str = "") -> str | Secret:
     return Secret(text) if text and (_SECRET_SETTING.search(setting) or secrets_in(text)) else text
 
 
-#: Their choices depend on the images that MAAS holds, and each on those before it.
+#: The valid values of these settings depend on MAAS's images, and on the settings before them.
 IMAGE_SETTINGS = ("default_osystem", "default_distro_series", "commissioning_distro_series", "default_min_hwe_kernel")
 
 _ON = """auto_vlan_creation boot_images_auto_import curtin_verbose disk_erase_with_secure_erase enable_analytics
@@ -143,7 +148,8 @@ _EMPTY = """default_min_hwe_kernel dns_trusted_acl http_proxy kernel_opts maas_a
 maas_auto_ipmi_workaround_flags prometheus_push_gateway remote_syslog theme upstream_dns vcenter_datacenter
 vcenter_password vcenter_server vcenter_username windows_kms_host"""
 
-#: None is a default that changes with MAAS's version. `maas_name` and `completed_intro` belong to one installation.
+#: A new MAAS's settings. None is a default that varies with the version.
+#: `maas_name` and `completed_intro` are left out: they belong to one installation.
 DEFAULTS: dict[str, str | None] = {
     **dict.fromkeys(_ON.split(), "true"),
     **dict.fromkeys(_OFF.split(), "false"),

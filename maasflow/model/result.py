@@ -70,6 +70,7 @@ class Result:
     started: float = 0.0  # seconds since the epoch
     region: tuple[Change, ...] = ()  # what was changed in the region
     region_errors: tuple[tuple[str, str], ...] = ()  # what could not be, and why
+    region_owners: tuple[tuple[str, str], ...] = ()  # (target, owner) of nested errors, such as a VLAN and its fabric
 
     @property
     def ok(self) -> bool:

@@ -24,20 +24,20 @@ class Size:
     percent: bool = False
 
 
-#: Whatever the others have left.
+#: The remaining space.
 REST = Size(100, percent=True)
 
 
 @dataclass(frozen=True)
 class DiskSelector:
-    """A physical disk: one that has all that is set here."""
+    """Selects a physical disk that matches every field that is set."""
 
     name: str | None = None
     serial: str | None = None
     model: str | None = None
     tags: tuple[str, ...] = ()
     size: int | None = None  # bytes, as on the label: a real disk is a little off
-    key: str | None = None  # no condition: it is the very disk that the DiskSpec with this key gets
+    key: str | None = None  # instead of the other fields: the disk that the DiskSpec with this key selects
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class VolumeSpec:
 
 @dataclass(frozen=True)
 class Member:
-    """What a RAID set or volume group is made of: a whole device, or one of its partitions or volumes."""
+    """A member of a RAID set or volume group: a whole device, or one of its partitions or volumes."""
 
     device: str  # the key of an earlier device
     partition: int | None = None  # a position in its `partitions`, from 1; MAAS may number them otherwise

@@ -23,7 +23,7 @@ class SetBootDisk(StorageChange):
 
 @dataclass(frozen=True)
 class SetLayout(StorageChange):
-    """Discard the layout of every disk, and have MAAS make one of its own. The fields bear MAAS's names."""
+    """Replace every disk's layout with one of MAAS's built-in layouts. The fields have MAAS's names."""
 
     name = "set-layout"
     destructive = True
@@ -55,7 +55,7 @@ class SetLayout(StorageChange):
 
 
 def _as_asked(size: int) -> str:
-    """The round size, such as 8G, that MAAS cuts down to this one; else the size itself."""
+    """The round size, such as 8G, that MAAS aligns down to this one; else the size itself."""
     above = size + -size % 10**8
     return in_units(above if aligned(above) == size else size)
 
@@ -66,17 +66,17 @@ def _of(size: int | None) -> str:
 
 @dataclass(frozen=True)
 class AddAction(StorageChange):
-    """A write that adds one thing. A layout is a list of them, and has one of each class at a place."""
+    """A write that adds one object. A layout is a list of these, with at most one of each class at a place."""
 
     place: Place
 
 
 @dataclass(frozen=True)
 class AddSizedAction(AddAction):
-    """A partition or a volume."""
+    """Add a partition or a volume."""
 
     size: int
-    rest: bool = False  # it takes what is left, and the size is our reckoning of that
+    rest: bool = False  # it takes the remaining space, and `size` is our estimate of that
 
     @property
     def extent(self) -> str:
@@ -125,7 +125,7 @@ class AddGroup(AddAction):
 
 @dataclass(frozen=True)
 class Format(AddAction):
-    """Plan a file system."""
+    """Give a device or partition a file system, which the deployment creates."""
 
     name = "format"
     type: str
@@ -138,7 +138,7 @@ class Format(AddAction):
 
 @dataclass(frozen=True)
 class Mount(AddAction):
-    """Mount a file system, or put swap to use."""
+    """Mount a file system, or enable swap."""
 
     name = "mount"
     point: str
@@ -152,16 +152,16 @@ class Mount(AddAction):
 
 @dataclass(frozen=True)
 class Remove(StorageChange):
-    """Take one piece away. Whatever was built on it has gone already, or goes with it."""
+    """Undo an AddAction. Whatever was built on its object is already gone, or is removed with it."""
 
     name = "remove-storage"
     destructive = True
-    piece: AddAction
+    added: AddAction
 
     @property
     def summary(self) -> str:
-        piece = self.piece
-        if isinstance(piece, AddGroup):
-            return f"remove {piece.group}"
+        added = self.added
+        if isinstance(added, AddGroup):
+            return f"remove {added.group}"
         verbs = {Mount: "unmount", Format: "unformat", AddVolume: "remove volume", AddPartition: "remove partition"}
-        return f"{verbs[type(piece)]} {piece.place}"
+        return f"{verbs[type(added)]} {added.place}"

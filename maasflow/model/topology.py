@@ -36,7 +36,7 @@ class Subnet:
 
 @dataclass(frozen=True)
 class Topology:
-    """What a machine's interfaces can be put on."""
+    """The VLANs and subnets that a machine's interfaces can use."""
 
     vlans: tuple[Vlan, ...] = ()
     subnets: tuple[Subnet, ...] = ()

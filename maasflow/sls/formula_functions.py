@@ -90,8 +90,9 @@ class _Section:
             changes, errors = outcome.region, outcome.region_errors
         names = {printable(str(ref)): name for ref, name in self.items(pillar.fleet.region).items()}
         whys: dict[str, list[str]] = defaultdict(list)
+        owners = {target: owner for target, owner in outcome.region_owners if owner in names}
         for target, why in errors:
-            whys[_owner(target, names)].append(why)
+            whys[owners.get(target, target)].append(why)
         return processed(
             names,
             {change.target for change in changes if change.action == "create"},
@@ -109,11 +110,6 @@ class _Section:
             if not missed.result.region_errors:
                 raise
             return missed.result
-
-
-def _owner(target: str, items: Iterable[str]) -> str:
-    """The item that a target is a part of, as a VLAN is of a fabric; else the target."""
-    return next((item for item in items if target.endswith(f" of {item}")), target)
 
 
 def _with_devices(pillar: Checked, names: list[str] | None) -> Checked:

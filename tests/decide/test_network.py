@@ -176,7 +176,7 @@ def tagged(**keys):
         ({"a": nic(0), "v": tagged(), "b": nic(1, name="eth0.100")}, "would both be called eth0.100"),
     ],
 )
-def test_what_cannot_be_done_is_a_misfit_that_says_why(interfaces, why):
+def test_what_cannot_be_done_is_an_error_that_says_why(interfaces, why):
     with pytest.raises(PillarMismatch, match=why):
         NetworkLab().changes(spec_of(interfaces))
 

@@ -85,7 +85,7 @@ def test_runs_of_one_write_each_need_no_more_writes_than_one_whole_run(earlier, 
 
 @settings(max_examples=EXAMPLES)
 @given(interfaces())
-def test_an_export_describes_the_machine_and_builds_the_same_network_on_a_fresh_box(entries):
+def test_an_export_describes_the_machine_and_builds_the_same_network_on_a_fresh_machine(entries):
     original, fresh = NetworkLab(entries), NetworkLab()
 
     spec = spec_of(**network_of(original.machine, original.topology))

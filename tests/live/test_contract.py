@@ -53,7 +53,7 @@ def test_an_update_changes_only_what_it_names(bench):
     assert (after.macs, after.power_type, after.zone) == (machine.macs, "manual", machine.zone)
 
 
-def test_an_aborted_commissioning_goes_back_to_new_and_the_feed_says_so(bench):
+def test_an_aborted_commissioning_goes_back_to_new_and_the_event_log_says_so(bench):
     machine = bench.until(bench.create(), Status.COMMISSIONING)
     cursor = bench.maas.newest_event()
 

@@ -94,14 +94,14 @@ def test_a_log_that_cannot_be_read_in_full_is_an_error(answer, error):
 
 
 @pytest.mark.parametrize(("total", "requests"), [(0, 1), (999, 1), (2500, 3)])
-def test_the_feed_comes_whole_and_oldest_first(total, requests):
+def test_the_event_log_comes_whole_and_oldest_first(total, requests):
     script = Script(event_log([event(number + 1) for number in range(total)]))
     assert [entry.id for entry in script.maas.events_after(0)] == list(range(1, total + 1))
     assert len(script.sent) == requests
     assert script.maas.newest_event() == total
 
 
-def test_evidence_is_the_end_of_the_latest_try():
+def test_evidence_is_the_end_of_the_latest_attempt():
     changes = ["'Allocated' to 'Deploying'", "'Ready' to 'Commissioning'", "'Commissioning' to 'Testing'"]
     events = [event(number, "Node changed status", f"From {change}") for number, change in enumerate(changes, 1)]
     output = base64.b64encode("".join(f"line {number} hunter2\n" for number in range(9000)).encode()).decode()

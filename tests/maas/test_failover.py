@@ -58,7 +58,7 @@ def test_one_bad_url_costs_first_contact_one_request_and_is_named(bad, caplog):
     assert A in caplog.text
 
 
-def test_first_contact_waits_for_a_good_url_beside_a_hopeless_one_and_names_both_causes():
+def test_first_contact_waits_for_a_good_url_beside_an_unusable_one_and_names_both_causes():
     script = region({1: reply("<html>"), 2: DOWN})
     with pytest.raises(MaasUnusable, match=f"7 attempts: {A}: the reply is an HTML page; {B}: .* refused"):
         script.maas.site()

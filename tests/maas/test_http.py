@@ -154,7 +154,7 @@ def test_a_write_without_a_whole_reply_ends_and_is_not_repeated(serve, monkeypat
     assert maas.requests == 1
 
 
-def test_closing_lets_go_of_a_thread_that_waits_for_a_reply(serve):
+def test_closing_releases_a_thread_that_waits_for_a_reply(serve):
     server = serve(b"", drip=b"")
     with ThreadPoolExecutor(1) as pool:
         with client(server.url) as maas:

@@ -23,7 +23,7 @@ def test_recorded_interfaces_are_read(shared):
 
 
 @pytest.mark.parametrize("nothing", [None, "", [], {}])
-def test_empty_fields_and_unknown_kinds_are_passed_over(nothing):
+def test_empty_fields_and_unknown_kinds_are_ignored(nothing):
     fields = dict.fromkeys(("params", "vlan", "links", "tags", "parents", "mac_address", "enabled"), nothing)
     records = [{"id": 4, "name": "eth0", "type": "physical", **fields}, {"id": 5, "type": "alias"}]
     assert parse_network(records, nothing) == (Interface(4, "eth0"),)

@@ -53,14 +53,14 @@ def test_user_data_is_masked_whole_encoded_and_line_by_line():
         Deploy(user_data=Secret(USER_DATA)),
     ],
 )
-def test_an_error_that_repeats_what_was_sent_is_scrubbed(action):
+def test_an_error_that_repeats_what_was_sent_is_redacted(action):
     script = Script(lambda request: reply(form(request) | {"key": KEY.split(":")}, 400))
     with pytest.raises(RequestRejected) as caught:
         script.maas.perform(action, "abc123")
     assert not [secret for secret in ("hunter2", "I2Nsb3Vk", *KEY.split(":")) if secret in str(caught.value)]
 
 
-def test_messages_and_events_are_scrubbed_but_keep_their_meaning():
+def test_messages_and_events_are_redacted_but_keep_their_meaning():
     events = [
         event(1, "Node changed status", "From 'Ready' to 'Broken'"),
         event(2, "User marking node broken", "(admin) - maasflow: hunter2"),

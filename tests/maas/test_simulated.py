@@ -60,7 +60,7 @@ def test_a_machine_goes_from_nothing_to_deployed_and_back():
     assert lab.maas.requests == len(lab.sim.log)
 
 
-def test_each_failure_leaves_evidence_of_its_own_try_and_can_be_repaired():
+def test_each_failure_leaves_evidence_of_its_own_attempt_and_can_be_repaired():
     lab = Lab(hardware={"kvm01": {"commission": ["fail", "ok"], "test": ["fail", "ok"], "deploy": ["fail", "ok"]}})
 
     def failure(action, status):
@@ -102,7 +102,7 @@ def test_maas_knows_every_status_by_the_name_that_we_filter_on():
     assert {exchange.status for exchange in lab.sim.log} == {200}
 
 
-def test_the_feed_shows_each_change_of_status_once():
+def test_the_event_log_shows_each_change_of_status_once():
     lab = Lab(machines={"kvm01": {}})
     cursor = lab.maas.newest_event()
     lab.settle(actions.Deploy())

@@ -18,7 +18,7 @@ def test_connecting_sends_nothing():
     assert Script(ADMIN).sent == []
 
 
-def test_first_contact_rides_out_a_restart_with_a_log_line_and_a_new_nonce_for_each_try(caplog):
+def test_first_contact_waits_through_a_restart_with_a_log_line_and_a_new_nonce_for_each_try(caplog):
     caplog.set_level(logging.INFO, "maasflow.maas")
     script = Script(REFUSED, reply(PAGE, 502), reply('{"user'), ADMIN, False)
     site = script.maas.site()
@@ -36,7 +36,7 @@ def test_first_contact_gives_up_after_seven_short_waits(fault):
     assert sum(script.slept) < 20
 
 
-def test_no_limit_on_tries_means_for_ever():
+def test_no_limit_on_tries_means_forever():
     script = Script(*[REFUSED] * 50, ADMIN, auth_tries=0)
     assert script.maas.site().user == "admin"
     assert max(script.slept) <= 15
@@ -53,7 +53,7 @@ def test_no_limit_on_tries_means_for_ever():
         (reply("", 301, Location="https://joe:pw@maas.example.com/MAAS/?t=1"), r"to https://maas.example.com/MAAS/\. "),
     ],
 )
-def test_what_cannot_get_better_ends_first_contact_at_once(answer, cause):
+def test_a_permanent_failure_ends_first_contact_at_once(answer, cause):
     script = Script(answer)
     with pytest.raises(MaasUnusable, match=cause):
         script.maas.site()

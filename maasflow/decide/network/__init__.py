@@ -1,4 +1,4 @@
-"""The difference between a machine's interfaces and the pillar's."""
+"""Compares a machine's interfaces with the pillar's, and plans the writes that make them match."""
 
 from maasflow.decide.network.diff import changes, outline, require_link
 from maasflow.decide.network.match import undescribed

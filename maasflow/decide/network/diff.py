@@ -1,7 +1,7 @@
-"""Every write that takes a machine's interfaces to the pillar's, in an order that MAAS accepts.
+"""Plans the writes that give a machine the pillar's interfaces, in an order that MAAS accepts.
 
-Whatever is decided from the present state, such as a NIC's VLAN or its spare name, comes out the same after any of
-these writes. So a run that stops half way is finished by the next.
+Anything derived from the current state, such as a NIC's VLAN or its spare name, is the same after any of these writes.
+So a run that stops halfway is finished by the next.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ _Options = TypeVar("_Options", BondOptions, BridgeOptions)
 
 
 def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[NetworkChange, ...]:
-    """Every write, in order; none if the machine conforms. Misfit says why it cannot be done."""
+    """Every write in order; empty if the machine matches. Raises PillarMismatch if it cannot be made to."""
     if not spec.interfaces:
         return ()
     found = match_interfaces(spec, machine)
@@ -64,7 +64,7 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
 
 
 def require_link(spec: MachineSpec, machine: Machine) -> None:
-    """Misfit if the pillar would leave no interface with an address."""
+    """Raise PillarMismatch if the pillar would leave no interface with an address."""
     if not spec.interfaces or any(link.mode is not LinkMode.LINK_UP for each in spec.interfaces for link in each.links):
         return
     described = match_interfaces(spec, machine).values()
@@ -83,7 +83,7 @@ def outline(spec: MachineSpec) -> str:
 
 
 def _require_room_for_mtus(spec: MachineSpec) -> None:
-    # MAAS would raise the parent's to fit the child's, and lower the child's to fit the parent's, for ever.
+    # MAAS would raise the parent's to fit the child's, and lower the child's to fit the parent's, forever.
     limits: dict[str, list[tuple[int, str]]] = {}
     for each in spec.interfaces:
         below = [limit for parent in each.parents for limit in limits[parent]]
@@ -96,7 +96,7 @@ def _require_room_for_mtus(spec: MachineSpec) -> None:
 
 
 def _renames(kept: Matches, others: list[Interface], names: Mapping[str, str]) -> Iterator[RenameInterface]:
-    """No name is taken before it is free: in a ring of swaps, one NIC steps aside to its spare name."""
+    """Rename NICs so that each name is free when it is taken. A cycle is broken with one NIC's spare name."""
     nics = {nic.name: nic for nic in (*kept.values(), *others) if nic.type is InterfaceType.PHYSICAL}
     due = {nic.name: spare_name(nic) for nic in others if nic.name in names.values()}
     due |= {nic.name: names[key] for key, nic in kept.items() if nic.name in nics and nic.name != names[key]}
@@ -163,7 +163,7 @@ _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
 def _to_remove(
     spec: MachineSpec, machine: Machine, found: Matches, names: Mapping[str, str], vlans: Mapping[str, Vlan | None]
 ) -> list[Interface]:
-    """What must be removed, with all that is built on it, children first."""
+    """The bonds, bridges and VLAN interfaces that conflict with the pillar, and all built on them, children first."""
     described = {found[wanted.key].name: wanted for wanted in spec.interfaces if wanted.key in found}
 
     def must_be_rebuilt(interface: Interface, wanted: InterfaceSpec) -> bool:

@@ -1,4 +1,4 @@
-"""The links to take off a machine's interfaces, and those to put on."""
+"""Plans the links to remove from a machine's interfaces, and those to add."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from maasflow.model.topology import Subnet, Topology, Vlan
 
 @dataclass(frozen=True)
 class LinkChanges:
-    """The writes to links. Removals call an interface by its present name, the others by its final one."""
+    """The writes to links. Removals use an interface's current name, and additions its final name."""
 
     removals: tuple[RemoveLink, ...]
     additions: tuple[AddLink | SetGateway, ...]
@@ -53,7 +53,7 @@ def link_changes(
     vlans: Mapping[str, Vlan | None],
     topology: Topology,
 ) -> LinkChanges:
-    """From the links of the interfaces that stay, described or not, to the wanted ones."""
+    """The writes that give the interfaces that stay, in the pillar or not, the wanted links."""
     given = {link.ip for links in wanted.values() for link in links if link.ip}
     removals = [change for each in others for change in _removals(each, [n for n in each.links if n.ip in given])]
     additions: list[AddLink | SetGateway] = []
@@ -87,13 +87,13 @@ def _link_order(change: AddLink | SetGateway) -> tuple[bool, ...]:
         return ()
     return (
         change.mode is LinkMode.DHCP,  # a later link would end it
-        change.mode is LinkMode.STATIC and not change.ip,  # any sooner, MAAS could pick another link's address
-        not change.is_gateway,  # or the next run would take a link that is like it for this one
+        change.mode is LinkMode.STATIC and not change.ip,  # if sent earlier, MAAS could pick another link's address
+        not change.is_gateway,  # otherwise a resumed run could mistake a similar link for the gateway
     )
 
 
 def _pair(links: Sequence[AddLink], present: Sequence[Link], given: set[str]) -> dict[int, Link]:
-    """The link that is there for each wanted one, by position. The most particular choose first."""
+    """The existing link for each wanted one, by position. The most specific wanted links are matched first."""
     free = sorted(present, key=lambda link: (not link.is_gateway, link.id))
     pairs = {}
     for position, link in sorted(enumerate(links), key=lambda it: (not it[1].subnet, not it[1].is_gateway)):
@@ -112,11 +112,11 @@ def _satisfies(present: Link, wanted: AddLink, given: set[str]) -> bool:
     return present.ip == wanted.ip if wanted.ip else present.ip not in given
 
 
-def _ordinals(things: Iterable[object]) -> Iterator[int]:
+def _ordinals(items: Iterable[object]) -> Iterator[int]:
     seen: Counter[object] = Counter()
-    for thing in things:
-        seen[thing] += 1
-        yield seen[thing]
+    for item in items:
+        seen[item] += 1
+        yield seen[item]
 
 
 def _removals(interface: Interface, links: Sequence[Link]) -> list[RemoveLink]:

@@ -1,4 +1,4 @@
-"""Which of a machine's interfaces is which of the pillar's."""
+"""Matches a machine's interfaces to the pillar's, and chooses their names."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from maasflow.model.network import InterfaceSpec, InterfaceType
 from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
 
-#: By the pillar's key.
+#: The machine's interface for each key in the pillar.
 Matches = Mapping[str, Interface]
 
 _LONGEST_NAME = 15  # the kernel's limit, which MAAS does not check
 
 
 def match_interfaces(spec: MachineSpec, machine: Machine) -> dict[str, Interface]:
-    """A NIC is known by its MAC, and anything else by its type, its parents and its tag."""
+    """Match a NIC by its MAC, and any other interface by its type, its parents and its VID."""
     found: dict[str, Interface] = {}
     for wanted in spec.interfaces:
         if alike := [each for each in machine.network if _matches(wanted, each, found, machine)]:
@@ -45,14 +45,14 @@ def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     built = [each for each in machine.network if each.type is not InterfaceType.PHYSICAL]
     macs = set(spec.own_macs)
     if macs and macs.isdisjoint(machine.macs):
-        # After a new board, no MAC leads to what the old NICs carried: it is known by its name or its tag.
+        # After a board replacement no MAC matches, so match what was built on the old NICs by name or VID.
         labels = {(each.type, each.vid or each.name) for each in spec.interfaces}
         described |= {each.name for each in built if (each.type, each.vid or each.name) in labels}
     return tuple(each.name for each in built if each.name not in described)
 
 
 def require_nics(spec: MachineSpec, machine: Machine, found: Matches) -> None:
-    """Raise Misfit unless the machine has every NIC that the pillar speaks of."""
+    """Raise PillarMismatch unless the machine has every NIC that the pillar lists."""
     for wanted in spec.interfaces:
         if wanted.type is InterfaceType.PHYSICAL and wanted.key not in found:
             nics = ", ".join(f"{each.name} {each.mac}" for each in machine.network if not each.parents)
@@ -61,7 +61,7 @@ def require_nics(spec: MachineSpec, machine: Machine, found: Matches) -> None:
 
 
 def spare_name(nic: Interface) -> str:
-    """A name that no other NIC has a claim to, and that is the same in every run: udev's, made of the MAC."""
+    """A temporary name that is unique and the same in every run: udev's MAC-based name."""
     return "enx" + nic.mac.replace(":", "")
 
 

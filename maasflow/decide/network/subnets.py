@@ -60,7 +60,7 @@ def vlans_of(spec: MachineSpec, machine: Machine, found: Matches, topology: Topo
 
 
 def _stacks(spec: MachineSpec) -> list[list[_Segment]]:
-    """Each segment that has NICs, followed by the tagged segments that stand on it."""
+    """Each segment that has NICs, followed by the tagged segments that are built on it."""
     masters = {
         parent: each.key for each in spec.interfaces if each.type is not InterfaceType.VLAN for parent in each.parents
     }
@@ -83,7 +83,7 @@ def _stacks(spec: MachineSpec) -> list[list[_Segment]]:
 
 
 def _allowed(segment: _Segment, known: Mapping[int, Vlan], topology: Topology) -> list[Vlan] | None:
-    """The VLANs that fit all that the pillar says of a segment; None if it says nothing."""
+    """The VLANs that satisfy the pillar's constraints on a segment; None if there is no constraint."""
     demands: dict[str, list[Vlan]] = {}
     for each in segment:
         if each.vlan:
@@ -146,5 +146,5 @@ def _tagged(wanted: InterfaceSpec, base: Vlan | None, allowed: list[Vlan] | None
 
 
 def changes_vlan(interface: Interface, vlan: Vlan | None) -> bool:
-    """Whether the interface is on another VLAN than this one."""
+    """True if the interface must move to reach this VLAN."""
     return vlan is not None and (interface.vlan is None or interface.vlan.id != vlan.id)

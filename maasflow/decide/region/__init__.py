@@ -1,4 +1,4 @@
-"""What must be written to give a region what the pillar asks for. It creates and updates, and removes nothing."""
+"""Plans the writes that make a region match the pillar. Resources are created and updated, never deleted."""
 
 from maasflow.decide.region.plan import plan_region, types_to_read
 

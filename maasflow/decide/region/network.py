@@ -1,4 +1,4 @@
-"""Fabrics, VLANs, subnets, and who serves DHCP."""
+"""Plans fabrics, VLANs, subnets, IP ranges, DHCP and devices."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
-from maasflow.decide.region.builder import PlanBuilder, stated
+from maasflow.decide.region.builder import PlanBuilder, given_values
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.region import DeviceSpec, RangeSpec, RegionSpec, SubnetSpec, VlanPlace, VlanSpec
 from maasflow.model.region_actions import Unlink
@@ -14,11 +14,11 @@ from maasflow.model.region_state import Ref, ResourceType, Value, range_ref, tex
 
 
 def plan_fabrics(plan: PlanBuilder, spec: RegionSpec) -> None:
-    """A new name goes to the fabric that holds one of its subnets: MAAS has discovered that one as `fabric-N`."""
+    """Fabrics. If MAAS has discovered one of a new fabric's subnets on `fabric-N`, that fabric is renamed."""
     named = {fabric.name for fabric in spec.fabrics} | {subnet.fabric for subnet in spec.subnets.values()}
     named |= {vlan.relay.fabric for vlan in spec.vlans if vlan.relay}
     for fabric in spec.fabrics:
-        ref, wanted = Ref(ResourceType.FABRIC, fabric.name), stated(fabric, "name")
+        ref, wanted = Ref(ResourceType.FABRIC, fabric.name), given_values(fabric, "name")
         if not plan.has(ref):
             holders = (_fabric_now(plan, each.cidr) for each in spec.subnets.values() if each.fabric == fabric.name)
             if found := next((name for name in holders if name and name not in named), None):
@@ -27,7 +27,8 @@ def plan_fabrics(plan: PlanBuilder, spec: RegionSpec) -> None:
                     Ref(ResourceType.FABRIC, found), fabric.name, {k: v for k, v in wanted.items() if k not in shown}
                 )
         plan.ensure(ref, wanted)
-        plan.held[ResourceType.VLAN].setdefault(vlan_ref(fabric.name, 0), {"mtu": 1500, "dhcp": False})  # MAAS makes it
+        # MAAS creates the untagged VLAN with the fabric.
+        plan.current[ResourceType.VLAN].setdefault(vlan_ref(fabric.name, 0), {"mtu": 1500, "dhcp": False})
 
 
 def plan_vlans(plan: PlanBuilder, spec: RegionSpec) -> None:
@@ -37,7 +38,7 @@ def plan_vlans(plan: PlanBuilder, spec: RegionSpec) -> None:
         plan.ensure(ref, {key: value for key, value in wanted.items() if value is not None})
         plan.values(ref).setdefault("dhcp", False)
     for subnet in spec.subnets.values():
-        with suppress(PillarMismatch):  # the subnet's own, and told there
+        with suppress(PillarMismatch):  # plan_subnets reports it
             plan.ensure(_vlan_for(plan, subnet), {})
 
 
@@ -45,14 +46,16 @@ def plan_subnets(plan: PlanBuilder, spec: RegionSpec) -> None:
     """Each subnet, on its VLAN."""
     for subnet in spec.subnets.values():
         ref = Ref(ResourceType.SUBNET, subnet.cidr)
-        with plan.about(ref):
-            plan.ensure(ref, {**stated(subnet, "cidr", "fabric", "vid", "ranges"), "vlan": _vlan_for(plan, subnet)})
+        with plan.errors_for(ref):
+            plan.ensure(
+                ref, {**given_values(subnet, "cidr", "fabric", "vid", "ranges"), "vlan": _vlan_for(plan, subnet)}
+            )
 
 
 def plan_dhcp(plan: PlanBuilder, spec: RegionSpec) -> None:
     """DHCP, which MAAS turns on only where a dynamic range exists."""
     for ref, vlan in _vlans(plan, spec):
-        with plan.about(ref):
+        with plan.errors_for(ref):
             racks = {"primary_rack": vlan.primary_rack, "secondary_rack": vlan.secondary_rack}
             wanted: dict[str, Value] = {key: _rack(plan, name) for key, name in racks.items() if name}
             if vlan.relay:  # DHCP stays on unless the relay that replaces it exists
@@ -60,16 +63,16 @@ def plan_dhcp(plan: PlanBuilder, spec: RegionSpec) -> None:
             if vlan.dhcp_on is not None:
                 wanted["dhcp"] = vlan.dhcp_on
             if vlan.dhcp_on and not vlan.primary_rack and not plan.values(ref).get("primary_rack"):
-                if len(plan.held[ResourceType.RACK]) != 1:
+                if len(plan.current[ResourceType.RACK]) != 1:
                     raise PillarMismatch("DHCP needs a rack controller: name one as primary_rack.")
-                wanted["primary_rack"] = next(iter(plan.held[ResourceType.RACK]))
+                wanted["primary_rack"] = next(iter(plan.current[ResourceType.RACK]))
             plan.ensure(ref, wanted)
 
 
 def plan_relays(plan: PlanBuilder, spec: RegionSpec) -> None:
-    """Relays, which MAAS takes only once a VLAN's own DHCP is off."""
+    """DHCP relays, which MAAS accepts only once the VLAN's own DHCP is off."""
     for ref, vlan in _vlans(plan, spec):
-        with plan.about(ref):
+        with plan.errors_for(ref):
             if vlan.relay:
                 server = _vlan_at(plan, vlan.relay)
                 plan.values(server)
@@ -84,7 +87,7 @@ def _vlans(plan: PlanBuilder, spec: RegionSpec) -> Iterator[tuple[Ref, VlanSpec]
         try:
             yield _vlan_at(plan, place), vlan
         except PillarMismatch as why:
-            plan.misfit(Ref(ResourceType.VLAN, str(place.vid), _owner(place)), str(why))
+            plan.error(Ref(ResourceType.VLAN, str(place.vid), _owner(place)), str(why))
 
 
 def _owner(place: VlanPlace) -> Ref:
@@ -96,7 +99,7 @@ def _vlan_at(plan: PlanBuilder, place: VlanPlace) -> Ref:
 
 
 def _vlan_now(plan: PlanBuilder, cidr: str) -> Ref | None:
-    vlan = plan.held[ResourceType.SUBNET].get(Ref(ResourceType.SUBNET, cidr), {}).get("vlan")
+    vlan = plan.current[ResourceType.SUBNET].get(Ref(ResourceType.SUBNET, cidr), {}).get("vlan")
     return vlan if isinstance(vlan, Ref) else None
 
 
@@ -110,7 +113,7 @@ def _fabric(plan: PlanBuilder, name: str | None, cidr: str) -> str:
     if name:
         plan.values(Ref(ResourceType.FABRIC, name))
         return name
-    if name := _fabric_now(plan, cidr) or next((ref.name for ref in plan.held[ResourceType.FABRIC]), None):
+    if name := _fabric_now(plan, cidr) or next((ref.name for ref in plan.current[ResourceType.FABRIC]), None):
         return name
     raise PillarMismatch("MAAS has no fabric yet: declare one, and name it as the subnet's fabric.")
 
@@ -123,17 +126,20 @@ def _vlan_for(plan: PlanBuilder, subnet: SubnetSpec) -> Ref:
 
 
 def _rack(plan: PlanBuilder, name: str) -> Ref:
-    for ref in plan.held[ResourceType.RACK]:
+    for ref in plan.current[ResourceType.RACK]:
         if name.partition(".")[0].lower() == ref.name.lower() or name == plan.region.items[ref].id:
             return ref
-    known = ", ".join(ref.name for ref in plan.held[ResourceType.RACK]) or "none"
+    known = ", ".join(ref.name for ref in plan.current[ResourceType.RACK]) or "none"
     raise PillarMismatch(f"MAAS has no rack controller {name}. It has: {known}.")
 
 
 def plan_ranges(plan: PlanBuilder, spec: RegionSpec) -> None:
-    """Each subnet's ranges, in an order in which none ever overlaps another."""
+    """IP ranges, in an order in which no two ever overlap.
+
+    Ranges have no names, so an existing one that overlaps the pillar's is taken to be the same range, and resized.
+    """
     for subnet in spec.subnets.values():
-        if plan.has(Ref(ResourceType.SUBNET, subnet.cidr)):  # or else it is a misfit
+        if plan.has(Ref(ResourceType.SUBNET, subnet.cidr)):  # otherwise plan_subnets has reported an error
             _plan_subnet_ranges(plan, {range_ref(subnet.cidr, each.start, each.end): each for each in subnet.ranges})
 
 
@@ -143,27 +149,27 @@ def _plan_subnet_ranges(plan: PlanBuilder, wanted: dict[Ref, RangeSpec]) -> None
         del waiting[ref]
     for ref, each in waiting.items():
         others = (f"the {plan.values(other)['type']} range {other.name}" for other in _overlapping(plan, ref, each))
-        plan.misfit(ref, f"It overlaps {' and '.join(others)} in MAAS. Change or remove that first.")
+        plan.error(ref, f"It overlaps {' and '.join(others)} in MAAS. Change or remove that first.")
 
 
 def _try_range(plan: PlanBuilder, ref: Ref, spec: RangeSpec, wanted: dict[Ref, RangeSpec]) -> bool:
-    """Plan one range, if it has room by now."""
+    """Plan one range. False if another range is still in its way."""
     others = [] if plan.has(ref) else _overlapping(plan, ref, spec)
     if not others:
-        plan.ensure(ref, stated(spec))
+        plan.ensure(ref, given_values(spec))
         return True
     old = others[0]
     if len(others) > 1 or old in wanted or plan.values(old)["type"] != spec.type:
         return False
-    plan.ensure(old, stated(spec))
-    plan.held[ResourceType.RANGE][ref] = plan.held[ResourceType.RANGE].pop(old)
+    plan.ensure(old, given_values(spec))
+    plan.current[ResourceType.RANGE][ref] = plan.current[ResourceType.RANGE].pop(old)
     return True
 
 
 def _overlapping(plan: PlanBuilder, ref: Ref, spec: RangeSpec) -> list[Ref]:
     return [
         other
-        for other, values in plan.held[ResourceType.RANGE].items()
+        for other, values in plan.current[ResourceType.RANGE].items()
         if other.parent == ref.parent
         and _ip_number(text_of(values["start"])) <= _ip_number(spec.end)
         and _ip_number(spec.start) <= _ip_number(text_of(values["end"]))
@@ -175,11 +181,11 @@ def _ip_number(ip: str) -> int:
 
 
 def plan_devices(plan: PlanBuilder, spec: RegionSpec) -> None:
-    """Each device, and the address of its first MAC."""
-    owners = {ref.name: ref.parent for ref in plan.held[ResourceType.INTERFACE]}
+    """Devices, each with the address of its first MAC. No device is ever deleted."""
+    owners = {ref.name: ref.parent for ref in plan.current[ResourceType.INTERFACE]}
     for device in spec.devices:
         ref = Ref(ResourceType.DEVICE, device.hostname)
-        with plan.about(ref):
+        with plan.errors_for(ref):
             for mac in device.macs:
                 if owners.get(mac, ref) != ref:
                     raise PillarMismatch(f"{mac} belongs to {owners[mac]} in MAAS.")
@@ -187,7 +193,7 @@ def plan_devices(plan: PlanBuilder, spec: RegionSpec) -> None:
                     macs = ", ".join(each.name for each in plan.children(ResourceType.INTERFACE, ref))
                     raise PillarMismatch(f"In MAAS it has {macs}, not {mac}. If it was replaced, delete it there.")
             subnet = _device_subnet(plan, device) if device.mode == "static" else None
-            wanted = stated(device, "hostname", "macs", "mode", "ip", "subnet", "gateway")
+            wanted = given_values(device, "hostname", "macs", "mode", "ip", "subnet", "gateway")
             plan.ensure(ref, wanted, {"macs": device.macs})
             _plan_address(plan, device, Ref(ResourceType.INTERFACE, device.macs[0], ref), subnet)
 
@@ -196,7 +202,7 @@ def _device_subnet(plan: PlanBuilder, device: DeviceSpec) -> Ref:
     if device.subnet:
         return plan.subnet(device.subnet)
     around = [
-        ref for ref in plan.held[ResourceType.SUBNET] if device.ip and ip_address(device.ip) in ip_network(ref.name)
+        ref for ref in plan.current[ResourceType.SUBNET] if device.ip and ip_address(device.ip) in ip_network(ref.name)
     ]
     if not around:
         raise PillarMismatch(
@@ -206,25 +212,25 @@ def _device_subnet(plan: PlanBuilder, device: DeviceSpec) -> Ref:
 
 
 def _plan_address(plan: PlanBuilder, device: DeviceSpec, interface: Ref, subnet: Ref | None) -> None:
-    held = plan.children(ResourceType.ADDRESS, interface)
-    addresses = ", ".join(ref.name for ref in held)
+    current = plan.children(ResourceType.ADDRESS, interface)
+    addresses = ", ".join(ref.name for ref in current)
     if subnet is None:  # MAAS's API links a device only statically: any other mode is the lack of a link
-        if device.mode and held:
+        if device.mode and current:
             raise PillarMismatch(
                 f"In MAAS it has the static address {addresses}. Remove that there, or say mode: static."
             )
         return
-    if any(device.ip == ref.name if device.ip else plan.values(ref)["subnet"] == subnet for ref in held):
+    if any(device.ip == ref.name if device.ip else plan.values(ref)["subnet"] == subnet for ref in current):
         return
-    if len(held) > 1:
+    if len(current) > 1:
         raise PillarMismatch(
             f"In MAAS it has {addresses}, and the pillar does not say which to replace. Remove one there."
         )
-    plan.changes.extend(map(Unlink, held))
+    plan.changes.extend(map(Unlink, current))
     vlan = plan.values(subnet).get("vlan")
-    if plan.held[ResourceType.INTERFACE].get(interface, {}).get("vlan"):  # MAAS links only to a subnet on its VLAN
+    if plan.current[ResourceType.INTERFACE].get(interface, {}).get("vlan"):  # MAAS links only to a subnet on its VLAN
         plan.ensure(interface, {"vlan": vlan})
     wanted: dict[str, Value] = {"subnet": subnet, "ip": device.ip}
-    if device.gateway and plan.values(subnet).get("gateway_ip"):  # MAAS takes a switch, and uses the subnet's
+    if device.gateway and plan.values(subnet).get("gateway_ip"):  # MAAS takes a boolean, and uses the subnet's
         wanted["default_gateway"] = True
     plan.ensure(Ref(ResourceType.ADDRESS, device.ip or "", interface), wanted)

@@ -1,4 +1,4 @@
-"""From a machine's storage and its `disk_layout` to the writes between them."""
+"""Compares a machine's storage with its `disk_layout`, and plans the writes that make them match."""
 
 from maasflow.decide.storage.diff import changes, outline, rests_on_boot_disk, undescribed, used_disks
 from maasflow.decide.storage.layout import require_system

@@ -1,6 +1,7 @@
-"""What lies between a machine's storage and its blueprint.
+"""Plans the writes that give a machine the pillar's storage.
 
-If all that the machine has is in the blueprint, the missing pieces are added. Otherwise the pillar's disks start again.
+If everything that the machine has is part of the layout, only what is missing is added. Otherwise the pillar's disks
+are cleared and rebuilt.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ _TOLERANCE, _TOLERANCE_OF_REST = BLOCK, 4 * BLOCK
 
 
 def changes(spec: MachineSpec, machine: Machine) -> tuple[StorageChange, ...]:
-    """Every write that the machine's storage needs, in order. Misfit if it cannot hold the layout."""
+    """Every write that the machine's storage needs, in order. Raises PillarMismatch if the layout does not fit."""
     if spec.storage is None:
         return ()
     plan = resolve_layout(spec.storage, machine)
@@ -42,14 +43,14 @@ def changes(spec: MachineSpec, machine: Machine) -> tuple[StorageChange, ...]:
     present = list(_existing(machine.storage))
     if spec.storage.layout is None:
         present = _on_our_disks(present, plan, machine.storage)
-    missing = _missing(plan.pieces, present)
-    has_extras = len(present) + len(missing) > len(plan.pieces)
+    missing = _missing(plan.actions, present)
+    has_extras = len(present) + len(missing) > len(plan.actions)
     if plan.shortcut and (has_extras or _missing(plan.base, present)):
-        return (*boot, plan.shortcut, *plan.pieces[len(plan.base) :])
+        return (*boot, plan.shortcut, *plan.actions[len(plan.base) :])
     if not has_extras:
         return (*boot, *missing)
     clearing = [SetLayout(Layout.BLANK)] if spec.storage.layout else _removals(present, machine.storage)
-    return (*boot, *clearing, *plan.pieces)
+    return (*boot, *clearing, *plan.actions)
 
 
 def outline(spec: MachineSpec) -> str:
@@ -66,15 +67,15 @@ def outline(spec: MachineSpec) -> str:
 
 
 def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
-    """Its RAID sets and caches that the pillar would not build again."""
+    """The machine's RAID sets and caches that the pillar would not rebuild."""
     groups = [AddGroup(Place(group.name), group) for group in machine.storage.groups if group.kind not in (LVM, VMFS)]
     plan = _layout_if_valid(spec, machine) if groups else None
-    wanted = plan.pieces if plan else ()
-    return tuple(str(found.group) for found in groups if not any(_same(piece, found) for piece in wanted))
+    wanted = plan.actions if plan else ()
+    return tuple(str(found.group) for found in groups if not any(_same(action, found) for action in wanted))
 
 
 def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
-    """The physical disks that the deployment will overwrite. A layout that does not fit is never deployed: none."""
+    """The physical disks that the deployment will overwrite. Empty if the layout does not fit, and so cannot deploy."""
     if spec.storage is None:
         return (machine.boot_disk,) if machine.boot_disk else ()
     plan = _layout_if_valid(spec, machine)
@@ -83,7 +84,7 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
 
 
 def rests_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
-    """Whether the deployment would overwrite a disk that it now spares, if MAAS picked another to boot from."""
+    """True if a different boot disk would make the deployment overwrite a disk that it now leaves alone."""
     if spec.storage is None or spec.storage.layout is None:  # MAAS's own layout says where the system goes
         return len(machine.disks) > 1
     used = set(used_disks(spec, machine))
@@ -94,7 +95,7 @@ def _layout_if_valid(spec: MachineSpec, machine: Machine) -> ResolvedLayout | No
     try:
         if spec.storage is None:
             return None
-        changes(spec, machine)  # it knows of more that does not fit than the blueprint does
+        changes(spec, machine)  # raises for conflicts with other disks, which resolve_layout does not see
         if spec.storage.layout is None:  # with a type, an image such as ESXi may bring its own root
             require_system(spec, machine)
         return resolve_layout(spec.storage, machine)
@@ -103,7 +104,7 @@ def _layout_if_valid(spec: MachineSpec, machine: Machine) -> ResolvedLayout | No
 
 
 def _existing(storage: Storage) -> Iterator[AddAction]:
-    """What the machine has, each piece after those that it is built on."""
+    """The machine's storage as the actions that would build it, in order."""
     made = {disk.name for disk in storage.disks}
     for disk in storage.disks:
         yield from _contents(disk)
@@ -134,8 +135,8 @@ def _contents(device: Device) -> Iterator[AddAction]:
 
 
 def _missing(wanted: Sequence[AddAction], present: Sequence[AddAction]) -> list[AddAction]:
-    found = {(type(piece), piece.place): piece for piece in present}
-    return [piece for piece in wanted if not _same(piece, found.get((type(piece), piece.place)))]
+    found = {(type(action), action.place): action for action in present}
+    return [action for action in wanted if not _same(action, found.get((type(action), action.place)))]
 
 
 def _same(wanted: AddAction, found: AddAction | None) -> bool:
@@ -150,25 +151,25 @@ def _same(wanted: AddAction, found: AddAction | None) -> bool:
 
 
 def _on_our_disks(present: Sequence[AddAction], plan: ResolvedLayout, storage: Storage) -> list[AddAction]:
-    """The pieces on the blueprint's disks. Misfit if any other disk would have to change."""
+    """The actions on the layout's own disks. Raises PillarMismatch if any other disk would have to change."""
     ours, others = [], []
     caches = (group.name for group in storage.groups if group.kind in (BCACHE, CACHE))
-    cached = {disk for name in caches for disk in storage.disks_under(name)}  # which serves which is not known
-    for piece in present:
-        under = storage.disks_under(piece.place.device)
-        if isinstance(piece, AddGroup) and piece.group.kind in (BCACHE, CACHE):
+    cached = {disk for name in caches for disk in storage.disks_under(name)}  # MAAS does not say which is whose
+    for action in present:
+        under = storage.disks_under(action.place.device)
+        if isinstance(action, AddGroup) and action.group.kind in (BCACHE, CACHE):
             under |= cached
         if not under & plan.disks:
-            others.append(piece)
+            others.append(action)
         elif under <= plan.disks:
-            ours.append(piece)
+            ours.append(action)
         else:
             raise PillarMismatch(
-                f"{piece.place} is on {min(under & plan.disks)} and also on {', '.join(sorted(under - plan.disks))}, "
+                f"{action.place} is on {min(under & plan.disks)} and also on {', '.join(sorted(under - plan.disks))}, "
                 "which the pillar does not describe: remove it in MAAS, or give the layout a type"
             )
-    taken = {_unique_name(piece): piece for piece in others}
-    for claim in filter(None, map(_unique_name, plan.pieces)):
+    taken = {_unique_name(action): action for action in others}
+    for claim in filter(None, map(_unique_name, plan.actions)):
         if claim in taken:
             where = ", ".join(sorted(storage.disks_under(taken[claim].place.device)))
             raise PillarMismatch(
@@ -178,17 +179,17 @@ def _on_our_disks(present: Sequence[AddAction], plan: ResolvedLayout, storage: S
     return ours
 
 
-def _unique_name(piece: AddAction) -> str | None:
+def _unique_name(action: AddAction) -> str | None:
     """The name or mount point that a machine can have only once."""
-    if isinstance(piece, AddVolume):
-        return piece.place.device.removeprefix(f"{piece.group}-")
-    if isinstance(piece, Mount):
-        return None if piece.point == "none" else piece.point
-    return piece.group.name if isinstance(piece, AddGroup) else None
+    if isinstance(action, AddVolume):
+        return action.place.device.removeprefix(f"{action.group}-")
+    if isinstance(action, Mount):
+        return None if action.point == "none" else action.point
+    return action.group.name if isinstance(action, AddGroup) else None
 
 
 def _removals(present: Sequence[AddAction], storage: Storage) -> list[Remove]:
-    """Top down. A file system goes with what holds it, unless that is a whole disk."""
+    """Remove from the top down. A file system is removed with its container, unless that is a whole disk."""
     whole = {Place(disk.name) for disk in storage.disks}
-    needed = (piece for piece in present if piece.place in whole or not isinstance(piece, Format | Mount))
-    return [Remove(piece) for piece in needed][::-1]
+    needed = (action for action in present if action.place in whole or not isinstance(action, Format | Mount))
+    return [Remove(action) for action in needed][::-1]

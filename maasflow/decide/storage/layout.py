@@ -1,4 +1,4 @@
-"""A layout on one machine's disks, as the pieces that make it, each with the size that MAAS will give it."""
+"""Resolves a layout on one machine's disks into the actions that build it, with the sizes that MAAS will give."""
 
 from __future__ import annotations
 
@@ -43,17 +43,17 @@ _SMALLEST_ROOT = 3 * GIB
 
 @dataclass(frozen=True)
 class ResolvedLayout:
-    """All that a layout puts on a machine."""
+    """Everything that a layout puts on a machine."""
 
     boot_disk: str
-    disks: frozenset[str]  # those that get something
-    base: tuple[AddAction, ...]  # what flat, lvm or bcache stands for
-    shortcut: SetLayout | None  # the one write that makes the base, where MAAS would get it right
-    pieces: tuple[AddAction, ...]  # the base, then the rest
+    disks: frozenset[str]  # those that the layout writes to
+    base: tuple[AddAction, ...]  # the actions that flat, lvm or bcache expands to
+    shortcut: SetLayout | None  # one write that builds `base`; None if MAAS would build something else
+    actions: tuple[AddAction, ...]  # the base, then the rest
 
 
 def filesystem_actions(place: Place, filesystem: Filesystem | None) -> list[AddAction]:
-    """The pieces that make and mount a file system."""
+    """The actions that create and mount a file system."""
     if filesystem is None:
         return []
     mount = [Mount(place, filesystem.mount, filesystem.options)] if filesystem.mount else []
@@ -61,25 +61,25 @@ def filesystem_actions(place: Place, filesystem: Filesystem | None) -> list[AddA
 
 
 def resolve_layout(spec: StorageSpec, machine: Machine) -> ResolvedLayout:
-    """The blueprint, or Misfit if the machine cannot hold it."""
+    """Resolve the layout, or raise PillarMismatch if it does not fit the machine."""
     choice, builder = select_disks(spec, machine), _Builder(machine)
     shortcut = _builtin_layout(spec, choice, builder) if spec.layout in ROOTED else None
-    base = tuple(builder.pieces)
+    base = tuple(builder.actions)
     _custom_devices(spec, choice, builder)
-    _reject_duplicate_names(builder.pieces, machine)
+    _reject_duplicate_names(builder.actions, machine)
     used = {choice.by_key[key].name for key in used_keys(spec)}
-    used |= {piece.place.device for piece in builder.pieces} & {disk.name for disk in machine.storage.disks}
+    used |= {action.place.device for action in builder.actions} & {disk.name for disk in machine.storage.disks}
     used |= {choice.cache.name} if choice.cache else set()
-    return ResolvedLayout(choice.boot.name, frozenset(used), base, shortcut, tuple(builder.pieces))
+    return ResolvedLayout(choice.boot.name, frozenset(used), base, shortcut, tuple(builder.actions))
 
 
 class _Builder:
-    """The pieces so far, and the size of every place."""
+    """Collects a layout's actions, and tracks the size of every device and partition."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.architecture = machine.architecture.split("/")[0]
-        self.pieces: list[AddAction] = []
+        self.actions: list[AddAction] = []
         self.sizes = {Place(disk.name): disk.size for disk in machine.storage.disks}
 
     def partition(self, device: str, partitions: Sequence[PartitionSpec]) -> list[AddSizedAction]:
@@ -95,7 +95,7 @@ class _Builder:
 
     def group(self, group: Group) -> None:
         group = replace(group, members=tuple(sorted(group.members)), spares=tuple(sorted(group.spares)))
-        self.pieces.append(AddGroup(Place(group.name), group))
+        self.actions.append(AddGroup(Place(group.name), group))
 
     def volume_group(self, name: str, members: Sequence[Place], volumes: Sequence[VolumeSpec]) -> list[AddSizedAction]:
         self.group(Group(name, disks.LVM, tuple(members)))
@@ -106,10 +106,10 @@ class _Builder:
             for volume, size in zip(volumes, sizes, strict=True)
         ]
 
-    def _add(self, piece: AddSizedAction, filesystem: Filesystem | None) -> AddSizedAction:
-        self.sizes[piece.place] = piece.size
-        self.pieces += [piece, *filesystem_actions(piece.place, filesystem)]
-        return piece
+    def _add(self, action: AddSizedAction, filesystem: Filesystem | None) -> AddSizedAction:
+        self.sizes[action.place] = action.size
+        self.actions += [action, *filesystem_actions(action.place, filesystem)]
+        return action
 
 
 def _resolve_sizes(room: int, whole: int, asked: Sequence[Size], too_small: str) -> list[int]:
@@ -123,7 +123,7 @@ def _resolve_sizes(room: int, whole: int, asked: Sequence[Size], too_small: str)
 
 
 def _builtin_layout(spec: StorageSpec, choice: SelectedDisks, builder: _Builder) -> SetLayout | None:
-    """Draw flat, lvm or bcache; the write that has MAAS do the same, if there is one."""
+    """Add flat, lvm or bcache. Returns the one write that has MAAS build the same, or None if it would not."""
     layout, storage = spec.layout or Layout.FLAT, builder.machine.storage
     boot, root = choice.boot, choice.root or choice.boot
     # Where a machine's record does not say how it boots, MAAS goes by its power settings.
@@ -151,21 +151,21 @@ def _builtin_layout(spec: StorageSpec, choice: SelectedDisks, builder: _Builder)
     return write if not twice and _maas_builds_same(write, boot, storage.disks) else None
 
 
-def _asked(piece: AddSizedAction) -> int | None:
-    return None if piece.rest else piece.size
+def _asked(action: AddSizedAction) -> int | None:
+    return None if action.rest else action.size
 
 
 def _bcache(spec: StorageSpec, cache: Device, backing: Place, builder: _Builder, write: SetLayout) -> SetLayout:
     made = [] if spec.cache_no_part else builder.partition(cache.name, [PartitionSpec(spec.cache_size or REST)])
     builder.group(Group(disks.ROOT_CACHE, disks.CACHE, (made[0].place if made else Place(cache.name),)))
     builder.group(Group(disks.ROOT_BCACHE, disks.BCACHE, (backing,), cache_mode=spec.cache_mode))
-    builder.pieces += filesystem_actions(Place(disks.ROOT_BCACHE), disks.ROOT)
+    builder.actions += filesystem_actions(Place(disks.ROOT_BCACHE), disks.ROOT)
     size = _asked(made[0]) if made else None
     return replace(write, cache_device=cache.name, cache_mode=spec.cache_mode, cache_size=size, cache_no_part=not made)
 
 
 def _maas_builds_same(write: SetLayout, boot: Device, present: Sequence[Device]) -> bool:
-    """MAAS holds every size against the boot disk, and takes the smallest other SSD whatever cache_device says."""
+    """MAAS checks every size against the boot disk, and caches on the smallest other SSD, ignoring cache_device."""
     room = boot.size - EFI_SIZE
     boot_size, root_size = write.boot_size or 0, write.root_size or 0
     ssds = [disk for disk in present if "ssd" in disk.tags and disk != boot]
@@ -179,7 +179,7 @@ def _maas_builds_same(write: SetLayout, boot: Device, present: Sequence[Device])
 
 
 def _custom_devices(spec: StorageSpec, choice: SelectedDisks, builder: _Builder) -> None:
-    """Draw the devices under `disk`."""
+    """Add the devices under the pillar's `disk` key."""
     boot = next((key for key, disk in choice.by_key.items() if disk == choice.boot), None)
     efi = [_EFI] if _lacks_efi(spec, builder) else []
     if boot is None:
@@ -190,7 +190,7 @@ def _custom_devices(spec: StorageSpec, choice: SelectedDisks, builder: _Builder)
         key = device.key
         if isinstance(device, VolumeGroupSpec):
             made = builder.volume_group(key, [places[member] for member in device.members], device.volumes)
-            places |= {Member(key, volume=v.name): piece.place for v, piece in zip(device.volumes, made, strict=True)}
+            places |= {Member(key, volume=v.name): action.place for v, action in zip(device.volumes, made, strict=True)}
             continue
         name = choice.by_key[key].name if isinstance(device, DiskSpec) else key
         if isinstance(device, RaidSpec):
@@ -198,9 +198,9 @@ def _custom_devices(spec: StorageSpec, choice: SelectedDisks, builder: _Builder)
         lead = efi if key == boot else []
         own = [PartitionSpec(REST, device.filesystem)] if key in wrapped else device.partitions
         made = builder.partition(name, [*lead, *own])[len(lead) :]
-        places |= {Member(key, position): piece.place for position, piece in enumerate(made, 1)}
+        places |= {Member(key, position): action.place for position, action in enumerate(made, 1)}
         places[Member(key)] = made[0].place if key in wrapped else Place(name)
-        builder.pieces += filesystem_actions(Place(name), None if key in wrapped else device.filesystem)
+        builder.actions += filesystem_actions(Place(name), None if key in wrapped else device.filesystem)
 
 
 def _raid(raid: RaidSpec, places: Mapping[Member, Place], builder: _Builder) -> None:
@@ -230,27 +230,29 @@ def _needs_one_partition(spec: StorageSpec, boot: str | None) -> set[str]:
     return whole & {boot, *partners}
 
 
-def _reject_duplicate_names(pieces: Sequence[AddAction], machine: Machine) -> None:
+def _reject_duplicate_names(actions: Sequence[AddAction], machine: Machine) -> None:
     # MAAS keeps a volume under its own name, without its group's.
-    names = [piece.place.device.removeprefix(f"{piece.group}-") for piece in pieces if isinstance(piece, AddVolume)]
-    names += [piece.group.name for piece in pieces if isinstance(piece, AddGroup) and piece.group.is_raid]
+    names = [
+        action.place.device.removeprefix(f"{action.group}-") for action in actions if isinstance(action, AddVolume)
+    ]
+    names += [action.group.name for action in actions if isinstance(action, AddGroup) and action.group.is_raid]
     names += [disk.name for disk in machine.storage.disks]
-    groups = [piece.group.name for piece in pieces if isinstance(piece, AddGroup)]
+    groups = [action.group.name for action in actions if isinstance(action, AddGroup)]
     for name, count in (Counter(names) | Counter(groups)).items():
         if count > 1:
             raise PillarMismatch(f"two of its disks, RAID sets, volume groups or volumes are called {name}: rename one")
-    points = Counter(piece.point for piece in pieces if isinstance(piece, Mount) and piece.point != "none")
+    points = Counter(action.point for action in actions if isinstance(action, Mount) and action.point != "none")
     for point, count in points.items():
         if count > 1:
             raise PillarMismatch(f"{point} would be mounted twice: the layout's type makes it already")
 
 
 def require_system(spec: MachineSpec, machine: Machine) -> None:
-    """Misfit if the layout leaves no root file system, or moves the boot disk away from the system."""
+    """Raise PillarMismatch if the layout has no root file system, or moves the boot disk away from the system."""
     if spec.storage is None:
         return
     plan = resolve_layout(spec.storage, machine)
-    if any(isinstance(piece, Mount) and piece.point == ROOT.mount for piece in plan.pieces):
+    if any(isinstance(action, Mount) and action.point == ROOT.mount for action in plan.actions):
         return
     if spec.storage.layout:
         raise PillarMismatch("its disk_layout mounts nothing at /, so MAAS would not deploy it: add a root file system")

@@ -1,4 +1,4 @@
-"""Which physical disk each part of a layout gets. It rests on the hardware, so that every run chooses alike."""
+"""Selects the physical disk for each part of a layout, by its hardware, so that every run selects the same."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from maasflow.model.storage import DiskSelector, DiskSpec, Layout, RaidSpec, Sto
 
 #: MAAS's layouts that make a root file system.
 ROOTED = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
-#: What a machine boots by, the first that firmware reads first.
+#: The mount points that booting needs, in the order in which they are read.
 _SYSTEM_MOUNTS = ("/boot/efi", "/boot", "/")
-_LABEL_ERROR = 0.03  # tells 480G from 500G
+_SIZE_TOLERANCE = 0.03  # the tolerance of a disk's size; it still tells 480G from 500G
 
 
 @dataclass(frozen=True)
 class SelectedDisks:
-    """The disks of one machine's layout."""
+    """The disks that one machine's layout uses."""
 
     by_key: Mapping[str, Device]
     boot: Device
@@ -28,7 +28,7 @@ class SelectedDisks:
 
 
 def select_disks(spec: StorageSpec, machine: Machine) -> SelectedDisks:
-    """The disks for this layout, or Misfit."""
+    """Select the disks for this layout, or raise PillarMismatch."""
     storage = machine.storage
     disks = sorted(storage.disks, key=lambda disk: (disk.serial, disk.name))
     present = next((disk for disk in disks if disk.name == machine.boot_disk), None)
@@ -87,15 +87,15 @@ def system_disks(storage: Storage) -> set[str]:
 
 
 def _for_builtin_layout(spec: StorageSpec, roles: _Assignment, disks: list[Device], present: Device) -> SelectedDisks:
-    def role(role: str, selector: DiskSelector, beside: str | None = None) -> str:
+    def assign(role: str, selector: DiskSelector, beside: str | None = None) -> str:
         return selector.key or roles.add(role, _fitting(selector, disks), beside)
 
     root_key = spec.root_device.key if spec.root_device else None
-    boot = role("the boot disk", spec.bootable_device or DiskSelector(present.name), root_key)
-    root = role("root_device", spec.root_device, boot) if spec.root_device else boot
+    boot = assign("the boot disk", spec.bootable_device or DiskSelector(present.name), root_key)
+    root = assign("root_device", spec.root_device, boot) if spec.root_device else boot
     cache = None
     if spec.cache_device:
-        cache = role("cache_device", spec.cache_device)
+        cache = assign("cache_device", spec.cache_device)
     elif spec.layout is Layout.BCACHE:
         ssds = sorted((disk for disk in disks if "ssd" in disk.tags), key=lambda disk: disk.size)
         if not any([disk] not in (roles.fitting[boot], roles.fitting[root]) for disk in ssds):
@@ -110,13 +110,13 @@ def _for_builtin_layout(spec: StorageSpec, roles: _Assignment, disks: list[Devic
 
 
 class _Assignment:
-    """The parts of a layout that each need a disk of their own, with the disks that would do, the best first."""
+    """Assigns a different disk to each role in a layout. `fitting` lists each role's candidates, best first."""
 
     def __init__(self, fitting: dict[str, list[Device]], used: set[str]) -> None:
         self.fitting, self.used = fitting, used
 
     def add(self, role: str, fitting: list[Device], beside: str | None = None) -> str:
-        """The seat for a role: that of `beside` if one disk does for both, or of an entry that only names its disk."""
+        """Add a role and return its key. It shares `beside`'s disk if one fits both, or an unused entry's only disk."""
         if beside and (both := [disk for disk in self.fitting[beside] if disk in fitting]):
             self.fitting[beside] = both
             return beside
@@ -127,7 +127,7 @@ class _Assignment:
         return role
 
     def exclude(self, key: str, system: set[str]) -> None:
-        """Rule out the disks of a system that the pillar does not replace."""
+        """Rule out the disks that hold a system which the pillar does not replace."""
         first, self.fitting[key] = self.fitting[key][0], [d for d in self.fitting[key] if d.name not in system]
         if not self.fitting[key]:
             raise PillarMismatch(
@@ -136,11 +136,11 @@ class _Assignment:
             )
 
     def fill(self) -> dict[str, Device]:
-        """A different disk for each seat."""
+        """A different disk for each role, or PillarMismatch."""
         assigned: dict[str, str] = {}  # by the disk's name
 
         def place(role: str, tried: set[str]) -> bool:
-            # A free disk first, so that earlier seats move only if they must.
+            # A free disk first, so that earlier roles move only if they must.
             for name in sorted((disk.name for disk in self.fitting[role]), key=assigned.__contains__):
                 if name not in tried:
                     tried.add(name)
@@ -189,7 +189,7 @@ def _fits(selector: DiskSelector, disk: Device) -> bool:
         and (not selector.serial or _normalized(selector.serial) == _normalized(disk.serial))
         and (not selector.model or _normalized(selector.model) == _normalized(disk.model))
         and set(selector.tags) <= set(disk.tags)
-        and (not selector.size or abs(disk.size - selector.size) <= selector.size * _LABEL_ERROR)
+        and (not selector.size or abs(disk.size - selector.size) <= selector.size * _SIZE_TOLERANCE)
     )
 
 

@@ -35,8 +35,8 @@ def _converged(context: Context, name: str, region: Data, ground: _Ground | None
     shared = {"pillar": small_pillar(context, region), **context.without_journal}
     if ground:
         # The small pillar has to declare it, and a misspelt name must not create one.
-        plan, kind = api.plan_region(**shared), f"{ground.thing.noun} "
-        lacking = [change for change in plan.changes if change.action == "create" and change.target.startswith(kind)]
+        plan, kind = api.plan_region(**shared), ground.thing.noun
+        lacking = [change for change in plan.changes if change.action == "create" and change.resource == kind]
         coming = any(str(chunk.get(ground.key)) == str(ground.value) for chunk in siblings(context, [ground.fun]))
         if lacking and not (context.test and coming):
             raise BadInput(f"MAAS has no {lacking[0].target}. Add a maasng.{ground.fun} state, and require it.")

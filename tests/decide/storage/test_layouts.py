@@ -112,7 +112,7 @@ def test_a_choice_goes_by_serial_whatever_the_disks_are_called():
     assert mounts(StorageLab(swapped, layout).read())["/srv"] == "sdc"
 
 
-def test_a_loose_choice_makes_way_for_an_exact_one_and_for_the_system():
+def test_a_broad_selector_leaves_disks_for_an_exact_one_and_for_the_system():
     disk = {"a": {"match": {"tag": "rotary"}, **whole("/a")}, "sdd": whole("/b")}
     disk["c"] = {"match": {"model": "FAST_ONE"}, **whole("/c")}
     disks = {**DISKS, "sda": {**DISKS["sda"], "serial": "S0"}}
@@ -174,7 +174,7 @@ def test_disks_that_no_serial_tells_apart_are_ambiguous_unless_all_are_taken():
     assert len(storage.changes(spec_of({"disk": {"a": one, "b": other}}), machine)) == 4
 
 
-def test_a_misfit_fails_its_machine_before_any_write_to_its_disks():
+def test_a_mismatch_fails_its_machine_before_any_write_to_its_disks():
     lab = Lab(rack(1, disk_layout=MIRROR))
 
     assert outcomes(lab.deploy()) == {"kvm01": "failed"}

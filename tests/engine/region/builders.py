@@ -35,7 +35,7 @@ class RegionLab(Lab):
     def reach(self, sections):
         """Converge, which must leave no error and no difference. Gives the changes as text."""
         result, left = self.converge(sections), self.plan(sections)
-        assert (result.errors, left.changes, left.misfits) == ((), (), ())
+        assert (result.errors, left.changes, left.errors) == ((), (), ())
         return [f"{change.target}: {change.summary}" for change in result.changes]
 
     def stop_after_one_write(self, spec):

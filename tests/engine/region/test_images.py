@@ -72,8 +72,8 @@ def test_an_image_that_the_source_lacks_is_an_error_with_no_wait():
     assert (imports(lab), lab.clock.now()) == (0, lab.began)
 
 
-def test_a_keyring_that_would_have_to_be_uploaded_is_a_misfit():
-    [(_, why)] = RegionLab().plan({"boot_sources": {"mirror": {"url": MIRROR, "keyring_data": "AAAA"}}}).misfits
+def test_a_keyring_that_would_have_to_be_uploaded_is_an_error():
+    [(_, why)] = RegionLab().plan({"boot_sources": {"mirror": {"url": MIRROR, "keyring_data": "AAAA"}}}).errors
 
     assert "keyring_file" in why
 

@@ -55,14 +55,14 @@ def test_a_fabric_that_the_pillar_names_keeps_its_name():
     assert {"site", "other"} <= {fabric["name"] for fabric in lab.get("fabrics/")}
 
 
-def test_what_maas_never_shows_is_no_difference():
+def test_a_write_only_field_is_not_compared():
     lab = RegionLab()
     lab.reach(site({0: {"name": "vlan 0", "description": "PXE"}}))
 
     assert lab.reach(site({0: {"name": "other", "description": "changed"}})) == []
 
 
-def test_an_update_of_a_subnet_repeats_the_switches_that_maas_would_reset():
+def test_an_update_of_a_subnet_repeats_the_booleans_that_maas_would_reset():
     lab = RegionLab()
     lab.ask("POST", "subnets/", cidr=CIDR)
 
@@ -98,14 +98,14 @@ def test_ranges_shrink_before_their_neighbours_grow():
         (switch(None, interface={"mode": "dhcp"}), "static address 198.51.100.9"),
     ],
 )
-def test_what_cannot_be_done_is_a_misfit_and_sends_nothing(sections, why):
+def test_what_cannot_be_done_is_an_error_and_sends_nothing(sections, why):
     lab = RegionLab()
     lab.reach(site({0: {"dhcp": True}, 10: {}}, span(100, 150)) | switch("198.51.100.9"))
     writes = len(lab.sim.writes)
 
     result = lab.converge(sections)
 
-    assert result.errors == lab.plan(sections).misfits
+    assert result.errors == lab.plan(sections).errors
     assert [why in words for _, words in result.errors] == [True]
     assert len(lab.sim.writes) == writes
 

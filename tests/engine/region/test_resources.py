@@ -44,7 +44,7 @@ def test_a_key_under_another_comment_is_the_same_key():
 
 
 @pytest.mark.parametrize("off", ["no", "0", False])
-def test_a_switch_is_turned_off_however_that_is_spelt(off):
+def test_a_boolean_setting_is_turned_off_however_that_is_spelt(off):
     lab = RegionLab()
 
     lab.reach({"maas_config": {"enable_analytics": off}})
@@ -112,10 +112,10 @@ def test_a_refusal_is_that_items_error_and_the_rest_go_on():
     assert [change.target for change in result.changes] == ["zone a"]
 
 
-def test_what_only_an_admin_may_read_is_a_misfit_for_others():
+def test_what_only_an_admin_may_read_is_an_error_for_others():
     plan = RegionLab("joe").plan({"boot_sources": SECRETS["boot_sources"], "sshprefs": [ssh_key(1)]})
 
-    assert [target for target, _ in plan.misfits] == ["boot_sources"]
+    assert [target for target, _ in plan.errors] == ["boot_sources"]
     assert [change.kind for change in plan.changes] == ["sshprefs"]
 
 
@@ -138,7 +138,7 @@ def test_a_write_that_always_conflicts_is_given_up():
     assert len(lab.sim.writes) == 4
 
 
-def test_an_outage_is_ridden_out_until_the_timeout():
+def test_an_outage_is_retried_until_the_timeout():
     lab = RegionLab(api={"rates": {"502": 1}})
     with pytest.raises(MaasUnavailable):
         lab.converge({"zones": ["a"]}, timeout=300)

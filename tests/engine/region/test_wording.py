@@ -15,7 +15,7 @@ def selecting(*arches):
     return {"boot_sources_selections": {"noble": {"release": "noble", "arches": list(arches)}}}
 
 
-def test_a_change_says_nothing_twice():
+def test_a_summary_does_not_repeat_its_target():
     lab, span = RegionLab(), {"start": "198.51.100.10", "end": "198.51.100.20"}
 
     assert lab.reach({**lan(vlan=7, iprange=span), "dhcp_snippets": {"a": {"value": "# a", "subnet": "lan"}}}) == [
