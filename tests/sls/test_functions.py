@@ -131,6 +131,16 @@ def test_an_item_that_cannot_be_made_is_an_error_by_its_name(tmp_path):
     assert re.search(r"absent cannot\s+be\s+read", answer["comment"])
 
 
+@pytest.mark.parametrize("test", [False, True])
+def test_an_error_of_a_vlan_is_reported_under_its_fabric(test):
+    lab = Lab(0, {"fabrics": {"storage": {"vlans": {"10": {"primary_rack": "absent"}}}}})
+
+    answer = FUNCTIONS["maas.process_fabrics"](context_of(lab, test))
+
+    assert list(answer["errors"]) == ["storage"]
+    assert "no rack controller absent" in answer["errors"]["storage"]
+
+
 def test_only_the_named_devices_are_made():
     lab = Lab(0, {"devices": {f"pdu{n}": {"mac": mac(n)} for n in (1, 2)}})
 
