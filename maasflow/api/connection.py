@@ -61,7 +61,7 @@ class Connection:
             adapter=self.adapter,
             trust_env=self.trust_env,
         )
-        maas.keep_secret(_secrets(fleet))
+        maas.add_secrets(_secrets(fleet))
         return maas
 
     @contextmanager

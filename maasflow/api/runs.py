@@ -77,7 +77,7 @@ def run(order: Order) -> Result:
     if not selection.specs and order.region == RegionSpec():
         return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
     with order.connection.open(order.fleet) as (maas, site), _ledger(order, maas) as ledger:
-        maas.transport.patience = min(policy.timeout, policy.deploy_timeout)
+        maas.transport.run_timeout = min(policy.timeout, policy.deploy_timeout)
         job = _prepare(replace(order, policy=replace(policy, site=site)), maas, _carried(order, ledger))
         result = Run(job, maas, clock, order.on_event, ledger)()
     if not result.ok:

@@ -41,7 +41,7 @@ def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:
     storage = machine.storage
     wired = bool(machine.disks) and any(interface.addresses for interface in machine.network)
     laid_out = bool(storage.groups) or any(disk.partitions or disk.filesystem for disk in storage.disks)
-    return actions.Commission(wired or bool(network.undescribed(spec, machine)), laid_out, spec.skip_bmc_config)
+    return actions.Commission(wired or bool(network.not_in_pillar(spec, machine)), laid_out, spec.skip_bmc_config)
 
 
 def update(case: MachineContext, machine: Machine, commissions: bool = True) -> actions.Update | None:

@@ -227,7 +227,7 @@ def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
         return "only MAAS has its BMC's credentials"
     if machine.architecture and machine.disks and machine.architecture.split("/")[0] != spec.architecture.split("/")[0]:
         return f"MAAS found it to be {machine.architecture}, and the pillar would create it as {spec.architecture}"
-    if composites := (*network.undescribed(spec, machine), *storage.undescribed(spec, machine)):
+    if composites := (*network.not_in_pillar(spec, machine), *storage.not_in_pillar(spec, machine)):
         return f"only MAAS knows of its {', '.join(composites)}"
     return None
 
@@ -236,7 +236,7 @@ def _boot_disk_lost(case: MachineContext, machine: Machine) -> str | None:
     """A new record boots from whichever disk comes first. That matters once one was chosen, or installed on."""
     installed = machine.osystem or any(map(case.history.times_in, (Status.DEPLOYING, Status.FAILED_DEPLOYMENT)))
     settled = installed or machine.disks[:1] != (machine.boot_disk,)
-    if settled and not case.policy.erases and storage.rests_on_boot_disk(case.spec, machine):
+    if settled and not case.policy.erases and storage.depends_on_boot_disk(case.spec, machine):
         return f"only MAAS knows that it boots from {machine.boot_disk}: give disk_layout a type and a bootable_device"
     return None
 

@@ -162,12 +162,12 @@ class Reconciler:
         """Send a list of changes. Between them the machine's events, which cost little, stand in for its record."""
         machine = self.track.machine
         assert machine is not None
-        bench, newest = self._maas.bench(machine), self.track.observed.newest_event
+        send, newest = self._maas.config_writer(machine), self.track.observed.newest_event
         for position, write in enumerate(writes):
             if self._means.stop.is_set() or (position and self._maas.has_moved(machine.system_id, newest)):
                 self.track.forget_facts()
                 break
-            if not self._send(Act(write), lambda change, _: bench(change)):
+            if not self._send(Act(write), lambda change, _: send(change)):
                 return
         self._read()
 

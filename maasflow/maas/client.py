@@ -60,7 +60,7 @@ class Maas:
         """HTTP requests sent so far, retries included."""
         return self.transport.requests
 
-    def keep_secret(self, texts: Iterable[str | Secret]) -> None:
+    def add_secrets(self, texts: Iterable[str | Secret]) -> None:
         """Redact these texts from every later message, event and script output of MAAS."""
         self.transport.redactor.add(texts)
 
@@ -186,7 +186,7 @@ class Maas:
         news = [entry for entry in latest if entry.id > since]
         return len(news) == _RECENT_EVENTS or any(entry.kind is EventType.STATUS_CHANGED for entry in news)
 
-    def bench(self, machine: Machine) -> Callable[[Action], None]:
+    def config_writer(self, machine: Machine) -> Callable[[Action], None]:
         """A function that sends network and storage changes, in order. They must have been planned from `machine`."""
         network, storage = NetworkWriter(self.transport, machine), StorageWriter(self.transport, machine)
 

@@ -94,7 +94,7 @@ class Transport:
         self.urls = credentials.urls
         self.requests = 0
         self.pushbacks = 0  # 429 and 503 replies, which mean that MAAS is overloaded
-        self.patience = math.inf  # the run's own timeout: one stalled request must not outlast it by much
+        self.run_timeout = math.inf  # one stalled request must not outlast the run by much
         self.redactor = Redactor()
         consumer, token, secret = credentials.key.text.split(":")
         self.redactor.add([credentials.key, consumer, token, secret])
@@ -150,7 +150,7 @@ class Transport:
         call = _Call("GET", where, query or {}, {}, shape)
 
         def pause(failure: Retryable, attempt: int) -> float | None:
-            out_of_time = isinstance(failure, TimedOut) and attempt * _SHORTEST_READ_TIMEOUT >= self.patience
+            out_of_time = isinstance(failure, TimedOut) and attempt * _SHORTEST_READ_TIMEOUT >= self.run_timeout
             if attempt == TRIES or out_of_time:
                 return None
             return _pause(call, failure, attempt, TRIES, backoff(attempt, 0.5, 8.0), _LONGEST_PAUSE)
@@ -197,7 +197,7 @@ class Transport:
 
     def _call(self, url: str, call: _Call[T]) -> T:
         """Send one request, and tell the pool whether MAAS answered at this URL."""
-        read_timeout = min(TIMEOUT[1], max(self.patience / TRIES, _SHORTEST_READ_TIMEOUT))
+        read_timeout = min(TIMEOUT[1], max(self.run_timeout / TRIES, _SHORTEST_READ_TIMEOUT))
         try:
             value = self._request(url, call, (TIMEOUT[0], read_timeout))
         except FailedRequest as failure:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from maasflow.decide.network import changes, outline, undescribed
+from maasflow.decide.network import changes, not_in_pillar, outline
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.topology import Topology
 from maasflow.pillar.export.machines import network_of
@@ -126,8 +126,8 @@ def test_a_bond_that_the_pillar_does_not_describe_goes_only_when_it_is_in_the_wa
         ("remove bond bond0", True),
         ("link eth0: auto on 192.0.2.0/24", False),
     ]
-    assert undescribed(beside, lab.machine) == undescribed(spec_of(), lab.machine) == ("bond0", "bond0.100")
-    assert undescribed(spec_of(BONDED), lab.machine) == ()
+    assert not_in_pillar(beside, lab.machine) == not_in_pillar(spec_of(), lab.machine) == ("bond0", "bond0.100")
+    assert not_in_pillar(spec_of(BONDED), lab.machine) == ()
 
 
 def test_a_vlan_interface_keeps_a_name_that_a_person_gave_it():
@@ -212,7 +212,7 @@ def test_an_export_leaves_out_what_a_pillar_cannot_say_and_still_matches():
 
     spec = spec_of(**network_of(lab.machine, lab.topology))
 
-    assert (lab.changes(spec), undescribed(spec, lab.machine)) == ((), ("a-bridge-with-a-long-name",))
+    assert (lab.changes(spec), not_in_pillar(spec, lab.machine)) == ((), ("a-bridge-with-a-long-name",))
 
 
 def test_a_machine_that_was_never_commissioned_has_no_network_to_export():

@@ -5,7 +5,7 @@ import os
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from maasflow.decide.network import undescribed
+from maasflow.decide.network import not_in_pillar
 from maasflow.pillar.export.machines import network_of
 from tests.decide.network_builders import NetworkLab, spec_of
 from tests.sites.network import interfaces
@@ -91,5 +91,5 @@ def test_an_export_describes_the_machine_and_builds_the_same_network_on_a_fresh_
     spec = spec_of(**network_of(original.machine, original.topology))
     fresh.apply(spec)
 
-    assert (original.changes(spec), undescribed(spec, original.machine)) == ((), ())
+    assert (original.changes(spec), not_in_pillar(spec, original.machine)) == ((), ())
     assert fresh.snapshot() == original.snapshot()

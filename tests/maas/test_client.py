@@ -110,7 +110,7 @@ def test_evidence_is_the_end_of_the_latest_attempt():
         {"id": 2, "name": "memtester", "status_name": "Passed"},
     ]
     maas = Script(record(status="Failed testing"), event_log(events), {"results": results}).maas
-    maas.keep_secret(["hunter2"])
+    maas.add_secrets(["hunter2"])
     evidence = maas.evidence(maas.read("abc123"))
     (script,) = evidence.scripts
     assert [entry.id for entry in evidence.events] == [2, 3]

@@ -66,7 +66,7 @@ def test_messages_and_events_are_redacted_but_keep_their_meaning():
         event(2, "User marking node broken", "(admin) - maasflow: hunter2"),
     ]
     maas = Script(record(owner="admin", status_message="-P hunter2"), {"events": events}).maas
-    maas.keep_secret(["hunter2", "Ready", "admin", Secret("maasflow")])
+    maas.add_secrets(["hunter2", "Ready", "admin", Secret("maasflow")])
     machine = maas.read("abc123")
     marked, changed = maas.log("abc123")
     assert (machine.message, machine.owner, machine.status) == (f"-P {MASK}", "admin", Status.READY)

@@ -80,7 +80,7 @@ MUTANTS = {
     "fio-needs-a-disk": never("encrypted-no-fio", "step is Step.FIO and not fio_disks(case.spec, machine)"),
     "fio-keeps-settings": cut("encrypted", "maas.writes", "_commission_form(True,", "_commission_form(False,"),
     "commission-keeps-settings": cut(
-        "bond", "decide.settings", "wired or bool(network.undescribed(spec, machine))", "False"
+        "bond", "decide.settings", "wired or bool(network.not_in_pillar(spec, machine))", "False"
     ),
     "commission-keeps-storage": cut("raid", "decide.settings", ", laid_out, ", ", False, "),
     "vm-not-deleted": _vm_except("vm-uncommissioned", "DELETE"),
@@ -88,8 +88,8 @@ MUTANTS = {
     "vm-not-released": _vm_except("vm-ownerless", "RELEASE"),
     "recreate-needs-mac": safety("no-mac", _RECREATABLE, "spec.power is None"),
     "recreate-needs-power": safety("no-power", _RECREATABLE, "not spec.pxe_macs"),
-    "raid": safety("raid", ", *storage.undescribed(spec, machine))", ",)"),
-    "bond": safety("bond", "(*network.undescribed(spec, machine), ", "(*(), "),
+    "raid": safety("raid", ", *storage.not_in_pillar(spec, machine))", ",)"),
+    "bond": safety("bond", "(*network.not_in_pillar(spec, machine), ", "(*(), "),
     "release-erases": never("ownerless-erasing", "step is Step.RELEASE and site.erases_on_release"),
     "mark-skips-erasing": never(
         "failed-release",
@@ -151,6 +151,6 @@ MUTANTS = {
     "wait-only-watches": cut("only-watched", "decide.case", "return self.policy.drives or ", "return True or "),
     # 8. Secrets.
     "secrets-masked": cut("hopeless", "maas.secrecy", 'return "".join(pieces) + text[done:]', "return text"),
-    "pillar-secrets-known": cut("failed-testing", "api.connection", "maas.keep_secret(_secrets(fleet))", "pass"),
+    "pillar-secrets-known": cut("failed-testing", "api.connection", "maas.add_secrets(_secrets(fleet))", "pass"),
     "api-key-known": cut("hopeless", "maas.transport", "[credentials.key, consumer, token, secret]", "[]"),
 }  # fmt: skip

@@ -39,7 +39,7 @@ def boot_mac(machine: Machine) -> str | None:
     return next(iter(machine.macs), None)
 
 
-def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
+def not_in_pillar(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The names of the machine's bonds, bridges and VLAN interfaces that the pillar would not build again."""
     described = {interface.name for interface in match_interfaces(spec, machine).values()}
     built = [each for each in machine.network if each.type is not InterfaceType.PHYSICAL]

@@ -1,6 +1,6 @@
 """Compares a machine's storage with its `disk_layout`, and plans the writes that make them match."""
 
-from maasflow.decide.storage.diff import changes, outline, rests_on_boot_disk, undescribed, used_disks
+from maasflow.decide.storage.diff import changes, depends_on_boot_disk, not_in_pillar, outline, used_disks
 from maasflow.decide.storage.layout import require_system
 
-__all__ = ["changes", "outline", "require_system", "rests_on_boot_disk", "undescribed", "used_disks"]
+__all__ = ["changes", "depends_on_boot_disk", "not_in_pillar", "outline", "require_system", "used_disks"]

@@ -66,7 +66,7 @@ def outline(spec: MachineSpec) -> str:
     return f"lay out {', '.join(parts)}" if parts else "set the boot disk"
 
 
-def undescribed(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
+def not_in_pillar(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The machine's RAID sets and caches that the pillar would not rebuild."""
     groups = [AddGroup(Place(group.name), group) for group in machine.storage.groups if group.kind not in (LVM, VMFS)]
     plan = _layout_if_valid(spec, machine) if groups else None
@@ -83,7 +83,7 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     return tuple(disk.name for disk in machine.storage.disks if disk.name in used)
 
 
-def rests_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
+def depends_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
     """True if a different boot disk would make the deployment overwrite a disk that it now leaves alone."""
     if spec.storage is None or spec.storage.layout is None:  # MAAS's own layout says where the system goes
         return len(machine.disks) > 1

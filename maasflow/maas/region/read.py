@@ -59,7 +59,7 @@ def register_secrets(maas: Maas, values: Iterable[Value]) -> None:
     """Redact the secrets among these values from MAAS's later messages."""
     for value in values:
         if isinstance(value, Secret):
-            maas.keep_secret([value, *secrets_in(value.text)])
+            maas.add_secrets([value, *secrets_in(value.text)])
 
 
 def _with_racks_by_name(items: dict[Ref, Resource]) -> dict[Ref, Resource]:

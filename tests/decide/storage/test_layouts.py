@@ -160,7 +160,7 @@ def test_a_layout_that_cannot_be_built_says_why_and_gives_fio_no_disk(layout, wh
     with pytest.raises(PillarMismatch, match=why):
         storage.changes(spec, machine)
     assert storage.used_disks(spec, machine) == ()
-    assert storage.undescribed(spec, machine) == ("RAID set md1",)
+    assert storage.not_in_pillar(spec, machine) == ("RAID set md1",)
 
 
 def test_disks_that_no_serial_tells_apart_are_ambiguous_unless_all_are_taken():
@@ -184,8 +184,8 @@ def test_a_mismatch_fails_its_machine_before_any_write_to_its_disks():
 def test_only_what_the_pillar_would_not_build_again_is_undescribed():
     machine = StorageLab(DISKS, MIRROR, DATA).read()
 
-    assert storage.undescribed(spec_of(MIRROR), machine) == ("RAID set md1",)
-    assert storage.undescribed(spec_of(None), machine) == ("RAID set md0", "RAID set md1")
+    assert storage.not_in_pillar(spec_of(MIRROR), machine) == ("RAID set md1",)
+    assert storage.not_in_pillar(spec_of(None), machine) == ("RAID set md0", "RAID set md1")
 
 
 def test_an_outline_needs_no_machine():

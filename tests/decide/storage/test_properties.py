@@ -27,7 +27,7 @@ def test_one_pass_builds_a_layout_on_the_disks_that_it_names(case):
 
     machine = lab.apply(spec)
 
-    assert storage.changes(spec, machine) == storage.undescribed(spec, machine) == ()
+    assert storage.changes(spec, machine) == storage.not_in_pillar(spec, machine) == ()
     assert set(announced) == in_use(machine) == set(storage.used_disks(spec, machine))
     assert "sdg" not in announced
     assert {"/", "/boot/efi"} <= mounts(machine).keys()
