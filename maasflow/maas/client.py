@@ -182,7 +182,7 @@ class Maas:
 
     def has_moved(self, system_id: str, since: int) -> bool:
         """True if the machine's status may have changed after the event with id `since`."""
-        latest = events.latest(self.transport, system_id, _RECENT_EVENTS)
+        latest = events.read_page(self.transport, _RECENT_EVENTS, {"id": system_id})
         news = [entry for entry in latest if entry.id > since]
         return len(news) == _RECENT_EVENTS or any(entry.kind is EventType.STATUS_CHANGED for entry in news)
 
@@ -200,7 +200,7 @@ class Maas:
 
     def newest_event(self) -> int:
         """The id of the site's latest event; 0 when there is none."""
-        return events.newest_id(self.transport)
+        return max((entry.id for entry in events.read_page(self.transport, 1, {})), default=0)
 
     def events_after(self, event_id: int) -> tuple[MaasEvent, ...]:
         """The whole site's events after this one, oldest first."""

@@ -48,7 +48,8 @@ def parse_event(record: Record, redactor: Redactor) -> MaasEvent:
     )
 
 
-def _page(transport: Transport, limit: int, query: Fields) -> list[MaasEvent]:
+def read_page(transport: Transport, limit: int, query: Fields) -> list[MaasEvent]:
+    """Up to `limit` matching events, oldest first: the latest ones, unless the query has `after`."""
     reply = transport.get(path("events"), dict, {"op": "query", "level": "DEBUG", "limit": limit, **query})
     if not isinstance(reply.get("events"), list):
         raise MaasUnavailable("the reply is not a list of events")
@@ -60,7 +61,7 @@ def newest_first(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
     """One machine's events, back to its first. A page is fetched only when it is reached."""
     before = None
     while True:
-        page = _page(transport, PAGE, {"id": system_id, "before": before})
+        page = read_page(transport, PAGE, {"id": system_id, "before": before})
         if page and before is not None and page[-1].id >= before:
             raise RequestRejected(_NO_PAGING)
         yield from (entry for entry in reversed(page) if entry.system_id == system_id)
@@ -69,21 +70,11 @@ def newest_first(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
         before = page[0].id
 
 
-def latest(transport: Transport, system_id: str, count: int) -> list[MaasEvent]:
-    """One machine's last few events."""
-    return _page(transport, count, {"id": system_id})
-
-
-def newest_id(transport: Transport) -> int:
-    """The id of the site's latest event, or 0."""
-    return max((entry.id for entry in _page(transport, 1, {})), default=0)
-
-
 def after(transport: Transport, event_id: int) -> Iterator[MaasEvent]:
     """The whole site's events after this one, oldest first."""
     # The cursor is our own: MAAS's `next_uri` loses its place on an empty page.
     while True:
-        page = _page(transport, PAGE, {"after": event_id})
+        page = read_page(transport, PAGE, {"after": event_id})
         yield from (entry for entry in page if entry.id > event_id)
         if len(page) < PAGE:
             return

@@ -56,16 +56,15 @@ def record_in(record: Record, field: str) -> Record:
     return value if isinstance(value, dict) else {}
 
 
-def words_in(record: Record, field: str) -> tuple[str, ...]:
-    """A field that holds a list of words."""
-    value = record.get(field)
-    return tuple(str(word) for word in value if word) if isinstance(value, list) else ()
-
-
 def records_in(record: Record, field: str) -> list[Record]:
     """The records nested in a field."""
     value = record.get(field)
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _strings(record: Record, field: str) -> tuple[str, ...]:
+    value = record.get(field)
+    return tuple(map(str, value)) if isinstance(value, list) else ()
 
 
 def parse_machine(record: object, redactor: Redactor) -> Machine:
@@ -94,7 +93,7 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         zone=_name(record.get("zone")),
         pool=_name(record.get("pool")),
         domain=_name(record.get("domain")),
-        tags=tuple(map(str, record.get("tag_names") or ())),
+        tags=_strings(record, "tag_names"),
         description=text_in(record, "description"),
         osystem=text_in(record, "osystem"),
         distro_series=text_in(record, "distro_series"),
@@ -154,10 +153,10 @@ def _interface(item: Record, gateways: list[object]) -> Interface:
         name=text_in(item, "name"),
         type=kind,
         mac=str(item.get("mac_address") or "").lower(),
-        parents=words_in(item, "parents"),
+        parents=_strings(item, "parents"),
         vlan=parse_vlan(vlan) if (vlan := record_in(item, "vlan")) else None,
         links=tuple(_link(link, gateways) for link in records_in(item, "links") if text_in(link, "mode") in _MODES),
-        tags=tuple(map(str, item["tags"])) if isinstance(item.get("tags"), list) else (),
+        tags=_strings(item, "tags"),
         mtu=number_in(params, "mtu") or None,
         enabled=item.get("enabled") is not False,
         bond=_options(BondOptions, "bond", params) if kind is InterfaceType.BOND else None,
@@ -245,5 +244,5 @@ def _device(block: Record, group: str | None) -> Device:
         group=group,
         serial=text_in(block, "serial").strip(),
         model=text_in(block, "model").strip(),
-        tags=tuple(map(str, block.get("tags") or ())),
+        tags=_strings(block, "tags"),
     )

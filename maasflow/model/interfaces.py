@@ -28,7 +28,7 @@ class Interface:
     type: InterfaceType = InterfaceType.PHYSICAL
     mac: str = ""
     parents: tuple[str, ...] = ()  # names
-    vlan: Vlan | None = None  # only its numbers and names; None when it is disconnected
+    vlan: Vlan | None = None  # None when it is disconnected
     links: tuple[Link, ...] = ()
     tags: tuple[str, ...] = ()
     mtu: int | None = None  # None when it follows its VLAN's

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Vlan:
-    """One VLAN of a fabric. The untagged one has VID 0."""
+    """One VLAN of a fabric. The untagged one has VID 0. Only its numbers and names are read from MAAS."""
 
     id: int
     vid: int
@@ -29,9 +29,7 @@ class Subnet:
     cidr: str
     vlan_id: int
     name: str = ""
-    description: str = ""
     gateway_ip: str | None = None
-    dns_servers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

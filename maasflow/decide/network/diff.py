@@ -53,13 +53,13 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
     # A VLAN interface that stays keeps a name that a person gave it.
     names |= {key: each.name for key, each in kept.items() if each.type is InterfaceType.VLAN}
     others = [each for each in machine.network if each not in removed and each not in kept.values()]
-    links = link_changes(wanted_links(spec, names, topology), kept, others, vlans, topology)
+    unlinks, links = link_changes(wanted_links(spec, names, topology), kept, others, vlans, topology)
     return (
         *(RemoveInterface(each.name, each.type) for each in removed),
-        *links.removals,
+        *unlinks,
         *_renames(kept, others, names),
         *_build(spec, machine, kept, names, vlans),
-        *links.additions,
+        *links,
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from ipaddress import ip_address
 
 from maasflow.decide.network.match import Matches
@@ -15,14 +15,6 @@ from maasflow.model.network import LinkMode
 from maasflow.model.network_actions import AddLink, RemoveLink, SetGateway, describe_vlan
 from maasflow.model.spec import MachineSpec
 from maasflow.model.topology import Subnet, Topology, Vlan
-
-
-@dataclass(frozen=True)
-class LinkChanges:
-    """The writes to links. Removals use an interface's current name, and additions its final name."""
-
-    removals: tuple[RemoveLink, ...]
-    additions: tuple[AddLink | SetGateway, ...]
 
 
 def wanted_links(spec: MachineSpec, names: Mapping[str, str], topology: Topology) -> dict[str, list[AddLink]]:
@@ -52,8 +44,8 @@ def link_changes(
     others: Iterable[Interface],
     vlans: Mapping[str, Vlan | None],
     topology: Topology,
-) -> LinkChanges:
-    """The writes that give the interfaces that stay, in the pillar or not, the wanted links."""
+) -> tuple[list[RemoveLink], list[AddLink | SetGateway]]:
+    """The links to remove, by each interface's current name, and those to add, by its final name."""
     given = {link.ip for links in wanted.values() for link in links if link.ip}
     removals = [change for each in others for change in _removals(each, [n for n in each.links if n.ip in given])]
     additions: list[AddLink | SetGateway] = []
@@ -79,7 +71,7 @@ def link_changes(
             elif link.mode is not LinkMode.LINK_UP or link.subnet or not will_be_up:
                 missing.append(link)
         additions += [replace(link, nth=nth) for link, nth in zip(missing, _ordinals(missing), strict=True)]
-    return LinkChanges(tuple(removals), tuple(sorted(additions, key=_link_order)))
+    return removals, sorted(additions, key=_link_order)
 
 
 def _link_order(change: AddLink | SetGateway) -> tuple[bool, ...]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from maasflow.maas.client import Maas
-from maasflow.maas.parse import Record, number_in, parse_vlan, record_in, records_in, text_in, words_in
+from maasflow.maas.parse import Record, number_in, parse_vlan, record_in, records_in, text_in
 from maasflow.maas.region.resources import ENDPOINTS, parse_resources, value_of
 from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, path
@@ -15,7 +15,7 @@ from maasflow.model.errors import RequestRejected
 from maasflow.model.observed import Images
 from maasflow.model.region_state import Ref, Region, Resource, ResourceType, Value, secrets_in
 from maasflow.model.secret import Secret
-from maasflow.model.topology import Subnet, Topology, Vlan
+from maasflow.model.topology import Subnet, Topology
 
 _QUERIES = {ResourceType.SCRIPT: {"type": "commissioning", "include_script": "1"}}
 
@@ -74,22 +74,11 @@ def _with_racks_by_name(items: dict[Ref, Resource]) -> dict[Ref, Resource]:
 def read_topology(maas: Maas) -> Topology:
     """Every VLAN and subnet, in two requests."""
     fabrics, subnets = list_records(maas, "fabrics"), list_records(maas, "subnets")
-    vlans = {number_in(vlan): _vlan(vlan) for fabric in fabrics for vlan in records_in(fabric, "vlans")}
+    vlans = {number_in(vlan): parse_vlan(vlan) for fabric in fabrics for vlan in records_in(fabric, "vlans")}
     for subnet in subnets:  # its VLAN may have been made between the two requests
         if vlan := record_in(subnet, "vlan"):
-            vlans.setdefault(number_in(vlan), _vlan(vlan))
+            vlans.setdefault(number_in(vlan), parse_vlan(vlan))
     return Topology(tuple(vlans.values()), tuple(map(_subnet, subnets)))
-
-
-def _vlan(record: Record) -> Vlan:
-    return replace(
-        parse_vlan(record),
-        description=text_in(record, "description"),
-        mtu=number_in(record, "mtu") or Vlan.mtu,
-        dhcp_on=bool(record.get("dhcp_on")),
-        primary_rack=text_in(record, "primary_rack") or None,
-        secondary_rack=text_in(record, "secondary_rack") or None,
-    )
 
 
 def _subnet(record: Record) -> Subnet:
@@ -98,9 +87,7 @@ def _subnet(record: Record) -> Subnet:
         cidr=text_in(record, "cidr"),
         vlan_id=number_in(record_in(record, "vlan")),
         name=text_in(record, "name"),
-        description=text_in(record, "description"),
         gateway_ip=text_in(record, "gateway_ip") or None,
-        dns_servers=words_in(record, "dns_servers"),
     )
 
 
@@ -113,16 +100,16 @@ def available_images(maas: Maas) -> frozenset[tuple[str, str]]:
     """The name and architecture of each complete image."""
     # Asked first: an import that ends in between must not leave a short list looking final.
     importing = is_importing(maas)
-    held: set[tuple[str, str]] = set()
+    images: set[tuple[str, str]] = set()
     for record in list_records(maas, "boot-resources"):
         name = text_in(record, "name")
         image = (name if "/" in name else f"custom/{name}", text_in(record, "architecture").partition("/")[0])
-        if image in held or record.get("bootloader-type"):
+        if image in images or record.get("bootloader-type"):
             continue
         # MAAS lists an image from the start of its download or upload.
         if not (importing or record.get("type") == "Uploaded") or _is_complete(maas, record):
-            held.add(image)
-    return frozenset(held)
+            images.add(image)
+    return frozenset(images)
 
 
 def is_importing(maas: Maas) -> bool:

@@ -115,11 +115,15 @@ def parse_resources(kind: ResourceType, record: Record, parent: Ref | None = Non
     elif kind in _READERS:
         yield from _READERS[kind](record)
     else:
-        yield _named(kind, record), _resource(kind, record)
+        yield _entry(kind, record)
 
 
 def _named(kind: ResourceType, record: Record, parent: Ref | None = None) -> Ref:
     return Ref(kind, text_in(record, ENDPOINTS[kind].key or ""), parent)
+
+
+def _entry(kind: ResourceType, record: Record, **special: Value) -> tuple[Ref, Resource]:
+    return _named(kind, record), _resource(kind, record, **special)
 
 
 def _resource(kind: ResourceType, record: Record, **special: Value) -> Resource:
@@ -141,7 +145,7 @@ def _subnet_in(record: Record) -> Ref | None:
 
 
 def _fabric(record: Record) -> Found:
-    yield _named(ResourceType.FABRIC, record), _resource(ResourceType.FABRIC, record)
+    yield _entry(ResourceType.FABRIC, record)
     for vlan in records_in(record, "vlans"):
         yield from _vlan(vlan)
 
@@ -152,7 +156,7 @@ def _vlan(record: Record) -> Found:
 
 
 def _subnet(record: Record) -> Found:
-    yield _named(ResourceType.SUBNET, record), _resource(ResourceType.SUBNET, record, vlan=_vlan_in(record, "vlan"))
+    yield _entry(ResourceType.SUBNET, record, vlan=_vlan_in(record, "vlan"))
     if vlan := record_in(record, "vlan"):
         yield from _vlan(vlan)
 
@@ -164,10 +168,7 @@ def _range(record: Record) -> Found:
 
 def _snippet(record: Record) -> Found:
     node = text_in(record_in(record, "node"), "hostname") or None
-    yield (
-        _named(ResourceType.SNIPPET, record),
-        _resource(ResourceType.SNIPPET, record, subnet=_subnet_in(record), node=node),
-    )
+    yield _entry(ResourceType.SNIPPET, record, subnet=_subnet_in(record), node=node)
 
 
 def _script(record: Record) -> Found:
@@ -176,7 +177,7 @@ def _script(record: Record) -> Found:
         content = base64.b64decode(text_in(newest, "data")).decode(errors="replace")
     except ValueError:
         raise MaasUnavailable(UNEXPECTED_REPLY) from None
-    yield _named(ResourceType.SCRIPT, record), _resource(ResourceType.SCRIPT, record, content=secret_if_needed(content))
+    yield _entry(ResourceType.SCRIPT, record, content=secret_if_needed(content))
 
 
 def _device(record: Record) -> Found:
