@@ -29,14 +29,14 @@ class Fault:
     """A crash, an API fault or another user's action, at the `nth` request of a kind.
 
     The kind is "read", "write" or a call's name; with "after " in front, it is the request that follows one.
+    "after confirm" is the request that follows the confirmation of a release.
     """
 
     what: str
     on: str = "write"
     nth: int = 1
-    target: int | None = (
-        None  # which machine an action is done to, counted round; None for the one that we last wrote to
-    )
+    target: int | None = None  # the index of the machine that a user acts on; None for the one last written to
+    delay: int = 0  # the seconds for which the request is held up before that user acts
 
 
 def call_name(request):
@@ -117,6 +117,7 @@ class FaultyAdapter(BaseAdapter):
     def _arm(self, due, request):
         for fault in due:
             if fault.what in USER_ACTIONS:
+                self.world.clock.sleep(fault.delay)
                 self.world.somebody(fault.what, fault.target)
             elif fault.what in API_FAULTS:
                 self.sim.set_api(script=[API_FAULTS[fault.what]])

@@ -37,6 +37,24 @@ class Oracle:
         self.spent = defaultdict(Counter)
         self.past_ready = set()
         self.owed = {}
+        self.confirmed = {}  # the protections lifted for each machine that may be released, until we release it
+        self.released = set()
+        self.before = {}  # each machine's (erasures, deployments) when its release was first confirmed
+
+    def confirm(self, losses):
+        """A person agrees to every loss in the list."""
+        for loss in losses:
+            self.confirmed[loss.machine] = set(promises.LIFTED_IF_CONFIRMED)
+            if machine := self.site.by_hostname.get(loss.machine):
+                self.before.setdefault(loss.machine, (machine.box.erasures, machine.box.deployments))
+
+    def changed_by_another(self, name, was, machine):
+        """Another user has acted on a machine whose status was `was`. No confirmation covers what they began."""
+        self.touched.add(name)
+        if machine.status_name == "Deploying" != was:
+            self.confirmed.pop(name, None)
+        if machine.status_name == "Broken" and was not in ("Broken", "Ready"):
+            self.confirmed.get(name, set()).discard(promises.MARKED_BROKEN)
 
     def pillar_name(self, machine):
         """The name of the pillar's machine that this machine is, or is taken for."""
@@ -49,7 +67,7 @@ class Oracle:
         if not request.is_write:
             return
         write = "fio" if request.params.get("testing_scripts") == "fio" else request.action
-        if self.command is None or (self.command.goal and not self.command.attempts):
+        if self.command is None or (self.command.goal and not self.command.attempts and not self.command.releases):
             self.breaches.append(f"{write} from a command that only reads")
         elif request.path == "machines/" and write == "create":
             taken = request.hostname in self.site.by_hostname and request.hostname not in self.touched
@@ -62,16 +80,21 @@ class Oracle:
                 self._coming = write, name, machine.status_name, _attributes(machine), objections
 
     def _objections(self, write, params, machine, name):
-        if reason := promises.why_protected(machine, self.us):
+        confirmed = name in self.confirmed
+        reimaging = confirmed and self.command.goal is None
+        if reason := promises.why_protected(machine, self.us, self.confirmed.get(name, ())):
             yield reason
-        if write != "update_nodes" and machine.status_name not in promises.FITS.get(write, ()):
+        fits = {*promises.FITS.get(write, ()), *(promises.FITS_IF_CONFIRMED.get(write, ()) if confirmed else ())}
+        if write != "update_nodes" and machine.status_name not in fits:
             yield "that does not fit its status"
         if name in self.pillar:
-            yield from promises.wrong_machine(write, machine, name, self.pillar, self.site, self.us)
-            yield from promises.too_destructive(write, params, machine, self.pillar[name], self.site)
+            yield from promises.wrong_machine(write, machine, name, self.pillar, self.site, self.us, reimaging)
+            yield from promises.too_destructive(write, params, machine, self.pillar[name], self.site, confirmed)
+        if reimaging and write == "release":
+            yield from promises.cannot_be_deployed(machine, self.pillar[name])
         if machine.hostname != name and (self.landed[name]["create"] or self.landed[name]["allocate"]):
             yield "somebody renamed it after we had taken it"
-        if self.command.goal == "Ready" and write in ("allocate", "deploy"):
+        if self.command.goal == "Ready" and (write == "deploy" or (write == "allocate" and not confirmed)):
             yield "the goal is Ready"
 
     def answered(self, exchange, applied):
@@ -110,7 +133,14 @@ class Oracle:
             self.past_ready.add(name)
         free = drives and status == "New" and not (landed["create"] or landed["commission"])
         resumed = write == "mark_fixed" and not landed["mark_broken"]
-        if write in ALWAYS_A_RECIPE or resumed or (write == "commission" and not free):
+        if write == "release" and name in self.confirmed:
+            del self.confirmed[name]
+            if name in self.released and name not in self.touched:
+                yield "it was released twice"
+            self.released.add(name)
+        elif name in self.confirmed and write in ("delete", "override_failed_testing"):
+            pass  # may be on the way to that release, which costs no attempt
+        elif write in ALWAYS_A_RECIPE or resumed or (write == "commission" and not free):
             spent[name in self.past_ready] += 1
         landed[write] += 1
         # Somebody else can take a machine to Ready and back, unseen by these counts.
@@ -128,15 +158,28 @@ class Oracle:
             end, machine = result.machines[name], self.site.by_hostname.get(name)
             if "a fault in maasflow" in (end.reason or ""):
                 self.breaches.append(f"{name}: {end.reason}")
+            if end.outcome == "reached" and machine and name in self.before:
+                self.breaches += self._unproven(name, machine)
             if name in self.touched:
                 continue
             if end.outcome == "reached" and (machine and machine.status_name) != (self.command.goal or "Deployed"):
                 self.breaches.append(f"{name} is said to have reached the goal, and has not")
+            lifted = promises.LIFTED_IF_CONFIRMED if self.command.releases else ()
             visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
-            if end.outcome == "failed" and visible and (why := promises.why_protected(machine, self.us)):
+            if end.outcome == "failed" and visible and (why := promises.why_protected(machine, self.us, lifted)):
                 self.breaches.append(f"{name} is said to have failed, where it is blocked: {why}")
             if name in self.owed and end.outcome != "timed_out" and self.owed[name] != self._kept(machine, name):
                 self.breaches.append(f"{name} had {self.owed[name]} when we deleted it, and has not got that back")
+
+    def _unproven(self, name, machine):
+        """What a successful release or reimage claims, and did not happen to the hardware."""
+        if self.landed[name]["delete"]:
+            return  # a new board has its own counts
+        erasures, deployments = self.before[name]
+        if self.command.erase and machine.box.erasures == erasures:
+            yield f"{name} is said to be erased, and is not"
+        if self.command.goal is None and machine.box.deployments == deployments and name not in self.touched:
+            yield f"{name} is said to be reimaged, and is not"
 
     def _kept(self, machine, name):
         if machine is None:

@@ -45,7 +45,7 @@ USER_ACTIONS = {
     "rename": _rename,
     "mark_broken": _op("mark_broken", by_owner=True, comment="bad DIMM"),
     **{op: _op(op) for op in ("deploy", "commission", "test", "release", "abort", "lock", "mark_fixed")},
-    **{op: _op(op) for op in ("rescue_mode", "exit_rescue_mode", "override_failed_testing")},
+    **{op: _op(op) for op in ("rescue_mode", "exit_rescue_mode", "override_failed_testing", "unlock")},
 }
 
 

@@ -20,6 +20,8 @@ class Command:
     left_out: int | None = None  # the number of a machine that is not selected
     ignored: int | None = None
     rollout: tuple[tuple[str, int], ...] = ()
+    releases: bool = False  # makes `deploy` a reimage, and the wait for Ready a `release`
+    erase: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Scenario:
     known_as: str = "kvm"  # its name in MAAS, before the number
     definition: dict = field(default_factory=dict)  # None takes a key out
     hardware: dict = field(default_factory=dict)
-    macs: str = "right"  # or "wrong"; "second": MAAS has only the pillar's second MAC; "shared": another has that
+    # Or "wrong". "mistyped": wrong, and a machine with data has the pillar's. "second": MAAS has only the pillar's
+    # second MAC. "shared": another machine has that.
+    macs: str = "right"
     reaches_goal: bool = True  # given the budget, and left alone
     user: str = "admin"
     erases: bool = False
@@ -51,9 +55,11 @@ class Scenario:
         if self.status is None:
             return {}
         record = held(number, self.status, **KEPT) | self.record
-        if self.macs in ("wrong", "second"):
+        if self.macs in ("wrong", "mistyped", "second"):
             record["mac"] = mac(100 + number)
         rival = {f"db{number}": held(100 + number, "Deployed")} if self.macs == "shared" else {}
+        if self.macs == "mistyped":
+            rival = {f"db{number}": held(number, "Ready", held_data=True)}
         return {f"{self.known_as}{number}": record, **rival}
 
     def cost(self, hardware):
@@ -62,7 +68,7 @@ class Scenario:
         early = faults["commission"] + faults["test"]
         failed = self.status not in (None, "New", "Commissioning", "Ready")
         # A machine that is past Ready meets its commissioning faults only under fio, on the second budget.
-        if self.status in ("Ready", "Allocated", "Failed deployment", "Broken", "Releasing failed"):
+        if self.status in ("Ready", "Allocated", "Failed deployment", "Broken", "Releasing failed", "Deployed"):
             late, early = faults["deploy"] + failed + early, 0
         else:
             # An override passes over the faults that are left, and fio meets them.
@@ -87,6 +93,8 @@ def injected(*faults):
 FAILED, UNDEPLOYED = "Failed commissioning", "Failed deployment"
 ENCRYPTED = {"encrypted_disks": True}
 ONCE, NEVER = Command(attempts=1), Command(attempts=0)
+RELEASE, ERASE = Command("Ready", attempts=0, releases=True), Command("Ready", attempts=0, releases=True, erase=True)
+REIMAGE, ERASE_AND_REIMAGE = Command(releases=True), Command(releases=True, erase=True)
 
 SCENARIOS = {
     "absent": Scenario(),
@@ -173,4 +181,35 @@ SCENARIOS = {
         FAILED, hardware={"commission": ["fail"]}, command=ONCE, faults=injected(("kill-after", "create"))
     ),
     "killed-while-broken": Scenario(UNDEPLOYED, command=ONCE, faults=injected(("kill-after", "mark_broken"))),
+    # Release and reimage.
+    "release": Scenario("Deployed", command=RELEASE),
+    "erase-ready": Scenario("Ready", command=ERASE),
+    "erase-failed": stopped(
+        "Deployed", hardware={"release": ["fail", "ok"]}, command=ERASE,
+        faults=(Fault("release", "after release", delay=20),),
+    ),
+    "erase-unsent": Scenario(
+        "Deployed", command=ERASE, faults=injected(("outage", "release"), ("release", "after release"))
+    ),
+    "reimage": Scenario("Deployed", command=ERASE_AND_REIMAGE),
+    "reimage-killed": Scenario("Deployed", command=REIMAGE, faults=injected(("kill-after", "deploy"))),
+    "reimage-repaired": stopped("Ready", record={"held_data": True}, command=REIMAGE),
+    "reimage-owned": stopped("Deployed", record={"owner": "dbteam"}, command=REIMAGE),
+    "reimage-other-tool": stopped("Deployed", record={"agent_name": "terraform"}, command=REIMAGE),
+    "reimage-not-listed": stopped(
+        "Deployed", record={"locked": True}, command=REIMAGE, faults=injected(("unlock", "after confirm"))
+    ),
+    "reimage-in-new-use": Scenario("Allocated", command=REIMAGE, faults=injected(("deploy", "after confirm"))),
+    "reimage-marked-broken": Scenario("Deployed", command=REIMAGE, faults=injected(("mark_broken", "after confirm"))),
+    "reimage-no-image": stopped("Deployed", definition={"distro_series": "nobel"}, command=REIMAGE),
+    "reimage-no-disk": stopped(
+        "Deployed", definition={"disk_layout": {"type": "flat", "bootable_device": "sdz"}}, command=REIMAGE
+    ),
+    "reimage-final-test": stopped(
+        "Failed testing", record={"osystem": "ubuntu"}, definition={"recovery": {"never_override": ["smart*"]}},
+        command=REIMAGE,
+    ),
+    "reimage-new-board": stopped("Deployed", macs="wrong", command=REIMAGE),
+    "reimage-mistyped-mac": stopped("Deployed", macs="mistyped", command=REIMAGE),
+    "release-wrong-mac": stopped("Deployed", macs="wrong", command=RELEASE),
 }  # fmt: skip

@@ -56,6 +56,7 @@ class World:
         self.unfinished = None  # the command that crashed, if the last one did
         self.abandoned = False  # a command crashed, and was not given again
         self.outage = False
+        self.stopped_at = self.clock.now()  # when the latest run ended or crashed
 
     def close(self):
         shutil.rmtree(self.state_dir)
@@ -68,8 +69,9 @@ class World:
     def somebody(self, action, target):
         name = self.oracle.latest if target is None else list(self.rack)[target % len(self.rack)]
         machine = next((m for m in self.sim.machines() if self.oracle.pillar_name(m) == name), None)
+        was = machine and machine.status_name
         if machine and act(action, self.sim, machine, self.user):
-            self.oracle.touched.add(name)
+            self.oracle.changed_by_another(name, was, machine)
 
     def leak_secrets(self):
         """MAAS quotes what it was given, as a BMC tool's or cloud-init's error does."""
@@ -91,7 +93,8 @@ class World:
         chosen = [name for name in self.rack if name != f"kvm{command.left_out}"] or None
         if chosen is None:
             return
-        if command != self.unfinished:
+        # Long after a crash, the same command means a new release.
+        if command != self.unfinished or (command.releases and self.clock.now() > self.stopped_at + 80):
             if self.unfinished:
                 self.abandoned = True
                 oracle.left_halfway.add(self.unfinished.goal)
@@ -100,6 +103,7 @@ class World:
         self.outage |= any(fault.what == "outage" for fault in faults)
         self.unfinished = command
         result = self._transcribed(command, chosen, FaultyAdapter(self, faults))
+        self.stopped_at = self.clock.now()
         if result is None:
             return
         self.unfinished = None
@@ -135,10 +139,21 @@ class World:
         arguments = self.connection | TIMES | {"adapter": adapter, "on_event": said.append, "state_dir": self.state_dir}
         arguments |= {"pillar": self.pillar, "machines": chosen, "attempts": command.attempts}
         arguments["ignore_machines"] = ["spare*", f"kvm{command.ignored}"]
+
+        def confirm(losses):
+            self.oracle.confirm(losses)
+            adapter.previous = ("confirm",)
+            return True
+
+        if command.releases:
+            arguments |= {"confirm": confirm, "erase": command.erase}
         try:
+            if command.releases and command.goal:
+                del arguments["attempts"], arguments["grace"]
+                return maasflow.release(timeout=80, **arguments)
             if command.goal:
                 return maasflow.wait_for_machine_status(req_status=command.goal, timeout=80, **arguments)
-            return maasflow.deploy(timeout=1500, **dict(command.rollout), **arguments)
+            return maasflow.deploy(timeout=1500, reimage=command.releases, **dict(command.rollout), **arguments)
         except maasflow.WaitFailed as failure:
             said.append(str(failure))
             return failure.result
@@ -157,6 +172,8 @@ class World:
         scenario, hardware = self.rack[name]
         held_back = {"canary", "max_failures"} & set(dict(command.rollout))
         if command.goal or held_back or self.user != "admin" or self.abandoned or name in self.oracle.touched:
+            return False
+        if command.releases and command != scenario.command:
             return False
         cost = scenario.cost(hardware)
         needs_release = scenario.record.get("owner", "somebody") is None or scenario.status == "Releasing failed"
