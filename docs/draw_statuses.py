@@ -4,13 +4,13 @@ from html import escape
 from itertools import pairwise
 from pathlib import Path
 
-from maasflow.model.recipe import BUILT_IN, LEAVES
+from maasflow.model.recipe import BUILT_IN
 from maasflow.model.status import FAILED, IN_PROGRESS, MAY_STALL, Status
 
 PICTURE = Path(__file__).with_name("statuses.svg")
 
-# The order of the road is MAAS's, and no table of ours needs it.
-ROAD = (
+# The order of the statuses is MAAS's, and no table of ours needs it.
+PATH = (
     Status.NEW,
     Status.COMMISSIONING,
     Status.TESTING,
@@ -35,7 +35,7 @@ KINDS = (
 
 WIDTH, MARGIN = 1090, 20
 BOX, HEIGHT, PITCH = 136, 26, 31
-ROAD_GAP, STEP_GAP, NAME_WIDTH = 16, 110, 176
+PATH_GAP, STEP_GAP, NAME_WIDTH = 16, 110, 176
 
 
 def words(x, y, text, style='text-anchor="middle"'):
@@ -63,8 +63,8 @@ def arrow(x, y, to_x, to_y):
     return f'<path d="M{x:g} {y:g}L{to_x:g} {to_y:g}" stroke="#374151" marker-end="url(#head)"/>'
 
 
-def road(y):
-    places = {status: MARGIN + column * (BOX + ROAD_GAP) for column, status in enumerate(ROAD)}
+def healthy_path(y):
+    places = {status: MARGIN + column * (BOX + PATH_GAP) for column, status in enumerate(PATH)}
     for status, x in places.items():
         yield from stack(x, y, {status})
         if status in FAILS_AS:
@@ -87,24 +87,28 @@ def recipe_row(recipe, middle):
         yield arrow(x + BOX + 4, middle, x + BOX + STEP_GAP - 4, middle)
         yield words(x + BOX + STEP_GAP / 2, middle - 7, step.value)
         x += BOX + STEP_GAP
-        yield from stack(x, middle, LEAVES[step])
+        yield from stack(x, middle, step.action.ends_in)
 
 
 def picture():
-    parts = [heading(30, "The road"), *road(60), heading(165, "The built-in recipes, in the order they are considered")]
+    parts = [
+        heading(30, "The healthy path"),
+        *healthy_path(60),
+        heading(165, "The built-in recipes, in the order they are considered"),
+    ]
     top = 180
     for recipe in BUILT_IN:
-        height = PITCH * max(len(recipe.on), *(len(LEAVES[step]) for step in recipe.steps)) + 14
+        height = PITCH * max(len(recipe.on), *(len(step.action.ends_in) for step in recipe.steps)) + 14
         parts += [f'<path d="M{MARGIN} {top}H{WIDTH - MARGIN}" stroke="#d1d5db"/>']
         parts += recipe_row(recipe, top + height / 2)
         top += height
     parts += [heading(top + 35, "Legend")]
-    parts += [box(MARGIN + NAME_WIDTH + n * (BOX + ROAD_GAP), top + 30, *kind[1:]) for n, kind in enumerate(KINDS)]
+    parts += [box(MARGIN + NAME_WIDTH + n * (BOX + PATH_GAP), top + 30, *kind[1:]) for n, kind in enumerate(KINDS)]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {top + 60}" font-size="12"'
             ' font-family="Helvetica, Arial, sans-serif" fill="#111827">',
-            "<title>MAAS's statuses on the road to Deployed, and the steps of each recipe</title>",
+            "<title>MAAS's statuses from New to Deployed, and the steps of each recipe</title>",
             '<marker id="head" markerWidth="8" markerHeight="8" refX="8" refY="4" orient="auto">'
             '<path d="M0 0L8 4L0 8z" fill="#374151"/></marker>',
             '<rect width="100%" height="100%" fill="white"/>',

@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from maasflow.api.connection import Connection
-from maasflow.api.selection import Names, Selection, select
+from maasflow.api.selection import Names, select
 from maasflow.engine.region import read_all
 from maasflow.maas.region import read_topology
 from maasflow.model.errors import BadInput
 from maasflow.model.observed import Machine
+from maasflow.model.policy import Selection
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.pillar.export.machines import machine_of, power_of
 from maasflow.pillar.export.region import region_of

@@ -7,14 +7,12 @@ from typing import Any
 
 from maasflow.api import policies
 from maasflow.api.arguments import Number
-from maasflow.api.connection import Connection
 from maasflow.api.pillars import Pillar, valid_fleet
-from maasflow.api.runs import Order
+from maasflow.api.requests import request
 from maasflow.api.selection import Names, select
-from maasflow.api.site import with_site
-from maasflow.engine.dry_run import machines_plan
-from maasflow.engine.region import differences, without_absent
-from maasflow.model.plan import Change, Plan, Remark
+from maasflow.engine import dry_run
+from maasflow.model.plan import Plan
+from maasflow.model.policy import Mode
 
 
 def plan(
@@ -34,30 +32,8 @@ def plan(
     selection = select(fleet, machines, ignore_machines)
     policy = replace(
         policies.driving(policies.watching(fleet, selection, attempts, None, None), fleet, None),
-        forfeit=policies.forfeit(reimage, machines, erase, secure_erase, quick_erase),
+        mode=Mode.REIMAGE if reimage else Mode.DEPLOY,
+        rollout=fleet.rollout,
+        release=policies.forfeit(reimage, machines, erase, secure_erase, quick_erase),
     )
-    return preview(Order("plan", fleet, selection, policy, Connection.of(connection), region=fleet.region))
-
-
-def preview(order: Order) -> Plan:
-    """What running this order would change."""
-    specs = order.specs
-    with order.connection.open(order.fleet) as (maas, site):
-        others = {spec.hostname for spec in order.fleet.machines.values()} - {spec.hostname for spec in specs}
-        region = differences(maas, without_absent(maas, order.region, others))
-        policy = with_site(replace(order.policy, site=site), maas, specs)
-        if region.changes and order.region.selections:
-            policy = replace(policy, site=replace(policy.site, images=None))  # the import may bring what is missing
-        rewired = any(change.kind in ("fabrics", "subnets") for change in region.changes)
-        ahead = list(machines_plan(maas, order.connection.clock, specs, policy, rewired))
-    return Plan(
-        (
-            *(Change.of(change.target, change) for change in region.changes),
-            *(c for c in ahead if isinstance(c, Change)),
-        ),
-        (
-            *(Remark(target, "failed", why) for target, why in region.errors),
-            *(r for r in ahead if isinstance(r, Remark)),
-        ),
-        region.owners,
-    )
+    return dry_run.plan(request(fleet, selection, policy, connection, region=fleet.region))

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from maasflow.api import arguments
 from maasflow.api.arguments import Number
-from maasflow.api.selection import Names, Selection
+from maasflow.api.selection import Names
 from maasflow.model.actions import Release
 from maasflow.model.errors import BadInput
-from maasflow.model.policy import Policy, ReleaseRequest
+from maasflow.model.policy import Mode, Policy, ReleaseRequest, Selection
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout, parse_share
 from maasflow.model.status import Status
 
@@ -26,11 +26,11 @@ def watching(fleet: Fleet, selection: Selection, attempts: Number, poll_time: Nu
 
 
 def driving(policy: Policy, fleet: Fleet, timeout: Number) -> Policy:
-    """The policy for the whole road."""
+    """The policy of `deploy`."""
     return replace(
         policy,
         goal=frozenset({Status.DEPLOYED}),
-        drives=True,
+        mode=Mode.DEPLOY,
         timeout=arguments.seconds("timeout", timeout, fleet.timeouts.ready or DEFAULT_READY),
         deploy_timeout=arguments.seconds("timeout", timeout, fleet.timeouts.deployed or DEFAULT_DEPLOYED),
     )

@@ -10,12 +10,15 @@ from maasflow.api import arguments, policies
 from maasflow.api.arguments import Number
 from maasflow.api.connection import Connection
 from maasflow.api.pillars import Pillar, valid_fleet
-from maasflow.api.runs import Confirm, Order, StateDir, run
+from maasflow.api.requests import request
 from maasflow.api.selection import Names, select
 from maasflow.decide.safety import named_machine
 from maasflow.engine.locate import locate
+from maasflow.engine.prepare import run
+from maasflow.engine.request import Confirm, StateDir
 from maasflow.model.events import Listener
 from maasflow.model.observed import Machine
+from maasflow.model.policy import Mode
 from maasflow.model.result import Result
 from maasflow.model.spec import DEFAULT_DEPLOYED
 from maasflow.model.status import Status, parse_statuses
@@ -48,8 +51,7 @@ def wait_for_machine_status(
         goal=goal,
         timeout=arguments.seconds("timeout", timeout, from_pillar or DEFAULT_DEPLOYED),
     )
-    command = f"wait {policy.goal_name}"
-    return run(Order(command, fleet, selection, policy, Connection.of(connection), journal, state_dir, on_event))
+    return run(request(fleet, selection, policy, connection, journal=journal, state_dir=state_dir, on_event=on_event))
 
 
 def deploy(
@@ -84,10 +86,22 @@ def deploy(
     policy = replace(
         policies.driving(policies.watching(fleet, selection, attempts, poll_time, grace), fleet, timeout),
         rollout=policies.rollout(fleet.rollout, max_in_flight, canary, max_failures),
-        forfeit=policies.forfeit(reimage, machines, erase, secure_erase, quick_erase),
+        mode=Mode.REIMAGE if reimage else Mode.DEPLOY,
+        release=policies.forfeit(reimage, machines, erase, secure_erase, quick_erase),
     )
-    command, maas = "deploy --reimage" if reimage else "deploy", Connection.of(connection)
-    return run(Order(command, fleet, selection, policy, maas, journal, state_dir, on_event, confirm, fleet.region))
+    return run(
+        request(
+            fleet,
+            selection,
+            policy,
+            connection,
+            journal=journal,
+            state_dir=state_dir,
+            on_event=on_event,
+            confirm=confirm,
+            region=fleet.region,
+        )
+    )
 
 
 def release(
@@ -116,10 +130,21 @@ def release(
     policy = replace(
         policies.watching(fleet, selection, 0, poll_time, 0),
         timeout=arguments.seconds("timeout", timeout, fleet.timeouts.deployed or DEFAULT_DEPLOYED),
-        forfeit=forfeit,
+        mode=Mode.RELEASE,
+        release=forfeit,
     )
-    maas = Connection.of(connection)
-    return run(Order("release", fleet, selection, policy, maas, journal, state_dir, on_event, confirm))
+    return run(
+        request(
+            fleet,
+            selection,
+            policy,
+            connection,
+            journal=journal,
+            state_dir=state_dir,
+            on_event=on_event,
+            confirm=confirm,
+        )
+    )
 
 
 def status(

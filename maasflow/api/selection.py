@@ -4,24 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from maasflow.model.errors import BadInput, did_you_mean
+from maasflow.model.policy import Selection
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.pillar.machine_index import Index, is_glob
 
 Names = str | Iterable[str] | None
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The outcome of `machines` and `ignore_machines`."""
-
-    specs: tuple[MachineSpec, ...]
-    ignored: tuple[str, ...]  # machines that would have been selected
-    ignore_patterns: tuple[str, ...]
-    outside: tuple[str, ...]  # selected by a plain name that the pillar lacks
-    warnings: tuple[str, ...]
 
 
 def select(fleet: Fleet, machines: Names, ignore_machines: Names, *, any_hostname: bool = False) -> Selection:

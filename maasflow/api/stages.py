@@ -10,35 +10,21 @@ from maasflow.api import policies
 from maasflow.api.arguments import Number
 from maasflow.api.connection import Connection
 from maasflow.api.pillars import Pillar, valid_fleet
-from maasflow.api.planning import preview
-from maasflow.api.runs import Order, StateDir, run
-from maasflow.api.selection import Names, Selection, select
-from maasflow.model import actions
+from maasflow.api.requests import request
+from maasflow.api.selection import Names, select
+from maasflow.decide.stages import STAGES
+from maasflow.engine import dry_run
+from maasflow.engine.prepare import run
+from maasflow.engine.request import RunRequest, StateDir
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.events import Listener
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Plan
-from maasflow.model.policy import Stage
+from maasflow.model.policy import Selection
 from maasflow.model.region import RegionSpec
 from maasflow.model.result import Result
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
-
-_RECORD = (actions.Update, actions.AddTag)
-_SHAPE = (*_RECORD, actions.NetworkChange, actions.StorageChange)
-_ERRANDS = {
-    "created": Stage(
-        "MAAS's inventory", (*_RECORD, actions.Create, actions.Commission), frozenset({None, Status.NEW, Status.READY})
-    ),
-    "network": Stage("the pillar's network", _SHAPE, frozenset({Status.READY})),
-    "storage": Stage("the pillar's storage", _SHAPE, frozenset({Status.READY})),
-    "deploying": Stage(
-        "Deploying",
-        (*_SHAPE, actions.Release, actions.Allocate, actions.Deploy),
-        frozenset({Status.READY, Status.ALLOCATED}),
-    ),
-    "ready": None,
-}
 
 # A fabric is known by the subnets that it holds, and DHCP needs their ranges, so those two go together.
 _NETWORKS = ("fabrics", "vlans", "subnets")
@@ -67,7 +53,7 @@ def advance(stage: str, **arguments: Any) -> Result:
 
 def plan_advance(stage: str, **arguments: Any) -> Plan:
     """What `advance` would change."""
-    return preview(_stage_order(stage, **arguments))
+    return dry_run.plan(_stage_order(stage, **arguments))
 
 
 def _stage_order(
@@ -84,18 +70,27 @@ def _stage_order(
     journal: bool = True,
     on_event: Listener | None = None,
     **connection: Any,
-) -> Order:
-    if stage not in _ERRANDS:
-        raise BadInput(f'"{stage}" is not a stage. Choose from: {", ".join(_ERRANDS)}.')
-    fleet, errand = valid_fleet(pillar), _ERRANDS[stage]
+) -> RunRequest:
+    if stage not in STAGES:
+        raise BadInput(f'"{stage}" is not a stage. Choose from: {", ".join(STAGES)}.')
+    fleet, limits = valid_fleet(pillar), STAGES[stage]
     selection = select(fleet, machines, ignore_machines)
     policy = policies.driving(policies.watching(fleet, selection, attempts, poll_time, grace), fleet, timeout)
-    if errand:
-        policy = replace(policy, errand=errand, attempts=0)
+    if limits:
+        policy = replace(policy, stage=limits, attempts=0)
     else:
         policy = replace(policy, goal=frozenset({Status.READY, Status.DEPLOYED}))
     selection = replace(selection, specs=tuple(_for_stage(spec, stage) for spec in selection.specs))
-    return Order(f"stage {stage}", fleet, selection, policy, Connection.of(connection), journal, state_dir, on_event)
+    return request(
+        fleet,
+        selection,
+        policy,
+        connection,
+        name=f"stage {stage}",
+        journal=journal,
+        state_dir=state_dir,
+        on_event=on_event,
+    )
 
 
 def _for_stage(spec: MachineSpec, stage: str) -> MachineSpec:
@@ -112,7 +107,7 @@ def configure_region(**arguments: Any) -> Result:
 
 def plan_region(**arguments: Any) -> Plan:
     """What `configure_region` would change."""
-    return preview(_region_order(**arguments))
+    return dry_run.plan(_region_order(**arguments))
 
 
 def _region_order(
@@ -124,11 +119,21 @@ def _region_order(
     journal: bool = True,
     on_event: Listener | None = None,
     **connection: Any,
-) -> Order:
+) -> RunRequest:
     fleet, nobody = valid_fleet(pillar), Selection((), (), (), (), ())
     policy = policies.driving(policies.watching(fleet, nobody, 0, None, None), fleet, timeout)
     region = fleet.region if sections is None else only_sections(fleet.region, sections)
-    return Order("region", fleet, nobody, policy, Connection.of(connection), journal, state_dir, on_event, None, region)
+    return request(
+        fleet,
+        nobody,
+        policy,
+        connection,
+        name="region",
+        journal=journal,
+        state_dir=state_dir,
+        on_event=on_event,
+        region=region,
+    )
 
 
 def only_sections(region: RegionSpec, sections: Collection[str]) -> RegionSpec:

@@ -1,4 +1,4 @@
-"""Everything that one decision rests on."""
+"""The inputs of one decision."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from maasflow.model.status import FAILED, IN_PROGRESS, MAY_STALL, Status
 
 @dataclass(frozen=True)
 class MachineContext:
-    """One machine at one moment: as wanted, as seen, and as already treated."""
+    """One machine at one moment: its spec, what MAAS said, and what we have done to it."""
 
     spec: MachineSpec
     observed: Observation
@@ -24,13 +24,24 @@ class MachineContext:
     now: float
 
     @property
-    def driving(self) -> bool:
-        """Whether this machine is carried on to the goal, and not merely watched."""
-        return self.policy.drives or bool(self.history.attempts or self.history.keepsake)
+    def machine(self) -> Machine:
+        """The machine's record. Only the release and enrol phases can be without one."""
+        assert self.observed.machine is not None
+        return self.observed.machine
+
+    @property
+    def at_goal(self) -> bool:
+        """True if the machine has a wanted status, and no recipe is under way."""
+        return self.machine.status in self.policy.goal and not self.history.remaining_steps
+
+    @property
+    def managed(self) -> bool:
+        """True if we move this machine to the goal, and do not only watch it."""
+        return self.policy.provisions or bool(self.history.attempts or self.history.saved)
 
     @property
     def may_recover(self) -> bool:
-        """Whether recipes are on. They all lead through Ready, so they serve no wait for another status."""
+        """True if recipes are on. They all lead through Ready, so they serve no wait for another status."""
         return self.policy.attempts > 0 and bool(self.policy.goal & {Status.READY, Status.DEPLOYED})
 
     @property
@@ -39,30 +50,30 @@ class MachineContext:
         return self.history.timers.since + self.policy.grace
 
     @property
-    def shown(self) -> Loss | None:
+    def confirmed_loss(self) -> Loss | None:
         """The loss that a person has confirmed for this machine, if any."""
-        return self.policy.forfeit.confirmed.get(self.spec.name) if self.policy.forfeit else None
+        return self.policy.release.confirmed.get(self.spec.name) if self.policy.release else None
 
     @property
-    def log_reaches(self) -> int | None:
+    def log_since(self) -> int | None:
         """The event back to which the log is needed, beyond the machine's last deployment or release."""
-        marks = (self.shown.as_of if self.shown else None, self.history.erasing_since)
+        marks = (self.confirmed_loss.as_of if self.confirmed_loss else None, self.history.erasing_since)
         return min((mark for mark in marks if mark is not None), default=None)
 
     def recipes_for(self, status: Status) -> list[Recipe]:
-        """The recipes that are turned on for this status, and whose turn has come in this wait."""
+        """The recipes that are turned on for this status, and whose `after` has been tried within this budget."""
         recipes = (recipe for recipe in self.spec.recovery.recipes if recipe.enabled and status in recipe.on)
-        return [recipe for recipe in recipes if recipe.after is None or recipe.after in self.history.spent]
+        return [recipe for recipe in recipes if recipe.after is None or recipe.after in self.history.recipes_tried]
 
     def hangs_at(self, machine: Machine) -> float | None:
-        """When a moving machine counts as hung; None if no recipe would answer that."""
-        if not self.may_recover or len(self.history.spent) >= self.policy.attempts:
+        """When a machine that MAAS is working on counts as hung; None if no recipe is for that."""
+        if not self.may_recover or len(self.history.recipes_tried) >= self.policy.attempts:
             return None
-        patience = min((recipe.stuck_for for recipe in self.recipes_for(machine.status)), default=None)
-        return None if patience is None else self.history.timers.since + patience
+        limit = min((recipe.stuck_for for recipe in self.recipes_for(machine.status)), default=None)
+        return None if limit is None else self.history.timers.since + limit
 
     def has_failed(self, machine: Machine) -> bool:
-        """Whether the machine's latest try is over, and went wrong."""
+        """True if the machine's latest try is over, and went wrong."""
         if machine.status in IN_PROGRESS:
             hangs_at = self.hangs_at(machine)
             return hangs_at is not None and self.now >= hangs_at

@@ -132,9 +132,9 @@ _INSTALLED = frozenset({"Installation complete", "Rebooting"})
 _BOOTING = frozenset({Status.COMMISSIONING, Status.DEPLOYING})
 
 
-def diagnose(status: Status, message: str, evidence: FailureDetails) -> Cause:
+def diagnose(status: Status, message: str, details: FailureDetails) -> Cause:
     """The likeliest cause. `message` is MAAS's reply to a write that failed, or else the machine's status message."""
-    events = evidence.events
+    events = details.events
     is_event = bool(_EVENT_TEXT.match(message))
     reply = [] if is_event else [message]
     booted = any(entry.title in _SIGNS_OF_LIFE for entry in events)
@@ -144,10 +144,10 @@ def diagnose(status: Status, message: str, evidence: FailureDetails) -> Cause:
         logged = [message]
     return (
         _found(_REFUSALS + _POWER, reply)
-        or _in_output(evidence)
+        or _in_output(details)
         or _found(_REFUSALS + _POWER + _REVERSALS + _STEPS, logged)
         or _in_silence(status, events, booted, gave_up=any(map(_GAVE_UP.search, logged)))
-        or _in_status(status, evidence)
+        or _in_status(status, details)
     )
 
 
@@ -156,10 +156,10 @@ def _found(signs: Signs, texts: Iterable[str]) -> Cause | None:
     return next((cause for cause, pattern in signs if pattern.search(text)), None)
 
 
-def _in_output(evidence: FailureDetails) -> Cause | None:
+def _in_output(details: FailureDetails) -> Cause | None:
     # A test that could not install its tools says nothing about the hardware; one that finds a bad disk does.
-    signs = _FETCHING if evidence.failed_tests else _FETCHING + _DISKS
-    return _found(signs, (script.last_lines for script in evidence.scripts))
+    signs = _FETCHING if details.failed_tests else _FETCHING + _DISKS
+    return _found(signs, (script.last_lines for script in details.scripts))
 
 
 def _in_silence(status: Status, events: Sequence[MaasEvent], booted: bool, gave_up: bool) -> Cause | None:
@@ -172,11 +172,11 @@ def _in_silence(status: Status, events: Sequence[MaasEvent], booted: bool, gave_
     return causes.STILL_MOVING if status in IN_PROGRESS else None
 
 
-def _in_status(status: Status, evidence: FailureDetails) -> Cause:
+def _in_status(status: Status, details: FailureDetails) -> Cause:
     if status is Status.FAILED_TESTING:
         return causes.HARDWARE_TEST
-    if evidence.scripts and status is Status.FAILED_COMMISSIONING:
+    if details.scripts and status is Status.FAILED_COMMISSIONING:
         return causes.COMMISSIONING_SCRIPT
-    if evidence.scripts and status is Status.FAILED_DEPLOYMENT:
+    if details.scripts and status is Status.FAILED_DEPLOYMENT:
         return causes.INSTALLER
     return UNKNOWN

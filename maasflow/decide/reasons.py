@@ -1,4 +1,4 @@
-"""Why a machine did not arrive, in MAAS's words, and what to try."""
+"""Why a machine did not reach its goal, in MAAS's words, and what to try."""
 
 from __future__ import annotations
 
@@ -22,74 +22,74 @@ _ADVICE = {
 }
 
 
-def _message(case: MachineContext) -> str:
-    machine, pending = case.observed.machine, case.history.pending
+def _message(context: MachineContext) -> str:
+    machine, pending = context.observed.machine, context.history.pending
     # MAAS blames the BMC in its message even when it was short of addresses, so the reply to our write comes first.
-    said = (pending.error if pending else None) or case.history.complaint
+    said = (pending.error if pending else None) or context.history.start_error
     return said or (machine.message if machine and machine.message != machine.status_name else "")
 
 
-def maas_says(case: MachineContext) -> str:
-    """What MAAS holds against the machine's latest try; empty if nothing."""
-    scripts = ", ".join(dict.fromkeys(script.name for script in (case.observed.evidence or FailureDetails()).scripts))
-    message = _message(case)
+def maas_says(context: MachineContext) -> str:
+    """What MAAS says went wrong in the machine's latest try; empty if nothing."""
+    scripts = ", ".join(dict.fromkeys(script.name for script in (context.observed.details or FailureDetails()).scripts))
+    message = _message(context)
     return f"{message} [{scripts}]" if message and scripts else message or (scripts and f"{scripts} failed")
 
 
-def cause_of(case: MachineContext) -> Cause:
-    """The kind of trouble that the machine is in."""
-    status = case.observed.machine.status if case.observed.machine else Status.NEW
-    if case.history.pending and case.history.pending.refused:
+def cause_of(context: MachineContext) -> Cause:
+    """The cause of the machine's failure."""
+    status = context.observed.machine.status if context.observed.machine else Status.NEW
+    if context.history.pending and context.history.pending.refused:
         cause = diagnose(
-            Status.READY, _message(case), FailureDetails()
+            Status.READY, _message(context), FailureDetails()
         )  # by the reply alone: the write was never a try
         return REFUSED if cause is UNKNOWN else cause
-    return diagnose(status, _message(case), case.observed.evidence or FailureDetails())
+    return diagnose(status, _message(context), context.observed.details or FailureDetails())
 
 
-def failure(case: MachineContext) -> Failure | None:
-    """The record of the try that the evidence in hand is about; None if the machine is merely idle."""
-    machine, evidence = case.observed.machine, case.observed.evidence
-    if not (machine and evidence) or not (case.has_failed(machine) or machine.status in IN_PROGRESS):
+def failure(context: MachineContext) -> Failure | None:
+    """The record of the try that the failure details are about; None if the machine is merely idle."""
+    machine, details = context.observed.machine, context.observed.details
+    if not (machine and details) or not (context.has_failed(machine) or machine.status in IN_PROGRESS):
         return None
-    script = next(iter(evidence.scripts), None)
+    script = next(iter(details.scripts), None)
     return Failure(
-        case.now,
+        context.now,
         machine.status_name,
-        cause_of(case),
-        _message(case),
+        cause_of(context),
+        _message(context),
         script.name if script else None,
         script.last_lines if script else "",
-        tuple(" - ".join(filter(None, (event.title, event.text))) for event in evidence.events),
-        len(case.history.attempts),
+        tuple(" - ".join(filter(None, (event.title, event.text))) for event in details.events),
+        len(context.history.attempts),
     )
 
 
-def explained(case: MachineContext, outcome: Outcome, reason: str, advice: str) -> Done:
-    """An end with its cause. `advice` serves where the cause is not one that we know."""
-    cause = cause_of(case)
+def explained(context: MachineContext, outcome: Outcome, reason: str, advice: str) -> Done:
+    """An outcome with its cause. `advice` serves where the cause is not one that we know."""
+    cause = cause_of(context)
     return Done(outcome, reason, advice if cause is UNKNOWN else cause.check, cause)
 
 
-def _with_words(case: MachineContext, reason: str) -> str:
-    words = maas_says(case)
+def _with_words(context: MachineContext, reason: str) -> str:
+    words = maas_says(context)
     return f"{reason}; MAAS says: {words}" if words else reason
 
 
-def failed(case: MachineContext, machine: Machine, why: str, outcome: Outcome = Outcome.FAILED) -> Done:
-    """The end for a machine whose try failed, and that gets no further one."""
+def failed(context: MachineContext, machine: Machine, why: str, outcome: Outcome = Outcome.FAILED) -> Done:
+    """The outcome of a machine whose try failed, and that gets no further one."""
     advice = _ADVICE.get(machine.status, "Look at the machine's events in MAAS.")
-    return explained(case, outcome, _with_words(case, why), advice)
+    return explained(context, outcome, _with_words(context, why), advice)
 
 
-def timed_out(case: MachineContext) -> Done:
-    """The end for a machine whose time is up."""
-    machine = case.observed.machine
+def timed_out(context: MachineContext) -> Done:
+    """The outcome of a machine whose time is up."""
+    machine = context.observed.machine
     where = f"still {machine.status_name}" if machine else "still not in MAAS"
     advice = "Give it a longer timeout, or look at its console: it may hang."
     if machine and machine.status is Status.UNKNOWN:
         where += ", a status that maasflow does not know,"
     elif machine and machine.status not in IN_PROGRESS:
-        advice = _ADVICE.get(machine.status, "Nothing moved it. `wait` only watches; `maasflow deploy` drives.")
-    reason = f"{where} after {duration(case.policy.allowance(case.history))}"
-    return explained(case, Outcome.TIMED_OUT, _with_words(case, reason), advice)
+        advice = _ADVICE.get(machine.status, "Nothing moved it. `wait` only watches; `maasflow deploy` moves machines.")
+    reason = f"{where} after {duration(context.policy.phase_timeout(context.history))}"
+    return explained(context, Outcome.TIMED_OUT, _with_words(context, reason), advice)

@@ -1,43 +1,42 @@
-"""The safety promises. Each function gives the reason why we must keep our hands off, or None."""
+"""Which machines must get no write. Each rule returns the decision that blocks one, or None.
+
+The manual lists these as the safety promises. The rules of single actions are in `steps.py`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from maasflow.decide import network, storage
 from maasflow.decide.context import MachineContext
-from maasflow.model.actions import MarkBroken
-from maasflow.model.decision import Done
+from maasflow.model.actions import Allocate, Create, Deploy, MarkBroken
+from maasflow.model.decision import Done, Wait
 from maasflow.model.observed import AGENT, Claim, EventType, MaasEvent, MaasInfo, Machine, Observation
-from maasflow.model.recipe import Step
 from maasflow.model.result import Outcome
-from maasflow.model.spec import Fio, MachineSpec
-from maasflow.model.status import BEFORE_READY, RESCUE, Status
-
-_BEING_RELEASED = (Status.RELEASING, Status.FAILED_RELEASING)
+from maasflow.model.spec import MachineSpec
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, RESCUE, UNRELEASED, Status
 
 
 def _blocked(reason: str, advice: str) -> Done:
     return Done(Outcome.BLOCKED, reason, advice)
 
 
-def not_ours_to_take(machine: Machine, site: MaasInfo) -> Done | None:
-    """Promise 1, the part that holds even for `release` and `--reimage`."""
+def locked_or_foreign(machine: Machine, maas: MaasInfo) -> Done | None:
+    """Block a machine that is locked, another user's or in rescue mode, even for `release` and `--reimage`."""
     status = machine.status_name
     if machine.locked:
         return _blocked(f"{status}, but locked", "If it is meant to change, ask whoever locked it.")
-    if machine.owner not in (None, site.user):
+    if machine.owner not in (None, maas.user):
         return _blocked(f"{status}, but owned by {machine.owner}", f"Ask {machine.owner} to release it.")
     if machine.status in RESCUE:
         return _blocked(f"{status}: somebody is working on it", "Exit rescue mode when that work is done.")
     return None
 
 
-def bystander(machine: Machine, site: MaasInfo) -> Done | None:
-    """Promise 1, as far as the record shows it: the machine is in use, or is somebody else's."""
+def protected_reason(machine: Machine, maas: MaasInfo) -> Done | None:
+    """Block a machine whose record shows that it is in use, or is somebody else's."""
     status = machine.status_name
-    if veto := not_ours_to_take(machine, site):
+    if veto := locked_or_foreign(machine, maas):
         return veto
     if machine.status is Status.DEPLOYED:
         return _blocked("Deployed, so it may be in use", "Wait for 'Ready|Deployed', or release it if it is unused.")
@@ -47,12 +46,12 @@ def bystander(machine: Machine, site: MaasInfo) -> Done | None:
 
 
 def may_be_claimed(machine: Machine) -> bool:
-    """Whether it can have an agent name. A failed deployment can lose its owner, and keep that."""
-    return machine.owner is not None or machine.status in (Status.FAILED_DEPLOYMENT, Status.DEPLOYED, *_BEING_RELEASED)
+    """True if it can have an agent name. A failed deployment can lose its owner, and keep that."""
+    return machine.owner is not None or machine.status in (Status.FAILED_DEPLOYMENT, Status.DEPLOYED, *UNRELEASED)
 
 
 def foreign_claim(machine: Machine, claim: Claim | None) -> Done | None:
-    """Promise 1: another tool holds the machine on our account."""
+    """Block a machine that another tool holds on our account."""
     if claim is Claim.OTHER:
         reason = f"{machine.status_name}, but held by another tool (its agent_name is not ours)"
         return _blocked(reason, "Let that tool (Terraform, Juju, ...) repair or release it.")
@@ -75,7 +74,7 @@ def our_mark(write: MarkBroken, machine: Machine) -> MaasEvent:
 
 
 def broken_by_others(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
-    """Promise 1: a machine stays Broken unless the mark is our own."""
+    """Block a Broken machine, unless the mark is our own."""
     if machine.status is not Status.BROKEN:
         return None
     comment = broken_comment(log) or ""
@@ -86,8 +85,8 @@ def broken_by_others(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
 
 
 def holds_data(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
-    """Promise 2: a server that was deployed, and never released, still has its data."""
-    left_deployed = False  # its arrival there may have been pruned from the log
+    """Block a server that was deployed and not released since: it still has its data."""
+    left_deployed = False  # the event of its deployment may have been pruned
     for entry in log:
         if entry.kind is EventType.RELEASE_ASKED:
             return None
@@ -102,30 +101,30 @@ def _with_data(machine: Machine) -> Done:
     return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
 
 
-def is_forfeit(case: MachineContext, machine: Machine) -> bool:
-    """Whether a person has confirmed that this machine may lose what is on it, and it has not yet."""
-    shown, history = case.shown, case.history
-    if shown is None or history.cleared or not is_named(machine, case.spec):
+def release_confirmed(context: MachineContext, machine: Machine) -> bool:
+    """True if the user has confirmed that this machine may lose what is on it, and it has not yet."""
+    confirmed_loss, history = context.confirmed_loss, context.history
+    if confirmed_loss is None or history.released_or_deployed or not is_named(machine, context.spec):
         return False
-    if not shown.system_id:
-        return not set(case.spec.macs).isdisjoint(machine.macs)
-    return history.deleted or shown.system_id == machine.system_id
+    if not confirmed_loss.system_id:
+        return not set(context.spec.macs).isdisjoint(machine.macs)
+    return history.deleted or confirmed_loss.system_id == machine.system_id
 
 
-def in_new_use(case: MachineContext, machine: Machine) -> Done | None:
-    """Promises 1 and 2: leave to lose what a list showed does not cover what was put on the machine after it."""
-    shown = case.shown
-    if shown is None or shown.as_of is None:
+def used_since_confirmation(context: MachineContext, machine: Machine) -> Done | None:
+    """Block if anyone allocated, deployed or marked the machine broken after the user confirmed its release."""
+    loss = context.confirmed_loss
+    if loss is None or loss.as_of is None:
         return None
-    log, history = case.observed.log or (), case.history
-    news = [entry for entry in log if entry.id > shown.as_of]
-    if any(entry.kind is EventType.MARKED_BROKEN for entry in news) and (veto := broken_by_others(machine, log)):
+    log, history = context.observed.log or (), context.history
+    since = [entry for entry in log if entry.id > loss.as_of]
+    if any(entry.kind is EventType.MARKED_BROKEN for entry in since) and (veto := broken_by_others(machine, log)):
         return veto
-    ours = "allocate" in history.done and case.observed.claim is Claim.OURS
-    claimed = may_be_claimed(machine) and any((e.before, e.after) == (Status.READY, Status.ALLOCATED) for e in news)
-    our_try = ours and history.pending is not None and history.pending.action == "deploy"
-    begun = not our_try and any(entry.after is Status.DEPLOYING for entry in news)
-    deployed = shown.status != Status.DEPLOYING.value and any(entry.kind is EventType.DEPLOYED for entry in news)
+    ours = history.has_completed(Allocate) and context.observed.claim is Claim.OURS
+    claimed = may_be_claimed(machine) and any((e.before, e.after) == (Status.READY, Status.ALLOCATED) for e in since)
+    our_try = ours and history.pending is not None and history.pending.write.is_a(Deploy)
+    begun = not our_try and any(entry.after is Status.DEPLOYING for entry in since)
+    deployed = loss.status != Status.DEPLOYING.value and any(entry.kind is EventType.DEPLOYED for entry in since)
     if (claimed and not ours) or begun or deployed:
         reason = f"{machine.status_name}: somebody has claimed or deployed it since its loss was confirmed"
         return _blocked(reason, "If that can go too, run again.")
@@ -133,34 +132,34 @@ def in_new_use(case: MachineContext, machine: Machine) -> Done | None:
 
 
 def is_named(machine: Machine, spec: MachineSpec) -> bool:
-    """Whether the machine has the hostname that the pillar gives."""
+    """True if the machine has the hostname that the pillar gives."""
     return machine.hostname.lower() == spec.hostname.lower()
 
 
 def named_machine(spec: MachineSpec, observed: Observation) -> Machine | None:
-    """The machine with the pillar's hostname. One that merely has its MAC is somebody else until it is adopted."""
+    """The machine with the pillar's hostname. One that merely has its MAC is another machine until it is adopted."""
     return observed.machine if observed.machine and is_named(observed.machine, spec) else None
 
 
 def has_other_macs(machine: Machine, spec: MachineSpec) -> bool:
-    """Whether the pillar and MAAS both know the box by MACs, and agree on none."""
+    """True if the pillar and MAAS both have MACs for the machine, and agree on none."""
     return bool(spec.own_macs and machine.macs) and set(spec.own_macs).isdisjoint(machine.macs)
 
 
-def wrong_box(case: MachineContext) -> Done | None:
-    """Promise 4: the hostname and the MACs must all point to the same machine."""
-    spec, machine = case.spec, named_machine(case.spec, case.observed)
+def identity_conflict(context: MachineContext) -> Done | None:
+    """Block unless the hostname and the MACs all point to the same machine."""
+    spec, machine = context.spec, named_machine(context.spec, context.observed)
     advice = "Check that this is the pillar for this MAAS, and correct one of them."
-    if case.policy.drives:
+    if context.policy.provisions:
         advice += " If the board was replaced: maasflow deploy --reimage --machine NAME."
     if machine and has_other_macs(machine, spec):
         reason = (
             f"{machine.hostname} has {', '.join(machine.macs)} in MAAS, but {', '.join(spec.own_macs)} in the pillar"
         )
-        holders = "".join(f"; {_shares(rival, spec)}" for rival in case.observed.conflicts)
+        holders = "".join(f"; {_shares(other, spec)}" for other in context.observed.conflicts)
         return _blocked(reason + holders, advice)
-    if case.observed.conflicts:
-        return _blocked("; ".join(_shares(rival, spec) for rival in case.observed.conflicts), advice)
+    if context.observed.conflicts:
+        return _blocked("; ".join(_shares(other, spec) for other in context.observed.conflicts), advice)
     return None
 
 
@@ -170,81 +169,36 @@ def _shares(other: Machine, spec: MachineSpec) -> str:
     return f"{spec.name}'s {shared} belongs to {other.hostname} ({other.system_id}, {other.status_name}{owner})"
 
 
-def not_for_adoption(case: MachineContext, machine: Machine) -> Done | None:
-    """Promise 4: a machine with our MAC under another name is ours to rename only if nobody has a use for it."""
-    policy, name = case.policy, machine.hostname.lower()
-    spoken_for = name in policy.pillar_hostnames or any(fnmatchcase(name, glob.lower()) for glob in policy.ignored)
+def not_for_adoption(context: MachineContext, machine: Machine) -> Done | None:
+    """Block the renaming of a machine that has the pillar's MAC, if anybody has a use for it."""
+    policy, name = context.policy, machine.hostname.lower()
+    reserved = name in policy.pillar_hostnames or any(fnmatchcase(name, glob.lower()) for glob in policy.ignored)
     # MAAS makes whoever commissions a machine its owner until it is Ready.
     idle = machine.status in BEFORE_READY or (machine.status is Status.READY and machine.owner is None)
-    same_box = set(case.spec.own_macs) & set(machine.macs)
-    renamed_under_us = case.spec.hostname.lower() in case.history.hostnames or "create" in case.history.done
-    if idle and same_box and not (spoken_for or renamed_under_us or bystander(machine, policy.site)):
+    same_hardware = set(context.spec.own_macs) & set(machine.macs)
+    renamed_under_us = context.spec.hostname.lower() in context.history.hostnames or context.history.has_completed(
+        Create
+    )
+    if idle and same_hardware and not (reserved or renamed_under_us or protected_reason(machine, policy.maas)):
         return None
-    return _blocked(_shares(machine, case.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
+    return _blocked(_shares(machine, context.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
 
 
-def no_new_board(spec: MachineSpec, rival: Machine, log: Iterable[MaasEvent]) -> Done | None:
-    """Promises 2 and 4: a record that may hold data is another server's, and no list showed that loss."""
-    if holds_data(rival, log) is None:
+def replacement_holds_data(spec: MachineSpec, other: Machine, log: Iterable[MaasEvent]) -> Done | None:
+    """Block a new board whose record may hold data: it is another server's, and no list showed that loss."""
+    if holds_data(other, log) is None:
         return None
-    advice = f"Correct the MAC in the pillar. If it is right and that data can go, release {rival.hostname} first."
-    return _blocked(f"{_shares(rival, spec)}, which may hold the data of an earlier deployment", advice)
+    advice = f"Correct the MAC in the pillar. If it is right and that data can go, release {other.hostname} first."
+    return _blocked(f"{_shares(other, spec)}, which may hold the data of an earlier deployment", advice)
 
 
-def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
-    """Promise 3: fio overwrites only the disks that the deployment would."""
-    if spec.recovery.fio is Fio.NONE:
-        return ()
-    used = storage.used_disks(spec, machine)
-    return tuple(disk for disk in machine.disks if disk in used or spec.recovery.fio is Fio.ALL)
+def still_enlisting(machine: Machine) -> Wait | None:
+    """A machine is not adopted while its enlistment runs."""
+    return Wait(f"enlisting as {machine.hostname}") if machine.status in IN_PROGRESS else None
 
 
-def unsafe_step(step: Step, case: MachineContext, machine: Machine) -> str | None:
-    """Promises 3 and 7: why this step of a recipe may not be taken on this machine."""
-    site = case.policy.site
-    if step not in (Step.RELEASE, Step.MARK_BROKEN) and not site.is_admin:
-        return f"recipes need an administrator's API key, and {site.user} is not one"
-    # Releasing counts too: MAAS destroys a VM that was composed on demand when it is released.
-    if step in (Step.DELETE, Step.MARK_BROKEN, Step.RELEASE) and machine.in_vm_host:
-        return "it belongs to a VM host, and such a machine is never deleted, released or marked broken"
-    if step is Step.DELETE:
-        return _unsafe_to_delete(case.spec, machine) or _boot_disk_lost(case, machine)
-    if step is Step.RELEASE and site.erases_on_release:
-        return "only a release would free it, and this MAAS erases every disk on release"
-    if step is Step.MARK_BROKEN and site.erases_on_release and machine.status in _BEING_RELEASED:
-        return "marking it broken would skip the erasing of its disks, which this MAAS does on release"
-    if step is Step.FIO and not fio_disks(case.spec, machine):
-        return "fio has no disk that it may overwrite"
-    if step is Step.OVERRIDE_TESTING:
-        return _final_test(case)
-    return None
-
-
-def _unsafe_to_delete(spec: MachineSpec, machine: Machine) -> str | None:
-    if not spec.pxe_macs or spec.power is None:
-        return "the pillar lacks the MAC or the power settings to create it again"
-    if spec.power.credentials_kept:
-        return "only MAAS has its BMC's credentials"
-    if machine.architecture and machine.disks and machine.architecture.split("/")[0] != spec.architecture.split("/")[0]:
-        return f"MAAS found it to be {machine.architecture}, and the pillar would create it as {spec.architecture}"
-    if composites := (*network.not_in_pillar(spec, machine), *storage.not_in_pillar(spec, machine)):
-        return f"only MAAS knows of its {', '.join(composites)}"
-    return None
-
-
-def _boot_disk_lost(case: MachineContext, machine: Machine) -> str | None:
-    """A new record boots from whichever disk comes first. That matters once one was chosen, or installed on."""
-    installed = machine.osystem or any(map(case.history.times_in, (Status.DEPLOYING, Status.FAILED_DEPLOYMENT)))
-    settled = installed or machine.disks[:1] != (machine.boot_disk,)
-    if settled and not case.policy.erases and storage.depends_on_boot_disk(case.spec, machine):
-        return f"only MAAS knows that it boots from {machine.boot_disk}: give disk_layout a type and a bootable_device"
-    return None
-
-
-def _final_test(case: MachineContext) -> str | None:
-    never = case.spec.recovery.never_override
-    failed = case.observed.evidence.failed_tests if case.observed.evidence else ()
-    if never and not failed:
-        return "MAAS does not say which test failed, and recovery:never_override is set"
-    final = [test for test in failed if any(fnmatchcase(test, glob) for glob in never)]
-    return f"{', '.join(final)} is in recovery:never_override" if final else None
+def may_not_create(context: MachineContext) -> Done | None:
+    """No machine is created with a key that cannot commission it."""
+    maas = context.policy.maas
+    reason = f"MAAS shows {maas.user} no such machine, and only an administrator can commission one"
+    return None if maas.is_admin else _blocked(reason, "Use an administrator's API key.")

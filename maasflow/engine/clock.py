@@ -10,7 +10,7 @@ from typing import Protocol
 class Clock(Protocol):
     """What a run needs of time."""
 
-    #: Whether time passes by itself, so that work can go on in threads while the loop waits.
+    #: True if time passes by itself, so that work can go on in threads while the loop waits.
     real: bool
 
     def now(self) -> float:
@@ -38,7 +38,7 @@ class RealClock:
 
 
 class VirtualClock:
-    """Time for rehearsals and tests. With a `speed`, a sleep really takes that many times less."""
+    """Time for simulations and tests. With a `speed`, a sleep really takes that many times less."""
 
     real = False
 

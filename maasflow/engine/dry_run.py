@@ -1,4 +1,4 @@
-"""Read what a run would read, and send nothing: for `plan`, and for the list of what a release would lose."""
+"""Reads what a run would read, and sends nothing: for `plan`, and for the list of what a release would lose."""
 
 from __future__ import annotations
 
@@ -6,67 +6,94 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from maasflow.decide import configure, history, plan, release
-from maasflow.decide.context import MachineContext
+from maasflow.decide import history, record
+from maasflow.decide.limits import FleetState
+from maasflow.decide.phases import release
+from maasflow.decide.plan import MachinePlan, plan_fleet, plan_machine
+from maasflow.decide.rollout import RolloutState
 from maasflow.engine.clock import Clock
-from maasflow.engine.locate import locate
+from maasflow.engine.locate import external_dependencies, locate
 from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.reconcile import Reconciler, Services
+from maasflow.engine.region import differences, without_absent
+from maasflow.engine.request import RunRequest, with_maas_info
 from maasflow.maas import Maas
 from maasflow.model.decision import Act, Done, Wait
-from maasflow.model.errors import MaasUnavailable
+from maasflow.model.errors import MaasUnavailable, RequestRejected
 from maasflow.model.history import History
-from maasflow.model.plan import Change, Loss, Remark
+from maasflow.model.plan import Change, Loss, Plan, Remark
 from maasflow.model.policy import Policy
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
-from maasflow.model.status import IN_PROGRESS, Status
+from maasflow.model.status import IN_PROGRESS
 
 
-def _informed(
-    maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy
-) -> Iterator[tuple[MachineContext, bool]]:
-    """Each machine with the facts that `decide` asks for, and whether that ends it short of the goal."""
-    found, means = locate(maas, specs), Services(maas, clock, lambda _: None, threading.Event(), None)
-    if policy.forfeit:
-        taken = {spec.name: release.subject(spec, found[spec.name]) for spec in specs}
-        policy = replace(policy, forfeit=replace(policy.forfeit, confirmed=taken))
-    for spec in specs:
-        track = MachineRun(spec, policy, history.carried(History(), policy, clock.now()))
-        track.see(found[spec.name], clock.now())
-        Reconciler(track, means, (), may_write=False)()
-        if track.override:
-            raise MaasUnavailable(
-                track.override.why if isinstance(track.override, Wait) else str(track.override.reason)
-            )
-        if track.machine and track.machine.status in IN_PROGRESS and track.observed.log is None:
-            track.observed = replace(track.observed, log=maas.log(track.machine.system_id))
-        decision = track.decide(clock.now())
-        yield track.case(clock.now()), isinstance(decision, Done) and decision.outcome is not Outcome.REACHED
+def plan(request: RunRequest) -> Plan:
+    """What running this request would change. A machine that is New or Allocated is taken to stay so."""
+    specs = request.specs
+    with request.connect() as (maas, info):
+        others = {spec.hostname for spec in request.fleet.machines.values()} - {spec.hostname for spec in specs}
+        region = differences(maas, without_absent(maas, request.region, others))
+        policy = with_maas_info(replace(request.policy, maas=info), maas, specs)
+        if region.changes and request.region.selections:
+            policy = replace(policy, maas=replace(policy.maas, images=None))  # the import may bring what is missing
+        if not policy.stage:  # a stage does not wait out the grace time
+            policy = replace(policy, grace=0)
+        new_subnets = any(change.kind in ("fabrics", "subnets") for change in region.changes)
+        plans = [_plan(run, maas, request.clock, new_subnets) for run in _read(maas, request.clock, specs, policy)]
+        fleet = FleetState(RolloutState(policy.rollout, len(specs), external_dependencies(maas, request.fleet, specs)))
+    items = [
+        *(Change.of(change.target, change) for change in region.changes),
+        *(Remark(target, "failed", why) for target, why in region.errors),
+        *plan_fleet(plans, fleet),
+    ]
+    changes = tuple(item for item in items if isinstance(item, Change))
+    return Plan(changes, tuple(item for item in items if isinstance(item, Remark)), region.owners)
 
 
-def machines_plan(
-    maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy, subnets_to_come: bool
-) -> Iterator[Change | Remark]:
-    """What `deploy` would do to each machine. One that is New or Allocated is taken to stay so."""
-    # An errand does not wait out the grace time.
-    for case, stopped in _informed(maas, clock, specs, policy if policy.errand else replace(policy, grace=0)):
-        machine = case.observed.machine
-        if machine and not stopped and policy.site.is_admin and configure.needs_power_read(case):
-            case = replace(case, observed=replace(case.observed, power=maas.power(machine)))
-        road = list(plan.road_ahead(case, subnets_to_come))
-        yield from road
-        if machine and machine.status is Status.DEPLOYED and not road:
-            yield from plan.drift(case, machine)
+def _plan(run: MachineRun, maas: Maas, clock: Clock, new_subnets: bool) -> MachinePlan:
+    machine, context = run.machine, run.context(clock.now())
+    if machine and not _ends_early(run) and run.policy.maas.is_admin and record.needs_power_read(context):
+        try:
+            context = replace(context, observed=replace(context.observed, power=maas.power(machine)))
+        except RequestRejected as error:
+            run.fail(error)
+    if isinstance(run.override, Done):
+        return MachinePlan(context, (Remark(run.name, "failed", run.override.reason or ""),), outcome=Outcome.FAILED)
+    return plan_machine(context, new_subnets)
 
 
 def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy) -> Iterator[Loss]:
-    """What each machine would lose, of those that no safety promise protects."""
-    for case, stopped in _informed(maas, clock, specs, policy):
-        machine = case.observed.machine
-        if machine and stopped and case.spec.interfaces:
+    """What each machine would lose, of those that no safety rule protects."""
+    for run in _read(maas, clock, specs, policy):
+        context, stopped = run.context(clock.now()), _ends_early(run)
+        if stopped and run.spec.interfaces and not run.override:
             # The region may yet bring the subnets that it lacks, so its network is held against it only in the run.
-            unwired = replace(case, spec=replace(case.spec, interfaces=()))
-            stopped = not isinstance(release.give_up(unwired, machine), Act)
-        if not stopped and (loss := release.loss(case)):
+            stopped = not isinstance(release.PHASE.next(replace(context, spec=replace(run.spec, interfaces=()))), Act)
+        if not stopped and (loss := release.loss(context)):
             yield loss
+
+
+def _read(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy) -> Iterator[MachineRun]:
+    """Each machine with the facts that `decide` asks for, as if every release had been confirmed."""
+    found, services = locate(maas, specs), Services(maas, clock, lambda _: None, threading.Event(), None)
+    if policy.release:
+        confirmed = {spec.name: release.subject(spec, found[spec.name]) for spec in specs}
+        policy = replace(policy, release=replace(policy.release, confirmed=confirmed))
+    for spec in specs:
+        run = MachineRun(spec, policy, history.resumed(History(), policy, clock.now()))
+        run.see(found[spec.name], clock.now())
+        Reconciler(run, services, (), may_write=False)()
+        if isinstance(run.override, Wait):
+            raise MaasUnavailable(run.override.why)
+        if run.machine and run.machine.status in IN_PROGRESS and run.observed.log is None:
+            try:
+                run.observed = replace(run.observed, log=maas.log(run.machine.system_id))
+            except RequestRejected as error:
+                run.fail(error)
+        run.decision = run.decide(clock.now())
+        yield run
+
+
+def _ends_early(run: MachineRun) -> bool:
+    return run.outcome not in (None, Outcome.REACHED)

@@ -1,4 +1,4 @@
-"""Tells a run's listener what happens: one event at a time, and each change once."""
+"""Sends a run's events to its listener, one at a time."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ log = logging.getLogger(__name__)
 
 
 class EventEmitter:
-    """The one way from the loop and its workers to the listener."""
+    """The only way to the listener, from any thread."""
 
     def __init__(self, clock: Clock, listener: Listener | None) -> None:
         self._clock, self._listener = clock, listener
         self._lock = threading.RLock()
         self._shown: dict[MachineRun, tuple[Changed, bool]] = {}
 
-    def tell(self, event: Event) -> None:
-        """Pass an event on. A listener that fails must not stop a recipe halfway."""
+    def emit(self, event: Event) -> None:
+        """Pass an event on. A listener that fails must not stop a recipe, or the region's changes, halfway."""
         with self._lock:
             try:
                 if self._listener:
@@ -32,28 +32,22 @@ class EventEmitter:
                 log.exception("the listener failed on %s", type(event).__name__)
 
     def notice(self, text: str) -> None:
-        """Pass on news about the whole run."""
-        self.tell(Notice(self._clock.now(), text))
+        """Emit a message about the whole run."""
+        self.emit(Notice(self._clock.now(), text))
 
-    def show(self, track: MachineRun) -> None:
-        """Say where a machine stands, if that is news."""
-        now, machine, decision = self._clock.now(), track.machine, track.decision
+    def show(self, run: MachineRun) -> None:
+        """Emit the machine's state, if it has changed."""
+        now, machine, decision = self._clock.now(), run.machine, run.decision
         note = decision.why if isinstance(decision, Wait) else decision.reason if isinstance(decision, Done) else ""
-        troubled = bool(track.history.spent) or bool(machine and track.case(now).has_failed(machine))
-        standing = Changed(
-            0.0,
-            track.name,
-            machine.status_name if machine else None,
-            note or "",
-            troubled,
-            len(track.history.spent),
-            outcome=track.outcome,
-        )
-        queued = track.queued_at is not None and track.policy.drives
-        if self._shown.get(track) != (standing, queued):
-            self._shown[track] = standing, queued
-            self.tell(replace(standing, at=now, deadline=None if queued else track.policy.deadline(track.history)))
+        attempt = len(run.history.recipes_tried)
+        troubled = bool(attempt) or bool(machine and run.context(now).has_failed(machine))
+        status = machine.status_name if machine else None
+        state = Changed(0.0, run.name, status, note or "", troubled, attempt, outcome=run.outcome)
+        queued = run.queued_at is not None and run.policy.provisions
+        if self._shown.get(run) != (state, queued):
+            self._shown[run] = state, queued
+            self.emit(replace(state, at=now, deadline=None if queued else run.policy.deadline(run.history)))
 
     def close(self) -> None:
-        """Say no more: a worker may outlive an interrupted run by one request."""
+        """Emit nothing more: a worker may outlive an interrupted run by one request."""
         self._listener = None

@@ -1,13 +1,16 @@
-"""Find the machines of the pillar in MAAS, by hostname and by MAC, without listing the whole site."""
+"""Finds the machines of the pillar in MAAS, by hostname and by MAC, without listing the whole site."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
 
+from maasflow.decide.safety import named_machine
 from maasflow.maas import Maas
 from maasflow.model.observed import Machine, Observation
-from maasflow.model.spec import MachineSpec
+from maasflow.model.result import Outcome
+from maasflow.model.spec import Fleet, MachineSpec
+from maasflow.model.status import Status
 
 
 def locate(maas: Maas, specs: Sequence[MachineSpec]) -> dict[str, Observation]:
@@ -33,3 +36,14 @@ def _observation(spec: MachineSpec, index: dict[str, list[Machine]]) -> Observat
     if named or len(found) == 1:
         return Observation(found[0], tuple(found[1:]))
     return Observation(None, tuple(found))
+
+
+def external_dependencies(maas: Maas, fleet: Fleet, specs: Sequence[MachineSpec]) -> dict[str, Outcome]:
+    """An outcome for each machine that `after` names but that is not selected: REACHED if it is Deployed."""
+    names = {name for spec in specs for name in spec.after} - {spec.name for spec in specs}
+    outcomes = dict.fromkeys(names, Outcome.IGNORED)
+    for name, observed in locate(maas, [fleet.machines[name] for name in names]).items():
+        machine = named_machine(fleet.machines[name], observed)
+        if machine and machine.status is Status.DEPLOYED:
+            outcomes[name] = Outcome.REACHED
+    return outcomes

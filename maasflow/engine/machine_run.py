@@ -1,25 +1,29 @@
-"""One machine's place in a run."""
+"""One machine's state during a run."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, field, replace
 
 from maasflow.decide import decide, history
 from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import named_machine
 from maasflow.model.decision import Decision, Done, Wait
+from maasflow.model.errors import ApiError
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.result import MachineResult, Outcome
 from maasflow.model.spec import MachineSpec
 
-INTERRUPTED = Done(Outcome.INTERRUPTED, "the run was interrupted", "The same command carries on.")
+log = logging.getLogger(__name__)
+
+INTERRUPTED = Done(Outcome.INTERRUPTED, "the run was interrupted", "Run the same command to resume.")
 
 
 @dataclass(eq=False)
 class MachineRun:
-    """The loop owns a track, and lends it to one worker for the length of a turn."""
+    """It belongs to the loop, except while one worker reconciles it."""
 
     spec: MachineSpec
     policy: Policy
@@ -27,7 +31,7 @@ class MachineRun:
     observed: Observation = field(default_factory=Observation)
     decision: Decision = field(default_factory=Wait)
     spans: int = 0  # the length of its timeline at that decision
-    override: Wait | Done | None = None  # set by a turn that could not go on; it stands until the next read
+    override: Wait | Done | None = None  # set after an error; it replaces any decision until the next read
     queued_at: float | None = None  # since when it waits for something other than its own hardware
     read_at: float = 0.0
     failed_reads: int = 0
@@ -44,28 +48,41 @@ class MachineRun:
 
     @property
     def outcome(self) -> Outcome | None:
-        """How it has ended, if it has."""
+        """None until it has ended."""
         return self.decision.outcome if isinstance(self.decision, Done) else None
 
-    def case(self, now: float) -> MachineContext:
-        """All that is known of it."""
+    def context(self, now: float) -> MachineContext:
+        """The inputs of a decision at this time."""
         return MachineContext(self.spec, self.observed, self.history, self.policy, now)
 
     def see(self, observed: Observation, now: float) -> None:
-        """Take in what MAAS said."""
+        """Record what MAAS said."""
         self.observed, self.override = observed, None
-        self.history = history.seen(self.history, observed, self.policy, now)
+        self.history = history.on_observed(self.history, observed, self.policy, now)
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
         self.observed = replace(self.observed, log=None, claim=None, conflict_events=None)
 
+    def fail(self, error: Exception) -> None:
+        """End this machine alone, for a read that MAAS refused or for a fault of our own."""
+        if isinstance(error, ApiError):
+            self.override = Done(Outcome.FAILED, f"Could not read the machine from MAAS: {error}")
+        else:
+            log.debug("%s: unexpected error", self.name, exc_info=error)
+            reason = f"a fault in maasflow ({type(error).__name__})"
+            self.override = Done(Outcome.FAILED, reason, "Run again with -v, and report what it shows.")
+
     def decide(self, now: float) -> Decision:
-        """What comes next. Time in a queue is first given back, where each machine has a clock of its own."""
-        if self.queued_at is not None and self.policy.drives:
-            self.history = history.queued(self.history, now - self.queued_at)
+        """What comes next. Where each machine has a timeout of its own, time in a queue does not count."""
+        if self.queued_at is not None and self.policy.provisions:
+            self.history = history.on_dequeued(self.history, now - self.queued_at)
         self.queued_at = None
-        decision = self.override or decide(self.spec, self.observed, self.history, self.policy, now)
+        try:
+            decision = self.override or decide(self.spec, self.observed, self.history, self.policy, now)
+        except Exception as error:
+            self.fail(error)
+            return self.decide(now)
         late = isinstance(decision, Done) and decision.outcome is Outcome.TIMED_OUT
         # Time cannot run out on a machine that has ended, and has not moved since.
         return self.decision if late and self.outcome and self.spans == len(self.history.timeline) else decision

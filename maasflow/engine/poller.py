@@ -1,7 +1,7 @@
-"""Learn what has changed in MAAS, at as little cost to it as possible.
+"""Learns what has changed in MAAS, at as little cost to it as possible.
 
-A look follows the site's events, which is nearly free, and reads only the machines that have come to rest. Events
-can be late or lost, and a deletion leaves none, so now and then a sweep asks about our own machines directly.
+A poll follows the site's events, which is nearly free, and reads only the machines that have come to rest. Events
+can be late or lost, and a deletion leaves none, so now and then a resync asks about our own machines directly.
 """
 
 from __future__ import annotations
@@ -23,10 +23,10 @@ from maasflow.model.status import IN_PROGRESS, Status
 
 log = logging.getLogger(__name__)
 
-POLLS_PER_SWEEP = 10
-#: An event's id is taken before its transaction commits, so each look goes back over this many seconds.
+POLLS_PER_RESYNC = 10
+#: An event's id is taken before its transaction commits, so each poll goes back over this many seconds.
 OVERLAP = 30.0
-#: A sweep asks about these in one request: from one to the next there is nothing to decide.
+#: A resync asks about these in one request: from one to the next there is nothing to decide.
 _WORKING = frozenset({Status.COMMISSIONING, Status.TESTING, Status.DEPLOYING})
 
 
@@ -46,7 +46,7 @@ class EventStream:
         except (RequestRejected, TransientError) as error:
             self._do_without(error)
 
-    def news(self) -> list[MaasEvent]:
+    def new_events(self) -> list[MaasEvent]:
         """The events that have appeared since the last call, oldest first."""
         if not self._cursors:
             return []
@@ -71,151 +71,151 @@ class EventStream:
 
     def _do_without(self, error: ApiError) -> None:
         if self.works:
-            log.warning("MAAS's events cannot be read (%s), so each look asks about the machines", error)
+            log.warning("MAAS's events cannot be read (%s), so each poll asks about the machines", error)
         self.works = False
 
 
 class Poller:
-    """Keeps the tracks' observations up to date."""
+    """Keeps the machines' observations up to date."""
 
-    def __init__(self, maas: Maas, clock: Clock, tracks: Collection[MachineRun], poll: float) -> None:
-        self._maas, self._clock, self._tracks = maas, clock, tracks
-        self._feed = EventStream(maas, clock)
-        self._sweep_gap = POLLS_PER_SWEEP * poll
-        self._next_sweep = clock.now() + self._sweep_gap
+    def __init__(self, maas: Maas, clock: Clock, runs: Collection[MachineRun], poll: float) -> None:
+        self._maas, self._clock, self._runs = maas, clock, runs
+        self._events = EventStream(maas, clock)
+        self._resync_gap = POLLS_PER_RESYNC * poll
+        self._next_resync = clock.now() + self._resync_gap
         self._by_id: dict[str, MachineRun] = {}
         self._hints: dict[str, Status | None] = {}  # the latest status that events give, by system id
         self._heard_at: dict[MachineRun, float] = {}
-        self._patience: dict[MachineRun, float] = {}
+        self._silence_limit: dict[MachineRun, float] = {}
         self._stale: dict[MachineRun, None] = {}
-        self._arrivals: dict[MachineRun, float] = {}  # at the goal, by an event's word, and since when
+        self._reached: dict[MachineRun, float] = {}  # at the goal, according to an event, and since when
 
     def start(self) -> None:
         """Find every machine."""
-        self._feed.start()
-        self._relocate(list(self._tracks))
+        self._events.start()
+        self._relocate(list(self._runs))
 
-    def follow(self, track: MachineRun) -> None:
-        """Note a track's system id, which a turn may have changed."""
-        if track.machine:
-            self._by_id[track.machine.system_id] = track
+    def follow(self, run: MachineRun) -> None:
+        """Note a machine's system id, which a worker may have changed."""
+        if run.machine:
+            self._by_id[run.machine.system_id] = run
 
-    def doubt(self, track: MachineRun) -> None:
+    def mark_stale(self, run: MachineRun) -> None:
         """Have the next `refresh` read this machine."""
-        self._stale[track] = None
+        self._stale[run] = None
 
     @property
-    def arrivals(self) -> int:
-        """How many machines have reached the goal by an event's word, and have not been read yet."""
-        return len(self._arrivals)
+    def reached(self) -> int:
+        """How many machines have reached the goal according to an event, and have not been read yet."""
+        return len(self._reached)
 
     @property
-    def first_arrival(self) -> float:
+    def first_reached(self) -> float:
         """When the first of those did."""
-        return next(iter(self._arrivals.values()), math.inf)
+        return next(iter(self._reached.values()), math.inf)
 
-    def doubt_arrivals(self) -> None:
+    def mark_reached_stale(self) -> None:
         """Have the next `refresh` read them."""
-        self._stale.update(dict.fromkeys(self._arrivals))
-        self._arrivals.clear()
+        self._stale.update(dict.fromkeys(self._reached))
+        self._reached.clear()
 
-    def look(self, busy: Collection[MachineRun]) -> list[MachineRun]:
-        """Take in the news. Gives the tracks that moved on, and leaves those that need a read to `refresh`."""
+    def poll(self, busy: Collection[MachineRun]) -> list[MachineRun]:
+        """Read the new events. Returns the machines that moved on, and leaves those that need a read to `refresh`."""
         now = self._clock.now()
-        for entry in self._feed.news():
+        for entry in self._events.new_events():
             if entry.kind in (EventType.STATUS_CHANGED, EventType.MARKED_BROKEN):
                 self._hints[entry.system_id] = entry.after
-            if track := self._by_id.get(entry.system_id):
-                self._heard_at[track] = now
+            if run := self._by_id.get(entry.system_id):
+                self._heard_at[run] = now
         moved = self._apply_hints(busy, now)
-        if now >= self._next_sweep or not self._feed.works:
-            moved += self._sweep([t for t in self._tracks if t not in busy and t.outcome is not Outcome.REACHED], now)
+        if now >= self._next_resync or not self._events.works:
+            moved += self._resync([t for t in self._runs if t not in busy and t.outcome is not Outcome.REACHED], now)
         return moved
 
     def _apply_hints(self, busy: Collection[MachineRun], now: float) -> list[MachineRun]:
         hints, self._hints, moved = self._hints, {}, []
-        creating = any(track.history.system_id is None or track.history.todo for track in busy)
+        creating = any(run.history.system_id is None or run.history.remaining_steps for run in busy)
         for system_id, status in hints.items():
-            track = self._by_id.get(system_id)
-            if track in busy or (track is None and creating):
-                self._hints[system_id] = status  # its turn may yet give it this id, or an older status
-            elif track is None or track.outcome is Outcome.REACHED or not track.machine:
+            run = self._by_id.get(system_id)
+            if run in busy or (run is None and creating):
+                self._hints[system_id] = status  # its worker may yet give it this id, or an older status
+            elif run is None or run.outcome is Outcome.REACHED or not run.machine:
                 continue
-            elif track.machine.system_id != system_id:
+            elif run.machine.system_id != system_id:
                 del self._by_id[system_id]
-            elif status in track.policy.goal and track.machine.status in IN_PROGRESS and _is_last_stop(track):
-                self._arrivals.setdefault(track, now)
-            elif status is None or status is Status.UNKNOWN or not {status, track.machine.status} <= IN_PROGRESS:
-                self.doubt(track)
-            elif status is not track.machine.status:
-                # From one moving status to the next there is nothing to decide, so the event's word will do.
-                machine = replace(track.machine, status=status, status_name=status.value)
-                track.see(Observation(machine, track.observed.conflicts), now)
-                moved.append(track)
+            elif status in run.policy.goal and run.machine.status in IN_PROGRESS and _ends_at_goal(run):
+                self._reached.setdefault(run, now)
+            elif status is None or status is Status.UNKNOWN or not {status, run.machine.status} <= IN_PROGRESS:
+                self.mark_stale(run)
+            elif status is not run.machine.status:
+                # From one moving status to the next there is nothing to decide, so the event is enough.
+                machine = replace(run.machine, status=status, status_name=status.value)
+                run.see(Observation(machine, run.observed.conflicts), now)
+                moved.append(run)
         return moved
 
-    def _sweep(self, tracks: list[MachineRun], now: float) -> list[MachineRun]:
+    def _resync(self, runs: list[MachineRun], now: float) -> list[MachineRun]:
         """Catch what events did not tell: a changed status by a filter, a deletion by the machine's silence."""
         by_status: dict[frozenset[Status], dict[str, MachineRun]] = defaultdict(dict)
-        for track in tracks:
-            patience = self._patience.get(track, self._sweep_gap)
-            if track.machine is None:
-                if track.queued_at is None and now >= self._next_sweep:
-                    self.doubt(track)
-            elif track.machine.status is Status.UNKNOWN:
-                self.doubt(track)
-            elif now - max(track.read_at, self._heard_at.get(track, 0)) >= patience:
-                self._patience[track] = patience * 2
-                self.doubt(track)
-            elif track not in self._stale and track not in self._arrivals:
-                alike = _WORKING if track.machine.status in _WORKING else frozenset({track.machine.status})
-                by_status[alike][track.machine.system_id] = track
+        for run in runs:
+            limit = self._silence_limit.get(run, self._resync_gap)
+            if run.machine is None:
+                if run.queued_at is None and now >= self._next_resync:
+                    self.mark_stale(run)
+            elif run.machine.status is Status.UNKNOWN:
+                self.mark_stale(run)
+            elif now - max(run.read_at, self._heard_at.get(run, 0)) >= limit:
+                self._silence_limit[run] = limit * 2
+                self.mark_stale(run)
+            elif run not in self._stale and run not in self._reached:
+                alike = _WORKING if run.machine.status in _WORKING else frozenset({run.machine.status})
+                by_status[alike][run.machine.system_id] = run
         found = [
             (group[machine.system_id], machine)
             for statuses, group in by_status.items()
             for machine in self._maas.find(ids=list(group), not_status=statuses)
         ]
-        for track, machine in found:
-            self._see(track, Observation(machine, track.observed.conflicts))
-        if now >= self._next_sweep:
-            self._next_sweep = now + self._sweep_gap
-        return [track for track, _ in found]
+        for run, machine in found:
+            self._see(run, Observation(machine, run.observed.conflicts))
+        if now >= self._next_resync:
+            self._next_resync = now + self._resync_gap
+        return [run for run, _ in found]
 
     def refresh(self, busy: Collection[MachineRun]) -> list[MachineRun]:
-        """Read the machines that are in doubt, in as few requests as will do."""
-        if any(track not in busy for track in self._stale):
-            self.doubt_arrivals()  # a request goes out anyway
-        due = [track for track in self._stale if track not in busy]
+        """Read the machines that are stale, in as few requests as will do."""
+        if any(run not in busy for run in self._stale):
+            self.mark_reached_stale()  # a request goes out anyway
+        due = [run for run in self._stale if run not in busy]
         known = {t.machine.system_id: t for t in due if t.machine and not t.observed.conflicts}
         if len(known) == 1:
             records = [record for record in [self._maas.read(next(iter(known)))] if record]
         else:
             records = self._maas.find(ids=list(known))
         read = {known[record.system_id]: record for record in records}
-        self._relocate([track for track in due if track not in read])
-        for track, record in read.items():
-            self._see(track, Observation(record))
-        for track in due:
-            del self._stale[track]
+        self._relocate([run for run in due if run not in read])
+        for run, record in read.items():
+            self._see(run, Observation(record))
+        for run in due:
+            del self._stale[run]
         return due
 
-    def _relocate(self, tracks: Iterable[MachineRun]) -> None:
-        by_name = {track.name: track for track in tracks}
-        for name, observed in locate(self._maas, [track.spec for track in by_name.values()]).items():
+    def _relocate(self, runs: Iterable[MachineRun]) -> None:
+        by_name = {run.name: run for run in runs}
+        for name, observed in locate(self._maas, [run.spec for run in by_name.values()]).items():
             self._see(by_name[name], observed)
 
-    def _see(self, track: MachineRun, observed: Observation) -> None:
+    def _see(self, run: MachineRun, observed: Observation) -> None:
         now = self._clock.now()
-        self._arrivals.pop(track, None)
-        if observed.machine != track.machine:
-            self._patience.pop(track, None)
-        elif observed.conflicts == track.observed.conflicts and isinstance(track.outcome, Outcome):
-            observed = replace(observed, evidence=track.observed.evidence)
-        track.see(observed, now)
-        track.read_at = now
-        self.follow(track)
+        self._reached.pop(run, None)
+        if observed.machine != run.machine:
+            self._silence_limit.pop(run, None)
+        elif observed.conflicts == run.observed.conflicts and isinstance(run.outcome, Outcome):
+            observed = replace(observed, details=run.observed.details)
+        run.see(observed, now)
+        run.read_at = now
+        self.follow(run)
 
 
-def _is_last_stop(track: MachineRun) -> bool:
-    """Whether reaching the goal leaves nothing to do for this machine."""
-    return not (track.history.todo or track.history.keepsake or track.policy.forfeit)
+def _ends_at_goal(run: MachineRun) -> bool:
+    """True if reaching the goal leaves nothing to do for this machine."""
+    return not (run.history.remaining_steps or run.history.saved or run.policy.release)

@@ -1,27 +1,29 @@
-"""The loop."""
+"""The loop: poll MAAS, decide for each machine that has changed, and hand its reads and writes to a worker."""
 
 from __future__ import annotations
 
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from maasflow.decide import configure, history
+from maasflow.decide import history, images
+from maasflow.decide.breaker import allowed_recipes
+from maasflow.decide.context import MachineContext
+from maasflow.decide.limits import FleetState
+from maasflow.decide.rollout import RolloutState
 from maasflow.decide.state_machine import OVERTIME
-from maasflow.engine.breaker import Breaker
 from maasflow.engine.clock import Clock
 from maasflow.engine.emitter import EventEmitter
 from maasflow.engine.journal import JournalWriter
 from maasflow.engine.machine_run import INTERRUPTED, MachineRun
 from maasflow.engine.poller import Poller
 from maasflow.engine.reconcile import Reconciler, Services
-from maasflow.engine.rollout import RolloutLimiter
-from maasflow.engine.scheduling import SHORTEST_GAP, PollSchedule, Timers, Workers
+from maasflow.engine.scheduling import SHORTEST_GAP, PollSchedule, TimerQueue, Workers
 from maasflow.maas import Maas
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.errors import ApiError, BadJournal, MaasflowError
-from maasflow.model.events import Listener, Looked, Started
+from maasflow.model.events import Looked, Started
 from maasflow.model.history import History
 from maasflow.model.plan import Change
 from maasflow.model.policy import Policy
@@ -30,230 +32,222 @@ from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome,
 from maasflow.model.spec import MachineSpec
 from maasflow.model.text import counted, duration
 
-#: For how many of the shortest gaps a machine's arrival may go unconfirmed.
-LOOKS_FOR_ARRIVALS = 8
+#: For how many of the shortest gaps an event that says "goal reached" may go unconfirmed by a read.
+POLLS_TO_CONFIRM = 8
 
 
-@dataclass(frozen=True)
-class Job:
-    """What a run is about."""
+@dataclass(frozen=True, kw_only=True)
+class PreparedRun:
+    """What the loop starts from."""
 
     specs: Sequence[MachineSpec]
     policy: Policy
-    ignored: Sequence[str] = ()
-    elsewhere: Mapping[str, Outcome] = field(default_factory=dict)  # see Gate
-    began: float | None = None  # before the loop, if the region came first
-    region: RegionResult = field(default_factory=RegionResult)  # what was done to it before the loop
-    carried: Mapping[str, History] = field(default_factory=dict)  # from a run that did not finish
-    afterwards: Callable[[], RegionResult] = RegionResult  # converges the part of the region that needs the machines
+    ignored: Sequence[str]
+    dependencies: dict[str, Outcome]  # the machines that `after` names, but that are not selected
+    began: float  # before the region's changes
+    region: RegionResult
+    resumed: Mapping[str, History]  # from a run that did not finish
+    finish_region: Callable[[], RegionResult]  # converges the part of the region that needs the machines
 
 
-class Run:
+class Runner:
     """Takes a set of machines to the policy's goal."""
 
     def __init__(
-        self, job: Job, maas: Maas, clock: Clock, listener: Listener | None, ledger: JournalWriter | None
+        self, prepared: PreparedRun, maas: Maas, clock: Clock, emitter: EventEmitter, journal: JournalWriter | None
     ) -> None:
-        policy, carried = job.policy, job.carried
-        self._policy, self._maas, self._clock, self._ledger, self._job = policy, maas, clock, ledger, job
-        self._began = clock.now()
-        self._tracks = [
-            MachineRun(spec, policy, history.carried(carried.get(spec.name, History()), policy, self._began))
-            for spec in job.specs
+        policy, self._began = prepared.policy, clock.now()
+        self._prepared, self._policy, self._maas, self._clock = prepared, policy, maas, clock
+        self._emitter, self._journal = emitter, journal
+        self._runs = [
+            MachineRun(spec, policy, history.resumed(prepared.resumed.get(spec.name, History()), policy, self._began))
+            for spec in prepared.specs
         ]
-        self._herald = EventEmitter(clock, listener)
-        self._means = Services(maas, clock, self._herald.tell, threading.Event(), ledger)
-        self._watch = Poller(maas, clock, self._tracks, policy.poll)
-        self._workers, self._alarms = Workers(clock, maas), Timers()
-        self._breaker, self._gate = (
-            Breaker(self._herald.notice),
-            RolloutLimiter(self._tracks, policy.rollout, job.elsewhere),
-        )
+        self._by_name = {run.name: run for run in self._runs}
+        self._services = Services(maas, clock, emitter.emit, threading.Event(), journal)
+        self._poller = Poller(maas, clock, self._runs, policy.poll)
+        self._workers, self._timers = Workers(clock, maas), TimerQueue()
+        self._fleet = FleetState(RolloutState(policy.rollout, len(self._runs), prepared.dependencies))
 
-        self._open = set(self._tracks)  # without an outcome
+        self._open = set(self._runs)  # without an outcome
         self._changed: dict[MachineRun, None] = {}  # to be decided again
-        self._in_line = deque[Reconciler](), deque[Reconciler]()  # waiting for a worker: the urgent, and the rest
-        self._busy: set[MachineRun] = set()  # in line, or in a turn
+        self._queues = deque[Reconciler](), deque[Reconciler]()  # waiting for a worker: the urgent, and the rest
+        self._busy: set[MachineRun] = set()  # waiting for a worker, or with one
         self._located = False
-        self._looks = PollSchedule(policy.poll, self._began)
+        self._schedule = PollSchedule(policy.poll, self._began)
         self._lost_at: float | None = None
-        self._region = [job.region]
+        self._region = [prepared.region]
 
-    def __call__(self) -> Result:
+    def run(self) -> Result:
         """Go on until every machine has an outcome. Raises WaitFailed or Interrupted, with the result so far."""
         try:
             self._begin()
             self._loop()
-            self._region.append(self._job.afterwards())
+            self._region.append(self._prepared.finish_region())
         except KeyboardInterrupt as stop:
             signal = stop.signal if isinstance(stop, Interrupted) else 2
             raise Interrupted(signal, self._end(INTERRUPTED, "interrupted")) from None
         except MaasflowError as error:
             outcome = Outcome.TIMED_OUT if isinstance(error, ApiError) else Outcome.INTERRUPTED
-            result = self._end(
-                Done(outcome, str(error), "Once that is mended, the same command carries on."), str(error)
-            )
+            result = self._end(Done(outcome, str(error), "Fix that, then run the same command to resume."), str(error))
             raise (WaitFailed if isinstance(error, BadJournal) else MaasLost)(result) from None
         finally:
-            self._means.stop.set()
+            self._services.stop.set()
         return self._end(INTERRUPTED, None)
 
     def _begin(self) -> None:
-        names = tuple(track.name for track in self._tracks)
-        self._herald.tell(Started(self._began, self._policy.goal_name, names, self._policy.attempts))
-        cases = (track.case(self._began) for track in self._tracks) if self._policy.drives else ()
-        for lack, number in Counter(end.reason for case in cases if (end := configure.missing(case))).items():
-            self._herald.notice(f"{lack} {counted(number, 'machine')} in the pillar cannot be deployed anew.")
-        if begun := sum(track.history.touched for track in self._tracks):
-            self._herald.notice(f"Carrying on with {counted(begun, 'machine')} from a run that did not finish.")
+        names = tuple(run.name for run in self._runs)
+        self._emitter.emit(Started(self._began, self._policy.goal_name, names, self._policy.attempts))
+        contexts = (run.context(self._began) for run in self._runs) if self._policy.provisions else ()
+        for lack, number in Counter(end.reason for context in contexts if (end := images.missing(context))).items():
+            self._emitter.notice(f"{lack} {counted(number, 'machine')} in the pillar cannot be deployed anew.")
+        if begun := sum(run.history.touched for run in self._runs):
+            self._emitter.notice(f"Resuming {counted(begun, 'machine')} from a run that did not finish.")
 
     def _loop(self) -> None:
         while self._open or self._busy:
-            self._look()
+            self._poll()
             if self._lost_at is None:
                 self._decide()
-                self._start_turns()
+                self._start_reconcilers()
             if self._open or self._busy:
-                for turn in self._workers.wait(self._next_wake() - self._clock.now()):
-                    self._busy.remove(turn.track)
-                    self._watch.follow(turn.track)
-                    self._changed[turn.track] = None
-                    self._hurry()
+                for reconciler in self._workers.wait(self._next_wake() - self._clock.now()):
+                    self._busy.remove(reconciler.run)
+                    self._poller.follow(reconciler.run)
+                    self._changed[reconciler.run] = None
+                    self._poll_soon()
 
     def _next_wake(self) -> float:
-        return min(self._looks.next, self._alarms.next()) if self._lost_at is None else self._looks.next
+        return min(self._schedule.next, self._timers.next()) if self._lost_at is None else self._schedule.next
 
-    def _hurry(self) -> None:
+    def _poll_soon(self) -> None:
         if self._lost_at is None:
-            self._looks.hurry(self._clock.now(), self._gate.under_way)
+            self._schedule.poll_soon(self._clock.now(), self._fleet.rollout.under_way)
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         now = self._clock.now()
-        for track in self._alarms.rung(now):
-            self._watch.doubt(track)
-        due = now >= self._looks.next
+        for run in self._timers.due(now):
+            self._poller.mark_stale(run)
+        due = now >= self._schedule.next
         if not due and self._lost_at is not None:
             return
         if due:
-            self._looks.taken(now)
+            self._schedule.taken(now)
         try:
             self._observe(due)
         except ApiError as error:
-            self._ride_out(error, now)
+            self._handle_outage(error, now)
 
     def _observe(self, due: bool) -> None:
         if not self._located:
-            self._watch.start()
-            self._located, self._changed = True, dict.fromkeys(self._tracks)
-            for track in self._tracks:
-                track.history = history.first_seen(track.history, track.observed)
-                self._gate.enrol(track)
-                self._breaker.enrol(track)
+            self._poller.start()
+            self._located, self._changed = True, dict.fromkeys(self._runs)
+            for run in self._runs:
+                run.history = history.on_first_observed(run.history, run.observed)
+                self._fleet.enrol(run.context(self._clock.now()))
         elif due:
-            self._changed.update(dict.fromkeys(self._watch.look(self._busy)))
-            if self._gate.has_queue or self._watch.arrivals >= len(self._open) or self._arrivals_overdue():
-                self._watch.doubt_arrivals()
-        self._changed.update(dict.fromkeys(self._watch.refresh(self._busy)))
+            self._changed.update(dict.fromkeys(self._poller.poll(self._busy)))
+            if self._fleet.rollout.has_queue or self._poller.reached >= len(self._open) or self._confirmation_overdue():
+                self._poller.mark_reached_stale()
+        self._changed.update(dict.fromkeys(self._poller.refresh(self._busy)))
         now = self._clock.now()
         if self._lost_at is not None:
-            self._herald.notice(f"MAAS answers again, after {duration(now - self._lost_at)}.")
+            self._emitter.notice(f"MAAS answers again, after {duration(now - self._lost_at)}.")
             self._lost_at = None
-            for track in self._open - self._busy:
-                track.history = history.reconnected(track.history, now)
+            for run in self._open - self._busy:
+                run.history = history.on_reconnected(run.history, now)
         if due:
-            self._herald.tell(Looked(now, self._maas.requests))
-            if self._ledger:
-                self._ledger.flush()
+            self._emitter.emit(Looked(now, self._maas.requests))
+            if self._journal:
+                self._journal.flush()
             if self._changed:
-                self._hurry()
+                self._poll_soon()
 
-    def _arrivals_overdue(self) -> bool:
-        """Nothing waits for a machine that has arrived, so confirming that can wait for others to share the read."""
-        patience = LOOKS_FOR_ARRIVALS * self._looks.shortest_gap(self._gate.under_way)
-        return self._clock.now() >= self._watch.first_arrival + patience
+    def _confirmation_overdue(self) -> bool:
+        """No other machine waits for this confirmation, so it can wait until several share one read."""
+        delay = POLLS_TO_CONFIRM * self._schedule.shortest_gap(self._fleet.rollout.under_way)
+        return self._clock.now() >= self._poller.first_reached + delay
 
-    def _ride_out(self, error: ApiError, began: float) -> None:
-        """Keep looking through an outage, until even the machine with the most time left has none."""
+    def _handle_outage(self, error: ApiError, began: float) -> None:
+        """Keep polling through an outage, until even the machine with the most time left has none."""
         if self._lost_at is None:
             self._lost_at = began
-            self._herald.notice(f"MAAS does not answer ({error}). Trying again until the timeout.")
+            self._emitter.notice(f"MAAS does not answer ({error}). Trying again until the timeout.")
         policy, now = self._policy, self._clock.now()
-        last = max((policy.deadline(track.history) for track in self._open), default=now)
-        if policy.drives and any(track.queued_at is not None for track in self._open):
+        last = max((policy.deadline(run.history) for run in self._open), default=now)
+        if policy.provisions and any(run.queued_at is not None for run in self._open):
             last = max(last, self._lost_at + policy.timeout)
         if now >= last:
             raise type(error)(f"MAAS did not answer for the last {duration(now - self._lost_at)}: {error}")
-        self._looks.next = min(max(self._looks.next, now + min(self._looks.gap, SHORTEST_GAP)), last)
+        self._schedule.next = min(max(self._schedule.next, now + min(self._schedule.gap, SHORTEST_GAP)), last)
 
     def _decide(self) -> None:
         while self._changed:
             now = self._clock.now()
-            changed, self._changed = [track for track in self._changed if track not in self._busy], {}
-            # The breaker counts all of a look's failures before any of them gets a recipe.
-            for track in changed:
-                self._breaker.note(track, now)
-            for track in changed:
-                self._follow(track, track.decide(now), now)
-            self._changed.update(dict.fromkeys(self._breaker.released() + self._gate.released()))
+            changed, self._changed = [run for run in self._changed if run not in self._busy], {}
+            # The breaker counts all of a poll's failures before any of them gets a recipe.
+            for run in changed:
+                self._fleet.breaker.count(run.context(now))
+            for run in changed:
+                self._apply(run, run.decide(now), now)
+            self._changed.update(dict.fromkeys(self._by_name[name] for name in self._fleet.take_due()))
 
-    def _follow(self, track: MachineRun, decision: Decision, now: float) -> None:
-        if held := self._hold(track, decision, now):
-            decision, track.queued_at = held, now
+    def _apply(self, run: MachineRun, decision: Decision, now: float) -> None:
+        context = run.context(now)
+        if held := self._admit(context, decision):
+            decision, run.queued_at = held, now
         # A machine that has ended keeps its outcome while a fact about it is checked again.
-        if track.outcome is None or not isinstance(decision, Ask):
-            track.decision, track.spans = decision, len(track.history.timeline)
-            (self._open.discard if isinstance(decision, Done) else self._open.add)(track)
-            self._gate.note(track)
-            self._herald.show(track)
-        if self._ledger:
-            self._ledger.note(track.name, track.history, track.result(), now)
-        self._alarms.set(track, self._alarm_for(track, decision, now) if isinstance(decision, Wait) else None)
+        if run.outcome is None or not isinstance(decision, Ask):
+            run.decision, run.spans = decision, len(run.history.timeline)
+            (self._open.discard if isinstance(decision, Done) else self._open.add)(run)
+            self._fleet.record(context, run.outcome)
+            self._emitter.show(run)
+        if self._journal:
+            self._journal.note(run.name, run.history, run.result(), now)
+        self._timers.set(run, self._wake_at(run, decision, now) if isinstance(decision, Wait) else None)
         if isinstance(decision, Act | Ask):
-            track.queued_at = now
-            self._busy.add(track)
-            cleared = [decision.starts.name] if isinstance(decision, Act) and decision.starts else []
-            turn = Reconciler(
-                track, self._means, cleared or self._breaker.leave(track), may_write=self._gate.admits(track)
-            )
+            run.queued_at = now
+            self._busy.add(run)
+            starts = decision.starts if isinstance(decision, Act) else None
+            recipes = [starts.name] if starts else allowed_recipes(self._fleet.breaker, context)
+            reconciler = Reconciler(run, self._services, recipes, may_write=run.name in self._fleet.rollout.in_flight)
             # A machine that has failed once has the longest way still to go.
-            behind = track.history.attempts or (track.machine and track.case(now).has_failed(track.machine))
-            self._in_line[0 if behind else 1].append(turn)
+            behind = run.history.attempts or (run.machine and context.has_failed(run.machine))
+            self._queues[0 if behind else 1].append(reconciler)
 
-    def _hold(self, track: MachineRun, decision: Decision, now: float) -> Wait | Done | None:
-        starting = isinstance(decision, Act) or (isinstance(decision, Ask) and track.outcome is None)
-        if starting and (held := self._gate.hold(track)):
-            return held
-        if isinstance(decision, Act) and decision.starts:
-            return self._breaker.hold(track, decision.starts, now)
-        return None
+    def _admit(self, context: MachineContext, decision: Decision) -> Wait | Done | None:
+        notes = self._fleet.breaker.notes
+        shown, held = len(notes), self._fleet.admit(context, decision)
+        for note in notes[shown:]:
+            self._emitter.notice(note)
+        return held
 
-    def _alarm_for(self, track: MachineRun, wait: Wait, now: float) -> float | None:
-        deadline = self._policy.deadline(track.history)
+    def _wake_at(self, run: MachineRun, wait: Wait, now: float) -> float | None:
+        deadline = self._policy.deadline(run.history)
         times = [wait.until]
-        if track.queued_at is None or not self._policy.drives:
+        if run.queued_at is None or not self._policy.provisions:
             times.append(deadline if now < deadline else now + min(self._policy.poll, OVERTIME))
         return min(filter(None, times), default=None)
 
-    def _start_turns(self) -> None:
-        for line in self._in_line:
-            while line and self._workers.free:
-                self._workers.start(line.popleft())
+    def _start_reconcilers(self) -> None:
+        for queue in self._queues:
+            while queue and self._workers.free:
+                self._workers.start(queue.popleft())
 
     def _end(self, unfinished: Done, error: str | None) -> Result:
-        self._means.stop.set()
-        machines = {track.name: track.result(unfinished) for track in self._tracks}
-        job, notes = self._job, tuple(self._breaker.notes)
-        machines.update({name: MachineResult(Outcome.IGNORED) for name in job.ignored})
-        began = self._began if job.began is None else job.began
+        self._services.stop.set()
+        machines = {run.name: run.result(unfinished) for run in self._runs}
+        began, notes = self._prepared.began, tuple(self._fleet.breaker.notes)
+        machines.update({name: MachineResult(Outcome.IGNORED) for name in self._prepared.ignored})
         result = Result(self._policy.goal_name, machines, self._clock.now() - began, self._maas.requests, error, notes)
         changes = tuple(Change.of(change.target, change) for part in self._region for change in part.changes)
         errors = tuple(dict.fromkeys(fault for part in self._region for fault in part.errors))
         owners = tuple(pair for part in self._region for pair in part.owners)
         result = replace(result, started=began, region=changes, region_errors=errors, region_owners=owners)
         try:
-            if self._ledger:
-                self._ledger.end(result, over=error is None)
+            if self._journal:
+                self._journal.end(result, over=error is None)
         except BadJournal as fault:
             result = replace(result, notes=(*notes, f"The end of this run is not in the journal. {fault}"))
-        self._herald.close()
+        self._emitter.close()
         return result

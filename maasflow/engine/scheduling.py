@@ -1,4 +1,4 @@
-"""How hard a run leans on MAAS: how soon it looks again, and how many machines it writes to at once."""
+"""When the loop polls, when it wakes for a machine, and how many workers it uses."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.reconcile import Reconciler
 from maasflow.maas import Maas
 
-#: The gap between looks just after a change. It doubles, up to `poll`, while all is quiet.
+#: The gap between polls just after a change. It doubles, up to `poll`, while all is quiet.
 SHORTEST_GAP = 1.0
 #: A list of machines costs MAAS as much as eight records before its first. The more machines are under way, the more
 #: changes there are to share that cost, so the shortest gap grows by this much with each.
-GAP_A_MACHINE = 0.2
+GAP_PER_MACHINE = 0.2
 
 MOST_WORKERS = 8
 FEWEST_WORKERS = 2  # so that one request that hangs holds up no other machine
@@ -28,28 +28,28 @@ _SLOW = 4.0
 
 
 class PollSchedule:
-    """When the next look is due."""
+    """When the next poll is due."""
 
     def __init__(self, poll: float, now: float) -> None:
         self._poll, self.gap, self.next = poll, 0.0, now
 
     def shortest_gap(self, under_way: int) -> float:
         """The gap after a change."""
-        return min(max(SHORTEST_GAP, under_way * GAP_A_MACHINE), self._poll)
+        return min(max(SHORTEST_GAP, under_way * GAP_PER_MACHINE), self._poll)
 
     def taken(self, now: float) -> None:
         """Back off."""
         self.gap = min(max(self.gap * 2, SHORTEST_GAP), self._poll)
         self.next = now + self.gap
 
-    def hurry(self, now: float, under_way: int) -> None:
+    def poll_soon(self, now: float, under_way: int) -> None:
         """One change is often followed by another."""
         self.gap = self.shortest_gap(under_way)
         self.next = min(self.next, now + self.gap)
 
 
 class Throttle:
-    """The number of turns that may run at once: halved when MAAS is strained, and raised slowly while it is not."""
+    """The number of workers that may run at once: halved when MAAS is strained, and raised slowly while it is not."""
 
     def __init__(self) -> None:
         self._limit = float(MOST_WORKERS)
@@ -63,91 +63,93 @@ class Throttle:
         return int(self._limit)
 
     def note(self, began: float, now: float, writes: list[tuple[str, float]], pushbacks: int) -> None:
-        """Take in a finished turn: how long each write took, and how often MAAS has said 429 or 503 so far."""
+        """Record a finished reconciliation: how long each write took, and how often MAAS has said 429 or 503 so far."""
         strained, self._pushbacks = pushbacks > self._pushbacks, pushbacks
         for name, seconds in writes:
             quickest = self._quickest[name] = min(seconds, self._quickest.get(name, seconds))
             strained |= seconds > max(quickest * _SLOW, quickest + 1)
         if not strained:
             self._limit = min(self._limit + len(writes) / self._limit, MOST_WORKERS)
-        elif began >= self._halved_at:  # turns that were already running tell of the strain that has been answered
+        elif began >= self._halved_at:  # those that began earlier show the strain that it was halved for
             self._limit, self._halved_at = max(self._limit / 2, FEWEST_WORKERS), now
 
 
-class Timers:
-    """At most one alarm for each machine."""
+class TimerQueue:
+    """The time at which each machine must be read again although nothing has happened to it."""
 
     def __init__(self) -> None:
         self._heap: list[tuple[float, int, MachineRun]] = []
         self._at: dict[MachineRun, float] = {}
         self._order = itertools.count()
 
-    def set(self, track: MachineRun, at: float | None) -> None:
-        """Replace the machine's alarm; None removes it."""
+    def set(self, run: MachineRun, at: float | None) -> None:
+        """Replace the machine's timer; None removes it."""
         if at is None:
-            self._at.pop(track, None)
-        elif self._at.get(track) != at:
-            self._at[track] = at
-            heapq.heappush(self._heap, (at, next(self._order), track))
+            self._at.pop(run, None)
+        elif self._at.get(run) != at:
+            self._at[run] = at
+            heapq.heappush(self._heap, (at, next(self._order), run))
 
     def next(self) -> float:
-        """When the next one rings."""
+        """When the next one is due."""
         while self._heap and self._at.get(self._heap[0][2]) != self._heap[0][0]:
             heapq.heappop(self._heap)
         return self._heap[0][0] if self._heap else math.inf
 
-    def rung(self, now: float) -> Iterator[MachineRun]:
+    def due(self, now: float) -> Iterator[MachineRun]:
         """The machines whose time has come, each once."""
         while self.next() <= now:
-            track = heapq.heappop(self._heap)[2]
-            del self._at[track]
-            yield track
+            run = heapq.heappop(self._heap)[2]
+            del self._at[run]
+            yield run
 
 
 class Workers:
-    """Takes turns, and hands them back when they are over."""
+    """Runs reconcilers: on a few threads or, under a virtual clock, one after the other."""
 
     def __init__(self, clock: Clock, maas: Maas) -> None:
         self._clock, self._maas, self._throttle = clock, maas, Throttle()
         # Not a SimpleQueue: up to Python 3.12, its `get` can block for ever when the timeout is next to nothing.
-        self._over: queue.Queue[tuple[Reconciler, BaseException | None]] = queue.Queue()
+        self._finished: queue.Queue[tuple[Reconciler, BaseException | None]] = queue.Queue()
         self._running = 0
 
     @property
     def free(self) -> bool:
-        """Whether another turn can start now."""
+        """True if another reconciler can start now."""
         return self._running < self._throttle.limit
 
-    def start(self, turn: Reconciler) -> None:
-        """Begin a turn."""
+    def start(self, reconciler: Reconciler) -> None:
+        """Run a reconciler."""
         self._running += 1
         if self._clock.real:
             # A daemon, unlike an executor's thread, cannot hold up Ctrl-C with a request that hangs.
-            threading.Thread(target=self._take, args=(turn,), name=f"maasflow {turn.track.name}", daemon=True).start()
+            threading.Thread(
+                target=self._work, args=(reconciler,), name=f"maasflow {reconciler.run.name}", daemon=True
+            ).start()
         else:
-            turn()
-            self._over.put((turn, None))
+            reconciler()
+            self._finished.put((reconciler, None))
 
-    def _take(self, turn: Reconciler) -> None:
+    def _work(self, reconciler: Reconciler) -> None:
         try:
-            turn()
+            reconciler()
         except BaseException as error:
-            self._over.put((turn, error))
+            self._finished.put((reconciler, error))
         else:
-            self._over.put((turn, None))
+            self._finished.put((reconciler, None))
 
     def wait(self, seconds: float) -> list[Reconciler]:
-        """The turns that are over, after waiting up to this long for one. Raises what ended one of them."""
-        over = []
+        """The reconcilers that have finished, after waiting up to this long for one. Raises what ended one of them."""
+        finished = []
         if not self._running:
             self._clock.sleep(seconds)
         with contextlib.suppress(queue.Empty):
-            over.append(self._over.get(timeout=max(seconds, 0) if self._running else 0))
+            finished.append(self._finished.get(timeout=max(seconds, 0) if self._running else 0))
             while True:
-                over.append(self._over.get_nowait())
-        self._running -= len(over)
-        for turn, error in over:
+                finished.append(self._finished.get_nowait())
+        self._running -= len(finished)
+        for reconciler, error in finished:
             if error:
                 raise error
-            self._throttle.note(turn.began, self._clock.now(), turn.writes, self._maas.transport.pushbacks)
-        return [turn for turn, _ in over]
+            self._throttle.note(reconciler.began, self._clock.now(), reconciler.writes, self._maas.transport.pushbacks)
+        return [reconciler for reconciler, _ in finished]

@@ -67,12 +67,15 @@ class Maas:
     def site(self) -> MaasInfo:
         """Make first contact, and learn who we are and whether a release erases disks."""
         user = self.transport.first_contact(self._auth_tries)
+        return MaasInfo(str(user["username"]), bool(user.get("is_superuser")), self.erases_on_release())
+
+    def erases_on_release(self) -> bool | None:
+        """True if MAAS erases every disk on release; None if that setting cannot be read now."""
         try:
             query = {"op": "get_config", "name": "enable_disk_erasing_on_release"}
-            erases = self.transport.get(path("maas"), object, query) is not False
+            return self.transport.get(path("maas"), object, query) is not False
         except ApiError:
-            erases = True
-        return MaasInfo(str(user["username"]), is_admin=bool(user.get("is_superuser")), erases_on_release=erases)
+            return None
 
     def find(
         self,

@@ -1,28 +1,97 @@
-"""The writes that move a machine. Each is data: `plan` shows it, `deploy` sends it."""
+"""The writes to a machine, each with its traits. They are data: `plan` shows them, and `deploy` sends them."""
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
-from typing import ClassVar
+from enum import Enum
+from typing import TYPE_CHECKING, ClassVar
 
 from maasflow.model.secret import Secret
-from maasflow.model.spec import Power
+from maasflow.model.status import RECOVERABLE, RUNNING, UNCOMMISSIONED, UNDEPLOYED, Status
 
-POWER_SETTINGS = "power settings"
+if TYPE_CHECKING:
+    from maasflow.model.spec import Power
+
+#: In these sets, None stands for a machine that MAAS does not have.
+Statuses = frozenset[Status | None]
+
+
+class Step(str, Enum):
+    """A write that a recipe may use. The value is the name of its action."""
+
+    DELETE = "delete"
+    CREATE = "create"
+    COMMISSION = "commission"
+    FIO = "fio"
+    OVERRIDE_TESTING = "override-testing"
+    MARK_BROKEN = "mark-broken"
+    MARK_FIXED = "mark-fixed"
+    RELEASE = "release"
+    ABORT = "abort"
+
+    @property
+    def action(self) -> type[Action]:
+        """The action that this step sends."""
+        return MACHINE_ACTIONS[self.value]
+
+
+@dataclass(frozen=True)
+class WriteRecord:
+    """What History keeps of a write. It has no secret, and no text that was written for people."""
+
+    action: str  # the action's name
+    value: str = ""  # tells it from other writes of that action: a tag, an image or a digest
+    options: frozenset[str] = frozenset()  # a release's erase options, or "power" for an update that has those settings
+
+    def is_a(self, *kinds: type[Action]) -> bool:
+        """True if it is a write of one of these actions."""
+        return any(self.action == kind.name for kind in kinds)
+
+    @property
+    def kind(self) -> type[Action]:
+        """The class that has its traits. Network and storage changes have the default ones."""
+        return MACHINE_ACTIONS.get(self.action, Action)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Action:
-    """One write to MAAS."""
+    """One write to MAAS. Its safety rules are in `decide/steps.py`, and it is refused if it has none."""
 
     name: ClassVar[str]
-    #: Whether it can lose data or settings.
-    destructive: ClassVar[bool] = False
+    #: True if it can lose data or settings.
+    destructive: ClassVar[bool] = True
+    #: The statuses in which MAAS accepts it as a recipe's step.
+    accepted_in: ClassVar[Statuses] = frozenset()
+    #: The statuses in which the machine comes to rest afterwards, if all goes well. Empty if it changes no status.
+    ends_in: ClassVar[Statuses] = frozenset()
+    #: For a write that starts a try: the status in which MAAS works on it.
+    runs_in: ClassVar[Status | None] = None
+    #: The status in which MAAS leaves the machine if it cannot switch it on.
+    stalls_in: ClassVar[Status | None] = None
+    #: True if MAAS itself refuses it once the machine has changed, so that it needs no read first.
+    atomic: ClassVar[bool] = False
+    #: True if the breaker holds back the recipes that contain it.
+    drastic: ClassVar[bool] = False
 
     @property
     def summary(self) -> str:
         """A few words for people, with no secret in them."""
         return self.name.replace("-", " ")
+
+    @property
+    def record(self) -> WriteRecord:
+        """How History knows this write."""
+        return WriteRecord(self.name)
+
+    @classmethod
+    def status_after(cls, status: Status | None, has_os: bool = False) -> Status | None:
+        """Where a machine in this status comes to rest after the write, if all goes well."""
+        return next(iter(cls.ends_in), status)
 
 
 @dataclass(frozen=True)
@@ -37,12 +106,23 @@ class Settings:
     domain: str | None = None
     description: str | None = None
 
+    @property
+    def plain(self) -> dict[str, str]:
+        """The fields that are set, without the power settings."""
+        return {key: value for key, value in vars(self).items() if isinstance(value, str)}
+
 
 @dataclass(frozen=True)
 class Create(Action):
     """Add the machine; MAAS commissions it at once."""
 
     name = "create"
+    destructive = False
+    accepted_in = frozenset({None})
+    ends_in = frozenset({Status.READY})
+    stalls_in = Status.NEW
+    atomic = True
+
     settings: Settings
     macs: tuple[str, ...]
     skip_bmc_config: bool = False
@@ -57,12 +137,18 @@ class Update(Action):
     """Change fields of the record."""
 
     name = "update"
+    destructive = False
+
     settings: Settings
 
     @property
     def summary(self) -> str:
         changed = {key: value for key, value in vars(self.settings).items() if value is not None}
-        return "set " + ", ".join(POWER_SETTINGS if key == "power" else f"{key} {changed[key]}" for key in changed)
+        return "set " + ", ".join("power settings" if key == "power" else f"{key} {changed[key]}" for key in changed)
+
+    @property
+    def record(self) -> WriteRecord:
+        return WriteRecord(self.name, _digest(self.settings.plain), frozenset({"power"} if self.settings.power else ()))
 
 
 @dataclass(frozen=True)
@@ -70,11 +156,17 @@ class AddTag(Action):
     """Put a tag on the machine, and make the tag first if MAAS lacks it. A tag that MAAS computes is left to it."""
 
     name = "tag"
+    destructive = False
+
     tag: str
 
     @property
     def summary(self) -> str:
         return f"add tag {self.tag}"
+
+    @property
+    def record(self) -> WriteRecord:
+        return WriteRecord(self.name, self.tag)
 
 
 @dataclass(frozen=True)
@@ -82,7 +174,9 @@ class Delete(Action):
     """Remove the machine, with its settings, events and results."""
 
     name = "delete"
-    destructive = True
+    accepted_in = RECOVERABLE | {Status.READY, Status.BROKEN}
+    ends_in = frozenset({None})
+    drastic = True
 
 
 @dataclass(frozen=True)
@@ -90,6 +184,12 @@ class Commission(Action):
     """Commission in place."""
 
     name = "commission"
+    destructive = False
+    accepted_in = UNCOMMISSIONED | {Status.READY, Status.BROKEN}
+    ends_in = frozenset({Status.READY})
+    runs_in = Status.COMMISSIONING
+    stalls_in = Status.NEW
+
     keep_network: bool = False  # which MAAS would reset
     keep_storage: bool = False
     skip_bmc_config: bool = False
@@ -101,6 +201,8 @@ class RunFio(Commission):
 
     name = "fio"
     destructive = True
+    drastic = True
+
     disks: tuple[str, ...] = ()
 
     @property
@@ -113,6 +215,9 @@ class Allocate(Action):
     """Claim the machine, atomically, under our agent name."""
 
     name = "allocate"
+    destructive = False
+    ends_in = frozenset({Status.ALLOCATED})
+    atomic = True
 
 
 @dataclass(frozen=True)
@@ -120,7 +225,10 @@ class Deploy(Action):
     """Install the operating system."""
 
     name = "deploy"
-    destructive = True
+    ends_in = frozenset({Status.DEPLOYED})
+    runs_in = Status.DEPLOYING
+    stalls_in = Status.ALLOCATED
+
     distro_series: str | None = None
     hwe_kernel: str | None = None
     user_data: Secret | None = None
@@ -129,13 +237,19 @@ class Deploy(Action):
     def summary(self) -> str:
         return f"deploy {self.distro_series or 'the default image'}"
 
+    @property
+    def record(self) -> WriteRecord:
+        return WriteRecord(self.name, self.distro_series or "")
+
 
 @dataclass(frozen=True)
 class MarkBroken(Action):
     """Mark the machine broken, which releases it without erasing. The comment lets any later run know it as ours."""
 
     name = "mark-broken"
-    destructive = True
+    accepted_in = RECOVERABLE - {Status.NEW}
+    ends_in = frozenset({Status.BROKEN})
+
     comment: str
 
 
@@ -144,6 +258,9 @@ class MarkFixed(Action):
     """Take a Broken machine back to Ready."""
 
     name = "mark-fixed"
+    destructive = False
+    accepted_in = frozenset({Status.BROKEN})
+    ends_in = frozenset({Status.READY})
 
 
 @dataclass(frozen=True)
@@ -151,6 +268,13 @@ class OverrideTesting(Action):
     """Accept a machine whose tests failed."""
 
     name = "override-testing"
+    destructive = False
+    accepted_in = frozenset({Status.FAILED_TESTING})
+    ends_in = frozenset({Status.READY})  # no recipe starts on a machine that has an OS
+
+    @classmethod
+    def status_after(cls, status: Status | None, has_os: bool = False) -> Status:
+        return Status.DEPLOYED if has_os else Status.READY
 
 
 @dataclass(frozen=True)
@@ -158,7 +282,9 @@ class Release(Action):
     """Give the machine back to the pool, after erasing its disks if that is asked for."""
 
     name = "release"
-    destructive = True
+    accepted_in = UNDEPLOYED | {Status.DEPLOYING, Status.FAILED_RELEASING}  # in Releasing it does nothing
+    ends_in = frozenset({Status.READY})
+
     erase: bool = False
     secure_erase: bool = False
     quick_erase: bool = False
@@ -167,28 +293,56 @@ class Release(Action):
     def summary(self) -> str:
         return "release and erase its disks" if self.erase else "release"
 
+    @property
+    def record(self) -> WriteRecord:
+        return WriteRecord(self.name, options=frozenset({"erase"} if self.erase else ()))
+
 
 @dataclass(frozen=True)
 class Abort(Action):
     """Stop a commissioning or a deployment. MAAS answers with the old status, and puts the machine back afterwards."""
 
     name = "abort"
-    destructive = True
+    accepted_in = RUNNING
+    ends_in = frozenset({Status.NEW, Status.READY, Status.ALLOCATED})  # Ready after a test of a Ready machine
+
+    @classmethod
+    def status_after(cls, status: Status | None, has_os: bool = False) -> Status:
+        return Status.ALLOCATED if status is Status.DEPLOYING else Status.NEW
+
+
+#: Every action above, by name.
+MACHINE_ACTIONS: dict[str, type[Action]] = {
+    kind.name: kind for base in Action.__subclasses__() for kind in (base, *base.__subclasses__())
+}
 
 
 @dataclass(frozen=True)
-class NetworkChange(Action):
-    """One write to a Ready machine's interfaces. It calls things by name, since those before it make their ids."""
+class ConfigChange(Action):
+    """One write to a Ready machine's network or storage. It uses names, since earlier writes make the ids."""
+
+    destructive = False
+
+    @property
+    def record(self) -> WriteRecord:
+        return WriteRecord(self.name, _digest(self))
 
 
 @dataclass(frozen=True)
-class StorageChange(Action):
-    """One write to a Ready machine's storage. It calls things by name, since those before it make their ids."""
+class NetworkChange(ConfigChange):
+    """One write to the machine's interfaces."""
+
+
+@dataclass(frozen=True)
+class StorageChange(ConfigChange):
+    """One write to the machine's storage."""
 
 
 @dataclass(frozen=True)
 class RegionChange(Action):
     """One write to anything in MAAS but a machine."""
+
+    destructive = False
 
     @property
     def target(self) -> str:

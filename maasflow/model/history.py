@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
+from maasflow.model.actions import Action, Statuses, Step, WriteRecord
 from maasflow.model.failure import Failure
-from maasflow.model.recipe import Step
 from maasflow.model.result import Span
 from maasflow.model.status import Status
 
 
-class Stretch(str, Enum):
-    """The two halves of `deploy`'s road, each with its own clock and budget. A wait stays in the first."""
+class Budget(str, Enum):
+    """A timeout and a number of attempts, which one or more phases draw on. A wait has only the first."""
 
     TO_READY = "ready"
     TO_DEPLOYED = "deployed"
@@ -20,15 +20,15 @@ class Stretch(str, Enum):
 
 @dataclass(frozen=True)
 class Attempt:
-    """A recipe that was started."""
+    """A recipe that was started, and the budget that it was counted against."""
 
     recipe: str
-    stretch: Stretch = Stretch.TO_READY
+    budget: Budget = Budget.TO_READY
 
 
 @dataclass(frozen=True)
 class SavedAttributes:
-    """What a deleted machine had, to be given back to it."""
+    """What a machine had before we deleted it, to be restored on the new record."""
 
     system_id: str = ""
     hostname: str = ""
@@ -40,7 +40,7 @@ class SavedAttributes:
 
 
 @dataclass(frozen=True)
-class Image:
+class DeployImage:
     """What a failed deployment was installing. MAAS forgets it when the machine is released."""
 
     distro_series: str | None = None
@@ -51,16 +51,16 @@ class Image:
 class PendingWrite:
     """A write that MAAS has not confirmed. It may have taken effect."""
 
-    action: str
-    summary: str
+    write: WriteRecord
+    summary: str  # for messages only
     step: Step | None = None  # set when it is a recipe's
     system_id: str | None = None
     status: Status | None = None  # the machine's, when it was sent
     newest_event: int = 0  # the machine's, when it was sent
     error: str | None = None
     tries: int = 1
-    stumbles: int = 0  # the tries that MAAS itself turned down
-    answered: bool = False  # MAAS itself turned the latest try down, so we need not wonder whether it ran
+    transient_errors: int = 0  # the tries that MAAS rejected for a reason that may pass
+    answered: bool = False  # MAAS itself rejected the latest try, so we know that it is over
     refused: bool = False  # it will not be sent again
 
 
@@ -70,44 +70,54 @@ class Timers:
 
     status: Status | None = None
     since: float = 0.0  # when the machine was first seen in that status
-    started: float = 0.0  # when its stretch began, plus the time that it spent queued
+    started: float = 0.0  # when its budget's timeout began, plus the time that it spent queued
     retry_at: float = 0.0  # when an unconfirmed write may be sent again
+    restart: bool = False  # True after a write: `since` starts again at the next read, even in the same status
 
 
 @dataclass(frozen=True)
 class History:
-    """One machine's past in this run."""
+    """One machine's past in this run. `engine/journal/codec.py` lists the fields that are stored."""
 
-    stretch: Stretch = Stretch.TO_READY
+    budget: Budget = Budget.TO_READY
     system_id: str | None = None
     hostnames: frozenset[str] = frozenset()  # that this record has had, in lower case
     attempts: tuple[Attempt, ...] = ()
-    todo: tuple[Step, ...] = ()  # what is left of the recipe under way
-    expected: frozenset[Status | None] = frozenset()  # the statuses in which its next step is due
-    done: tuple[str, ...] = ()  # names and summaries of the writes since the latest recipe began
+    remaining_steps: tuple[Step, ...] = ()  # of the recipe under way
+    next_step_statuses: Statuses = frozenset()  # the statuses in which its next step is due
+    completed: tuple[WriteRecord, ...] = ()  # the writes since the latest recipe or release began
     pending: PendingWrite | None = None
-    complaint: str | None = None  # why MAAS could not start the latest try
-    keepsake: SavedAttributes | None = None
+    start_error: str | None = None  # why MAAS could not start the latest try
+    saved: SavedAttributes | None = None  # set from our delete until the new record has them back
     created: bool = False  # by us, so its record began with the pillar's settings
     deleted: bool = False  # by us, so its present record is a successor
-    cleared: bool = False  # we have released or deployed it, so what was on it before is no longer at stake
+    released_or_deployed: bool = False  # by us, so what was on it before is no longer at stake
     erasing_since: int | None = None  # its newest event when we first asked for its disks to be erased
-    image: Image = Image()
+    image: DeployImage = DeployImage()
     overridden_tests: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()
     timeline: tuple[Span, ...] = ()
-    timers: Timers = Timers()  # not stored: a run that carries on starts its clocks afresh
+    timers: Timers = Timers()  # not stored: a resumed run starts its clocks again
+    confirmed_writes: int = 0  # not stored: how many of this process's pending writes took effect
 
     @property
-    def spent(self) -> tuple[str, ...]:
-        """The recipes started in the current stretch."""
-        return tuple(attempt.recipe for attempt in self.attempts if attempt.stretch is self.stretch)
+    def recipes_tried(self) -> tuple[str, ...]:
+        """The recipes that were counted against the current budget."""
+        return tuple(attempt.recipe for attempt in self.attempts if attempt.budget is self.budget)
+
+    @property
+    def touched(self) -> bool:
+        """True if we have sent the machine any write."""
+        return bool(self.completed or self.attempts or self.pending)
+
+    def has_completed(self, *kinds: type[Action]) -> bool:
+        """True if a write of one of these actions is among the completed ones."""
+        return any(write.is_a(*kinds) for write in self.completed)
+
+    def started_try_from(self, status: Status) -> bool:
+        """True if we have started a try that MAAS would leave in this status if it could not switch the machine on."""
+        return any(write.kind.stalls_in is status for write in self.completed)
 
     def times_in(self, status: Status) -> int:
         """How many spans of its timeline have this status."""
         return sum(span.status == status.value for span in self.timeline)
-
-    @property
-    def touched(self) -> bool:
-        """Whether we have sent the machine any write."""
-        return bool(self.done or self.attempts or self.pending)

@@ -33,7 +33,7 @@ class MaasInfo:
 
     user: str
     is_admin: bool = True
-    erases_on_release: bool = False
+    erases_on_release: bool | None = False  # None if the setting could not be read
     topology: Topology = _NO_TOPOLOGY
     images: Images | None = None  # None if MAAS was not asked
 
@@ -126,7 +126,7 @@ class Fact(Enum):
 
     LOG = auto()
     CLAIM = auto()
-    EVIDENCE = auto()
+    DETAILS = auto()
     POWER = auto()
     CONFLICT_EVENTS = auto()
 
@@ -139,7 +139,7 @@ class Observation:
     conflicts: tuple[Machine, ...] = ()  # other machines that have its hostname or one of its MACs
     log: tuple[MaasEvent, ...] | None = None  # newest first, back to its last deployment or release
     claim: Claim | None = None
-    evidence: FailureDetails | None = None
+    details: FailureDetails | None = None
     power: Power | None = None  # without credentials
     conflict_events: tuple[MaasEvent, ...] | None = (
         None  # the first rival's, if there is one. Asking finds the rivals anew

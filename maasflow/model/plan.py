@@ -30,7 +30,7 @@ class Remark:
     """Something that `deploy` would not change, and that its user should know."""
 
     target: str
-    kind: str  # "drift", "blocked", "failed" or "waiting"
+    kind: str  # "drift", "blocked", "failed", "skipped" or "waiting"
     text: str
 
 
@@ -45,10 +45,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Loss:
-    """A machine that `release` or `--reimage` would take from its present use."""
+    """A machine that `release` or `--reimage` would take out of service."""
 
     machine: str
-    system_id: str  # empty if MAAS has no record of the box yet
+    system_id: str  # empty if MAAS has no record of the machine yet
     status: str
     what: str
-    as_of: int | None = None  # the id of its newest event. Leave to lose it covers no use that begins later
+    as_of: int | None = None  # the id of its newest event. The confirmation covers no use that begins later

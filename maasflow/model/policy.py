@@ -4,80 +4,106 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from maasflow.model.actions import Action, Deploy, Release
-from maasflow.model.history import History, Stretch
+from maasflow.model.actions import Action, Deploy, Release, Statuses
+from maasflow.model.history import Budget, History
 from maasflow.model.observed import MaasInfo
 from maasflow.model.plan import Loss
-from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Rollout
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, MachineSpec, Rollout
 from maasflow.model.status import Status
 
 _ADMIN = MaasInfo("admin")
 _NO_LIMITS = Rollout()
 
 
+class Mode(Enum):
+    """The kind of command. `decide/state_machine.py` has the phases of each."""
+
+    WAIT = auto()
+    DEPLOY = auto()
+    RELEASE = auto()
+    REIMAGE = auto()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The machines that a call is about."""
+
+    specs: tuple[MachineSpec, ...] = ()
+    ignored: tuple[str, ...] = ()  # machines that would have been selected
+    ignore_patterns: tuple[str, ...] = ()
+    outside: tuple[str, ...] = ()  # selected by a plain name that the pillar lacks
+    warnings: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class ReleaseRequest:
-    """Leave to take machines out of use."""
+    """Permission to release the named machines."""
 
-    release: Release
-    confirmed: Mapping[str, Loss] = field(default_factory=dict)  # what was shown, by the machine's name
+    action: Release
+    confirmed: Mapping[str, Loss] = field(default_factory=dict)  # the losses that the user accepted, by machine
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A part of the road: these writes, to machines in these statuses, and no waiting."""
+    """Limits a run to certain actions and statuses. The run does not wait for the result."""
 
     goal: str  # for people
     writes: tuple[type[Action], ...]
-    statuses: frozenset[Status | None]
+    statuses: Statuses
 
 
 @dataclass(frozen=True)
 class Policy:
-    """The settings of one run, after arguments, pillar and defaults have been weighed."""
+    """The settings of one run. An argument beats the pillar, which beats the default."""
 
     goal: frozenset[Status] = frozenset({Status.READY})
-    drives: bool = False  # `deploy` moves every machine; `wait` moves only those that it has recovered
+    mode: Mode = Mode.WAIT
     attempts: int = 0
-    timeout: float = DEFAULT_READY  # for a wait, and for the way to Ready
+    timeout: float = DEFAULT_READY  # for a wait, and until Ready
     deploy_timeout: float = DEFAULT_DEPLOYED  # from Ready on
     poll: float = 30.0
     grace: float = 60.0
-    site: MaasInfo = _ADMIN
-    pillar_hostnames: frozenset[str] = frozenset()  # in lower case; selected or not, none of them is up for adoption
+    maas: MaasInfo = _ADMIN
+    pillar_hostnames: frozenset[str] = frozenset()  # in lower case; selected or not, none of them may be adopted
     ignored: tuple[str, ...] = ()  # names and globs
     rollout: Rollout = _NO_LIMITS
-    forfeit: ReleaseRequest | None = None  # set by `release` and `--reimage`
-    errand: Stage | None = None
+    release: ReleaseRequest | None = None  # set in the modes RELEASE and REIMAGE
+    stage: Stage | None = None
+
+    @property
+    def provisions(self) -> bool:
+        """True if the run moves every machine towards the goal. A wait moves only those that it has recovered."""
+        return self.mode in (Mode.DEPLOY, Mode.REIMAGE)
 
     @property
     def writes(self) -> bool:
-        """Whether the run may send anything but reads."""
-        return self.drives or self.attempts > 0 or self.forfeit is not None
+        """True if the run may send anything but reads."""
+        return self.mode is not Mode.WAIT or self.attempts > 0
 
     @property
     def erases(self) -> bool:
-        """Whether the run was asked to erase disks."""
-        return self.forfeit is not None and self.forfeit.release.erase
+        """True if the run was asked to erase disks."""
+        return self.release is not None and self.release.action.erase
 
     @property
     def goal_name(self) -> str:
         """Such as "Ready or Deployed"."""
-        if self.errand:
-            return self.errand.goal
+        if self.stage:
+            return self.stage.goal
         return " or ".join(status.value for status in Status if status in self.goal)
 
     @property
     def deploys(self) -> bool:
-        """Whether the run may install an image."""
+        """True if the run may install an image."""
         wanted = Status.DEPLOYED in self.goal and Status.READY not in self.goal
-        return wanted and self.writes and (self.errand is None or Deploy in self.errand.writes)
+        return wanted and self.writes and (self.stage is None or Deploy in self.stage.writes)
 
-    def allowance(self, history: History) -> float:
-        """The seconds that a machine has for the stretch that it is in."""
-        return self.deploy_timeout if history.stretch is Stretch.TO_DEPLOYED else self.timeout
+    def phase_timeout(self, history: History) -> float:
+        """The seconds in the budget that the machine draws on now."""
+        return self.deploy_timeout if history.budget is Budget.TO_DEPLOYED else self.timeout
 
     def deadline(self, history: History) -> float:
         """When that time is up."""
-        return history.timers.started + self.allowance(history)
+        return history.timers.started + self.phase_timeout(history)

@@ -75,7 +75,15 @@ RESCUE = frozenset(
     }
 )
 
-#: The first stretch of the road. A machine in any other status has been Ready.
+UNCOMMISSIONED = frozenset({Status.NEW, Status.FAILED_COMMISSIONING})
+UNDEPLOYED = frozenset({Status.ALLOCATED, Status.FAILED_DEPLOYMENT})
+RUNNING = frozenset({Status.COMMISSIONING, Status.TESTING, Status.DEPLOYING})
+UNRELEASED = frozenset({Status.RELEASING, Status.FAILED_RELEASING})
+
+#: The statuses that a recipe may be for. Any other is either healthy, or was set by somebody on purpose.
+RECOVERABLE = UNCOMMISSIONED | UNDEPLOYED | RUNNING | UNRELEASED | {Status.FAILED_TESTING}
+
+#: The commission phase. A machine in any other status has been Ready.
 BEFORE_READY = frozenset(
     {Status.NEW, Status.COMMISSIONING, Status.TESTING, Status.FAILED_COMMISSIONING, Status.FAILED_TESTING}
 )

@@ -38,7 +38,7 @@ def test_a_failed_canary_keeps_the_rest_from_starting():
     result = lab.deploy(canary=2, attempts=0)
 
     assert list(outcomes(result).values()) == ["reached", "failed", "skipped", "skipped"]
-    assert result.machines["kvm03"].reason == "not started: the canary kvm02 did not arrive"
+    assert result.machines["kvm03"].reason == "not started: canary kvm02 did not reach Deployed"
 
 
 def test_a_machine_that_is_deployed_or_blocked_is_no_canary():

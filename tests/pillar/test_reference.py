@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from maasflow.model.recipe import RECOVERABLE, Step
+from maasflow.model.recipe import Step
+from maasflow.model.status import RECOVERABLE
 from maasflow.pillar.sections.region import RegionSection
 from tests.manual import examples
 

@@ -3,14 +3,55 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from enum import Enum
 from functools import cache
 from typing import Any, TypeVar
 
-from maasflow.model.history import History
+from pydantic import TypeAdapter
+
+from maasflow.engine.journal import format1
+from maasflow.model.actions import WriteRecord
+from maasflow.model.history import Attempt, DeployImage, History, PendingWrite, SavedAttributes
 
 T = TypeVar("T")
+
+
+def _same(*names: str) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+#: For each private type, the key under which each field is stored. The keys are the journal's format, and never
+#: change. Public types are stored under their field names, which do not change either.
+STORED_KEYS: dict[type, dict[str, str]] = {
+    History: {
+        "budget": "stretch",
+        "remaining_steps": "todo",
+        "next_step_statuses": "expected",
+        "start_error": "complaint",
+        "saved": "keepsake",
+        "released_or_deployed": "cleared",
+        **_same("system_id", "hostnames", "attempts", "completed", "pending", "created", "deleted", "erasing_since"),
+        **_same("image", "overridden_tests", "failures", "timeline"),
+    },
+    Attempt: {"recipe": "recipe", "budget": "stretch"},
+    PendingWrite: {
+        "transient_errors": "stumbles",
+        **_same("write", "summary", "step", "system_id", "status", "newest_event", "error", "tries"),
+        **_same("answered", "refused"),
+    },
+    WriteRecord: _same("action", "value", "options"),
+    SavedAttributes: _same("system_id", "hostname", "zone", "pool", "domain", "description", "tags"),
+    DeployImage: _same("distro_series", "hwe_kernel"),
+}
+#: The fields that hold one of those types, or a list of them.
+_NESTED: dict[str, type] = {
+    "attempts": Attempt,
+    "pending": PendingWrite,
+    "completed": WriteRecord,
+    "write": WriteRecord,
+    "saved": SavedAttributes,
+    "image": DeployImage,
+}
 
 
 class CorruptRecord(Exception):
@@ -23,11 +64,12 @@ def encode(value: object) -> str:
 
 
 def decode(kind: type[T], text: str) -> T:
-    """The value that `encode` was given."""
+    """The value that `encode` was given, by this version or an earlier one."""
     key: type = kind
     try:
-        value: T = _validator(key)(json.loads(text))
-    except (ValueError, TypeError):
+        stored = json.loads(text)
+        value: T = _adapter(key).validate_python(_fields(kind, format1.upgrade(stored) if kind is History else stored))
+    except (ValueError, TypeError, LookupError):
         raise CorruptRecord(f"a {kind.__name__} record makes no sense") from None
     return value
 
@@ -37,13 +79,19 @@ def _plain(value: object) -> object:
         return value.value
     if isinstance(value, frozenset):
         return sorted(value, key=str)
-    if isinstance(value, History):
-        return {name: field for name, field in vars(value).items() if name != "timers"}
+    if keys := STORED_KEYS.get(type(value)):
+        return {key: getattr(value, name) for name, key in keys.items()}
     return vars(value)
 
 
-@cache
-def _validator(kind: type) -> Callable[[object], Any]:
-    from pydantic import TypeAdapter  # slow to import, and most runs have nothing to decode
+def _fields(kind: type | None, stored: Any) -> Any:
+    if kind not in STORED_KEYS or stored is None:
+        return stored
+    if isinstance(stored, list):
+        return [_fields(kind, each) for each in stored]
+    return {name: _fields(_NESTED.get(name), stored[key]) for name, key in STORED_KEYS[kind].items() if key in stored}
 
-    return TypeAdapter(kind).validate_python
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -12,10 +12,11 @@ from maasflow.engine.journal.codec import CorruptRecord
 from maasflow.model.errors import BadJournal
 
 APPLICATION_ID = int.from_bytes(b"MFLW", "big")
-FORMAT = 1
+#: Format 2 stores typed records of writes in a history. `format1.py` reads the older ones.
+FORMAT = 2
 
 #: Seconds to wait for another process's transaction.
-_PATIENCE = 60.0
+_LOCK_TIMEOUT = 60.0
 
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
@@ -36,7 +37,7 @@ CREATE TABLE machines (
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     name TEXT NOT NULL,
     hostname TEXT,  -- NULL for an ignored one
-    origin INTEGER NOT NULL,  -- the first of the runs that carried this machine on
+    origin INTEGER NOT NULL,  -- the first of the runs that worked on this machine, if it was resumed
     result TEXT NOT NULL,
     PRIMARY KEY (run, name)
 );
@@ -52,14 +53,14 @@ CREATE TABLE writes (
 CREATE TABLE unfinished (  -- never pruned
     hostname TEXT PRIMARY KEY,
     origin INTEGER NOT NULL,
-    command TEXT,  -- NULL once the run is over, and only the keepsake is left
+    command TEXT,  -- NULL once the run is over, and only the saved attributes are left
     history TEXT NOT NULL
 );
 PRAGMA journal_mode = WAL;
 """
 
 _ELSEWHERE = "or give another folder with --state-dir."
-_AFRESH = (
+_START_AGAIN = (
     "It was left as it is. Move it away to start a new one (attempts already spent, and the zone, pool and tags "
     f"of a machine deleted but not yet recreated, are then forgotten), {_ELSEWHERE}"
 )
@@ -75,7 +76,7 @@ def explained(path: Path, verb: str = "written") -> Iterator[None]:
         if isinstance(error, OSError | sqlite3.OperationalError) and not cause.startswith(("no such", "table ")):
             fix = f"Check its permissions and the free space, {_ELSEWHERE}"
             raise BadJournal(f"{path}: the journal cannot be {verb} ({cause}). {fix}") from None
-        raise BadJournal(f"{path}: the journal is corrupt ({cause}). {_AFRESH}") from None
+        raise BadJournal(f"{path}: the journal is corrupt ({cause}). {_START_AGAIN}") from None
 
 
 def create(path: Path) -> None:
@@ -121,7 +122,7 @@ def opened(path: Path, *, to_write: bool) -> Iterator[sqlite3.Connection]:
     with explained(path, verb):
         if to_write and not writable:
             raise PermissionError("it is read-only")
-        db = sqlite3.connect(uri, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+        db = sqlite3.connect(uri, timeout=_LOCK_TIMEOUT, isolation_level=None, check_same_thread=False, uri=True)
     with closing(db):
         with explained(path, verb):
             _check_format(db, path)
@@ -129,13 +130,15 @@ def opened(path: Path, *, to_write: bool) -> Iterator[sqlite3.Connection]:
                 db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
                 if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
                     raise CorruptRecord("some of its pages are damaged")
+                if db.execute("PRAGMA user_version").fetchone() != (FORMAT,):
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
         yield db
 
 
 def _check_format(db: sqlite3.Connection, path: Path) -> None:
     [(application,)], [(version,)] = db.execute("PRAGMA application_id"), db.execute("PRAGMA user_version")
     if application != APPLICATION_ID or version < 1:
-        raise BadJournal(f"{path}: this is not a maasflow journal. {_AFRESH}")
+        raise BadJournal(f"{path}: this is not a maasflow journal. {_START_AGAIN}")
     if version > FORMAT:
         raise BadJournal(
             f"{path}: a newer maasflow wrote this journal (format {version}; this one reads up to {FORMAT}). "

@@ -62,7 +62,7 @@ def latest(path: Path) -> Result | None:
 
 
 def outlines(path: Path) -> dict[int, Result]:
-    """Every run, by id, without timelines and excerpts. What was carried on is left to the last run that had it."""
+    """Every run, by id, without timelines and excerpts. What was resumed is left to the last run that had it."""
     results, counted = {}, set()
     with _reading(path) as db:
         for run in reversed(kept_runs(db)):

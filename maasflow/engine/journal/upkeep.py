@@ -15,7 +15,7 @@ MOST_MACHINES = 50_000
 
 
 def prune(db: sqlite3.Connection, writes: bool, alive: Collection[int]) -> None:
-    """Drop the oldest runs of one kind. What is to be carried on is in a table of its own, and stays."""
+    """Drop the oldest runs of one kind. What is to be resumed is in a table of its own, and stays."""
     query = "SELECT id, (SELECT count(*) FROM machines WHERE run = id) FROM runs WHERE writes = ? ORDER BY id DESC"
     total = 0
     for place, (run, machines) in enumerate(db.execute(query, (writes,)).fetchall(), 1):

@@ -1,4 +1,4 @@
-"""One run's pages in the journal."""
+"""Writes one run to the journal."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ _Entry = tuple[History, MachineResult]
 
 
 class JournalWriter:
-    """Where a run writes down what it does. Any thread may call it."""
+    """Records what a run does. Any thread may call it."""
 
     def __init__(self, db: sqlite3.Connection, path: Path, run: int, command: str | None) -> None:
         #: What earlier runs left for this one to finish, by name.
-        self.carried: dict[str, History] = {}
+        self.resumed: dict[str, History] = {}
         #: The run in which each of those began.
         self.origins: dict[str, int] = {}
         self._db, self._path, self._run = db, path, run
@@ -33,7 +33,9 @@ class JournalWriter:
         self._notes: dict[str, _Entry] = {}
         self._now = 0.0
         self._writes = 0
-        self._in_doubt: dict[str, tuple[int, str]] = {}  # the number and summary of each unconfirmed write
+        self._unconfirmed: dict[
+            str, tuple[int, int]
+        ] = {}  # each unconfirmed write's number, and `confirmed_writes` then
         self._blank, self._closed = True, False
 
     def enrol(self, hostnames: Mapping[str, str]) -> None:
@@ -55,10 +57,10 @@ class JournalWriter:
             return History()
         origin, command, history = left
         if command == self._command:
-            self.carried[name], self.origins[name] = history, origin
-        elif history.keepsake:
-            self.carried[name] = History(keepsake=history.keepsake)
-        return self.carried.get(name, History())
+            self.resumed[name], self.origins[name] = history, origin
+        elif history.saved:
+            self.resumed[name] = History(saved=history.saved)
+        return self.resumed.get(name, History())
 
     def _unfinished(self, name: str) -> tuple[int, str | None, History] | None:
         query = "SELECT origin, command, history FROM unfinished WHERE hostname = ?"
@@ -74,7 +76,7 @@ class JournalWriter:
             with transaction(self._db, self._path):
                 self._put({**self._notes, name: (history, result)})
                 if history.pending and history.pending.error is None:
-                    self._put_intent(name, history.pending.summary, now)
+                    self._put_intent(name, history.pending.summary, history.confirmed_writes, now)
             self._notes, self._blank = {}, False
 
     def note(self, name: str, history: History, result: MachineResult, now: float) -> None:
@@ -92,7 +94,7 @@ class JournalWriter:
                 self._notes, self._blank = {}, False
 
     def end(self, result: Result, over: bool) -> None:
-        """Write down how the run ended. Unless it is `over`, the same command carries on from here."""
+        """Write down how the run ended. Unless it is `over`, the same command resumes it."""
         with self._lock:
             self._closed, self._blank = True, False
             with transaction(self._db, self._path):
@@ -102,10 +104,10 @@ class JournalWriter:
                 summary = encode(replace(result, machines={}))
                 self._db.execute("UPDATE runs SET result = ? WHERE id = ?", (summary, self._run))
                 if over and self._command:
-                    self._leave_only_keepsakes()
+                    self._keep_only_saved_attributes()
 
     def close(self) -> None:
-        """Take no more. A run that never got to look at MAAS is struck out, lest it hide the one before."""
+        """Take no more. A run that never polled MAAS is deleted, so that it does not hide the one before."""
         with self._lock:
             self._closed = True
             if self._blank:
@@ -133,25 +135,25 @@ class JournalWriter:
             (self._hostnames[name], self.origins.get(name, self._run), command, encode(history)),
         )
 
-    def _put_intent(self, name: str, summary: str, now: float) -> None:
+    def _put_intent(self, name: str, summary: str, confirmed: int, now: float) -> None:
         self._writes += 1
-        self._in_doubt[name] = self._writes, summary
+        self._unconfirmed[name] = self._writes, confirmed
         row = (self._run, self._writes, printable(name), now, printable(summary))
         self._db.execute("INSERT INTO writes VALUES (?, ?, ?, ?, ?, NULL)", row)
 
     def _put_outcome(self, name: str, history: History) -> None:
-        if name not in self._in_doubt:
+        if name not in self._unconfirmed:
             return
-        (number, summary), pending = self._in_doubt[name], history.pending
+        (number, confirmed), pending = self._unconfirmed[name], history.pending
         if pending is None:
-            del self._in_doubt[name]
-            outcome = "done" if history.done[-1:] == (summary,) else None
+            del self._unconfirmed[name]
+            outcome = "done" if history.confirmed_writes > confirmed else None
         else:
             outcome = pending.error and printable(pending.error)
         if outcome:
             self._db.execute("UPDATE writes SET outcome = ? WHERE run = ? AND number = ?", (outcome, self._run, number))
 
-    def _leave_only_keepsakes(self) -> None:
+    def _keep_only_saved_attributes(self) -> None:
         kept = "SELECT hostname FROM unfinished WHERE json_extract(history, '$.keepsake') IS NOT NULL"
         ours = "command = ? AND hostname IN (SELECT hostname FROM machines WHERE run = ?)"
         self._db.execute(

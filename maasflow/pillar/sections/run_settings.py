@@ -10,9 +10,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.errors import BadInput
-from maasflow.model.recipe import RECOVERABLE, Recipe, Step
+from maasflow.model.recipe import Recipe, Step
 from maasflow.model.spec import Fio, Recovery, Rollout, Share, Timeouts, parse_share
-from maasflow.model.status import Status, parse_statuses
+from maasflow.model.status import RECOVERABLE, Status, parse_statuses
 from maasflow.pillar import limits
 from maasflow.pillar.sections.section import Section, Unknown
 from maasflow.pillar.sections.values import (

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from maasflow.model.errors import did_you_mean
-from maasflow.model.recipe import ACCEPTED_IN, LEAVES, Recipe, Step
+from maasflow.model.recipe import Recipe, Step
 from maasflow.model.status import Status
 from maasflow.pillar import limits
 from maasflow.pillar.nodes import KeyPath
@@ -69,7 +69,7 @@ def _walk(start: Status, steps: tuple[Step, ...]) -> str | None:
     """Why these steps cannot be taken from this status, if so."""
     places: frozenset[Status | None] = frozenset({start})
     for number, step in enumerate(steps, 1):
-        if refused := places - ACCEPTED_IN[step]:
+        if refused := places - step.action.accepted_in:
             which = f"Step {number}, {step.value},"
             if None in refused:
                 return f"{which} finds the machine deleted: create must directly follow delete."
@@ -77,7 +77,7 @@ def _walk(start: Status, steps: tuple[Step, ...]) -> str | None:
                 return f"{which} finds that the machine exists: create must directly follow delete."
             return (
                 f"{which} would be refused: from {start.value}, the machine is then {_either(refused)}, "
-                f"and this step needs {_either(ACCEPTED_IN[step])}."
+                f"and this step needs {_either(step.action.accepted_in)}."
             )
         places = _after(step, places)
     if None in places:
@@ -86,10 +86,10 @@ def _walk(start: Status, steps: tuple[Step, ...]) -> str | None:
 
 
 def _after(step: Step, places: frozenset[Status | None]) -> frozenset[Status | None]:
-    if step is not Step.ABORT:
-        return LEAVES[step]
-    # An aborted deployment gives Allocated, and nothing else does.
-    return frozenset({Status.ALLOCATED}) if Status.DEPLOYING in places else LEAVES[step] - {Status.ALLOCATED}
+    if step is Step.ABORT:  # an aborted deployment gives Allocated, and nothing else does
+        allocated: frozenset[Status | None] = frozenset({Status.ALLOCATED})
+        return allocated if Status.DEPLOYING in places else step.action.ends_in - allocated
+    return step.action.ends_in
 
 
 def _either(statuses: frozenset[Status | None]) -> str:

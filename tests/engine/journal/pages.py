@@ -5,8 +5,9 @@ from contextlib import closing
 
 from maasflow.engine.journal import Journal
 from maasflow.engine.journal.files import every_journal, state_folder
+from maasflow.model.actions import WriteRecord
 from maasflow.model.failure import Cause, Failure
-from maasflow.model.history import Attempt, History, Image, PendingWrite, SavedAttributes, Stretch
+from maasflow.model.history import Attempt, Budget, DeployImage, History, PendingWrite, SavedAttributes
 from maasflow.model.recipe import Step
 from maasflow.model.result import MachineResult, Outcome, Result, Span
 from maasflow.model.status import Status
@@ -17,16 +18,18 @@ FAILURE = Failure(1001.5, "Failed commissioning", CAUSE, "apt failed", "20-lldp"
 TIMELINE = (Span(1000.0, None), Span(1002.0, "Failed commissioning", "recreate"))
 KEEPSAKE = SavedAttributes("abc123", "kvm01", "east", "gold", "maas", "top of rack", ("gpu", "ssd"))
 HISTORY = History(
-    stretch=Stretch.TO_DEPLOYED,
+    budget=Budget.TO_DEPLOYED,
     system_id="abc123",
-    attempts=(Attempt("recreate", Stretch.TO_READY),),
-    todo=(Step.DELETE, Step.CREATE),
-    expected=frozenset({None, Status.FAILED_COMMISSIONING}),
-    done=("commission", "commission it"),
-    pending=PendingWrite("delete", "delete it", Step.DELETE, "abc123", Status.NEW, 7, "502", 2, 1, True, True),
-    complaint="no power",
-    keepsake=KEEPSAKE,
-    image=Image("jammy", "hwe-22.04"),
+    attempts=(Attempt("recreate", Budget.TO_READY),),
+    remaining_steps=(Step.DELETE, Step.CREATE),
+    next_step_statuses=frozenset({None, Status.FAILED_COMMISSIONING}),
+    completed=(WriteRecord("commission"),),
+    pending=PendingWrite(
+        WriteRecord("delete"), "delete it", Step.DELETE, "abc123", Status.NEW, 7, "502", 2, 1, True, True
+    ),
+    start_error="no power",
+    saved=KEEPSAKE,
+    image=DeployImage("jammy", "hwe-22.04"),
     overridden_tests=("memtester",),
     failures=(FAILURE,),
     timeline=TIMELINE,
@@ -47,9 +50,9 @@ def crash(history=HISTORY, name="kvm01", **run):
         ledger.record(name, history, MACHINE, 1005.0)
 
 
-def carried(*names, **run):
+def resumed(*names, **run):
     with begin(*names, **run) as ledger:
-        return ledger.carried
+        return ledger.resumed
 
 
 def the_file():

@@ -7,16 +7,17 @@ import pytest
 
 from maasflow import BadJournal, Result
 from maasflow.engine.journal import Journal, upkeep
+from maasflow.model.actions import WriteRecord
 from maasflow.model.history import History, PendingWrite, Timers
-from tests.engine.journal.pages import HISTORY, KEEPSAKE, MACHINE, RESULT, URL, begin, carried, crash, query
+from tests.engine.journal.pages import HISTORY, KEEPSAKE, MACHINE, RESULT, URL, begin, crash, query, resumed
 
-NOTHING_OWED = replace(HISTORY, keepsake=None)
+NOTHING_OWED = replace(HISTORY, saved=None)
 
 
 def test_the_same_command_gets_the_whole_history_but_for_its_timers():
     crash(replace(HISTORY, timers=Timers(since=5.0)))
 
-    assert carried("kvm01", "kvm02") == {"kvm01": HISTORY}
+    assert resumed("kvm01", "kvm02") == {"kvm01": HISTORY}
 
 
 def test_a_history_lasts_through_crashes_that_never_touch_the_machine():
@@ -25,22 +26,22 @@ def test_a_history_lasts_through_crashes_that_never_touch_the_machine():
         with begin("kvm01", "kvm02") as ledger:
             ledger.record("kvm02", History(), MACHINE, 1010.0)
 
-    assert carried() == {"kvm01": HISTORY}
+    assert resumed() == {"kvm01": HISTORY}
 
 
 def test_a_history_goes_by_hostname_when_the_key_in_the_pillar_changes():
     crash()
 
     with Journal(None, [URL]).begin("deploy", "Deployed", {"first": "kvm01"}, 0.0, True) as ledger:
-        assert ledger.carried == {"first": HISTORY}
+        assert ledger.resumed == {"first": HISTORY}
 
 
 @pytest.mark.parametrize(
     ("history", "over", "command", "left"),
     [
         (HISTORY, False, "deploy", HISTORY),
-        (HISTORY, False, "wait Ready", History(keepsake=KEEPSAKE)),
-        (HISTORY, True, "deploy", History(keepsake=KEEPSAKE)),
+        (HISTORY, False, "wait Ready", History(saved=KEEPSAKE)),
+        (HISTORY, True, "deploy", History(saved=KEEPSAKE)),
         (NOTHING_OWED, False, "wait Ready", None),
         (NOTHING_OWED, True, "deploy", None),
     ],
@@ -50,7 +51,7 @@ def test_a_budget_is_for_one_command_until_it_is_over_but_a_keepsake_is_for_any(
         ledger.note("kvm01", history, MACHINE, 1001.0)
         ledger.end(RESULT, over)
 
-    assert carried(command=command).get("kvm01") == left
+    assert resumed(command=command).get("kvm01") == left
 
 
 def test_a_run_that_is_over_ends_what_it_carried_and_nothing_else():
@@ -59,17 +60,17 @@ def test_a_run_that_is_over_ends_what_it_carried_and_nothing_else():
     with begin("kvm01") as ledger:
         ledger.end(Result(), over=True)
 
-    assert carried("kvm01", "kvm02") == {"kvm02": NOTHING_OWED}
+    assert resumed("kvm01", "kvm02") == {"kvm02": NOTHING_OWED}
 
 
 def test_a_run_that_only_watches_carries_nothing_and_disturbs_nothing():
     crash(command="wait Ready")
     with begin(command="wait Ready", writes=False) as ledger:
-        assert ledger.carried == {}
+        assert ledger.resumed == {}
         ledger.note("kvm01", History(), MACHINE, 1010.0)
         ledger.end(RESULT, over=True)
 
-    assert carried(command="wait Ready") == {"kvm01": HISTORY}
+    assert resumed(command="wait Ready") == {"kvm01": HISTORY}
 
 
 def test_a_note_counts_once_it_is_flushed_and_never_replaces_a_later_record():
@@ -80,18 +81,18 @@ def test_a_note_counts_once_it_is_flushed_and_never_replaces_a_later_record():
         ledger.flush()
         ledger.note("kvm03", HISTORY, MACHINE, 1004.0)
 
-    assert carried("kvm01", "kvm02", "kvm03") == {"kvm01": HISTORY, "kvm02": NOTHING_OWED}
+    assert resumed("kvm01", "kvm02", "kvm03") == {"kvm01": HISTORY, "kvm02": NOTHING_OWED}
 
 
 def test_each_write_has_its_intent_and_then_its_outcome():
-    delete, create = PendingWrite("delete", "delete it"), PendingWrite("create", "create it")
+    delete, create = (PendingWrite(WriteRecord(name), f"{name} it") for name in ("delete", "create"))
     with begin() as ledger:
         for history in (
             History(pending=delete),
             History(pending=replace(delete, error="502")),
             History(pending=replace(delete, tries=2)),
-            History(done=("delete", "delete it")),
-            History(pending=create),
+            History(confirmed_writes=1),
+            History(pending=create, confirmed_writes=1),
         ):
             ledger.record("kvm01", history, MACHINE, 1001.0)
 
@@ -107,7 +108,7 @@ def test_threads_record_side_by_side():
     with begin(*names) as ledger, ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda name: ledger.record(name, History(system_id=name), MACHINE, 1001.0), names))
 
-    assert carried(*names) == {name: History(system_id=name) for name in names}
+    assert resumed(*names) == {name: History(system_id=name) for name in names}
 
 
 def test_a_worker_that_outlives_its_run_may_send_nothing():
@@ -118,7 +119,7 @@ def test_a_worker_that_outlives_its_run_may_send_nothing():
 
     with pytest.raises(BadJournal, match="the run has ended"):
         ledger.record("kvm01", HISTORY, MACHINE, 1001.0)
-    assert carried() == {}
+    assert resumed() == {}
 
 
 @pytest.mark.parametrize("limit", ["MOST_RUNS", "MOST_MACHINES"])
@@ -131,4 +132,4 @@ def test_old_runs_are_pruned_but_not_a_live_one_nor_what_is_to_be_carried_on(mon
 
         assert query("SELECT started FROM runs ORDER BY id") == [(2.0,), (4.0,), (5.0,), (7.0,), (8.0,)]
         assert query("SELECT count(*) FROM machines") == [(5,)]
-    assert carried() == {"kvm01": HISTORY}
+    assert resumed() == {"kvm01": HISTORY}

@@ -14,7 +14,7 @@ from maasflow import BadJournal, api
 from maasflow.engine.journal.codec import decode, encode
 from maasflow.engine.journal.files import own_path, state_folder
 from maasflow.model.history import History
-from tests.engine.journal.pages import HISTORY, MACHINE, OTHER_URL, RESULT, URL, begin, carried, crash, query, the_file
+from tests.engine.journal.pages import HISTORY, MACHINE, OTHER_URL, RESULT, URL, begin, crash, query, resumed, the_file
 from tests.harness import PASSWORD, Lab, rack
 
 
@@ -26,9 +26,9 @@ def test_a_journal_of_format_1_opens_whole():
     assert [run.error is None for run in api.history()] == [True, False]
     assert api.history()[0].notes == RESULT.notes
     assert api.report().machines == {"kvm01": MACHINE}
-    assert carried() == {"kvm01": HISTORY}
+    assert resumed() == {"kvm01": HISTORY}
     crash(History(system_id="def456"))
-    assert carried() == {"kvm01": History(system_id="def456")}
+    assert resumed() == {"kvm01": History(system_id="def456")}
 
 
 def test_a_record_may_lack_a_field_or_have_one_that_came_later():
@@ -54,7 +54,7 @@ def overwrite(offset):
         (lambda: query("DROP TABLE machines"), "is corrupt"),
         (lambda: [query("UPDATE unfinished SET history = '{'"), query("UPDATE machines SET result = 1")], "is corrupt"),
         (lambda: query("PRAGMA application_id = 7"), "not a maasflow journal"),
-        (lambda: query("PRAGMA user_version = 2"), "format 2; this one reads up to 1"),
+        (lambda: query("PRAGMA user_version = 3"), "format 3; this one reads up to 2"),
     ],
 )
 def test_a_bad_journal_is_named_and_left_as_it_is_and_stops_no_other_maas(damage, cause):
@@ -62,29 +62,29 @@ def test_a_bad_journal_is_named_and_left_as_it_is_and_stops_no_other_maas(damage
     damage()
     path, before = the_file(), the_file().read_bytes()
 
-    for use in (carried, api.report, api.history):
+    for use in (resumed, api.report, api.history):
         with pytest.raises(BadJournal, match=cause) as refusal:
             use()
         assert str(refusal.value).startswith(f"{path}: ")
         assert "--state-dir" in str(refusal.value)
     assert path.read_bytes() == before
-    assert carried(urls=[OTHER_URL]) == {}
+    assert resumed(urls=[OTHER_URL]) == {}
 
 
 def test_once_a_journal_is_moved_away_its_urls_share_a_new_one(tmp_path):
     crash(urls=[URL, OTHER_URL])
     the_file().rename(tmp_path / "kept")
 
-    assert carried(urls=[URL]) == {}
+    assert resumed(urls=[URL]) == {}
     crash(urls=[OTHER_URL])
-    assert carried(urls=[URL]) == {"kvm01": HISTORY}
+    assert resumed(urls=[URL]) == {"kvm01": HISTORY}
 
 
 def test_a_state_folder_that_is_a_file_is_named(tmp_path):
     (tmp_path / "state").write_text("mine")
 
     with pytest.raises(BadJournal, match="state: the journal cannot be written"):
-        carried(folder=tmp_path / "state")
+        resumed(folder=tmp_path / "state")
 
 
 def test_a_read_only_journal_can_be_reported_but_not_run_on(monkeypatch):
@@ -92,7 +92,7 @@ def test_a_read_only_journal_can_be_reported_but_not_run_on(monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # a mode would not stop root
 
     with pytest.raises(BadJournal, match=r"cannot be written \(it is read-only\)"):
-        carried()
+        resumed()
     assert api.report().machines == {"kvm01": MACHINE}
 
 
@@ -102,9 +102,9 @@ def test_a_full_disk_refuses_the_record_and_spoils_nothing():
         ledger._db.execute("PRAGMA max_page_count = 1")  # no more than it has
 
         with pytest.raises(BadJournal, match=r"cannot be written \(database or disk is full\)"):
-            ledger.record("kvm01", History(complaint="long" * 10_000), MACHINE, 1002.0)
+            ledger.record("kvm01", History(start_error="long" * 10_000), MACHINE, 1002.0)
 
-    assert carried() == {"kvm01": HISTORY}
+    assert resumed() == {"kvm01": HISTORY}
 
 
 def test_only_the_owner_may_read_anything(tmp_path):

@@ -14,8 +14,8 @@ from tests.engine.journal.pages import (
     RESULT,
     URL,
     begin,
-    carried,
     crash,
+    resumed,
     the_file,
 )
 from tests.manual import example
@@ -48,7 +48,7 @@ def test_a_run_without_an_end_is_still_going_or_was_killed():
 
 def test_a_run_that_never_got_to_look_does_not_hide_the_one_before():
     finish()
-    carried()
+    resumed()
 
     assert api.report() == RESULT
 

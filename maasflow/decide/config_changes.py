@@ -1,0 +1,45 @@
+"""The network and storage writes that a machine needs to match the pillar."""
+
+from __future__ import annotations
+
+from maasflow.decide import network, storage
+from maasflow.decide.causes import MISFIT
+from maasflow.decide.context import MachineContext
+from maasflow.model.actions import Action
+from maasflow.model.decision import Act, Done
+from maasflow.model.errors import PillarMismatch
+from maasflow.model.observed import Machine
+from maasflow.model.result import Outcome
+
+#: How often a write may be accepted without making the difference go away.
+MAX_ROUNDS = 4
+
+
+def config_changes(context: MachineContext, machine: Machine) -> Act | Done | None:
+    """The writes that are still needed. Both halves are worked out first, so that a mismatch changes nothing."""
+    spec = context.spec
+    try:
+        writes: tuple[Action, ...] = (
+            *network.changes(spec, machine, context.policy.maas.topology),
+            *storage.changes(spec, machine),
+        )
+        if context.policy.deploys:
+            _require_deployable(context, machine)
+    except PillarMismatch as mismatch:
+        return Done(Outcome.FAILED, str(mismatch), MISFIT.check, MISFIT)
+    if not writes:
+        return None
+    if context.history.completed.count(writes[0].record) >= MAX_ROUNDS:
+        reason = f'MAAS accepts "{writes[0].summary}", but the machine still differs from the pillar'
+        return Done(Outcome.FAILED, reason, "Compare `maasflow plan` with the machine's page in MAAS.", MISFIT)
+    return Act(writes[0], then=writes[1:])
+
+
+def _require_deployable(context: MachineContext, machine: Machine) -> None:
+    """MAAS makes these checks only at the deployment, when the machine has been changed and claimed."""
+    network.require_link(context.spec, machine)
+    images = context.policy.maas.images
+    series = context.spec.distro_series or context.history.image.distro_series or (images and images.default) or ""
+    # Other images, such as ESXi and Windows, may bring a layout of their own.
+    if images and any(name == f"ubuntu/{series.removeprefix('ubuntu/')}" for name, _ in images.held):
+        storage.require_system(context.spec, machine)

@@ -1,0 +1,55 @@
+"""Which image a machine is to get, and whether MAAS has it."""
+
+from __future__ import annotations
+
+from maasflow.decide.causes import MISSING_IMAGE
+from maasflow.decide.context import MachineContext
+from maasflow.model import actions
+from maasflow.model.decision import Done
+from maasflow.model.errors import did_you_mean
+from maasflow.model.history import DeployImage
+from maasflow.model.observed import Images, Machine
+from maasflow.model.result import Outcome
+from maasflow.model.spec import MachineSpec
+
+
+def deployment(context: MachineContext) -> actions.Deploy:
+    """The write that installs the pillar's image or, where it names none, the one that the failed try was given."""
+    spec, before = context.spec, context.history.image
+    if spec.distro_series:
+        return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data)
+    return actions.Deploy(before.distro_series, spec.hwe_kernel or before.hwe_kernel, spec.user_data)
+
+
+def image_of(machine: Machine) -> DeployImage:
+    """What the machine runs or was being given. Where the pillar names no image, it gets this one again."""
+    if machine.osystem in ("", "ubuntu"):
+        return DeployImage(machine.distro_series, machine.hwe_kernel or None)
+    return DeployImage(f"{machine.osystem}/{machine.distro_series}")
+
+
+def runs_another(spec: MachineSpec, machine: Machine) -> bool:
+    """Whether the pillar names an image, and the machine has a different one."""
+    names = (machine.distro_series, f"{machine.osystem}/{machine.distro_series}")
+    return bool(spec.distro_series and machine.distro_series) and spec.distro_series not in names
+
+
+def lacking(images: Images, series: str | None, architecture: str) -> str | None:
+    """A message if MAAS lacks the image, else None. As in MAAS, a name without an OS stands for any OS."""
+    wanted, cpu = series or images.default, architecture.partition("/")[0]
+    held = sorted(name for name, held_for in images.held if held_for == cpu)
+    if not wanted or any(name == wanted or name.endswith(f"/{wanted}") for name in held):
+        return None
+    hint = did_you_mean(wanted, [name.removeprefix("ubuntu/") for name in held])
+    return f"MAAS has no {wanted} image for {cpu}.{hint}"
+
+
+def missing(context: MachineContext) -> Done | None:
+    """Fail a machine whose image MAAS lacks, before anything is done to it."""
+    images, machine = context.policy.maas.images, context.observed.machine
+    if images is None:
+        return None
+    had = image_of(machine) if machine and machine.distro_series else context.history.image
+    series = context.spec.distro_series or had.distro_series
+    reason = lacking(images, series, machine.architecture if machine and machine.disks else context.spec.architecture)
+    return Done(Outcome.FAILED, reason, MISSING_IMAGE.check, MISSING_IMAGE) if reason else None

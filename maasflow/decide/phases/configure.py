@@ -1,0 +1,25 @@
+"""The configure phase: complete when a Ready machine has the pillar's settings, network and storage."""
+
+from __future__ import annotations
+
+from maasflow.decide import record, statuses
+from maasflow.decide.config_changes import config_changes
+from maasflow.decide.context import MachineContext
+from maasflow.decide.phases import Phase
+from maasflow.model.decision import Decision, Done
+from maasflow.model.history import Budget
+from maasflow.model.policy import Mode
+from maasflow.model.status import Status
+
+
+def _next(context: MachineContext) -> Decision | None:
+    machine = context.machine
+    if context.at_goal or machine.status is not Status.READY:
+        return None
+    if held := statuses.handle(context):
+        return held
+    changes = config_changes(context, machine)
+    return changes if isinstance(changes, Done) else record.sync(context, machine) or changes
+
+
+PHASE = Phase("configure", _next, frozenset(Mode) - {Mode.RELEASE}, Budget.TO_DEPLOYED, frozenset({Status.READY}))

@@ -1,0 +1,197 @@
+"""The release phase: complete when MAAS shows that our release, and any erasure, ran. It needs the user's consent."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from maasflow.decide import images, safety, steps
+from maasflow.decide.config_changes import config_changes
+from maasflow.decide.context import MachineContext
+from maasflow.decide.guard import claim_guard, pending_write_decision
+from maasflow.decide.phases import Phase
+from maasflow.model import actions
+from maasflow.model.decision import Act, Ask, Decision, Done
+from maasflow.model.history import History
+from maasflow.model.observed import Fact, Machine, Observation
+from maasflow.model.plan import Loss
+from maasflow.model.policy import Mode
+from maasflow.model.result import Outcome
+from maasflow.model.spec import MachineSpec
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
+
+_RELEASABLE = frozenset(
+    {Status.DEPLOYED, Status.DEPLOYING, Status.ALLOCATED, Status.FAILED_DEPLOYMENT, Status.BROKEN, Status.RESERVED}
+    | {Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING}
+)
+
+
+def next_release_step(context: MachineContext, machine: Machine) -> Decision | None:
+    """The next step of the release; None if the other phases go on."""
+    history, confirmed = context.history, safety.release_confirmed(context, machine)
+    if context.policy.release and history.released_or_deployed:
+        return check_release_result(context, machine)
+    if context.policy.release is None or (history.touched and not confirmed):
+        return None
+    if not safety.is_named(machine, context.spec) or (
+        safety.identity_conflict(context) and not _has_new_board(context, machine)
+    ):
+        return None
+    if veto := safety.locked_or_foreign(machine, context.policy.maas):
+        return veto
+    if context.observed.log is None:
+        return Ask(Fact.LOG)
+    if confirmed and (taken := claim_guard(context, machine) or safety.used_since_confirmation(context, machine)):
+        return taken
+    write = _write(context, machine)
+    if not isinstance(write, actions.Action):
+        return write
+    if (
+        held := images.missing(context)
+        or claim_guard(context, machine)
+        or pending_write_decision(context)
+        or _mismatch(context, machine)
+    ):
+        return held
+    if not confirmed:
+        return Done(Outcome.BLOCKED, f"{machine.status_name}; releasing it was not confirmed", "Run again.")
+    return Act(write)
+
+
+def _mismatch(context: MachineContext, machine: Machine) -> Done | None:
+    """A machine is not taken down for a pillar that it could not hold. A new board's hardware is not known yet."""
+    if not context.policy.provisions or _has_new_board(context, machine):
+        return None
+    changes = config_changes(context, machine)
+    if isinstance(changes, Act) and not context.policy.maas.is_admin:
+        reason = f"its network or storage differs from the pillar, and {context.policy.maas.user} may not change them"
+        return Done(Outcome.BLOCKED, reason, "Use an administrator's API key.")
+    return changes if isinstance(changes, Done) else None
+
+
+def _has_new_board(context: MachineContext, machine: Machine) -> bool:
+    return context.policy.provisions and safety.has_other_macs(machine, context.spec)
+
+
+def _write(context: MachineContext, machine: Machine) -> actions.Action | Ask | Done | None:
+    assert context.policy.release is not None
+    if _has_new_board(context, machine):
+        return _replace_record(context, machine)
+    needs_wiping = context.policy.erases or _holds_data(context, machine)
+    if machine.status in _RELEASABLE and (needs_wiping or not context.history.has_completed(actions.Allocate)):
+        return context.policy.release.action
+    if machine.status is Status.FAILED_TESTING and machine.osystem:
+        return _override(context, machine)
+    if machine.status is Status.READY and needs_wiping:
+        return actions.Allocate()  # on a Ready machine a release does nothing, and leaves no event
+    if not context.policy.provisions and machine.status in BEFORE_READY - IN_PROGRESS:
+        return Done(Outcome.FAILED, f"{machine.status_name}, so there is nothing to release")
+    return None
+
+
+def _override(context: MachineContext, machine: Machine) -> actions.OverrideTesting | Ask | Done:
+    """MAAS releases a machine that failed a test with an OS on it only from Deployed, where this leads."""
+    if context.observed.details is None:
+        return Ask(Fact.DETAILS)
+    if objection := steps.objection(actions.OverrideTesting, context, machine):
+        reason = f"{machine.status_name}, which must be overridden before a release; {objection}"
+        return Done(Outcome.BLOCKED, reason, "Look at its tests in MAAS, and decide there.")
+    return actions.OverrideTesting()
+
+
+def _replace_record(context: MachineContext, machine: Machine) -> actions.Delete | Ask | Done:
+    """The record is of a board that no longer exists. The new one may have enlisted itself already."""
+    conflicts, conflict_events, untouched = (
+        context.observed.conflicts,
+        context.observed.conflict_events,
+        replace(context, history=History()),
+    )
+    if conflict_events is None:
+        return Ask(Fact.CONFLICT_EVENTS)
+    if len(conflicts) > 1 or (conflicts and safety.not_for_adoption(untouched, conflicts[0])):
+        return safety.identity_conflict(context) or Done(Outcome.BLOCKED)
+    if conflicts and (veto := safety.replacement_holds_data(context.spec, conflicts[0], conflict_events)):
+        return veto
+    if objection := steps.objection(actions.Delete, context, machine):
+        return Done(Outcome.BLOCKED, f"its MAC has changed, but its record is not deleted: {objection}")
+    return actions.Delete()
+
+
+def _holds_data(context: MachineContext, machine: Machine) -> bool:
+    return safety.holds_data(machine, context.observed.log or ()) is not None
+
+
+_ERASURE_OUTCOMES = (Status.DISK_ERASING, Status.FAILED_DISK_ERASING, Status.DEPLOYING)
+
+
+def last_erasure(history: History, observed: Observation) -> Status | None:
+    """The latest of Disk erasing, Failed disk erasing and Deploying since we asked for an erasure; None if none."""
+    since = history.erasing_since
+    new_events = (entry.after for entry in observed.log or () if since is not None and entry.id > since)
+    return next((status for status in new_events if status in _ERASURE_OUTCOMES), None)
+
+
+def check_release_result(context: MachineContext, machine: Machine) -> Ask | Done | None:
+    """Fail or block a machine that we have released, if it was not erased or reimaged as asked."""
+    if context.history.erasing_since is not None and machine.status is Status.READY:
+        if context.observed.log is None:
+            return Ask(Fact.LOG)
+        if last_erasure(context.history, context.observed) is Status.FAILED_DISK_ERASING:
+            reason = "Ready, but its erasure failed, and it was freed without one"
+            return Done(Outcome.FAILED, reason, "Its disks still hold their data. Run again.")
+    if not context.policy.provisions or machine.status is not Status.DEPLOYED:
+        return None
+    if machine.owner not in (None, context.policy.maas.user):
+        reason = f"{machine.owner} took and deployed it after its release"
+        return Done(Outcome.BLOCKED, reason, f"Ask {machine.owner} to release it.")
+    if (
+        images.runs_another(context.spec, machine)
+        and images.deployment(context).record not in context.history.completed
+    ):
+        reason = f"Deployed with {machine.distro_series}, but the pillar says {context.spec.distro_series}"
+        return Done(Outcome.FAILED, reason, "To reimage it once more, run again.")
+    return None
+
+
+def loss(context: MachineContext) -> Loss | None:
+    """What releasing this machine would destroy; None if nothing."""
+    machine, lost = context.observed.machine, []
+    if machine and safety.is_named(machine, context.spec):
+        lost = _what_is_lost(context, machine)
+    elif context.policy.erases:
+        lost = [f"everything on {f'the disks of {machine.hostname}' if machine else 'its disks'}, by erasure"]
+    if not lost:
+        return None
+    return replace(subject(context.spec, context.observed), what="; ".join(lost), as_of=context.observed.newest_event)
+
+
+def subject(spec: MachineSpec, observed: Observation) -> Loss:
+    """Which record a loss would be about."""
+    machine = observed.machine
+    return Loss(spec.name, machine.system_id if machine else "", machine.status_name if machine else "Not in MAAS", "")
+
+
+def _what_is_lost(context: MachineContext, machine: Machine) -> list[str]:
+    lost, new_board = [], _has_new_board(context, machine)
+    if machine.osystem:
+        lost.append(f"its {machine.osystem}/{machine.distro_series} system, and whatever runs on it")
+    elif _holds_data(context, machine):
+        lost.append("the data of its earlier deployment")
+    elif machine.status in _RELEASABLE:
+        lost.append(f"its status, {machine.status_name}")
+    if new_board:
+        lost.append(f"its record in MAAS, whose MAC ({machine.macs[0]}) is not the pillar's")
+        lost += [f"the name of {other.hostname}, which takes its place" for other in context.observed.conflicts]
+    # An old board's record is deleted, not released, so the site's own erasing does not reach its disks.
+    if context.policy.erases or (lost and context.policy.maas.erases_on_release is not False and not new_board):
+        lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")
+    if lost and machine.in_vm_host:
+        lost.append("the VM itself, if MAAS composed it on demand")
+    return lost
+
+
+def _next(context: MachineContext) -> Decision | None:
+    machine = context.observed.machine
+    return next_release_step(context, machine) if machine else None
+
+
+PHASE = Phase("release", _next, frozenset({Mode.RELEASE, Mode.REIMAGE}))

@@ -1,0 +1,138 @@
+"""What comes before the loop: connect, lock the journal, resume, confirm the losses, and converge the region."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import TypeVar
+
+from maasflow.engine.dry_run import losses
+from maasflow.engine.emitter import EventEmitter
+from maasflow.engine.journal import Journal, JournalWriter
+from maasflow.engine.locate import external_dependencies, locate
+from maasflow.engine.region import converge, without_absent
+from maasflow.engine.request import RunRequest, with_maas_info
+from maasflow.engine.runner import PreparedRun, Runner
+from maasflow.maas import Maas
+from maasflow.model.errors import BadInput, MaasUnavailable, did_you_mean
+from maasflow.model.history import History
+from maasflow.model.policy import Policy
+from maasflow.model.region import RegionSpec
+from maasflow.model.region_actions import RegionResult
+from maasflow.model.result import MachineResult, Outcome, Result, WaitFailed
+from maasflow.model.retry import retry
+
+T = TypeVar("T")
+
+
+def run(request: RunRequest) -> Result:
+    """Take the selected machines to the policy's goal, or raise WaitFailed."""
+    selection, policy, emitter = request.selection, request.policy, EventEmitter(request.clock, request.on_event)
+    for warning in selection.warnings:
+        emitter.notice(warning)
+    if not selection.specs and request.region == RegionSpec():
+        return Result(policy.goal_name, {name: MachineResult(Outcome.IGNORED) for name in selection.ignored})
+    with request.connect() as (maas, info), _journal(request, maas) as journal:
+        maas.transport.run_timeout = min(policy.timeout, policy.deploy_timeout)
+        request = replace(request, policy=replace(policy, maas=info))
+        prepared = _Preparation(request, maas, emitter).prepare(_resumed(request, journal))
+        result = Runner(prepared, maas, request.clock, emitter, journal).run()
+    if not result.ok:
+        raise WaitFailed(result)
+    return result
+
+
+def _journal(request: RunRequest, maas: Maas) -> AbstractContextManager[JournalWriter | None]:
+    if not request.journal:
+        return nullcontext()
+    policy, hostnames = request.policy, {spec.name: spec.hostname.lower() for spec in request.selection.specs}
+    journal = Journal(request.state_dir, maas.urls)
+    return journal.begin(request.command, policy.goal_name, hostnames, request.clock.now(), policy.writes)
+
+
+def _resumed(request: RunRequest, journal: JournalWriter | None) -> Mapping[str, History]:
+    """What an unfinished run left. Long after a release or reimage was cut short, the command means a new one."""
+    policy, resumed = request.policy, journal.resumed if journal else {}
+    if journal is None or policy.release is None:
+        return resumed
+    horizon = request.clock.now() - policy.timeout - policy.deploy_timeout
+    changed = (name for name, past in resumed.items() if past.timeline and past.timeline[-1].start >= horizon)
+    recent = {journal.origins[name] for name in changed}
+    # A machine that another command deleted has no origin: only its saved attributes are taken over.
+    return {
+        name: past if journal.origins.get(name) in recent else History(saved=past.saved)
+        for name, past in resumed.items()
+    }
+
+
+class _Preparation:
+    """The reads and writes between first contact and the loop."""
+
+    def __init__(self, request: RunRequest, maas: Maas, emitter: EventEmitter) -> None:
+        self._request, self._maas, self._emitter, self._clock = request, maas, emitter, request.clock
+
+    def prepare(self, resumed: Mapping[str, History]) -> PreparedRun:
+        request, maas, specs, began = self._request, self._maas, self._request.specs, self._clock.now()
+        self._retry_during_outage(self._refuse_misspelt)
+        policy = self._confirm_losses(resumed) if request.policy.release else request.policy
+        region = self._converge(request.region, policy.deploy_timeout)
+        if region.changes:
+            policy = replace(policy, maas=maas.site())  # the pillar may just have turned on erasing on release
+        return PreparedRun(
+            specs=specs,
+            policy=self._retry_during_outage(lambda: with_maas_info(policy, maas, specs)),
+            ignored=request.selection.ignored,
+            dependencies=self._retry_during_outage(lambda: external_dependencies(maas, request.fleet, specs)),
+            began=began,
+            region=region,
+            resumed=resumed,
+            finish_region=self._converge_machine_snippets,
+        )
+
+    def _converge(self, region: RegionSpec, timeout: float) -> RegionResult:
+        hostnames = [spec.hostname for spec in self._request.fleet.machines.values()]
+        possible = self._retry_during_outage(lambda: without_absent(self._maas, region, hostnames))
+        return converge(self._maas, possible, self._clock, self._emitter.emit, timeout)
+
+    def _converge_machine_snippets(self) -> RegionResult:
+        """A machine's DHCP snippet needs the machine, and goes when it is deleted, so these come again at the end."""
+        snippets = tuple(snippet for snippet in self._request.region.snippets if snippet.node)
+        if not snippets:
+            return RegionResult()
+        return self._converge(RegionSpec(snippets=snippets), self._request.policy.timeout)
+
+    def _retry_during_outage(self, read: Callable[[], T]) -> T:
+        policy, clock = self._request.policy, self._clock
+        deadline = clock.now() + policy.timeout
+
+        def pause(error: MaasUnavailable, failures: int) -> float | None:
+            return min(policy.poll, deadline - clock.now()) if clock.now() < deadline else None
+
+        return retry(read, MaasUnavailable, pause, clock.sleep)
+
+    def _confirm_losses(self, resumed: Mapping[str, History]) -> Policy:
+        """The policy, with permission to release exactly the machines whose loss the user has seen."""
+        request, maas, policy, specs = self._request, self._maas, self._request.policy, self._request.specs
+        assert policy.release is not None
+        if released := dict.fromkeys(name for name, history in resumed.items() if history.released_or_deployed):
+            names = ", ".join(released)
+            self._emitter.notice(f"Resuming {names}, released by an unfinished run. For a new release, run again.")
+            specs = [spec for spec in specs if spec.name not in released]
+        informed = policy
+        if not request.region.selections:  # otherwise the region may yet bring the image that MAAS lacks now
+            informed = self._retry_during_outage(lambda: with_maas_info(policy, maas, specs))
+        if request.region.config.get("enable_disk_erasing_on_release") is True:
+            informed = replace(informed, maas=replace(informed.maas, erases_on_release=True))
+        lost = self._retry_during_outage(lambda: list(losses(maas, self._clock, specs, informed)))
+        if lost and request.confirm and not request.confirm(lost):
+            raise BadInput("Not confirmed, so nothing was changed.")
+        return replace(policy, release=replace(policy.release, confirmed={loss.machine: loss for loss in lost}))
+
+    def _refuse_misspelt(self) -> None:
+        """A name that neither the pillar nor MAAS knows could only time out."""
+        selection, known = self._request.selection, self._request.fleet.machines
+        outside = [spec for spec in selection.specs if spec.name not in known]
+        for name, observed in locate(self._maas, outside).items():
+            if observed.machine is None:
+                raise BadInput(f'Neither the pillar nor MAAS has a machine "{name}".{did_you_mean(name, known)}')

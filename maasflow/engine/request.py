@@ -1,0 +1,89 @@
+"""What a caller asks of the engine, and the facts about MAAS that a run of it needs."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+
+from maasflow.engine.clock import Clock
+from maasflow.maas import Maas
+from maasflow.maas.region import read_images, read_topology
+from maasflow.model.errors import RequestRejected, TransientError
+from maasflow.model.events import Listener
+from maasflow.model.observed import MaasInfo
+from maasflow.model.plan import Loss
+from maasflow.model.policy import Mode, Policy, Selection
+from maasflow.model.region import RegionSpec
+from maasflow.model.spec import Fleet, MachineSpec
+from maasflow.model.status import Status
+
+log = logging.getLogger(__name__)
+
+StateDir = str | os.PathLike[str] | None
+Confirm = Callable[[Sequence[Loss]], bool]
+_COMMANDS = {Mode.DEPLOY: "deploy", Mode.RELEASE: "release", Mode.REIMAGE: "deploy --reimage"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """One call of a public function, with its arguments parsed."""
+
+    fleet: Fleet
+    selection: Selection
+    policy: Policy
+    connect: Callable[[], AbstractContextManager[tuple[Maas, MaasInfo]]]
+    clock: Clock
+    name: str | None = None  # for a part of `deploy`: "region", or "stage ready"
+    journal: bool = True
+    state_dir: StateDir = None
+    on_event: Listener | None = None
+    confirm: Confirm | None = None
+    region: RegionSpec = field(default_factory=RegionSpec)  # to be converged first
+
+    @property
+    def command(self) -> str:
+        """What the journal stores of the command. Only an equal one resumes its run, so these words never change."""
+        policy = self.policy
+        if self.name:
+            return self.name
+        if policy.mode is Mode.WAIT:
+            return "wait " + " or ".join(status.value for status in Status if status in policy.goal)
+        erasures = vars(policy.release.action) if policy.release else {}
+        return _COMMANDS[policy.mode] + "".join(f" --{key.replace('_', '-')}" for key, on in erasures.items() if on)
+
+    @property
+    def specs(self) -> list[MachineSpec]:
+        """The selected machines. `after` holds only for a run that provisions."""
+        specs = (spec if self.policy.provisions else replace(spec, after=()) for spec in self.selection.specs)
+        return [_with_cidrs(spec, self.fleet.region) for spec in specs]
+
+
+def with_maas_info(policy: Policy, maas: Maas, specs: Sequence[MachineSpec]) -> Policy:
+    """The policy, knowing the subnets and the images if the run may need them."""
+    info = policy.maas
+    if not (specs and policy.writes):
+        return policy
+    if any(spec.interfaces for spec in specs):
+        info = replace(info, topology=read_topology(maas))
+    if policy.deploys:
+        try:
+            info = replace(info, images=read_images(maas))
+        except (RequestRejected, TransientError) as error:
+            log.warning("MAAS's images cannot be listed (%s), so a missing one shows only at its deployment", error)
+    return replace(policy, maas=info)
+
+
+def _with_cidrs(spec: MachineSpec, region: RegionSpec) -> MachineSpec:
+    """The spec, with CIDRs for the subnets that the pillar declares: MAAS need not know the pillar's keys."""
+    if not (region.subnets and spec.interfaces):
+        return spec
+    interfaces = (
+        replace(
+            nic, links=tuple(replace(k, subnet=k.subnet and (region.cidr_of(k.subnet) or k.subnet)) for k in nic.links)
+        )
+        for nic in spec.interfaces
+    )
+    return replace(spec, interfaces=tuple(interfaces))
