@@ -1,7 +1,7 @@
 import pytest
 
 import maasflow
-from tests.harness import Lab, outcomes
+from tests.harness import Lab, held, outcomes
 
 EVERY_RECIPE = {"commission": ["fail", "ok"], "test": ["fail", "ok"], "encrypted_disks": True}
 WRITES = [
@@ -65,3 +65,21 @@ def test_stalled_replies_do_not_hold_a_run_far_past_its_timeout():
     lab = Lab(api={"outages": [{"start": 1, "fault": "stall"}]})
 
     assert lab.deploy(timeout=5).seconds < 15
+
+
+def ownerless_failure(failing_reads):
+    script = [{"op": "get_config", "nth": failing_reads, "fault": "500"}]
+    return Lab(machines={"kvm01": held(1, "Failed deployment", owner=None)}, api={"script": script})
+
+
+def test_the_erase_setting_is_read_again_if_the_first_read_failed():
+    assert ownerless_failure([1, 2, 3, 4]).deploy().machines["kvm01"].recoveries == ["redeploy"]
+
+
+def test_an_erase_setting_that_cannot_be_read_blocks_a_release_and_is_named_as_unread():
+    lab = ownerless_failure(list(range(1, 99)))
+
+    machine = lab.deploy().machines["kvm01"]
+
+    assert (str(machine.outcome), lab.writes()) == ("blocked", [])
+    assert "enable_disk_erasing_on_release could not be read" in machine.reason

@@ -1,7 +1,9 @@
 import pytest
 
 import maasflow
+from maasflow.model.actions import Settings, Update
 from maasflow.model.events import Notice, Sent
+from maasflow.model.spec import Power
 from tests.harness import Lab, definition, held, mac, outcomes
 
 SHAPE = {
@@ -125,3 +127,37 @@ def test_ipmi_workaround_flags_go_out_as_a_multiple_choice():
     assert lab.deploy().ok
     assert lab.sim.writes[0].params["power_parameters_workaround_flags"] == ["authcap", "idzero"]
     assert plan(lab).remarks == ()
+
+
+def remarks_of(lab, **arguments):
+    plan = maasflow.plan(pillar=lab.pillar, **lab.connection, **arguments)
+    return {remark.target: (remark.kind, remark.text) for remark in plan.remarks}, {c.target for c in plan.changes}
+
+
+def test_a_machine_that_comes_after_an_undeployed_one_is_skipped_as_deploy_skips_it():
+    lab = Lab(2)
+    lab.definitions["kvm02"]["after"] = ["kvm01"]
+
+    remarks, changed = remarks_of(lab, machines="kvm02")
+
+    assert remarks == {"kvm02": ("skipped", lab.deploy(machines="kvm02").machines["kvm02"].reason)}
+    assert (changed, lab.writes()) == (set(), [])
+    assert remarks_of(lab) == ({}, {"kvm01", "kvm02"})
+
+
+def test_the_plan_names_the_machines_that_the_breaker_holds_back():
+    lab = Lab(5, machines={f"kvm{number:02}": held(number, "Failed commissioning") for number in range(1, 6)})
+
+    remarks, changed = remarks_of(lab)
+
+    waiting = ("waiting", "held back by the breaker until the probe, kvm01, is through")
+    assert remarks == dict.fromkeys(["kvm02", "kvm03", "kvm04", "kvm05"], waiting)
+    assert len(changed) == 5
+
+
+def test_a_description_that_mentions_power_settings_does_not_hide_a_changed_bmc_address():
+    update = Update(Settings(description="check the power settings"))
+
+    assert "power settings" in update.summary
+    assert update.record.options == frozenset()
+    assert Update(Settings(power=Power("ipmi"))).record.options == {"power"}

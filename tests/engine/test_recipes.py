@@ -159,3 +159,12 @@ def test_a_budget_that_ends_just_short_of_fio_says_so():
     lab = Lab(hardware={"*": {"encrypted_disks": True}})
 
     assert lab.deploy(attempts=1).machines["kvm01"].advice.endswith("One more attempt would try redeploy-after-fio.")
+
+
+@pytest.mark.parametrize(("timeout", "warnings"), [(600, 1), (1200, 1), (1800, 1), (1801, 0)])
+def test_a_timeout_that_ends_before_maas_fails_a_hung_machine_gets_one_warning(timeout, warnings):
+    lab = Lab(machines={"kvm01": held(1, "Ready")}, region={"timeout": {}})
+
+    lab.wait(attempts=2, timeout=timeout)
+
+    assert sum("no recipe could fire" in getattr(event, "text", "") for event in lab.events) == warnings

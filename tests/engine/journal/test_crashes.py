@@ -4,6 +4,8 @@ import itertools
 
 import pytest
 
+import maasflow
+from tests.engine.journal.pages import query
 from tests.harness import Lab, held
 
 
@@ -30,3 +32,23 @@ def test_a_write_that_never_left_is_sent_by_the_next_run_though_the_machine_has_
     assert (result.ok, result.machines["kvm01"].recoveries) == (True, ["recreate"])
     assert (machine.zone, sorted(machine.tags)) == ("east", ["gpu", "ssd"])
     assert lab.writes() == ["delete", "create", "update_nodes", "update_nodes", "allocate", "deploy"]
+
+
+@pytest.mark.parametrize(("function", "arguments"), [(maasflow.release, {}), (maasflow.deploy, {"reimage": True})])
+def test_a_release_or_reimage_after_an_interrupted_recreate_restores_the_machine(function, arguments):
+    lab = Lab(1, machines={"kvm01": held(1, "Failed commissioning", zone="east")}, zones=["east"])
+    lab.once(lambda request: request.is_write and lab.writes() == ["delete"], die)
+    with pytest.raises(Death):
+        lab.deploy()
+
+    result = lab.run(function, machines="kvm01", **arguments)
+
+    assert result.ok
+    assert lab.sim.machine("kvm01").zone == "east"
+
+
+def test_the_journal_has_the_outcome_of_a_release_that_erases():
+    lab = Lab(1, machines={"kvm01": held(1, "Deployed")})
+
+    assert lab.run(maasflow.release, machines="kvm01", erase=True).ok
+    assert query("SELECT intent, outcome FROM writes") == [("release and erase its disks", "done")]
