@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from maasflow.api._options import switch
 from maasflow.maas.credentials import find_login_site
 from maasflow.maas.login import create_token
 from maasflow.maas.profiles import Profile, save_profile
@@ -37,8 +38,7 @@ def login(
     insecure: bool = False,
 ) -> Login:
     """Get an API key, and store it as the default profile. `password` may be a function that is given the URL."""
-    if not isinstance(insecure, bool):
-        raise BadInput('insecure: pass True or False. Text such as "false" would count as true.')
+    insecure = switch().parsed("insecure", insecure)
     username = _name(username, "username (--username)")
     name = None if profile is None else _name(profile, "profile (--profile)")
     url, certificates, insecure = find_login_site(url, name, ca_cert, insecure)

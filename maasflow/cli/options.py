@@ -1,6 +1,6 @@
-"""Groups of options that mean the same in every command.
+"""The command line's options: the API's, from their declarations, and those that only the command line has.
 
-An option's name in Python is the API's keyword for it, and its text goes to the API as typed, to be checked there.
+A flag's text goes to the API as it was typed, to be parsed there.
 """
 
 from __future__ import annotations
@@ -10,7 +10,9 @@ from typing import Any
 
 import click
 
+from maasflow.api._options import Option, options_of
 from maasflow.cli.terminal import Terminal
+from maasflow.model.status import Status
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -27,6 +29,32 @@ def together(*decorators: Decorator) -> Decorator:
         return function
 
     return decorate
+
+
+def of(owner: Callable[..., Any], *only: str) -> Decorator:
+    """The flags for the options of an API function or of a TypedDict, or for those named in `only`."""
+    wanted = [(name, option) for name, option in options_of(owner).items() if name in only or not only]
+    return together(*(_flag(name, option) for name, option in wanted if option.help))
+
+
+def _flag(name: str, option: Option) -> Decorator:
+    names = (f"--{option.flag or name.replace('_', '-')}", name)
+    if isinstance(option.default, bool):
+        return click.option(*names, is_flag=True, help=option.help)
+    return click.option(
+        *names,
+        type=PATH if option.metavar in ("FILE", "DIR") else str,
+        metavar=option.metavar,
+        multiple=option.repeatable,
+        shell_complete=_complete_status if option.metavar == "STATUS" else None,
+        help=option.help,
+    )
+
+
+def _complete_status(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    # With underscores, which the shell needs no quotes for.
+    names = (status.value.replace(" ", "_") for status in Status if status is not Status.UNKNOWN)
+    return [name for name in names if name.casefold().startswith(typed.casefold())]
 
 
 def _set_verbose(context: click.Context, _option: click.Parameter, verbose: bool) -> None:
@@ -55,69 +83,12 @@ pillar = together(
     ),
 )
 
-selection = together(
-    click.option(
-        "--machine", "machines", multiple=True, metavar="NAME", help="Only these. Repeatable; commas and globs work."
-    ),
-    click.option("--ignore", "ignore_machines", multiple=True, metavar="NAME", help="Not these. Written likewise."),
-)
-
-timeout = click.option(
-    "--timeout", metavar="T", help="How long a machine may take, recoveries included: 1200, 20m, 2h."
-)
-attempts = click.option("--attempts", metavar="N", help="Recoveries for each machine in each wait; 0 is off.")
-poll = click.option("--poll", "poll_time", metavar="T", help="The longest gap between two looks at MAAS.")
-patience = together(
-    timeout,
-    attempts,
-    poll,
-    click.option("--grace", metavar="T", help="How long New or Allocated must last to count as stuck."),
-)
-
-reimage = click.option(
-    "--reimage", is_flag=True, help="Deploy the machines named with --machine afresh. What they hold is lost."
-)
-erasing = together(
-    click.option("--erase", is_flag=True, help="Have MAAS erase every disk as it releases a machine."),
-    click.option("--secure-erase", is_flag=True, help="Erase with the drive's own command, where it has one."),
-    click.option("--quick-erase", is_flag=True, help="Erase only the start and the end of each disk."),
-)
 yes = click.option("--yes", is_flag=True, help="List what will be lost, and go ahead without asking.")
 
-rollout = together(
-    click.option("--max-in-flight", metavar="N", help="At most this many machines under way at once."),
-    click.option("--canary", metavar="N", help="Start with this many; the rest wait until they have arrived."),
-    click.option("--max-failures", metavar="N", help="Start nothing new after this many failures: 3, or 10%."),
-)
-
-journal = together(
+simulation = together(
+    click.option("--simulate", is_flag=True, help="Run against a simulator, on a fast clock. No MAAS is touched."),
     click.option(
-        "--state-dir",
-        type=PATH,
-        metavar="DIR",
-        help="Where the journal lives. Default: $MAASFLOW_STATE_DIR, or the user's state folder",
-    ),
-)
-
-tls = together(
-    click.option("--ca-cert", type=PATH, metavar="FILE", help="Trust this certificate authority."),
-    click.option("--insecure", is_flag=True, help="Do not verify MAAS's TLS certificate."),
-)
-
-connection = together(
-    click.option(
-        "--url",
-        multiple=True,
-        metavar="URL",
-        help="Such as http://maas.example.com:5240/MAAS. Repeatable, for one region. Default: $MAAS_API_URL",
-    ),
-    click.option("--api-key-file", type=PATH, metavar="FILE", help="A file with the API key. Default: $MAAS_API_KEY"),
-    click.option("--profile", metavar="NAME", help="Take the URL and the key from this stored login."),
-    tls,
-    click.option("--auth-tries", metavar="N", help="Tries for MAAS's first reply; 0 is for ever. Default: 7"),
-    click.option("--simulate", is_flag=True, help="Rehearse against a simulator, on a fast clock. No MAAS is touched."),
-    click.option(
-        "--scenario", type=PATH, metavar="FILE", help="What happens in the rehearsal. Default: ./scenario.yaml, if any"
+        "--scenario", type=PATH, metavar="FILE", help="What happens in the simulation. Default: ./scenario.yaml, if any"
     ),
 )
 

@@ -87,20 +87,20 @@ def _invoke(arguments: Sequence[str], terminal: Terminal) -> int:
             return group.invoke(context) or 0
     except click.exceptions.Exit as done:
         return done.exit_code
-    except click.ClickException as fault:
+    except click.ClickException as error:
         usage = io.StringIO()
-        fault.show(usage)
+        error.show(usage)
         terminal.tell(Line(_KEY.sub(MASK, usage.getvalue().rstrip()), wraps=False))
-        terminal.document(failure_document(_KEY.sub(MASK, fault.format_message())))
-        return fault.exit_code
-    except BadPillar as fault:
-        terminal.tell(*problem_lines(fault.problems))
-        terminal.document(failure_document(str(fault), fault.problems))
-        return fault.exit_code
-    except MaasflowError as fault:
-        terminal.tell(Line(f"Error: {fault}", Style.BAD, wraps=False))
-        terminal.document(failure_document(str(fault)))
-        return fault.exit_code
+        terminal.document(failure_document(_KEY.sub(MASK, error.format_message())))
+        return error.exit_code
+    except BadPillar as error:
+        terminal.tell(*problem_lines(error.problems))
+        terminal.document(failure_document(str(error), error.problems))
+        return error.exit_code
+    except MaasflowError as error:
+        terminal.tell(Line(f"Error: {error}", Style.BAD, wraps=False))
+        terminal.document(failure_document(str(error)))
+        return error.exit_code
     except Interrupted as stop:
         terminal.tell(Line("Interrupted.", Style.WARNING))
         terminal.document(failure_document("interrupted"))

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from maasflow import api
-from maasflow.api.pillars import refuse_globs
+from maasflow.api._pillar import refuse_globs
 from maasflow.cli.simulate import simulation
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
@@ -53,7 +53,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
     options = dict(given)
     simulate, scenario = options.pop("simulate"), options.pop("scenario")
     if scenario is not None and not simulate:
-        raise click.UsageError("--scenario describes a rehearsal: add --simulate.", click.get_current_context())
+        raise click.UsageError("--scenario describes a simulation: add --simulate.", click.get_current_context())
     checked = read_pillar(options, has_pillar)
     terminal.tell(*problem_lines(warnings=checked.warnings))
     if not checked.ok:
@@ -68,7 +68,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
         yield arguments
         return
 
-    if "state_dir" in given:  # the command keeps a journal, but a rehearsal must not
+    if "state_dir" in given:  # the command keeps a journal, but a simulation must not
         arguments.pop("state_dir", None)
         arguments["journal"] = False
     with simulation(terminal, checked.fleet, scenario, arguments) as simulated:
@@ -76,7 +76,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
 
 
 def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, Any], has_pillar: bool = True) -> int:
-    """Show a run as it goes, and sum it up and report it however it ends. Gives the exit code."""
+    """Show a run's progress, then its summary and reports, however it ends. Returns the exit code."""
     files = ReportFiles(terminal, given)
     options = {name: value for name, value in given.items() if name not in KINDS}
     with files.saved_on_error(), api_arguments(terminal, options, has_pillar) as arguments:
@@ -94,9 +94,9 @@ def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, A
 
 
 def _without_resume_advice(result: Result) -> Result:
-    """The result without the advice to carry on, since the simulator is gone with all that was done to it."""
+    """The result without the advice to resume, since the simulator is gone with all that was done to it."""
     cut_off = {
-        name: replace(machine, advice="A rehearsal keeps nothing: the same command starts afresh.")
+        name: replace(machine, advice="A simulation keeps nothing: the same command starts afresh.")
         for name, machine in result.machines.items()
         if machine.outcome is Outcome.INTERRUPTED or (result.error and machine.reason == result.error)
     }
@@ -168,25 +168,25 @@ class ReportFiles:
         self._paths = report_paths(given, "--", inputs)
 
     def save(self, result: Result) -> bool:
-        """Write each report, and say whether all could be."""
-        faults = write_reports(self._paths, result, self._terminal.simulated)
+        """Write each report. False if any could not be written."""
+        errors = write_reports(self._paths, result, self._terminal.simulated)
         self._saved = True
-        self._terminal.tell(*(Line(f"Error: {fault}", Style.BAD, wraps=False) for fault in faults))
-        return not faults
+        self._terminal.tell(*(Line(f"Error: {error}", Style.BAD, wraps=False) for error in errors))
+        return not errors
 
     @contextmanager
     def saved_on_error(self) -> Iterator[None]:
-        """Report a run that ends with no result too, or yesterday's success would pass for today's."""
+        """Write the reports also if the run raises, so that an earlier run's files do not stay."""
         try:
             yield
-        except BaseException as fault:
+        except BaseException as error:
             if not self._saved:
-                self.save(Result(error=_error_text(fault)))
+                self.save(Result(error=_error_text(error)))
             raise
 
 
-def _error_text(fault: BaseException) -> str:
-    if isinstance(fault, MaasflowError):
-        return str(fault)
+def _error_text(error: BaseException) -> str:
+    if isinstance(error, MaasflowError):
+        return str(error)
     # Of anything else only the type: nobody has checked its text for secrets.
-    return "interrupted" if isinstance(fault, KeyboardInterrupt) else f"{type(fault).__name__}; see standard error"
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else f"{type(error).__name__}; see standard error"

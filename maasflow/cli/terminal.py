@@ -68,7 +68,7 @@ class Terminal(logging.Handler):
         """Show one line of the log."""
         style = Style.WARNING if record.levelno >= logging.WARNING else Style.PLAIN
         (self._above_live_view or self.tell)(stamped(self.now(), record.getMessage(), style))
-        if record.name == "maasflow.maas" and record.levelno >= logging.WARNING:  # no look ends during an outage
+        if record.name == "maasflow.maas" and record.levelno >= logging.WARNING:  # no poll ends during an outage
             self.signals.stop_if_lost(sys.stdout, sys.stderr)
 
     def tell(self, *lines: Line) -> None:
@@ -92,7 +92,7 @@ class Terminal(logging.Handler):
         self._write(stream, _text_for(stream, lines))
 
     def _write(self, stream: TextIO, text: str) -> None:
-        """It never fails, so that a command whose output is gone still writes its journal and its reports."""
+        """Write without raising, so that a command whose output is gone still writes its journal and its reports."""
         try:
             stream.write(text)
             stream.flush()
@@ -119,7 +119,7 @@ class Terminal(logging.Handler):
             yield RunLog(self.tell)
             return
 
-        with LiveView(Console(stderr=True), "Rehearsal" if self.simulated else "") as view:
+        with LiveView(Console(stderr=True), "Simulation" if self.simulated else "") as view:
             self._above_live_view = view.say
             try:
                 yield view

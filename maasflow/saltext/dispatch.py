@@ -1,18 +1,17 @@
 """One job on each region's minion, a batch at a time, watched until it returns or falls silent.
 
-Salt's own client gives up on a job after one unanswered look, and its batches wait for a minion that is down.
+Salt's own client gives up on a job after one unanswered poll, and its batches wait for a minion that is down.
 """
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from maasflow.model.errors import BadInput, MaasflowError
+from maasflow.model.spec import parse_share
 from maasflow.model.text import duration
 
 _POLLS_PER_SILENCE = 4
@@ -65,10 +64,10 @@ def batch_size(batch: object, regions: int) -> int:
     """How many regions run at once, from `2`, `25%`, or None for all."""
     if batch is None:
         return regions
-    match = re.fullmatch(r"(\d{1,9})|(\d{1,3}(?:\.\d+)?) ?%", str(batch).strip(), re.ASCII)
-    if not match or not (int(match[1]) if match[1] else 0 < float(match[2]) <= 100):
-        raise BadInput(f'batch: "{batch}" is not a size: write a number of regions (2), or a share up to 100% (25%).')
-    return int(match[1]) if match[1] else math.ceil(regions * float(match[2]) / 100)
+    with suppress(ValueError):
+        if (size := parse_share(batch)).amount:
+            return size.of(regions)
+    raise BadInput(f'batch: "{batch}" is not a size: write a number of regions (2), or a share up to 100% (25%).')
 
 
 @dataclass
@@ -120,8 +119,8 @@ class Dispatch:
             region = self._queue.pop(0)
             try:
                 job = self._master.start(region)
-            except NotSent as fault:
-                yield Lost(region, f"{fault} The job may have started all the same.")
+            except NotSent as error:
+                yield Lost(region, f"{error} The job may have started all the same.")
             else:
                 self._running[region] = _RunningJob(job, asked=self._master.now())
 
@@ -140,7 +139,7 @@ class Dispatch:
         for region, watch in list(self._running.items()):
             if self._master.now() - watch.asked < self._silence / _POLLS_PER_SILENCE:
                 continue
-            # Looks are counted, not seconds: a stall on our own side must not pass for the minion's silence.
+            # Polls are counted, not seconds: a stall on our own side must not pass for the minion's silence.
             if watch.unanswered == _POLLS_PER_SILENCE:
                 del self._running[region]
                 yield self._master.cached_return(region, watch.job) or Lost(region, self._why_lost(watch))
@@ -152,7 +151,7 @@ class Dispatch:
 
     def _why_lost(self, watch: _RunningJob) -> str:
         if watch.is_gone:
-            return f"Job {watch.job} ended with no result; its minion may have restarted. Run again to carry on."
+            return f"Job {watch.job} ended with no result; its minion may have restarted. Run again to resume."
         return (
             f"Its minion fell silent for {duration(self._silence)}, and may still be at work. "
             f"For a late result: salt-run jobs.lookup_jid {watch.job}"

@@ -1,4 +1,4 @@
-"""A run's news on Salt's event bus, as `maasflow/machine/NAME/status`, `/recovery` and `/outcome`."""
+"""A run's events on Salt's event bus, as `maasflow/machine/NAME/status`, `/recovery` and `/outcome`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FLUSH_TIMEOUT = 5.0
 
 
 def has_bus(opts: Mapping[str, Any]) -> bool:
-    """Whether anything can hear an event. With no master that is only a running minion, which has a socket."""
+    """True if an event can be delivered. With no master that is only a running minion, which has a socket."""
     local = opts.get("local") or opts.get("file_client") == "local" or opts.get("master_type") == "disable"
     if not local or opts.get("use_master_when_local"):
         return True

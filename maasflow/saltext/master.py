@@ -90,8 +90,8 @@ class SaltMaster:
     def _publish(self, target: Any, target_type: str, function: str, **arguments: Any) -> str:
         try:
             published = self._client.run_job(target, function, tgt_type=target_type, **arguments)
-        except salt.exceptions.SaltException as fault:
-            raise NotSent(f"The master did not confirm {function}: {str(fault).rstrip('.')}.") from None
+        except salt.exceptions.SaltException as error:
+            raise NotSent(f"The master did not confirm {function}: {str(error).rstrip('.')}.") from None
         if not published:
             raise NotSent(f"The master did not confirm {function}.")
         return str(published["jid"])

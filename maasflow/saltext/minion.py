@@ -71,7 +71,7 @@ def _log_line(line: Line) -> None:
 
 
 def adapt_return(answer: Any, kwargs: Mapping[str, Any]) -> Any:
-    """The answer, so that this caller takes it for what it means."""
+    """The return value, changed for the two callers in Salt that would misread it."""
     if not isinstance(answer, dict):
         return answer
     if answer.get("result") is False and _called_by_old_module_run():
@@ -84,7 +84,10 @@ def adapt_return(answer: Any, kwargs: Mapping[str, Any]) -> Any:
 
 
 def _called_by_old_module_run() -> bool:
-    """Only the stack tells. Should Salt rename that function, the state still fails, with the cause in its changes."""
+    """True under the old module.run syntax, which only the stack shows.
+
+    Should Salt rename that function, the state still fails, with the cause in its changes.
+    """
     for frame, _ in traceback.walk_stack(None):
         module = frame.f_globals.get("__name__", "")
         # Salt's loader stands between, and gives our own modules names under salt.loaded.ext.

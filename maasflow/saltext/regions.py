@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from maasflow import api
 from maasflow.model.errors import BadInput, MaasflowError
 from maasflow.model.plan import Change, Plan, Remark
 from maasflow.model.result import Result
@@ -19,7 +20,7 @@ from maasflow.report.salt_comment import comment
 from maasflow.saltext.dispatch import Dispatch, Lost, Reply, batch_size
 from maasflow.saltext.master import SaltMaster
 from maasflow.sls import result_from_data
-from maasflow.sls.arguments import DEPLOYING, SETTINGS, refuse_unknown, typed
+from maasflow.sls.arguments import SETTINGS, refuse_unknown, salt_options, typed
 
 _log = logging.getLogger("maasflow.salt")
 
@@ -53,7 +54,7 @@ def region_result(end: Reply | Lost) -> Result:
     """How one region ended, whatever its minion returned."""
     if isinstance(end, Lost):
         return Result(error=end.why)
-    if isinstance(end.value, str):  # Salt's own words; of a traceback, the last line says most
+    if isinstance(end.value, str):  # Salt's own error; of a traceback, the last line says most
         said = end.value.strip().rpartition("\n")[2]
         advice = " Install maasflow there, and restart the minion." if "is not available" in end.value else ""
         return Result(error=f"Its minion says: {said}{advice}")
@@ -67,7 +68,7 @@ def _ends(connect: Connect, given: Mapping[str, Any]) -> Iterator[Reply | Lost]:
     for name in _PER_REGION:
         if name in given:
             raise BadInput(f"{name} belongs to one region: put it under maasflow in that minion's pillar.")
-    refuse_unknown(given, (*_OWN, *DEPLOYING, *SETTINGS), "an argument of this runner")
+    refuse_unknown(given, (*_OWN, *salt_options(api.deploy), *SETTINGS), "an argument of this runner")
     try:
         silence = parse_seconds(given.get("silence", "2m"))
     except ValueError as fault:

@@ -1,4 +1,4 @@
-"""The formula's functions that take machines one step on, and do not wait."""
+"""The formula's `process_*` functions and `deploy_machines`. Each runs one stage or one section, and does not wait."""
 
 from __future__ import annotations
 
@@ -16,9 +16,24 @@ from maasflow.model.region_state import Ref, ResourceType, key_ref, source_ref
 from maasflow.model.result import Outcome, Result, WaitFailed
 from maasflow.model.text import printable
 from maasflow.report.salt_comment import comment
-from maasflow.sls.arguments import SELECTION, names_in, parse_arguments, valid_pillar
-from maasflow.sls.context import Context
-from maasflow.sls.returns import Return, Writes, obstacles, passed_over, plain, reached
+from maasflow.sls.arguments import Data, Function, salt_options, valid_pillar
+from maasflow.sls.context import Context, taken_by
+from maasflow.sls.returns import Return, Writes, plain, plan_errors, reached_statuses, skipped_notes
+
+
+def processed(names: Mapping[str, str], done: Collection[str], errors: Mapping[str, str], comment: str) -> Return:
+    """Lists each target by name: under `errors`, under `success` if it is among `done`, else under `updated`."""
+    sound = {target: name for target, name in names.items() if target not in errors}
+    answer: Return = plain(
+        {
+            "success": [name for target, name in sound.items() if target in done],
+            "updated": [name for target, name in sound.items() if target not in done],
+            "errors": {names.get(target, target): why for target, why in errors.items()},
+        }
+    )
+    if errors:
+        return answer | {"result": False, "retcode": 1, "comment": comment}
+    return answer | ({"comment": comment} if comment else {})
 
 
 @dataclass(frozen=True)
@@ -26,33 +41,26 @@ class _Step:
     stage: str
     counts: str | None = None  # the action that puts a machine under `success`; None for any
     expects: tuple[str, ...] = ()  # the statuses in which it should leave a machine; none for any
-    strict: bool = False  # whether another status is an error, or only worth a word
+    strict: bool = False  # whether another status is an error, or only a note
 
-    def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Return:
-        if names := names_in(args):
-            if kwargs.get("machines") is not None:
-                raise BadInput("Name the machines once: by position, or as machines.")
-            kwargs["machines"] = names
-        context, given = parse_arguments(context, kwargs, (*SELECTION, "timeout", "poll_time"))
-        given["pillar"] = context.pillar
-        return self._foreseen(context, given) if context.test else self._taken(context, given)
+    def __call__(self, context: Context, given: Data) -> Return:
+        return self._plan(context, given) if context.test else self._run(context, given)
 
-    def _foreseen(self, context: Context, given: Mapping[str, Any]) -> Return:
-        plan = api.plan_advance(self.stage, **given, **context.without_journal)
+    def _plan(self, context: Context, given: Data) -> Return:
+        plan = context.call(api.plan_advance, self.stage, **given)
         done = {change.target for change in plan.changes if self.counts in (None, change.action)}
-        names, errors = {change.target: change.target for change in plan.changes}, obstacles(plan)
+        names, errors = {change.target: change.target for change in plan.changes}, plan_errors(plan)
         if self.strict:
-            selection = {key: given[key] for key in ("pillar", *SELECTION) if key in given}
-            found = api.status(**selection, **context.without_journal)
+            found = context.call(api.status, **taken_by(api.status, given))
             errors = (
-                passed_over({name: each.status_name for name, each in found.items() if each}, self.expects) | errors
+                skipped_notes({name: each.status_name for name, each in found.items() if each}, self.expects) | errors
             )
         return processed(names, done, errors, comment(plan))
 
-    def _taken(self, context: Context, given: Mapping[str, Any]) -> Return:
+    def _run(self, context: Context, given: Data) -> Return:
         writes = Writes(context.on_event)
         try:
-            result = api.advance(self.stage, on_event=writes, **given, **context.connection)
+            result = context.call(api.advance, self.stage, on_event=writes, **given)
         except WaitFailed as missed:
             result = missed.result
         names = {name: name for name, each in result.machines.items() if each.outcome is not Outcome.IGNORED}
@@ -62,17 +70,10 @@ class _Step:
         errors = {name: each.reason or str(each.outcome) for name, each in result.machines.items() if not each.ok}
         if result.error and not errors:
             raise WaitFailed(result)
-        passed = passed_over(reached(result), self.expects) if self.expects else {}
+        passed = skipped_notes(reached_statuses(result), self.expects) if self.expects else {}
         lines = [] if result.ok else [comment(result)]
         lines += [printable(f"{name}: {why}") for name, why in passed.items()]
         return processed(names, done, errors | (passed if self.strict else {}), "\n".join(lines))
-
-
-MACHINE_FUNCTIONS: dict[str, Callable[..., Return]] = {
-    "process_machines": _Step("created", counts="create"),
-    "process_assign_machines_ip": _Step("network", expects=("Ready", "Deploying", "Deployed"), strict=True),
-    "deploy_machines": _Step("deploying", counts="deploy", expects=("Deploying", "Deployed")),
-}
 
 
 @dataclass(frozen=True)
@@ -80,32 +81,31 @@ class _Section:
     key: str
     items: Callable[[RegionSpec], dict[Ref, str]]  # each item, and what the formula calls it
 
-    def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Return:
-        context, given = parse_arguments(context, kwargs, ("timeout",))
-        pillar = _with_devices(valid_pillar(context), names_in(args))
+    def __call__(self, context: Context, given: Data) -> Return:
+        pillar = _with_devices(valid_pillar(context), given.pop("names", None))
         outcome = self._outcome(context, pillar, given)
         if isinstance(outcome, Plan):
-            changes, errors = outcome.changes, tuple(obstacles(outcome).items())
+            changes, errors = outcome.changes, tuple(plan_errors(outcome).items())
         else:
             changes, errors = outcome.region, outcome.region_errors
         names = {printable(str(ref)): name for ref, name in self.items(pillar.fleet.region).items()}
-        whys: dict[str, list[str]] = defaultdict(list)
         owners = {target: owner for target, owner in outcome.region_owners if owner in names}
+        reasons: dict[str, list[str]] = defaultdict(list)
         for target, why in errors:
-            whys[owners.get(target, target)].append(why)
+            reasons[owners.get(target, target)].append(why)
         return processed(
             names,
             {change.target for change in changes if change.action == "create"},
-            {target: " ".join(said) for target, said in whys.items()},
+            {target: " ".join(said) for target, said in reasons.items()},
             comment(outcome) if errors or context.test else "",
         )
 
     def _outcome(self, context: Context, pillar: Checked, given: dict[str, Any]) -> Result | Plan:
-        shared = {"pillar": pillar, "sections": [self.key], **context.without_journal}
+        given = given | {"pillar": pillar, "sections": [self.key]}
         if context.test:
-            return api.plan_region(**shared)
+            return context.call(api.plan_region, **given)
         try:
-            return api.configure_region(on_event=context.on_event, **given, **shared)
+            return context.call(api.configure_region, **given)
         except WaitFailed as missed:
             if not missed.result.region_errors:
                 raise
@@ -131,9 +131,8 @@ def _sources(region: RegionSpec) -> dict[Ref, str]:
     return {ref: ref.name for ref in (source_ref(source.url) for source in region.boot_sources)}
 
 
-def process_boot_resources(context: Context, /, **kwargs: Any) -> Return:
+def _boot_resources(context: Context, _given: Data) -> Return:
     """Succeed only if there is nothing to upload."""
-    context, _ = parse_arguments(context, kwargs, ())
     if any(warning.key == "maas:region:boot_resources" for warning in valid_pillar(context).warnings):
         raise BadInput(
             "maasflow uploads no images, and the pillar has maas:region:boot_resources. "
@@ -161,22 +160,18 @@ _SECTIONS = (
     _Section("sshprefs", lambda region: {key_ref(key): key[:10] for key in region.ssh_keys}),
     _Section("tags", lambda region: _named(ResourceType.TAG, (each.name for each in region.tags))),
 )
-REGION_FUNCTIONS: dict[str, Callable[..., Return]] = {
-    **{f"process_{section.key}": section for section in _SECTIONS},
-    "process_boot_resources": process_boot_resources,
+_STAGE_OPTIONS = salt_options(api.advance, "attempts", "grace")
+_STEPS = {
+    "process_machines": _Step("created", counts="create"),
+    "process_assign_machines_ip": _Step("network", expects=("Ready", "Deploying", "Deployed"), strict=True),
+    "deploy_machines": _Step("deploying", counts="deploy", expects=("Deploying", "Deployed")),
 }
-
-
-def processed(names: Mapping[str, str], done: Collection[str], errors: Mapping[str, str], comment: str) -> Return:
-    """Each target goes by its name: under `errors`, under `success` if it is among `done`, else under `updated`."""
-    sound = {target: name for target, name in names.items() if target not in errors}
-    answer: Return = plain(
-        {
-            "success": [name for target, name in sound.items() if target in done],
-            "updated": [name for target, name in sound.items() if target not in done],
-            "errors": {names.get(target, target): why for target, why in errors.items()},
-        }
-    )
-    if errors:
-        return answer | {"result": False, "retcode": 1, "comment": comment}
-    return answer | ({"comment": comment} if comment else {})
+_REGION_OPTIONS = salt_options(api.configure_region, "sections")
+FUNCTIONS = (
+    *(Function(f"maas.{name}", step, _STAGE_OPTIONS, takes_names=True) for name, step in _STEPS.items()),
+    *(
+        Function(f"maas.process_{each.key}", each, _REGION_OPTIONS, takes_names=each.key == "devices")
+        for each in _SECTIONS
+    ),
+    Function("maas.process_boot_resources", _boot_resources),
+)

@@ -1,8 +1,7 @@
-"""Results, plans and errors in the shapes that Salt expects of functions and states."""
+"""Results, plans and errors in the shapes that Salt expects of functions and states, and can carry."""
 
 from __future__ import annotations
 
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import is_dataclass
@@ -18,10 +17,9 @@ from maasflow.model.result import Outcome, Result, WaitFailed
 from maasflow.model.text import printable
 from maasflow.report.json_output import result_document
 from maasflow.report.salt_comment import comment
-from maasflow.sls.context import Context
+from maasflow.sls.context import Context, taken_by
 
 Return = dict[str, Any]
-Function = Callable[..., Any]
 
 
 class Writes:
@@ -58,11 +56,15 @@ class Writes:
         return changes
 
 
-def converged(context: Context, name: str, act: Callable[[Listener], Result], foresee: Callable[[], Plan]) -> Return:
-    """A whole state: `foresee()` under test=True, else `act(on_event)`."""
+def converge(
+    context: Context, name: str, run: Callable[..., Result], plan: Callable[..., Plan], /, *args: Any, **given: Any
+) -> Return:
+    """A state's return, from the API function `run` or, under test=True, from `plan`."""
     writes = Writes(context.on_event)
     try:
-        return state_return(name, foresee() if context.test else act(writes), writes)
+        if context.test:
+            return state_return(name, context.call(plan, *args, **taken_by(plan, given)))
+        return state_return(name, context.call(run, *args, on_event=writes, **given), writes)
     except MaasflowError as error:
         return state_return(name, context.caught(error), writes)
 
@@ -75,7 +77,7 @@ def state_return(name: str, outcome: Result | Plan | MaasflowError, writes: Writ
         verdict, changes = outcome.ok, (writes or Writes()).changes(outcome)
     elif isinstance(outcome, Plan):
         changes = _by_target(outcome.changes)
-        verdict = False if obstacles(outcome) else None if changes else True
+        verdict = False if plan_errors(outcome) else None if changes else True
     else:
         verdict, changes = False, {}
     return {"name": name, "result": verdict, "changes": plain(changes), "comment": comment(outcome)}
@@ -86,32 +88,19 @@ def failure(outcome: Result | Plan | MaasflowError) -> Return:
     return {"result": False, "retcode": 1, "comment": comment(outcome)}
 
 
-def failing_cleanly(function: Function) -> Function:
-    """The execution function, returning a `failure` where it would raise."""
-
-    @functools.wraps(function)
-    def run(context: Context, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return function(context, *args, **kwargs)
-        except MaasflowError as error:
-            return failure(context.caught(error))
-
-    return run
-
-
-def passed_over(statuses: Mapping[str, str | None], expected: Collection[str]) -> dict[str, str]:
-    """Words for each machine whose status left a stage nothing to do."""
+def skipped_notes(statuses: Mapping[str, str | None], expected: Collection[str]) -> dict[str, str]:
+    """A note for each machine that a stage skipped because of its status."""
     return {
         name: f"left alone: it is {status}, not Ready." for name, status in statuses.items() if status not in expected
     }
 
 
-def reached(result: Result) -> dict[str, str | None]:
-    """The status of each machine that is through a stage."""
+def reached_statuses(result: Result) -> dict[str, str | None]:
+    """The status of each machine that has completed a stage."""
     return {name: each.status for name, each in result.machines.items() if each.outcome is Outcome.REACHED}
 
 
-def obstacles(plan: Plan) -> dict[str, str]:
+def plan_errors(plan: Plan) -> dict[str, str]:
     """What would make the real run fail, by target."""
     return {remark.target: remark.text for remark in plan.remarks if remark.kind in ("failed", "blocked")}
 

@@ -103,3 +103,13 @@ def test_attempts_with_the_default_timeout_are_warned_of(timeout, warned):
     lab.deploy(attempts=2, timeout=timeout)
 
     assert ("no recipe could fire" in str(lab.events[0])) is warned
+
+
+@pytest.mark.parametrize("separator", [",", " ", ", "])
+def test_past_runs_are_found_with_several_urls_in_the_environment(monkeypatch, separator):
+    lab = Lab()
+    monkeypatch.setenv("MAAS_API_URL", separator.join([lab.connection["url"], "http://127.0.0.1:5241/MAAS"]))
+    lab.deploy(url=None)
+
+    assert outcomes(maasflow.api.report()) == {"kvm01": "reached"}
+    assert len(maasflow.history()) == 1

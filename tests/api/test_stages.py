@@ -53,7 +53,7 @@ def test_a_stage_keeps_the_safety_promises_and_creates_nothing(stage, machines, 
     assert lab.writes() == []
 
 
-def test_the_road_to_ready_recovers_and_does_not_deploy():
+def test_the_ready_stage_recovers_and_does_not_deploy():
     lab = Lab(hardware={"*": {"commission": ["fail", "ok"]}})
 
     machine = advance(lab, "ready").machines["kvm01"]
@@ -77,7 +77,7 @@ def test_the_inventory_holds_machines_that_no_pillar_has():
     assert [machine.hostname for machine in api.inventory(machines="db02,db03", **lab.connection)] == ["db02"]
 
 
-def test_the_road_to_ready_does_not_deploy_an_old_claim_of_ours():
+def test_the_ready_stage_does_not_deploy_an_old_claim_of_ours():
     lab = Lab(machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
 
     assert advance(lab, "ready").machines["kvm01"].status == "Ready"

@@ -8,6 +8,7 @@ import pytest
 
 from maasflow.cli.program import group
 from maasflow.cli.simulate import simulator
+from maasflow.report.summary import SIMULATION_NOTE
 from tests.conftest import ROOT
 from tests.manual import example
 
@@ -23,7 +24,7 @@ def test_the_manuals_examples_work(maasflow):
 
 @pytest.mark.parametrize("name", group.commands)
 def test_the_manual_names_every_command_and_option(name):
-    options = [max(option.opts, key=len) for option in group.get_command(None, name).params]
+    options = [flag for option in group.commands[name].params for flag in option.opts if flag.startswith("--")]
 
     assert [word for word in [f"maasflow {name}", *options] if f"``{word}" not in MANUAL.read_text()] == []
 
@@ -41,14 +42,14 @@ def test_init_overwrites_nothing_and_adds_nothing_to_a_pillar_that_is_there(maas
     assert [path.read_text() for path in Path().rglob("*.*")] == ["mine", "mine"]
 
 
-def test_a_rehearsal_says_what_it_is_and_leaves_the_real_maas_alone(maasflow, pillar, monkeypatch):
+def test_a_simulation_says_what_it_is_and_leaves_the_real_maas_alone(maasflow, pillar, monkeypatch):
     monkeypatch.setenv("MAAS_API_KEY", "not a key")
 
     ended = maasflow("deploy", "--simulate", "--url", "http://127.0.0.1:1/MAAS", "--api-key-file", "absent")
 
     assert ended.code == 0
     assert "2 of 2 machines reached Deployed" in ended.out
-    assert "simulation" in ended.out
+    assert SIMULATION_NOTE in ended.out
     assert "kvm02: Deploying" in ended.err
     assert "\x1b" not in ended.out + ended.err
 
@@ -57,7 +58,7 @@ def test_a_rehearsal_says_what_it_is_and_leaves_the_real_maas_alone(maasflow, pi
     ("series", "scenario", "code"),
     [("focal", "{}", 0), ("custom/rocky9", "{}", 0), ("nobel", "{}", 1), ("focal", "images: [noble]", 1)],
 )
-def test_a_rehearsal_has_the_site_that_the_pillar_names_unless_the_scenario_says(
+def test_a_simulation_has_the_site_that_the_pillar_names_unless_the_scenario_says(
     maasflow, pillar, series, scenario, code
 ):
     keys = "".join(
@@ -142,12 +143,12 @@ def test_verbose_shows_more_but_no_secret(maasflow, pillar, monkeypatch, caplog)
     with maas.serve(port=0) as server:
         quiet = maasflow("status", "--url", server.url)
         verbose = maasflow("status", "--url", server.url, "-v")
-    rehearsed = maasflow("deploy", "--simulate", "-v")
+    simulated = maasflow("deploy", "--simulate", "-v")
 
     assert (quiet.code, quiet.err, verbose.out) == (0, "", quiet.out)
     assert verbose.err
     for secret in (*maas.api_key.split(":"), "hunter2", "oauth_"):
-        assert secret not in verbose.err + rehearsed.err + rehearsed.out
+        assert secret not in verbose.err + simulated.err + simulated.out
 
 
 def test_sim_names_a_port_that_is_taken(maasflow):

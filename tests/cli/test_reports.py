@@ -8,6 +8,7 @@ import pytest
 
 from maasflow import api
 from maasflow.model.result import Interrupted
+from maasflow.report.summary import SIMULATION_NOTE
 from maasflow.sim import Simulator
 from tests.manual import example
 from tests.report.builders import make_result
@@ -34,9 +35,9 @@ def follow_the_manual(maasflow, block):
     return [maasflow(*shlex.split(row)[2:]) for row in block.splitlines()]
 
 
-def test_the_manuals_rehearsal_is_reported_as_one_and_leaves_no_journal(maasflow):
-    assert [ended.code for ended in follow_the_manual(maasflow, example("rehearsal-reports"))] == [0, 0]
-    assert all("This was a simulation" in Path(f"rehearsal.{kind}").read_text("utf-8") for kind in ("html", "xml"))
+def test_the_manuals_simulation_is_reported_as_one_and_leaves_no_journal(maasflow):
+    assert [ended.code for ended in follow_the_manual(maasflow, example("simulation-reports"))] == [0, 0]
+    assert all(SIMULATION_NOTE in Path(f"simulation.{kind}").read_text("utf-8") for kind in ("html", "xml"))
     assert list(Path(os.environ["MAASFLOW_STATE_DIR"]).iterdir()) == []
 
 

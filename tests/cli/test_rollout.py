@@ -64,7 +64,7 @@ def test_drift_is_shown_but_is_not_a_change(maasflow, pillar, maas):
     assert "Drift" in ended.err
 
 
-def test_a_plan_can_be_rehearsed(maasflow, pillar):
+def test_a_plan_can_be_simulated(maasflow, pillar):
     document = maasflow("plan", "--simulate", "--json").json
 
     assert document["simulated"]
@@ -162,7 +162,7 @@ def test_a_glob_with_no_pillar_is_refused_with_the_reason(maasflow, command):
     assert "matches only machines in a pillar, and there is no ./pillar" in ended.err
 
 
-def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, pillar, monkeypatch):
+def test_an_interrupted_simulation_does_not_promise_to_resume(maasflow, pillar, monkeypatch):
     def press_ctrl_c(*_):
         raise KeyboardInterrupt
 
@@ -172,4 +172,4 @@ def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, pillar,
 
     assert ended.code == 130
     assert "the same command starts afresh" in ended.out
-    assert "carries on" not in ended.out
+    assert "resumes" not in ended.out

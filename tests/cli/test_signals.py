@@ -1,4 +1,4 @@
-"""The real program loses its terminal, its pipe or its session, and the same command carries on."""
+"""The real program loses its terminal, its pipe or its session, and the same command resumes."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""A rehearsal's MAAS has what the pillar speaks of, and leaves to `deploy` what the pillar declares."""
+"""A simulation's MAAS has what the pillar speaks of, and leaves to `deploy` what the pillar declares."""
 
 from pathlib import Path
 
@@ -67,7 +67,7 @@ def stand_in(**scenario):
     return Simulator(scenario_for(check("pillar").fleet, scenario))
 
 
-def test_a_pillar_that_needs_much_of_its_site_rehearses_to_deployed(maasflow):
+def test_a_pillar_that_needs_much_of_its_site_simulates_to_deployed(maasflow):
     Path("pillar").write_text(RACK)
 
     ended = maasflow("deploy", "--simulate")
@@ -108,7 +108,7 @@ def test_a_box_that_maas_holds_under_another_name_has_the_pillars_hardware():
 
 
 @pytest.mark.parametrize("case", REAL)
-def test_a_real_pillar_is_rehearsed_or_refused_with_the_reason(maasflow, shared, case):
+def test_a_real_pillar_is_simulated_or_refused_with_the_reason(maasflow, shared, case):
     folder = shared / "pillars" / case
     files = [*folder.glob("params.yml"), *folder.glob("input.*")]
 

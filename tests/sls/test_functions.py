@@ -5,11 +5,12 @@ import re
 
 import pytest
 
+from maasflow import api
 from maasflow.model.errors import BadInput
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.saltext.modules import maas as salt_module
 from maasflow.sls import Context, result_from_data, result_to_data
-from maasflow.sls.arguments import parse_arguments
+from maasflow.sls.arguments import parse_arguments, salt_options
 from maasflow.sls.functions import FUNCTIONS
 from tests.harness import PASSWORD, Lab, definition, held, mac
 from tests.sites.region import ssh_key
@@ -227,7 +228,7 @@ def test_a_call_beats_the_settings_and_salts_additions_are_dropped():
     settings = Context({}, {"url": "m", "api_key_file": "m", "ca_cert": "m", "insecure": True})
     kwargs = {"__pub_jid": "1", "url": "call", "profile": "call", "insecure": "false", "timeout": None, "attempts": 0}
 
-    context, given = parse_arguments(settings, kwargs, ["timeout", "attempts"])
+    context, given = parse_arguments(settings, kwargs, salt_options(api.deploy))
 
     assert context.connection == {"url": "call", "profile": "call", "ca_cert": "m", "insecure": False}
     assert given == {"attempts": 0}

@@ -15,7 +15,7 @@ from tests.sls.calls import state
     ("function", "changed"),
     [("ready", {"kvm01"}), ("deployed", {"kvm01", "tag gpu"}), ("region_configured", {"tag gpu"})],
 )
-def test_a_state_foresees_its_changes_makes_them_and_then_has_none(function, changed):
+def test_a_state_plans_its_changes_makes_them_and_then_has_none(function, changed):
     lab = Lab(2, {"tags": ["gpu"]}, machines={"kvm02": held(2, "Deployed")})
 
     foreseen = state(lab, function, test=True)
@@ -41,7 +41,7 @@ def test_a_failed_state_has_the_cause_and_what_it_did_change():
     }
 
 
-def test_a_machine_that_arrives_by_itself_is_no_change():
+def test_a_machine_that_reaches_its_goal_by_itself_is_no_change():
     lab = Lab(1, machines={"kvm01": held(1, "Ready")})
     lab.person("admin", "commission", "kvm01")
 

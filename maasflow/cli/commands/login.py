@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from maasflow import api
+from maasflow.api._options import ConnectionOptions
 from maasflow.cli import options
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
@@ -22,7 +23,7 @@ _LONGEST_LINE = 1 << 16  # bytes; more than the longest password that the API ta
 
 @click.command(
     "login",
-    short_help="Trade a user name and password for an API key, and store it.",
+    short_help="Get an API key with a user name and password, and store it.",
     context_settings={"allow_extra_args": True},
 )
 @options.together(
@@ -30,11 +31,11 @@ _LONGEST_LINE = 1 << 16  # bytes; more than the longest password that the API ta
     click.option("--username", metavar="NAME", help="Who logs in. On a terminal it is asked for."),
     click.option("--password-stdin", is_flag=True, help="Read the password from the first line of standard input."),
     click.option("--profile", metavar="NAME", help="Store the login under this name. Default: USERNAME@HOST:PORT"),
-    options.tls,
+    options.of(ConnectionOptions, "ca_cert", "insecure"),
     options.output,
 )
 def login(terminal: Terminal, /, username: str | None, password_stdin: bool, **given: Any) -> None:
-    """Trade a user name and a password for an API key, and store it for you alone in ~/.maas.db.
+    """Get an API key with a user name and a password, and store it for you alone in ~/.maas.db.
 
     The login becomes the default profile, so other commands need no URL or key. python-libmaas can use it too.
     The password is asked for, and is not stored.
@@ -73,7 +74,7 @@ def _unseen(prompt: str) -> str:
 
 
 def _first_line() -> str:
-    """Without a byte order mark or its line end. Blanks may be part of a password."""
+    """Without a byte order mark or its line end. Spaces may be part of a password."""
     try:
         line = sys.stdin.buffer.readline(_LONGEST_LINE) if sys.stdin else b""
     except OSError as error:

@@ -10,15 +10,13 @@ from maasflow import api
 from maasflow.cli import options
 from maasflow.cli.runs import api_arguments, confirmation, follow, require_names, uses_pillar
 from maasflow.cli.terminal import Terminal
-from maasflow.model.status import Status
 from maasflow.report.json_output import plan_document, status_document
 from maasflow.report.text import plan_listing, status_listing
 
 
 @click.command("plan", short_help="Show what deploy would change.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes. Drift alone is not a change.")
-@options.together(options.pillar, options.selection, options.attempts, options.reimage, options.erasing)
-@options.together(options.connection, options.output)
+@options.together(options.pillar, options.of(api.plan), options.simulation, options.output)
 def plan(terminal: Terminal, /, exit_code: bool, **given: Any) -> int:
     """Show what deploy would change, with the destructive steps marked. Changes nothing."""
     if given["reimage"]:
@@ -30,9 +28,9 @@ def plan(terminal: Terminal, /, exit_code: bool, **given: Any) -> int:
 
 
 @click.command("deploy", short_help="Take the pillar's machines to Deployed. Erases their disks.")
-@options.together(options.pillar, options.selection, options.patience, options.rollout)
-@options.together(options.reimage, options.erasing, options.yes)
-@options.together(options.connection, options.journal, options.reports, options.output)
+@options.together(
+    options.pillar, options.of(api.deploy), options.yes, options.simulation, options.reports, options.output
+)
 def deploy(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     """Take the pillar's machines to Deployed: create, commission, deploy.
 
@@ -46,23 +44,10 @@ def deploy(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     return follow(terminal, api.deploy, given)
 
 
-def _statuses(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
-    # With underscores, which the shell needs no quotes for.
-    names = (status.value.replace(" ", "_") for status in Status if status is not Status.UNKNOWN)
-    return [name for name in names if name.casefold().startswith(typed.casefold())]
-
-
 @click.command("wait", short_help="Wait until machines reach a status, and recover failures.")
-@click.option(
-    "--status",
-    "req_status",
-    default="Ready",
-    metavar="STATUS",
-    shell_complete=_statuses,
-    help="The goal, or several: 'Ready|Deployed'. Default: Ready",
+@options.together(
+    options.pillar, options.of(api.wait_for_machine_status), options.simulation, options.reports, options.output
 )
-@options.together(options.pillar, options.selection, options.patience)
-@options.together(options.connection, options.journal, options.reports, options.output)
 def wait(terminal: Terminal, /, **given: Any) -> int:
     """Wait until machines reach a status, and recover those that fail.
 
@@ -73,8 +58,9 @@ def wait(terminal: Terminal, /, **given: Any) -> int:
 
 
 @click.command("release", short_help="Give named machines back to the pool. What they hold is lost.")
-@options.together(options.pillar, options.selection, options.erasing, options.yes, options.timeout, options.poll)
-@options.together(options.connection, options.journal, options.reports, options.output)
+@options.together(
+    options.pillar, options.of(api.release), options.yes, options.simulation, options.reports, options.output
+)
 def release(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     """Give the machines named with --machine back to the pool, and wait until they are Ready.
 
@@ -87,7 +73,7 @@ def release(terminal: Terminal, /, yes: bool, **given: Any) -> int:
 
 
 @click.command("status", short_help="Show what MAAS says of each machine in the pillar.")
-@options.together(options.pillar, options.selection, options.connection, options.output)
+@options.together(options.pillar, options.of(api.status), options.simulation, options.output)
 def status(terminal: Terminal, /, **given: Any) -> None:
     """Show what MAAS says of each machine in the pillar. Changes nothing."""
     with api_arguments(terminal, given) as arguments:

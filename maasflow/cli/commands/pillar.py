@@ -10,7 +10,7 @@ import click
 
 import maasflow
 from maasflow import api
-from maasflow.api.pillars import pillar_schema
+from maasflow.api._pillar import pillar_schema
 from maasflow.cli import options
 from maasflow.cli.runs import api_arguments, print_pillar, read_pillar
 from maasflow.cli.terminal import Terminal
@@ -32,8 +32,8 @@ def init(terminal: Terminal) -> None:
             continue
         try:
             _copy(_examples() / name, Path(name))
-        except OSError as fault:
-            raise BadInput(f"Cannot write {name} here: {fault.strerror}. Run this in a folder of your own.") from None
+        except OSError as error:
+            raise BadInput(f"Cannot write {name} here: {error.strerror}. Run this in a folder of your own.") from None
         terminal.answer([Line(f"Wrote {name}")])
     terminal.answer([Line("Next: maasflow deploy --simulate")])
 
@@ -102,8 +102,7 @@ def import_csv(terminal: Terminal, /, file: str, columns: dict[str, str]) -> Non
 
 
 @click.command("export", short_help="Print a pillar for what a MAAS already holds.")
-@click.option("--secrets", is_flag=True, help="Include BMC credentials and the region's secrets, in clear.")
-@options.together(options.selection, options.connection, options.output)
+@options.together(options.of(api.export), options.simulation, options.output)
 def export(terminal: Terminal, /, **given: Any) -> None:
     """Print a pillar for what MAAS holds: machines, their network and storage, and the region. Changes nothing."""
     with api_arguments(terminal, given, has_pillar=False) as arguments:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from maasflow import api
+from maasflow.api._options import JournalOptions
 from maasflow.cli import options
 from maasflow.cli.runs import ReportFiles
 from maasflow.cli.terminal import Terminal
@@ -23,7 +24,7 @@ from maasflow.report.summary import summary
 @click.option(
     "--url", multiple=True, metavar="URL", help="Whose journal to read. Default: $MAAS_API_URL, else the newest"
 )
-@options.together(options.journal, options.reports, options.output)
+@options.together(options.of(JournalOptions), options.reports, options.output)
 def report(terminal: Terminal, /, history: bool, url: tuple[str, ...], state_dir: str | None, **given: Any) -> int:
     """Show the latest run again, from the journal. MAAS is not asked.
 

@@ -15,7 +15,7 @@ from maasflow.model.errors import BadInput
 
 
 @click.command("sim", short_help="Serve a simulated MAAS.")
-@click.option("--scenario", type=options.PATH, metavar="FILE", help="What MAAS holds, and how each box behaves.")
+@click.option("--scenario", type=options.PATH, metavar="FILE", help="What MAAS holds, and how its hardware behaves.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
 @click.pass_obj
 def sim(terminal: Terminal, /, scenario: str | None, port: int) -> None:
@@ -27,8 +27,8 @@ def sim(terminal: Terminal, /, scenario: str | None, port: int) -> None:
     with ExitStack() as stack:
         try:
             server = stack.enter_context(maas.serve(port=port))
-        except OSError as fault:
-            raise BadInput(f"Cannot listen on port {port}: {fault.strerror}. Choose another with --port.") from None
+        except OSError as error:
+            raise BadInput(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
         print(json.dumps({"url": server.url, "api_key": maas.api_key}), flush=True)
         while True:
             # In short sleeps: a signal that comes just before an endless one would never be seen.

@@ -27,26 +27,26 @@ _REAL_CONNECTION = ("url", "api_key_file", "profile", "ca_cert", "insecure")
 
 
 def simulator(path: str | None, fleet: Fleet | None = None, **clock: Any) -> Simulator:
-    """A simulator for this scenario file, with whatever else a fleet needs to be rehearsed."""
+    """A simulator for this scenario file, with whatever else a fleet needs to be simulated."""
     try:
         scenario = {} if path is None else load_scenario(path)
         return Simulator(scenario if fleet is None else scenario_for(fleet, scenario), **clock)
-    except ScenarioError as fault:
-        raise BadInput(str(fault)) from None
+    except ScenarioError as error:
+        raise BadInput(str(error)) from None
 
 
 @contextmanager
 def simulation(
     terminal: Terminal, fleet: Fleet, scenario: str | None, arguments: Mapping[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    """The API's arguments, with a simulator and its clock in the place of whatever leads to a real MAAS."""
+    """The API's arguments, with a simulator and its clock in place of the settings for a real MAAS."""
     if scenario is None and Path(_DEFAULT_SCENARIO).exists():
         scenario = _DEFAULT_SCENARIO
     clock = VirtualClock(start=time.time(), speed=_WATCHABLE_SPEED if terminal.is_live else None)
     maas = simulator(scenario, fleet, now=clock.now, sleep=clock.sleep)
     terminal.simulated, terminal.now = True, clock.now
     source = f"plays {scenario}" if scenario else "has healthy hardware"
-    terminal.tell(Line(f"Rehearsal: no real MAAS is touched. A fast simulator {source}.", Style.WARNING))
+    terminal.tell(Line(f"Simulation: no real MAAS is touched. A fast simulator {source}.", Style.WARNING))
     kept = {name: value for name, value in arguments.items() if name not in _REAL_CONNECTION}
     with maas.serve(port=0) as server:
         yield kept | {"url": server.url, "api_key": maas.api_key, "clock": clock, "trust_env": False}
@@ -61,7 +61,7 @@ def scenario_for(fleet: Fleet, scenario: Mapping[str, Any]) -> dict[str, Any]:
     by_mac = {machine.mac: hostname for hostname, machine in told.machines.items()}
     for spec in fleet.machines.values():
         hardware = hardware_for(spec)
-        # MAAS may hold the box under a name of its own making.
+        # MAAS may hold the machine under a name of its own making.
         aliases = [by_mac[mac] for mac in spec.macs if mac in by_mac]
         if spec.hostname in told.machines and spec.hostname not in aliases:
             hardware.pop("nics", None)  # the scenario has given it another board
@@ -101,6 +101,6 @@ def _images(fleet: Fleet) -> set[str]:
 
 
 def _could_be_an_image(series: str) -> bool:
-    """A misspelt Ubuntu release should fail in the rehearsal, as it would in earnest."""
+    """A misspelt Ubuntu release should fail in the simulation, as it would against a real MAAS."""
     system, _, name = series.rpartition("/")
     return name in VERSIONS if system in ("", "ubuntu") else True

@@ -1,4 +1,4 @@
-"""A box with the NICs and disks that a pillar gives a machine."""
+"""Simulated hardware with the NICs and disks that a pillar gives a machine."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ _FIRST_DISKS = ("sda", "vda", "nvme0n1")
 
 
 def hardware_for(spec: MachineSpec) -> dict[str, Any]:
-    """The scenario's `nics` and `disks` for a machine, each where the simulator's own box would not do."""
+    """The scenario's `nics` and `disks` for a machine, each where the simulator's default hardware would not do."""
     hardware: dict[str, Any] = {}
     borrowed = {nic.mac for nic in spec.interfaces if nic.type is not InterfaceType.PHYSICAL}
     own = {*spec.pxe_macs, *(nic.mac for nic in spec.interfaces if nic.type is InterfaceType.PHYSICAL)}
     macs = [mac for mac in spec.macs if mac in own or mac not in borrowed]
     if len(macs) > len(spec.pxe_macs):
-        # Under names that the pillar does not use, so that each of its renames is rehearsed.
+        # Under names that the pillar does not use, so that each of its renames is simulated.
         wanted = {nic.name for nic in spec.interfaces}
         names = (name for number in itertools.count() if (name := f"eth{number}") not in wanted)
         hardware["nics"] = dict(zip(names, macs, strict=False))
@@ -33,7 +33,7 @@ def hardware_for(spec: MachineSpec) -> dict[str, Any]:
 
 
 def _fits(disk: DiskSelector, wanted: DiskSelector) -> bool:
-    """Whether a selector says something, and nothing that the disk does not have."""
+    """True if the disk has everything that the selector asks for."""
     said = [key for key in ("name", "serial", "model", "size") if getattr(wanted, key)]
     same = all(getattr(disk, key) == getattr(wanted, key) for key in said)
     return same and set(wanted.tags) <= set(disk.tags)

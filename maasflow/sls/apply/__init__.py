@@ -1,8 +1,4 @@
-"""Runs SLS files without Salt.
-
-The stages, each in its own file: `render`, `compile` (with `module_run`), `trial` and `order`, which `program` takes
-in turn; then `run`.
-"""
+"""Runs SLS files without Salt: `loader` calls `render`, `compile` and `order`, and then `run` runs the states."""
 
 from maasflow.sls.apply.loader import Program, load
 from maasflow.sls.apply.run import run

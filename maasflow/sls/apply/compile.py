@@ -1,4 +1,4 @@
-"""Rendered files to states. Whatever Salt would do and we would not is a fault, never passed over."""
+"""Rendered files to states. A feature that only Salt has is an error, and is never ignored."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from maasflow.model.errors import did_you_mean
 from maasflow.pillar.nodes import MappingNode, Node, Scalar, SequenceNode, SourceError, SourceLocation, is_null
 from maasflow.sls.apply.module_run import calls_of
 from maasflow.sls.apply.order import LAST
-from maasflow.sls.apply.registry import STATES
 from maasflow.sls.apply.render import USE_SALT, Problems, Sls
-from maasflow.sls.apply.state import MODULE_RUN, Call, Requisite, State, value_of
+from maasflow.sls.apply.state import MODULE_RUN, STATES, Call, Requisite, State, value_of
 
 _REQUISITES = ("listen", "onchanges", "onfail", "prereq", "require", "use", "watch")
 _OURS = ("name", "order", "require", "require_in")
@@ -23,12 +22,12 @@ _SALTS = frozenset(
 ).difference(_OURS)
 
 
-def states_of(files: Sequence[Sls], faults: Problems) -> list[State]:
+def states_of(files: Sequence[Sls], problems: Problems) -> list[State]:
     """The states in the order of their definition."""
     defined: dict[str, list[State]] = {}
     for file in files:
         for state_id in [key for key in file.tree.entries if key != "include"]:
-            with faults.catching(state_id):
+            with problems.catching(state_id):
                 states = list(_declared(file, state_id))
                 earlier = defined.setdefault(state_id, states)
                 # Each of the formula's files has its own copy of the login.
@@ -66,9 +65,9 @@ def _declaration(key: str, listed: Node, place: SourceLocation) -> tuple[str, Ma
         if isinstance(item, Scalar) and "." not in function and str(item.value).isidentifier():
             function += f".{item.value}"
         elif not isinstance(item, MappingNode):
-            raise SourceError('Write an argument as "- key: value", with a colon and a blank.', item.place)
+            raise SourceError('Write an argument as "- key: value", with a colon and a space.', item.place)
         elif len(item.entries) != 1:
-            raise SourceError('One "- " takes one key. Indent what belongs under it by two more blanks.', item.place)
+            raise SourceError('One "- " takes one key. Indent what belongs under it by two more spaces.', item.place)
         else:
             [name] = item.entries
             if name in arguments.entries:

@@ -1,4 +1,4 @@
-"""`module.run` in its two syntaxes: what a declaration calls, and how Salt words what came back."""
+"""`module.run` in its two syntaxes: what a declaration calls, and the comment that Salt would give."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from typing import Any
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar.nodes import MappingNode, SequenceNode, SourceError, SourceLocation, is_null
-from maasflow.sls.apply.registry import FUNCTIONS, own_arguments
 from maasflow.sls.apply.render import USE_SALT
-from maasflow.sls.apply.state import Call, value_of
+from maasflow.sls.apply.state import FUNCTIONS, Call, value_of
 
 #: In the old syntax these parameters are written with `m_` in front, since Salt uses their names itself.
 _RENAMED = {f"m_{name}": name for name in ("name", "names", "fun", "state", "saltenv")}
@@ -65,7 +64,7 @@ def _succeeded(returned: Any) -> bool:
 
 def _old(function: str, place: SourceLocation, arguments: MappingNode) -> Call:
     _require_known(function, place)
-    named = own_arguments(function)
+    named = FUNCTIONS[function].own_arguments
     args, keywords = [], MappingNode(place)
     for key, node in arguments.entries.items():
         here, parameter = arguments.places[key], _RENAMED.get(key, key)
@@ -77,11 +76,11 @@ def _old(function: str, place: SourceLocation, arguments: MappingNode) -> Call:
             args = value_of(node)
         elif key != "kwargs":
             message = f'Salt would not pass "{key}" on to {function}.{did_you_mean(key, [*named, "kwargs", "require"])}'
-            raise SourceError(f'{message} If it is an argument, indent it by four blanks under "- kwargs:".', here)
+            raise SourceError(f'{message} If it is an argument, indent it by four spaces under "- kwargs:".', here)
         elif isinstance(node, MappingNode):
             _add(keywords, node)
         else:
-            raise SourceError('"kwargs" takes lines of "key: value", indented by four blanks and with no "- ".', here)
+            raise SourceError('"kwargs" takes lines of "key: value", indented by four spaces and with no "- ".', here)
     return Call.of(function, args, keywords)
 
 

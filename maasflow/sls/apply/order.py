@@ -12,7 +12,7 @@ from maasflow.sls.apply.render import Problems
 from maasflow.sls.apply.state import LOGIN, Requisite, State
 
 #: Each state in its turn, with those that it requires.
-Sequenced = dict[State, tuple[State, ...]]
+Ordered = dict[State, tuple[State, ...]]
 _Needs = dict[State, dict[State, SourceLocation]]
 
 #: What `order: last` stands for. A negative order counts back from it.
@@ -21,25 +21,25 @@ LAST = 10**12
 _FIRST_DEFINED = 10_000
 
 
-def in_order(defined: Sequence[State], files: Collection[str], faults: Problems) -> Sequenced:
+def in_order(defined: Sequence[State], files: Collection[str], problems: Problems) -> Ordered:
     """The order of these states, which come from these SLS files."""
     states = _ranked(defined)
     index = _Index(states, files)
     needs: _Needs = defaultdict(dict)
     for state in states:
         for requisite in state.require:
-            with faults.catching(state.id):
+            with problems.catching(state.id):
                 needs[state].update(dict.fromkeys(index.find(requisite), requisite.place))
     for state in defined:
         for requisite in state.require_in:
-            with faults.catching(state.id):
+            with problems.catching(state.id):
                 for later in index.find(requisite):
                     needs[later].setdefault(state, requisite.place)
-    sequenced: Sequenced = {}
-    with faults.catching():
+    ordered: Ordered = {}
+    with problems.catching():
         for state in states:
-            _place(state, needs, sequenced)
-    return sequenced
+            _place(state, needs, ordered)
+    return ordered
 
 
 def _ranked(defined: Sequence[State]) -> list[State]:
@@ -78,19 +78,19 @@ class _Index:
         raise SourceError(f'The requisite "{kind}: {target}" matches no state.{hint}', requisite.place)
 
 
-def _place(first: State, needs: _Needs, sequenced: Sequenced) -> None:
+def _place(first: State, needs: _Needs, ordered: Ordered) -> None:
     """Depth first, without recursion: a template can chain thousands of states."""
     trail: dict[State, Iterator[State]] = {first: iter(needs[first])}
     while trail:
         state = next(reversed(trail))
-        needed = next((each for each in trail[state] if each not in sequenced), None)
+        needed = next((each for each in trail[state] if each not in ordered), None)
         if needed is None:
-            sequenced[state] = tuple(needs[state])
+            ordered[state] = tuple(needs[state])
             del trail[state]
         elif needed in trail:
             path = [*trail, needed]
-            circle = " > ".join(each.id for each in path[path.index(needed) :])
-            message = f"These states require each other in a circle: {circle}. Remove one requisite."
+            cycle = " > ".join(each.id for each in path[path.index(needed) :])
+            message = f"These states require each other in a cycle: {cycle}. Remove one requisite."
             raise SourceError(message, needs[state][needed])
         else:
             trail[needed] = iter(needs[needed])

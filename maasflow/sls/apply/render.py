@@ -16,7 +16,7 @@ from maasflow.pillar.minion import LET_SALT, Minion
 from maasflow.pillar.nodes import MappingNode, Scalar, SequenceNode, SourceError, SourceLocation, is_null
 from maasflow.pillar.rendering import EXPECTED, documents_of
 
-#: The way round whatever Salt can do and we cannot.
+#: The advice for a feature that only Salt has.
 USE_SALT = "Apply this file with Salt."
 _EXPECTED = 'An SLS file holds state IDs, each with a function such as "module.run:" indented under it.'
 
@@ -32,10 +32,10 @@ class Problems:
         """Note a fault under this state ID, and go on."""
         try:
             yield
-        except SourceError as fault:
+        except SourceError as error:
             # The renderer is the pillar's, and so is its advice.
-            message = str(fault).replace(LET_SALT, USE_SALT).replace(EXPECTED, _EXPECTED)
-            self.problems.append(Problem(message, *fault.place, key))
+            message = str(error).replace(LET_SALT, USE_SALT).replace(EXPECTED, _EXPECTED)
+            self.problems.append(Problem(message, *error.place, key))
 
 
 class FileRoots(Roots):
@@ -62,7 +62,7 @@ class Sls:
     tree: MappingNode = field(repr=False)
 
 
-def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, faults: Problems) -> list[Sls]:
+def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, problems: Problems) -> list[Sls]:
     """Each file once, after those that it includes: Salt's order of definition."""
     files: list[Sls] = []
     seen: set[str] = set()
@@ -81,12 +81,12 @@ def render(names: Sequence[str], roots: FileRoots, minion: Minion, test: bool, f
             seen.add(name)
             tree = _tree_of(file, roots, minion, test)
             for included, line in _includes(tree, path):
-                with faults.catching():
+                with problems.catching():
                     take(included, line, (*through, name))
             files.append(Sls(name, through, tree))
 
     for name in names:
-        with faults.catching():
+        with problems.catching():
             take(name, SourceLocation(), ())
     return files
 

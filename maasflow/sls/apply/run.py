@@ -17,7 +17,6 @@ from maasflow.model.result import Interrupted
 from maasflow.model.secret import MASK
 from maasflow.sls.apply.loader import Program
 from maasflow.sls.apply.module_run import outcome_of
-from maasflow.sls.apply.registry import FUNCTIONS, STATES, own_arguments
 from maasflow.sls.apply.state import MODULE_RUN, Call, State
 from maasflow.sls.arguments import SETTINGS
 from maasflow.sls.context import Context
@@ -30,7 +29,7 @@ _ASKS_ANY_URL = "maasng.wait_for_http_code"
 
 
 def run(program: Program, context: Context, watch: Watch, simulated: bool = False) -> Applied:
-    """As in Salt, a failure holds up only the states that require it. A rehearsal lets no state choose its MAAS."""
+    """As in Salt, a failure holds up only the states that require it. A simulation lets no state choose its MAAS."""
     runner = _Runner(replace(context, lowstate=[state.low for state in program.states]), watch, simulated)
     error, exit_code = None, 0
     try:
@@ -38,10 +37,10 @@ def run(program: Program, context: Context, watch: Watch, simulated: bool = Fals
             runner.take(state, required)
     except KeyboardInterrupt as stop:
         error, exit_code = "interrupted", (stop if isinstance(stop, Interrupted) else Interrupted()).exit_code
-    except MaasflowError as fault:
+    except MaasflowError as unusable:
         if all(state.is_login for state in runner.results):
             raise
-        error, exit_code = str(fault).rstrip("."), MaasUnusable.exit_code
+        error, exit_code = str(unusable).rstrip("."), MaasUnusable.exit_code
     results = tuple(runner.results.values())
     failed = any(result.result is False for result in results)
     exit_code = exit_code or (Busy.exit_code if runner.was_busy else MaasflowError.exit_code if failed else 0)
@@ -66,8 +65,8 @@ class _Runner:
         )
 
     def _reach_maas(self) -> None:
-        """Raise if MAAS cannot be used: each of a thousand states would otherwise sit out its own retries."""
-        api.status(pillar={}, **self._context.without_journal)
+        """Raise if MAAS cannot be used: each of a thousand states would otherwise wait through its own retries."""
+        self._context.call(api.status, pillar={})
         self._has_reached_maas = True
 
     def take(self, state: State, required: tuple[State, ...]) -> None:
@@ -80,7 +79,7 @@ class _Runner:
         try:
             returned = self._outcome(state)
         except KeyboardInterrupt:
-            outlook = "A rehearsal keeps nothing." if self._simulated else "The same command carries on."
+            outlook = "A simulation keeps nothing." if self._simulated else "Run the same command to resume."
             self._note(state, began, False, f"Interrupted. {outlook}")
             raise
         self._note(state, began, returned["result"], returned["comment"], returned.get("changes"))
@@ -91,18 +90,18 @@ class _Runner:
         if state.is_login:
             return {"result": True, "comment": _NOT_NEEDED}
         if state.function == MODULE_RUN:
-            return outcome_of(state.calls, self._context.test, lambda call: self._perform(FUNCTIONS, state, call))
-        returned: Mapping[str, Any] = self._perform(STATES, state, state.calls[0])
+            return outcome_of(state.calls, self._context.test, lambda call: self._perform(state, call))
+        returned: Mapping[str, Any] = self._perform(state, state.calls[0])
         return returned
 
-    def _perform(self, table: Mapping[str, Callable[..., Any]], state: State, call: Call) -> Any:
+    def _perform(self, state: State, call: Call) -> Any:
         if self._simulated and call.function == _ASKS_ANY_URL:
-            return {"result": True, "comment": "Not asked: a rehearsal reaches nothing real."}
+            return {"result": True, "comment": "Not asked: a simulation reaches nothing real."}
         ignored = _settings_in(call) if self._simulated else ()
         kwargs = {key: value for key, value in call.kwargs.items() if key not in ignored}
         with self._watch(f"{_masked(state.id)}: {call.function}") as listener:
             context = replace(self._context, on_event=listener, on_error=self._note_error)
-            return table[call.function](context, *call.args, **kwargs)
+            return call.target(context, *call.args, **kwargs)
 
     def _note_error(self, error: MaasflowError) -> None:
         self.was_busy |= isinstance(error, Busy)
@@ -116,7 +115,7 @@ class _Runner:
 
 
 def _settings_in(call: Call) -> set[str]:
-    return set(call.kwargs).intersection(SETTINGS).difference(own_arguments(call.function))
+    return set(call.kwargs).intersection(SETTINGS).difference(call.target.own_arguments)
 
 
 def _masked(text: str) -> str:

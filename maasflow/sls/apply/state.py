@@ -1,4 +1,4 @@
-"""A compiled state."""
+"""A compiled state, and the functions and states that an SLS file may name."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ from typing import Any
 
 from maasflow.pillar.jinja.values import plain, values_of
 from maasflow.pillar.nodes import MappingNode, Node, SourceLocation
+from maasflow.sls import arguments, functions, maasng, states
 
 #: The formula's `cmd.run` that writes an API key to a file. We find credentials ourselves.
 LOGIN = "maas_login_admin"
 MODULE_RUN = "module.run"
+FUNCTIONS = {**functions.FUNCTIONS, **maasng.FUNCTIONS}
+STATES = {**states.STATES, **maasng.STATES}
 
 
 def value_of(node: Node) -> Any:
@@ -38,6 +41,11 @@ class Call:
     args: tuple[Any, ...] = field(repr=False)
     kwargs: Mapping[str, Any] = field(repr=False)
     places: Mapping[str, SourceLocation] = field(repr=False)
+
+    @property
+    def target(self) -> arguments.Function | arguments.State:
+        """What is called."""
+        return FUNCTIONS.get(self.function) or STATES[self.function]
 
     @classmethod
     def of(cls, function: str, args: Sequence[Any], keywords: MappingNode, label: str | None = None) -> Call:

@@ -5,4 +5,4 @@ from maasflow.sls.maasng.functions import FUNCTIONS
 
 __all__ = ["FUNCTIONS", "STATES"]
 
-STATES = {f"maasng.{state.fun}": state for state in (*storage.STATES, *region.STATES)}
+STATES = {state.name: state for state in (*storage.STATES, *region.STATES)}

@@ -122,7 +122,7 @@ def test_both_syntaxes_pass_positional_arguments(maasflow, lab, write):
     assert new["changes"]["maas.process_machines"]["success"] == ["kvm01"]
 
 
-def test_a_rehearsal_leaves_alone_the_maas_that_a_state_names(maasflow, lab, write):
+def test_a_simulation_leaves_alone_the_maas_that_a_state_names(maasflow, lab, write):
     write(
         "a.sls",
         f"""
@@ -170,7 +170,7 @@ def test_a_second_run_is_exit_4_and_an_interrupted_one_130(maasflow, lab, start,
     assert "Stopped: interrupted. Not run: 1 state." in out
 
 
-def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, write, pillar, monkeypatch):
+def test_an_interrupted_simulation_does_not_promise_to_resume(maasflow, write, pillar, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
@@ -179,4 +179,28 @@ def test_an_interrupted_rehearsal_does_not_promise_to_carry_on(maasflow, write, 
 
     ended = maasflow("apply", "a", "--states", "salt", "--simulate", "--json")
 
-    assert (ended.code, ended.json["states"][0]["comment"]) == (130, "Interrupted. A rehearsal keeps nothing.")
+    assert (ended.code, ended.json["states"][0]["comment"]) == (130, "Interrupted. A simulation keeps nothing.")
+
+
+REGION_STATES = [
+    "a: maas.region_configured",
+    "a: {module.run: [maas.process_tags: []]}",
+    "a: {module.run: [maasng.boot_resources_import: []]}",
+    "storage: maasng.fabric_present",
+]
+
+
+@pytest.mark.parametrize("text", REGION_STATES)
+@pytest.mark.parametrize("simulated", [True, False])
+def test_a_region_state_journals_only_a_real_run_and_only_in_its_state_dir(
+    maasflow, lab, pillar, write, monkeypatch, text, simulated
+):
+    monkeypatch.setenv("MAASFLOW_STATE_DIR", "default")
+    image = "{os: ubuntu, release: noble, arches: amd64, subarches: '*', labels: '*'}"
+    pillar.write_text(pillar.read_text() + f"    tags: [gpu]\n    boot_sources_selections: {{image: {image}}}\n")
+    write("a.sls", text)
+
+    ended = maasflow("apply", "a", "--states", "salt", "--state-dir", "given", *["--simulate"] * simulated)
+
+    assert ended.code == 0, ended.out + ended.err
+    assert (Path("default").exists(), Path("given").exists()) == (False, not simulated)

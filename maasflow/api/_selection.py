@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from maasflow.api._options import Names
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.policy import Selection
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.pillar.machine_index import Index, is_glob
 
-Names = str | Iterable[str] | None
 
-
-def select(fleet: Fleet, machines: Names, ignore_machines: Names, *, any_hostname: bool = False) -> Selection:
-    """Resolve names and globs. With `any_hostname`, a plain name need not be in the pillar."""
+def select(
+    fleet: Fleet, machines: Names, ignore_machines: Names, *, any_hostname: bool = False, source: str = "the pillar"
+) -> Selection:
+    """Resolve names and globs. With `any_hostname`, a plain name need not be in `fleet`, which comes from `source`."""
     wanted = _patterns(machines)
     # An empty list means every machine only to a wait, as in the formula. A filter that found none must not deploy.
     if not wanted and (machines if any_hostname else machines is not None):
-        raise BadInput("The list of machines has no name in it. Leave it out to mean every machine in the pillar.")
+        raise BadInput(f"The list of machines has no name in it. Leave it out to mean every machine in {source}.")
     index = Index(fleet.machines.values())
     chosen = {} if wanted else dict(fleet.machines)
     for pattern in wanted:
@@ -26,7 +27,7 @@ def select(fleet: Fleet, machines: Names, ignore_machines: Names, *, any_hostnam
         if not matches and any_hostname and not is_glob(pattern):
             matches = [MachineSpec(pattern, pattern.partition(".")[0], recovery=fleet.recovery)]
         if not matches:
-            raise BadInput(f'No machine in the pillar matches "{pattern}".{did_you_mean(pattern, fleet.machines)}')
+            raise BadInput(f'No machine in {source} matches "{pattern}".{did_you_mean(pattern, fleet.machines)}')
         chosen.update({spec.name: spec for spec in matches})
 
     known, unwanted = {**fleet.machines, **chosen}, _patterns(ignore_machines)

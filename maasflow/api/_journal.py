@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from maasflow.api._options import FilePath
 from maasflow.engine.journal import Journal
-from maasflow.maas.urls import parse_url
+from maasflow.maas.urls import parse_urls
 from maasflow.model.errors import BadInput
 from maasflow.model.result import Result
 
-StateDir = str | os.PathLike[str] | None
 Urls = str | Sequence[str] | None
 
 
-def report(*, state_dir: StateDir = None, url: Urls = None) -> Result:
+def report(*, state_dir: FilePath = None, url: Urls = None) -> Result:
     """The latest run. If it was killed, or is still going, `error` says so and the machines are as last noted.
 
     The MAAS is `url`, else MAAS_API_URL, else the one with the newest run. Raises BadInput if there is no run.
@@ -26,10 +26,10 @@ def report(*, state_dir: StateDir = None, url: Urls = None) -> Result:
     raise _no_run(journal, urls)
 
 
-def history(*, state_dir: StateDir = None, url: Urls = None) -> list[Result]:
+def history(*, state_dir: FilePath = None, url: Urls = None) -> list[Result]:
     """The kept runs, oldest first, without timelines and excerpts. The arguments are those of `report`.
 
-    A recovery that was carried over a crash is in the last of those runs only. Raises BadInput if there is no run.
+    A recovery that was resumed after a crash is in the last of those runs only. Raises BadInput if there is no run.
     """
     urls = _urls(url)
     journal = Journal(state_dir, urls)
@@ -42,7 +42,8 @@ def _urls(url: Urls) -> list[str]:
     source = "--url" if url else "MAAS_API_URL"
     given = url or os.environ.get("MAAS_API_URL", "")
     texts = [given] if isinstance(given, str) else given
-    return [parse_url(str(text), source) for text in texts if str(text).strip()]
+    texts = [text for text in texts if str(text).strip()]
+    return list(parse_urls(texts, source)) if texts else []
 
 
 def _no_run(journal: Journal, urls: Sequence[str]) -> BadInput:

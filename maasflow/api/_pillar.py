@@ -1,0 +1,120 @@
+"""Validate a pillar, and make one from a CSV file or from what a MAAS holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from typing_extensions import Unpack
+
+from maasflow.api._connection import open_maas
+from maasflow.api._options import ConnectionOptions, ExportOptions, Pillar, parses_options
+from maasflow.api._selection import select
+from maasflow.engine.region import read_all
+from maasflow.maas.region import read_region, read_topology
+from maasflow.model.checked import Checked
+from maasflow.model.errors import BadInput, BadPillar
+from maasflow.model.region_state import ResourceType
+from maasflow.model.spec import Fleet, MachineSpec
+from maasflow.pillar import load, spreadsheet
+from maasflow.pillar.export.machines import machine_of, power_of
+from maasflow.pillar.export.region import region_of
+from maasflow.pillar.export.site import Exported, keys_beyond, pillar_of
+from maasflow.pillar.machine_index import is_glob
+from maasflow.pillar.schema import json_schema
+
+
+def check(
+    pillar: Pillar = None,
+    *,
+    minion_id: str | None = None,
+    grains: Mapping[str, Any] | Sequence[str] | None = None,
+    overrides: Sequence[str] = (),
+) -> Checked:
+    """Read and validate a pillar, offline: a path, a mapping, or several of them. The default is `./pillar`.
+
+    `top.sls` and templates see `minion_id` and `grains` (a mapping, or texts such as `site:rack=r1`). `overrides` are
+    texts such as `maas:region:timeout:attempts=3`. The other functions take the result as their `pillar`.
+    """
+    if isinstance(pillar, Checked):
+        if minion_id is not None or grains or overrides:
+            raise BadInput("This pillar is read already: give minion_id, grains and overrides with its path.")
+        return pillar
+    if pillar is None:
+        pillar = "pillar"
+    sources = [pillar] if isinstance(pillar, str | os.PathLike | Mapping) else list(pillar)
+    return load(sources, minion_id=minion_id, grains=grains, overrides=overrides)
+
+
+def pillar_schema() -> dict[str, Any]:
+    """A JSON Schema of the pillar, for editors."""
+    return json_schema()
+
+
+def refuse_globs(machines: Sequence[str]) -> None:
+    """For a call that has no pillar. A glob is never matched against all that MAAS holds."""
+    if names := next(filter(is_glob, machines), None):
+        raise BadInput(
+            f'"{names}" has a glob, which matches only machines in a pillar, and there is no ./pillar. '
+            "Give --pillar, or name each hostname in full."
+        )
+
+
+def valid_fleet(pillar: Pillar) -> Fleet:
+    """The fleet, or BadPillar with every error."""
+    checked = check(pillar)
+    if checked.errors:
+        raise BadPillar(checked.errors)
+    return checked.fleet
+
+
+def import_csv(file: str | os.PathLike[str], columns: Mapping[str, str] | None = None) -> spreadsheet.Imported:
+    """Turn a CSV file, or `-`, into a pillar. `columns` names a key's header. Raises BadPillar with every error."""
+    return spreadsheet.import_csv(os.fspath(file), columns or {})
+
+
+@parses_options
+def export(**options: Unpack[ExportOptions]) -> Exported:
+    """A pillar for the region and its machines, in `.text` and `.data`. It sends no write.
+
+    `machines` and `ignore_machines` are hostnames in MAAS, or globs. Secrets are left out unless `secrets` is True.
+    """
+    secrets = options["secrets"]
+    with open_maas(options, Fleet()) as (maas, site):
+        held = {machine.hostname: machine for machine in sorted(maas.everything(), key=lambda each: each.hostname)}
+        fleet = Fleet({name: MachineSpec(name, name, domain=machine.domain) for name, machine in held.items()})
+        selection = select(fleet, options["machines"], options["ignore_machines"], source="MAAS")
+        power = maas.all_power() if site.is_admin else {}
+        topology, observed = read_topology(maas), read_all(maas)
+
+    region = region_of(observed, secrets)
+    computed = {name for name, tag in region.get("tags", {}).items() if tag and tag.get("definition")}
+    left_out = [] if site.is_admin else [f"power settings, and other users' machines: {site.user} is no administrator"]
+    left_out += [f"{key}: it is a secret" for key in keys_beyond(region, region_of(observed, secrets=True))]
+    # A setting that this version of MAAS lacks is no loss.
+    refusals = {ref: why for ref, why in observed.unreadable.items() if "not a valid config setting" not in why}
+    left_out += [f"{ref}: MAAS says: {why}" for ref, why in refusals.items()]
+    region["machines"] = {}
+    for machine in (held[spec.name] for spec in selection.specs):
+        parameters = power.get(machine.system_id)
+        switch = None if parameters is None else power_of(machine.power_type, parameters, secrets)
+        region["machines"][machine.hostname], lacking = machine_of(machine, switch, topology, computed)
+        left_out += lacking
+    return replace(pillar_of(region, left_out, secrets), warnings=selection.warnings)
+
+
+Section = Literal["subnets", "boot_sources_selections"]
+
+_RESOURCE_TYPES: dict[Section, set[ResourceType]] = {
+    "subnets": {ResourceType.SUBNET, ResourceType.RANGE},
+    "boot_sources_selections": {ResourceType.SOURCE, ResourceType.SELECTION},
+}
+
+
+@parses_options
+def read_section(section: Section, **options: Unpack[ConnectionOptions]) -> dict[str, Any]:
+    """What MAAS has now, as this section of a pillar. It reads no machine."""
+    with open_maas(options, Fleet()) as (maas, _):
+        return dict(region_of(read_region(maas, _RESOURCE_TYPES[section]), secrets=False).get(section, {}))

@@ -1,0 +1,86 @@
+"""From a call's options to the engine's request. An argument beats the pillar, which beats the default."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from maasflow.api._connection import open_maas
+from maasflow.api._options import Given
+from maasflow.api._pillar import valid_fleet
+from maasflow.api._selection import select
+from maasflow.engine.request import RunRequest
+from maasflow.model.actions import Release
+from maasflow.model.errors import BadInput
+from maasflow.model.policy import Mode, Policy, ReleaseRequest, Selection
+from maasflow.model.region import RegionSpec
+from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout
+from maasflow.model.status import Status
+from maasflow.pillar.checks.timeouts import option_warnings
+
+
+def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
+    """The request for a run of this kind. `fixed` are fields of the policy that beat the options and the pillar.
+
+    A function that has no `machines` option selects no machine.
+    """
+    fleet, release = valid_fleet(given["pillar"]), _release(mode, given)
+    provisions = mode in (Mode.DEPLOY, Mode.REIMAGE)
+    selection = Selection()
+    if "machines" in given:
+        selection = select(fleet, given["machines"], given["ignore_machines"], any_hostname=not provisions)
+    policy = Policy(
+        mode=mode,
+        attempts=_value(given, "attempts", fleet.timeouts.attempts),
+        poll=_value(given, "poll_time", fleet.timeouts.poll),
+        grace=_value(given, "grace", fleet.timeouts.grace),
+        pillar_hostnames=frozenset(spec.hostname.lower() for spec in fleet.machines.values()),
+        ignored=selection.ignore_patterns,
+        release=release,
+        **(_provisioning(given, fleet) if provisions else _waiting(mode, given, fleet)),
+    )
+    policy = replace(policy, **fixed)
+    return RunRequest(
+        fleet=fleet,
+        selection=replace(selection, warnings=(*selection.warnings, *option_warnings(fleet, policy))),
+        policy=policy,
+        connect=partial(open_maas, given, fleet),
+        region=fleet.region if provisions else RegionSpec(),
+        **{name: given[name] for name in ("clock", "journal", "state_dir", "on_event", "confirm") if name in given},
+    )
+
+
+def _value(given: Given, name: str, otherwise: Any) -> Any:
+    return otherwise if given.get(name) is None else given[name]
+
+
+def _provisioning(given: Given, fleet: Fleet) -> dict[str, Any]:
+    """The policy's goal and limits for a run that takes machines to Deployed."""
+    return {
+        "goal": frozenset({Status.DEPLOYED}),
+        "timeout": _value(given, "timeout", fleet.timeouts.ready or DEFAULT_READY),
+        "deploy_timeout": _value(given, "timeout", fleet.timeouts.deployed or DEFAULT_DEPLOYED),
+        "rollout": Rollout(**{name: _value(given, name, limit) for name, limit in vars(fleet.rollout).items()}),
+    }
+
+
+def _waiting(mode: Mode, given: Given, fleet: Fleet) -> dict[str, Any]:
+    """The policy's goal and timeout for a wait or a release."""
+    goal = given.get("req_status", frozenset({Status.READY}))
+    is_long = mode is Mode.RELEASE or goal == {Status.DEPLOYED}
+    from_pillar = fleet.timeouts.deployed if is_long else fleet.timeouts.ready
+    return {"goal": goal, "timeout": _value(given, "timeout", from_pillar or DEFAULT_DEPLOYED)}
+
+
+def _release(mode: Mode, given: Given) -> ReleaseRequest | None:
+    """How machines are released; None if the run releases none. A kind of erasure implies `erase`."""
+    secure, quick = given.get("secure_erase", False), given.get("quick_erase", False)
+    erase = given.get("erase", False) or secure or quick
+    if mode not in (Mode.RELEASE, Mode.REIMAGE):
+        if erase:
+            raise BadInput("Disks are erased only on a release: add --reimage, or leave out the erase options.")
+        return None
+    if not given["machines"]:
+        raise BadInput("Name the machines with --machine: this releases them, and so is never done to all.")
+    return ReleaseRequest(Release(erase, secure, quick))
