@@ -1,6 +1,7 @@
 import pytest
 
 import maasflow
+from maasflow.maas import Maas
 from tests.harness import Lab, held, outcomes
 
 EVERY_RECIPE = {"commission": ["fail", "ok"], "test": ["fail", "ok"], "encrypted_disks": True}
@@ -76,8 +77,9 @@ def test_the_erase_setting_is_read_again_if_the_first_read_failed():
     assert ownerless_failure([1, 2, 3, 4]).deploy().machines["kvm01"].recoveries == ["redeploy"]
 
 
-def test_an_erase_setting_that_cannot_be_read_blocks_a_release_and_is_named_as_unread():
-    lab = ownerless_failure(list(range(1, 99)))
+def test_an_erase_setting_that_cannot_be_read_blocks_a_release_and_is_named_as_unread(monkeypatch):
+    monkeypatch.setattr(Maas, "erases_on_release", lambda maas: None)
+    lab = ownerless_failure([1])
 
     machine = lab.deploy().machines["kvm01"]
 
