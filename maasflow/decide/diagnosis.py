@@ -14,16 +14,16 @@ from maasflow.model.status import IN_PROGRESS, Status
 __all__ = ["CAUSES", "UNKNOWN", "diagnose"]
 
 #: Patterns, each with the cause that it shows. The first that is found wins.
-Signs = tuple[tuple[Cause, re.Pattern[str]], ...]
+Patterns = tuple[tuple[Cause, re.Pattern[str]], ...]
 
 
-def _sign(cause: Cause, *patterns: str) -> tuple[Cause, re.Pattern[str]]:
+def _pattern(cause: Cause, *patterns: str) -> tuple[Cause, re.Pattern[str]]:
     return cause, re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
 
 
-_REFUSALS: Signs = (
-    _sign(causes.NO_RACK, "unable to connect to (any )?rack controller"),
-    _sign(
+_REFUSALS: Patterns = (
+    _pattern(causes.NO_RACK, "unable to connect to (any )?rack controller"),
+    _pattern(
         causes.NO_FREE_ADDRESS,
         "no more IPs available",
         "address exhaustion",
@@ -31,7 +31,7 @@ _REFUSALS: Signs = (
         r"IP address (\S+ )?is already in use",
         r"reserved ip \S+ seems to be in use",
     ),
-    _sign(
+    _pattern(
         causes.MISSING_IMAGE,
         "operating system .{1,120} is unavailable",
         "not a valid (distro_series|architecture)",
@@ -40,16 +40,16 @@ _REFUSALS: Signs = (
         "missing boot image",
         "boot images may not have been imported",
     ),
-    _sign(
+    _pattern(
         causes.STORAGE, "to be able to deploy this node", "this node cannot be deployed because", "missing a boot disk"
     ),
-    _sign(
+    _pattern(
         causes.NO_NETWORK, "must be configured to use a network", "no address family in common", "an associated subnet"
     ),
 )
-_POWER: Signs = (
+_POWER: Patterns = (
     # Before the rest, since a driver may wrap these in any of its errors.
-    _sign(
+    _pattern(
         causes.BMC_PASSWORD,
         "could not authenticate to node's BMC",
         "incorrect (username|password|K_g)",
@@ -57,7 +57,7 @@ _POWER: Signs = (
         "(status|HTTP error) code: 40[13]",
         "could not make SSH connection .{0,200}authentication failed",
     ),
-    _sign(
+    _pattern(
         causes.BMC_UNREACHABLE,
         "could not contact node's BMC",
         "no rack controllers can access the BMC",
@@ -66,7 +66,7 @@ _POWER: Signs = (
         "failed to login to virsh console",
         "(node's BMC|power action): .{0,300}(refused|no route|unreachable|timed out|timeout|not be reached|DNS lookup)",
     ),
-    _sign(
+    _pattern(
         causes.POWER,
         "failed talking to node's BMC",
         "failed to complete power action",
@@ -80,12 +80,12 @@ _POWER: Signs = (
     ),
 )
 # MAAS blames the credentials whatever kept it from starting a machine. For a deployment that is often an address.
-_REVERSALS: Signs = (
-    _sign(causes.NOT_STARTED, "aborting DEPLOYING and reverting"),
-    _sign(causes.BMC_UNREACHABLE, "unable to power control the node"),
+_REVERSALS: Patterns = (
+    _pattern(causes.NOT_STARTED, "aborting DEPLOYING and reverting"),
+    _pattern(causes.BMC_UNREACHABLE, "unable to power control the node"),
 )
-_FETCHING: Signs = (
-    _sign(
+_FETCHING: Patterns = (
+    _pattern(
         causes.MIRROR,
         "^(E:|Err:).{0,20}(failed to fetch|unable to fetch|some index files|unable to locate package|https?://)",
         "^E: .{0,200}(is not signed|a Release file|not valid yet|no installation candidate)",
@@ -94,10 +94,10 @@ _FETCHING: Signs = (
         "^Command: .{0,600}'apt-get'",
         "failed to download metadata for repo",
     ),
-    _sign(causes.MISSING_IMAGE, r"/images/\S{1,300} .{0,100}\b404\b", r"\b404\b.{0,100}/images/"),
+    _pattern(causes.MISSING_IMAGE, r"/images/\S{1,300} .{0,100}\b404\b", r"\b404\b.{0,100}/images/"),
 )
-_DISKS: Signs = (
-    _sign(
+_DISKS: Patterns = (
+    _pattern(
         causes.STORAGE,
         "an error occurr?ed handling",
         "(cmd-block-meta|stage-partitioning|clear-holders): FAIL",
@@ -111,11 +111,13 @@ _DISKS: Signs = (
     ),
 )
 # When curtin fails, so does the cloud-init that ran it.
-_STEPS: Signs = (
-    _sign(causes.STORAGE, "^node installation failure - 'curtin' .{0,40}(storage|partition)", "failed to erase disks"),
-    _sign(causes.MIRROR, "^node installation failure - 'curtin' (configuring apt|installing .{0,20}packages)"),
-    _sign(causes.INSTALLER, "^node installation failure - 'curtin'"),
-    _sign(causes.CLOUD_INIT, r"^node \w+ failure - 'cloudinit'", "cloud-init reported a failure"),
+_STEPS: Patterns = (
+    _pattern(
+        causes.STORAGE, "^node installation failure - 'curtin' .{0,40}(storage|partition)", "failed to erase disks"
+    ),
+    _pattern(causes.MIRROR, "^node installation failure - 'curtin' (configuring apt|installing .{0,20}packages)"),
+    _pattern(causes.INSTALLER, "^node installation failure - 'curtin'"),
+    _pattern(causes.CLOUD_INIT, r"^node \w+ failure - 'cloudinit'", "cloud-init reported a failure"),
 )
 _GAVE_UP = re.compile(
     "Node operation .{1,40} timed out|time-out during deployment|not been heard from|has run past it'?s timeout"
@@ -151,15 +153,15 @@ def diagnose(status: Status, message: str, details: FailureDetails) -> Cause:
     )
 
 
-def _found(signs: Signs, texts: Iterable[str]) -> Cause | None:
+def _found(patterns: Patterns, texts: Iterable[str]) -> Cause | None:
     text = "\n".join(texts)
-    return next((cause for cause, pattern in signs if pattern.search(text)), None)
+    return next((cause for cause, pattern in patterns if pattern.search(text)), None)
 
 
 def _in_output(details: FailureDetails) -> Cause | None:
     # A test that could not install its tools says nothing about the hardware; one that finds a bad disk does.
-    signs = _FETCHING if details.failed_tests else _FETCHING + _DISKS
-    return _found(signs, (script.last_lines for script in details.scripts))
+    patterns = _FETCHING if details.failed_tests else _FETCHING + _DISKS
+    return _found(patterns, (script.last_lines for script in details.scripts))
 
 
 def _in_silence(status: Status, events: Sequence[MaasEvent], booted: bool, gave_up: bool) -> Cause | None:

@@ -29,7 +29,7 @@ def image_of(machine: Machine) -> DeployImage:
 
 
 def runs_another(spec: MachineSpec, machine: Machine) -> bool:
-    """Whether the pillar names an image, and the machine has a different one."""
+    """True if the pillar names an image, and the machine has a different one."""
     names = (machine.distro_series, f"{machine.osystem}/{machine.distro_series}")
     return bool(spec.distro_series and machine.distro_series) and spec.distro_series not in names
 

@@ -72,7 +72,7 @@ def _power_was_sent(context: MachineContext) -> bool:
 
 
 def needs_power_read(context: MachineContext) -> bool:
-    """Whether the power settings must be read before `update` can compare them."""
+    """True if the power settings must be read before `update` can compare them."""
     power = context.spec.power
     return bool(power and power.parameters and context.observed.power is None and not _power_was_sent(context))
 

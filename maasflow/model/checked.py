@@ -20,5 +20,5 @@ class Checked:
 
     @property
     def ok(self) -> bool:
-        """Whether the fleet may be acted on."""
+        """True if the fleet may be acted on."""
         return not self.errors

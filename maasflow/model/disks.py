@@ -73,7 +73,7 @@ class Group:
 
     @property
     def is_raid(self) -> bool:
-        """Whether it is a RAID set."""
+        """True if it is a RAID set."""
         return self.kind not in _NOUNS
 
     def __str__(self) -> str:

@@ -27,7 +27,7 @@ class Changed:
     status: str | None  # None while MAAS lacks it
     note: str = ""  # what it waits for beyond the obvious or, with an outcome, the reason
     troubled: bool = False  # it has failed, or is being recovered
-    attempt: int = 0  # recoveries started in this stretch
+    attempt: int = 0  # recoveries counted against the current budget
     deadline: float | None = None  # None while it is queued
     outcome: Outcome | None = None  # a failed or blocked machine can lose its outcome again, if a person repairs it
 

@@ -44,7 +44,7 @@ class MachineResult:
     status: str | None = None  # MAAS's status name; None for a machine that it lacks
     system_id: str | None = None
     recoveries: list[str] = field(default_factory=list)
-    reason: str | None = None  # why it did not arrive, with what MAAS said
+    reason: str | None = None  # why it did not reach the goal, with what MAAS said
     advice: str | None = None  # what to try
     overridden_tests: list[str] = field(default_factory=list)
     cause: Cause | None = None  # of the failure that stopped it
@@ -53,7 +53,7 @@ class MachineResult:
 
     @property
     def ok(self) -> bool:
-        """Whether nothing more was asked of this machine."""
+        """True if nothing more was asked of this machine."""
         return self.outcome in (Outcome.REACHED, Outcome.IGNORED)
 
 
@@ -74,12 +74,12 @@ class Result:
 
     @property
     def ok(self) -> bool:
-        """Whether the region is as the pillar says, and every selected machine reached the goal."""
+        """True if the region is as the pillar says, and every selected machine reached the goal."""
         return self.error is None and not self.region_errors and all(machine.ok for machine in self.machines.values())
 
 
 class WaitFailed(MaasflowError):
-    """Some machine did not arrive. `result` says why, for each."""
+    """Some machine did not reach the goal. `result` says why, for each."""
 
     def __init__(self, result: Result) -> None:
         self.result = result

@@ -84,7 +84,7 @@ class MachineSpec:
     name: str  # its key in the pillar, and in every result
     hostname: str  # the name without a domain
     macs: tuple[str, ...] = ()  # every MAC, in lower-case colon form, the PXE ones first
-    pxe_macs: tuple[str, ...] = ()  # those that identify the box, and that it is created with
+    pxe_macs: tuple[str, ...] = ()  # those that identify the hardware, and that it is created with
     architecture: str = "amd64/generic"
     power: Power | None = None
     zone: str | None = None
@@ -104,7 +104,7 @@ class MachineSpec:
 
     @property
     def own_macs(self) -> tuple[str, ...]:
-        """The MACs by which the box is known: its PXE ones or, if it has none, all."""
+        """The MACs by which the hardware is known: its PXE ones or, if it has none, all."""
         return self.pxe_macs or self.macs
 
 

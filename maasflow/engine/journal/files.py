@@ -92,7 +92,7 @@ def living(journal: Path, run: int) -> Iterator[None]:
 
 
 def is_alive(journal: Path, run: int) -> bool:
-    """Whether a process still holds the run's lock."""
+    """True if a process still holds the run's lock."""
     try:
         with _sign(journal, run).open("rb") as file:
             # Shared, so that two who ask at once do not take each other for the run.

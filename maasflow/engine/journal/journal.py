@@ -46,14 +46,14 @@ class Journal:
                     stack.enter_context(files.living(path, run))
                     row = (run, command, goal, writes, os.getpid(), printable(socket.gethostname()), now, now)
                     db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
-                    ledger = JournalWriter(db, path, run, command if writes else None)
-                    ledger.enrol(hostnames)
+                    writer = JournalWriter(db, path, run, command if writes else None)
+                    writer.enrol(hostnames)
                     upkeep.prune(db, writes, {run, *alive})
             try:
-                yield ledger
+                yield writer
             finally:
                 with suppress(BadJournal):  # it would hide whatever ended the run
-                    ledger.close()
+                    writer.close()
 
     def latest(self) -> Result | None:
         """The run that began last, if there is one."""

@@ -46,13 +46,13 @@ def begin(*names, command="deploy", urls=(URL,), writes=True, now=1000.0, folder
 
 
 def crash(history=HISTORY, name="kvm01", **run):
-    with begin(name, **run) as ledger:
-        ledger.record(name, history, MACHINE, 1005.0)
+    with begin(name, **run) as writer:
+        writer.record(name, history, MACHINE, 1005.0)
 
 
 def resumed(*names, **run):
-    with begin(*names, **run) as ledger:
-        return ledger.resumed
+    with begin(*names, **run) as writer:
+        return writer.resumed
 
 
 def the_file():

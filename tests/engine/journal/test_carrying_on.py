@@ -23,8 +23,8 @@ def test_the_same_command_gets_the_whole_history_but_for_its_timers():
 def test_a_history_lasts_through_crashes_that_never_touch_the_machine():
     crash()
     for _ in range(3):
-        with begin("kvm01", "kvm02") as ledger:
-            ledger.record("kvm02", History(), MACHINE, 1010.0)
+        with begin("kvm01", "kvm02") as writer:
+            writer.record("kvm02", History(), MACHINE, 1010.0)
 
     assert resumed() == {"kvm01": HISTORY}
 
@@ -32,8 +32,8 @@ def test_a_history_lasts_through_crashes_that_never_touch_the_machine():
 def test_a_history_goes_by_hostname_when_the_key_in_the_pillar_changes():
     crash()
 
-    with Journal(None, [URL]).begin("deploy", "Deployed", {"first": "kvm01"}, 0.0, True) as ledger:
-        assert ledger.resumed == {"first": HISTORY}
+    with Journal(None, [URL]).begin("deploy", "Deployed", {"first": "kvm01"}, 0.0, True) as writer:
+        assert writer.resumed == {"first": HISTORY}
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,9 @@ def test_a_history_goes_by_hostname_when_the_key_in_the_pillar_changes():
     ],
 )
 def test_a_budget_is_for_one_command_until_it_is_over_but_a_keepsake_is_for_any(history, over, command, left):
-    with begin() as ledger:
-        ledger.note("kvm01", history, MACHINE, 1001.0)
-        ledger.end(RESULT, over)
+    with begin() as writer:
+        writer.note("kvm01", history, MACHINE, 1001.0)
+        writer.end(RESULT, over)
 
     assert resumed(command=command).get("kvm01") == left
 
@@ -57,36 +57,36 @@ def test_a_budget_is_for_one_command_until_it_is_over_but_a_keepsake_is_for_any(
 def test_a_run_that_is_over_ends_what_it_carried_and_nothing_else():
     crash(NOTHING_OWED)
     crash(NOTHING_OWED, "kvm02")
-    with begin("kvm01") as ledger:
-        ledger.end(Result(), over=True)
+    with begin("kvm01") as writer:
+        writer.end(Result(), over=True)
 
     assert resumed("kvm01", "kvm02") == {"kvm02": NOTHING_OWED}
 
 
 def test_a_run_that_only_watches_carries_nothing_and_disturbs_nothing():
     crash(command="wait Ready")
-    with begin(command="wait Ready", writes=False) as ledger:
-        assert ledger.resumed == {}
-        ledger.note("kvm01", History(), MACHINE, 1010.0)
-        ledger.end(RESULT, over=True)
+    with begin(command="wait Ready", writes=False) as writer:
+        assert writer.resumed == {}
+        writer.note("kvm01", History(), MACHINE, 1010.0)
+        writer.end(RESULT, over=True)
 
     assert resumed(command="wait Ready") == {"kvm01": HISTORY}
 
 
 def test_a_note_counts_once_it_is_flushed_and_never_replaces_a_later_record():
-    with begin("kvm01", "kvm02", "kvm03") as ledger:
-        ledger.note("kvm01", History(), MACHINE, 1001.0)
-        ledger.record("kvm01", HISTORY, MACHINE, 1002.0)
-        ledger.note("kvm02", NOTHING_OWED, MACHINE, 1003.0)
-        ledger.flush()
-        ledger.note("kvm03", HISTORY, MACHINE, 1004.0)
+    with begin("kvm01", "kvm02", "kvm03") as writer:
+        writer.note("kvm01", History(), MACHINE, 1001.0)
+        writer.record("kvm01", HISTORY, MACHINE, 1002.0)
+        writer.note("kvm02", NOTHING_OWED, MACHINE, 1003.0)
+        writer.flush()
+        writer.note("kvm03", HISTORY, MACHINE, 1004.0)
 
     assert resumed("kvm01", "kvm02", "kvm03") == {"kvm01": HISTORY, "kvm02": NOTHING_OWED}
 
 
 def test_each_write_has_its_intent_and_then_its_outcome():
     delete, create = (PendingWrite(WriteRecord(name), f"{name} it") for name in ("delete", "create"))
-    with begin() as ledger:
+    with begin() as writer:
         for history in (
             History(pending=delete),
             History(pending=replace(delete, error="502")),
@@ -94,7 +94,7 @@ def test_each_write_has_its_intent_and_then_its_outcome():
             History(confirmed_writes=1),
             History(pending=create, confirmed_writes=1),
         ):
-            ledger.record("kvm01", history, MACHINE, 1001.0)
+            writer.record("kvm01", history, MACHINE, 1001.0)
 
     assert query("SELECT intent, outcome FROM writes ORDER BY number") == [
         ("delete it", "502"),
@@ -105,20 +105,20 @@ def test_each_write_has_its_intent_and_then_its_outcome():
 
 def test_threads_record_side_by_side():
     names = [f"kvm{number}" for number in range(100)]
-    with begin(*names) as ledger, ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda name: ledger.record(name, History(system_id=name), MACHINE, 1001.0), names))
+    with begin(*names) as writer, ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda name: writer.record(name, History(system_id=name), MACHINE, 1001.0), names))
 
     assert resumed(*names) == {name: History(system_id=name) for name in names}
 
 
 def test_a_worker_that_outlives_its_run_may_send_nothing():
-    with begin() as ledger:
+    with begin() as writer:
         pass
-    ledger.note("kvm01", HISTORY, MACHINE, 1001.0)
-    ledger.flush()
+    writer.note("kvm01", HISTORY, MACHINE, 1001.0)
+    writer.flush()
 
     with pytest.raises(BadJournal, match="the run has ended"):
-        ledger.record("kvm01", HISTORY, MACHINE, 1001.0)
+        writer.record("kvm01", HISTORY, MACHINE, 1001.0)
     assert resumed() == {}
 
 

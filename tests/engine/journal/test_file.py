@@ -97,12 +97,12 @@ def test_a_read_only_journal_can_be_reported_but_not_run_on(monkeypatch):
 
 
 def test_a_full_disk_refuses_the_record_and_spoils_nothing():
-    with begin() as ledger:
-        ledger.record("kvm01", HISTORY, MACHINE, 1001.0)
-        ledger._db.execute("PRAGMA max_page_count = 1")  # no more than it has
+    with begin() as writer:
+        writer.record("kvm01", HISTORY, MACHINE, 1001.0)
+        writer._db.execute("PRAGMA max_page_count = 1")  # no more than it has
 
         with pytest.raises(BadJournal, match=r"cannot be written \(database or disk is full\)"):
-            ledger.record("kvm01", History(start_error="long" * 10_000), MACHINE, 1002.0)
+            writer.record("kvm01", History(start_error="long" * 10_000), MACHINE, 1002.0)
 
     assert resumed() == {"kvm01": HISTORY}
 

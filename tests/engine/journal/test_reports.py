@@ -22,8 +22,8 @@ from tests.manual import example
 
 
 def finish(result=RESULT, **run):
-    with begin(**run) as ledger:
-        ledger.end(result, over=True)
+    with begin(**run) as writer:
+        writer.end(result, over=True)
 
 
 def test_the_latest_run_comes_back_as_it_ended_and_reading_creates_nothing():
@@ -36,8 +36,8 @@ def test_the_latest_run_comes_back_as_it_ended_and_reading_creates_nothing():
 
 
 def test_a_run_without_an_end_is_still_going_or_was_killed():
-    with begin("kvm01", "kvm02") as ledger:
-        ledger.record("kvm01", HISTORY, MACHINE, 1030.0)
+    with begin("kvm01", "kvm02") as writer:
+        writer.record("kvm01", HISTORY, MACHINE, 1030.0)
         assert f"still going (deploy, pid {os.getpid()} " in api.report().error
 
     result = api.report()
@@ -74,8 +74,8 @@ def test_with_no_run_the_folder_is_named_and_not_made(tmp_path, read, url):
 
 def test_a_recovery_that_was_carried_over_crashes_counts_once():
     crash()
-    with begin("kvm01", "kvm02") as ledger:
-        ledger.record("kvm02", HISTORY, replace(MACHINE, recoveries=[]), 1010.0)
+    with begin("kvm01", "kvm02") as writer:
+        writer.record("kvm02", HISTORY, replace(MACHINE, recoveries=[]), 1010.0)
     finish()
     finish()
 
