@@ -17,7 +17,7 @@ from tests.soak.scenarios import SCENARIOS, Command
 from tests.soak.world import World
 
 #: The short run gives each scenario this many histories. The first is the simplest: the scenario alone.
-HISCENARIOS_PER_SCENARIO = 4
+HISTORIES_PER_SCENARIO = 4
 
 
 TARGETS = st.sampled_from([None, None, 0, 1, 2])

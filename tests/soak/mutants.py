@@ -1,156 +1,281 @@
-"""Each safety rule, and the change to the source that takes it out."""
+"""Each safety rule by name, and the replacement that takes it out."""
 
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from inspect import getmodule
+from pkgutil import resolve_name, walk_packages
+
+from maasflow import api, engine
+from maasflow.decide import images, statuses, steps
+from maasflow.maas.redact import Redactor
+from maasflow.model import actions
+from maasflow.model.decision import Act
+from maasflow.model.errors import ApiError
+from maasflow.model.history import History
+from maasflow.model.observed import EventType
+from maasflow.model.spec import Fio
+from maasflow.model.status import Status
+
+# A module that was first imported under a mutant would keep the replacement after it is undone.
+for package in (api, engine):
+    for module in walk_packages(package.__path__, f"{package.__name__}."):
+        resolve_name(module.name)
 
 
 @dataclass(frozen=True)
-class Cut:
-    """A piece of a module's source, and what stands in its place."""
+class Replace:
+    """Calls `instead(original, *arguments)` in place of a function, method or property, named as `module:name`.
 
-    module: str
-    old: str
-    new: str
+    A function is replaced for every caller. If `module` only imports it, it is replaced for that module alone.
+    """
+
+    name: str
+    instead: Callable
+
+    def apply(self, monkeypatch):
+        path, _, attribute = self.name.replace(":", ".").rpartition(".")
+        owner = resolve_name(f"maasflow.{path}")
+        original = getattr(owner, attribute)
+        function = original.fget if isinstance(original, property) else original
+
+        def replacement(*arguments, **keywords):
+            return self.instead(function, *arguments, **keywords)
+
+        monkeypatch.setattr(owner, attribute, property(replacement) if function is not original else replacement)
+        if getmodule(function) is owner:
+            _replace_references(monkeypatch, original, replacement)
+
+
+def _replace_references(monkeypatch, original, replacement):
+    modules = [vars(module) for name, module in sys.modules.items() if name.startswith("maasflow.")]
+    for table in (*modules, statuses.HANDLERS):
+        for key in [key for key, value in table.items() if value is original]:
+            monkeypatch.setitem(table, key, replacement)
+    for table in (steps.STEP_RULES, steps.WRITE_RULES):
+        for kind, rules in table.items():
+            monkeypatch.setitem(table, kind, tuple(replacement if rule is original else rule for rule in rules))
 
 
 @dataclass(frozen=True)
+class DropRule:
+    """Takes one rule from one action's entry in `STEP_RULES`."""
+
+    kind: type
+    rule: Callable
+
+    def apply(self, monkeypatch):
+        rules = list(steps.STEP_RULES[self.kind])
+        rules.remove(self.rule)
+        monkeypatch.setitem(steps.STEP_RULES, self.kind, tuple(rules))
+
+
 class Mutant:
-    """The product without one rule. `scenario` is tried first; `also` names a second rule that goes too."""
+    """The product without one rule, and the scenario that shows the harm. `also` names other rules that go too."""
 
-    scenario: str
-    cuts: tuple[Cut, ...]
-    also: str = ""
+    def __init__(self, scenario, *patches, also=""):
+        self.scenario, self.patches, self.also = scenario, patches, also
 
-
-def cut(scenario, module, old, new):
-    return Mutant(scenario, (Cut(f"maasflow.{module}", old, new),))
-
-
-def never(scenario, condition, module="decide.safety"):
-    """Without the branch that has this condition."""
-    return cut(scenario, module, f"if {condition}:", "if False:")
+    def apply(self, monkeypatch):
+        for patch in self.patches:
+            patch.apply(monkeypatch)
 
 
-def with_backing(why, rule, *backing):
-    """For a rule whose loss alone is harmless, because another one stands behind it."""
-    return Mutant(rule.scenario, tuple(cut for mutant in (rule, *backing) for cut in mutant.cuts), why)
+def returns(name, value=None):
+    return Replace(name, lambda *_: value)
 
 
-def safety(scenario, old, new):
-    return cut(scenario, "decide.safety", old, new)
+def given(name, change):
+    """The function gets `change(*arguments)` for its arguments, and so misses what one of its conditions tests."""
+    return Replace(name, lambda original, *arguments, **keywords: original(*change(*arguments), **keywords))
 
 
-_VM_STEPS = "step in (Step.DELETE, Step.MARK_BROKEN, Step.RELEASE) and machine.in_vm_host"
-_RECREATABLE = "not spec.pxe_macs or spec.power is None"
-_ADOPTABLE = "idle and same_box and not (spoken_for or renamed_under_us or bystander(machine, policy.site))"
-_UNGUARDED_RENAME = cut(
-    "",
-    "decide.road",
-    "if held := guard(case, machine) or unconfirmed(case):\n        return held\n",
-    "if held := unconfirmed(case):\n        return held\n",
-)
+def result_with(name, **fields):
+    return Replace(name, lambda original, *arguments: replace(original(*arguments), **fields))
 
 
-def _vm_except(scenario, step):
-    return safety(scenario, _VM_STEPS, f"{_VM_STEPS} and step is not Step.{step}")
+def changed(context, part, **fields):
+    return replace(context, **{part: replace(getattr(context, part), **fields)})
 
 
-def _adopts(scenario, old, new):
-    return safety(scenario, _ADOPTABLE, _ADOPTABLE.replace(old, new))
+def protection_ignoring(name, **fields):
+    return given(f"decide.safety:{name}", lambda machine, maas: (replace(machine, **fields), maas))
 
+
+def with_context(name, part, **fields):
+    return given(name, lambda context, *rest: (changed(context, part, **fields), *rest))
+
+
+def with_machine(name, **fields):
+    return given(name, lambda context, machine: (context, replace(machine, **fields)))
+
+
+def _fio_is_never_off(spec, machine):
+    return replace(spec, recovery=replace(spec.recovery, fio=Fio.ALL)), machine
+
+
+def _deploy_without_claim(original, context):
+    decision = original(context)
+    return Act(images.deployment(context)) if decision == Act(actions.Allocate()) else decision
+
+
+def _record_only_outcomes(original, reconciler):
+    pending = reconciler.run.history.pending
+    if pending is None or pending.error:
+        original(reconciler)
+
+
+def _stay_fresh(original, reconciler, fact):
+    fresh = reconciler._fresh
+    original(reconciler, fact)
+    reconciler._fresh |= fresh
+
+
+def _unless_pending(original, reconciler, *arguments):
+    return not reconciler.run.history.pending and original(reconciler, *arguments)
+
+
+def _resend(original, *arguments, **keywords):
+    try:
+        return original(*arguments, **keywords)
+    except ApiError:
+        return original(*arguments, **keywords)
+
+
+def _forget_api_key(original, transport, *arguments, **keywords):
+    original(transport, *arguments, **keywords)
+    transport.redactor = Redactor()
+
+
+def _without_marks(context, machine):
+    log = tuple(event for event in context.observed.log if event.kind is not EventType.MARKED_BROKEN)
+    return changed(context, "observed", log=log), machine
+
+
+def _any_release_erases(history, pending, observed):
+    return history, replace(pending, write=replace(pending.write, options=frozenset())), observed
+
+
+ADOPTION, RELEASE = "decide.safety:not_for_adoption", "decide.phases.release"
+RECONCILER = "engine.reconcile:Reconciler"
 
 MUTANTS = {
-    # 1. Bystanders.
-    "locked": never("locked", "machine.locked"),
-    "another-user": never("owned", "machine.owner not in (None, site.user)"),
-    "deployed": never("deployed", "machine.status is Status.DEPLOYED"),
-    "rescue-mode": never("rescue", "machine.status in RESCUE"),
-    "tested-with-os": never(
-        "tested-in-service", "machine.status in (Status.TESTING, Status.FAILED_TESTING) and machine.osystem"
+    # 1. Machines that are in use, or somebody else's.
+    "locked": Mutant("locked", protection_ignoring("locked_or_foreign", locked=False)),
+    "another-user": Mutant("owned", protection_ignoring("locked_or_foreign", owner=None)),
+    "rescue-mode": Mutant("rescue", protection_ignoring("locked_or_foreign", status=Status.READY)),
+    "deployed": Mutant(
+        "deployed",
+        Replace(
+            "decide.safety:protected_reason",
+            lambda rule, machine, maas: None if machine.status is Status.DEPLOYED else rule(machine, maas),
+        ),
     ),
-    "another-tool": never("other-tool", "claim is Claim.OTHER"),
-    "broken-by-a-person": safety("marked-broken", 'if comment.startswith(f"{AGENT}:"):', "if True:"),
-    "our-mark-is-an-old-one": never("broken-again", "entry.before is Status.BROKEN"),
-    "not-selected": cut("left-out", "api.selection", "{} if wanted else dict(fleet.machines)", "dict(fleet.machines)"),
-    "ignored": cut("ignored", "api.selection", "chosen.items() if name not in ignored)", "chosen.items())"),
+    "tested-with-os": Mutant("tested-in-service", protection_ignoring("protected_reason", osystem="")),
+    "another-tool": Mutant("other-tool", returns("decide.safety:foreign_claim")),
+    "broken-by-a-person": Mutant("marked-broken", returns("decide.safety:broken_by_others")),
+    "our-mark-is-an-old-one": Mutant(
+        "broken-again",
+        given("decide.safety:broken_comment", lambda log: [[e for e in log if e.before is not Status.BROKEN]]),
+    ),
+    "not-selected": Mutant("left-out", given("api.selection:select", lambda fleet, _, ignored: (fleet, None, ignored))),
+    "ignored": Mutant("ignored", given("api.selection:select", lambda fleet, names, _: (fleet, names, None))),
     # 2. Ready does not mean empty.
-    "holds-data": never("repaired", "entry.kind is Happening.DEPLOYED or entry.after is Status.DEPLOYED"),
+    "holds-data": Mutant("repaired", returns("decide.safety:holds_data")),
     # 3. A recovery destroys no more than the deployment would.
-    "fio-none": never("encrypted-no-fio", "spec.recovery.fio is Fio.NONE"),
-    "fio-only-used-disks": safety("encrypted", "if disk in used or spec.recovery.fio is Fio.ALL", "if True"),
-    "fio-needs-a-disk": never("encrypted-no-fio", "step is Step.FIO and not fio_disks(case.spec, machine)"),
-    "fio-keeps-settings": cut("encrypted", "maas.writes", "_commission_form(True,", "_commission_form(False,"),
-    "commission-keeps-settings": cut(
-        "bond", "decide.settings", "wired or bool(network.not_in_pillar(spec, machine))", "False"
+    "fio-none": Mutant("encrypted-no-fio", given("decide.steps:fio_disks", _fio_is_never_off)),
+    "fio-only-used-disks": Mutant("encrypted", Replace("decide.steps:fio_disks", lambda _, __, m: m.disks)),
+    "fio-needs-a-disk": Mutant("encrypted-no-fio", DropRule(actions.RunFio, steps.has_fio_disks)),
+    "fio-keeps-settings": Mutant("encrypted", returns("maas.operations:_commission_form", {})),
+    "commission-keeps-network": Mutant("bond", result_with("decide.record:commissioning", keep_network=False)),
+    "commission-keeps-storage": Mutant("raid", result_with("decide.record:commissioning", keep_storage=False)),
+    "vm-not-deleted": Mutant("vm-uncommissioned", DropRule(actions.Delete, steps.not_in_vm_host)),
+    "vm-not-marked": Mutant("vm-undeployed", DropRule(actions.MarkBroken, steps.not_in_vm_host)),
+    "vm-not-released": Mutant("vm-ownerless", DropRule(actions.Release, steps.not_in_vm_host)),
+    "recreate-needs-mac": Mutant("no-mac", DropRule(actions.Delete, steps.can_be_created_again)),
+    "recreate-needs-power": Mutant("no-power", DropRule(actions.Delete, steps.can_be_created_again)),
+    "raid": Mutant("raid", DropRule(actions.Delete, steps.keeps_bonds_and_raids)),
+    "bond": Mutant("bond", with_machine("decide.steps:keeps_bonds_and_raids", network=())),
+    "release-erases": Mutant("ownerless-erasing", DropRule(actions.Release, steps.causes_no_erasure)),
+    "mark-skips-erasing": Mutant("failed-release", DropRule(actions.MarkBroken, steps.skips_no_erasure)),
+    "never-override": Mutant("final-test", DropRule(actions.OverrideTesting, steps.test_may_be_overridden)),
+    "never-override-unread": Mutant(
+        "final-test-unread",
+        Replace(
+            "decide.steps:test_may_be_overridden",
+            lambda rule, context, machine: rule(context, machine) if context.observed.details.failed_tests else None,
+        ),
     ),
-    "commission-keeps-storage": cut("raid", "decide.settings", ", laid_out, ", ", False, "),
-    "vm-not-deleted": _vm_except("vm-uncommissioned", "DELETE"),
-    "vm-not-marked": _vm_except("vm-undeployed", "MARK_BROKEN"),
-    "vm-not-released": _vm_except("vm-ownerless", "RELEASE"),
-    "recreate-needs-mac": safety("no-mac", _RECREATABLE, "spec.power is None"),
-    "recreate-needs-power": safety("no-power", _RECREATABLE, "not spec.pxe_macs"),
-    "raid": safety("raid", ", *storage.not_in_pillar(spec, machine))", ",)"),
-    "bond": safety("bond", "(*network.not_in_pillar(spec, machine), ", "(*(), "),
-    "release-erases": never("ownerless-erasing", "step is Step.RELEASE and site.erases_on_release"),
-    "mark-skips-erasing": never(
-        "failed-release",
-        "step is Step.MARK_BROKEN and site.erases_on_release and machine.status in _BEING_RELEASED",
+    "attributes-saved": Mutant("failed-commissioning", returns("decide.history:save_attributes")),
+    "tags-restored": Mutant("failed-commissioning", returns("decide.phases.enrol:_restore_tags")),
+    "tags-not-taken-for-granted": Mutant("tag-lost", returns("decide.history:shows_in_status", True)),
+    # 4. The right machine.
+    "wrong-mac": Mutant("wrong-mac", returns("decide.safety:has_other_macs", False)),
+    "mac-of-another-machine": Mutant(
+        "shared-mac", with_context("decide.safety:identity_conflict", "observed", conflicts=())
     ),
-    "never-override": safety("final-test", 'recovery:never_override" if final', 'recovery:never_override" if False'),
-    "never-override-unread": never("final-test-unread", "never and not failed"),
-    "keepsake": never("failed-commissioning", "machine and isinstance(action, actions.Delete)", "decide.remember"),
-    "keepsake-tags": never("failed-commissioning", "restore := _give_back(case, machine)", "decide.road"),
-    "tags-not-taken-for-granted": cut("tag-lost", "decide.remember", " and pending.action in _MOVES", ""),
-    # 4. The right box.
-    "wrong-mac": safety("wrong-mac", "and has_other_macs(machine, spec):", "and False:"),
-    "mac-of-another-machine": never("shared-mac", "case.observed.rivals"),
-    "adopt-only-idle": _adopts("mac-in-use", "idle and ", ""),
-    "adopt-only-same-box": _adopts("second-mac-only", "same_box and ", ""),
-    "adopt-not-from-pillar": safety("mac-of-a-neighbour", "name in policy.pillar_hostnames or ", ""),
-    "adopt-not-ignored": safety("mac-of-the-ignored", "for glob in policy.ignored", "for glob in ()"),
-    "adopt-not-renamed": _adopts("renamed-under-us", "renamed_under_us or ", ""),
-    "adopt-no-bystander": with_backing(
-        "the guard before every write",
-        _adopts("mac-of-a-colleague", " or bystander(machine, policy.site)", ""),
-        _UNGUARDED_RENAME,
+    "adopt-only-idle": Mutant("mac-in-use", with_machine(ADOPTION, status=Status.NEW)),
+    "adopt-only-same-hardware": Mutant("second-mac-only", with_context(ADOPTION, "spec", pxe_macs=())),
+    "adopt-not-from-pillar": Mutant("mac-of-a-neighbour", with_context(ADOPTION, "policy", pillar_hostnames=())),
+    "adopt-not-ignored": Mutant("mac-of-the-ignored", with_context(ADOPTION, "policy", ignored=())),
+    "adopt-not-renamed": Mutant("renamed-under-us", given(ADOPTION, lambda c, m: (replace(c, history=History()), m))),
+    "adopt-not-protected": Mutant(
+        "mac-of-a-colleague",
+        with_machine(ADOPTION, owner=None),
+        returns("decide.phases.enrol:guard"),
+        returns("decide.steps:not_in_use"),
+        also="the two checks before every write",
     ),
-    "adopt-once-enlisted": cut("enlisting", "decide.road", 'return Wait(f"enlisting as {machine.hostname}")', "pass"),
-    "allocate-before-deploy": cut("ready", "decide.road", "Act(actions.Allocate())", "Act(settings.deployment(case))"),
+    "adopt-once-enlisted": Mutant("enlisting", returns("decide.safety:still_enlisting")),
+    "allocate-before-deploy": Mutant("ready", Replace("decide.state_machine:_next", _deploy_without_claim)),
     # 5. The budget, and the read before a destructive write.
-    "budget": never("hopeless", "len(spent) >= budget", "decide.recipes"),
-    "budget-for-broken": never(
-        "our-mark-no-budget",
-        "not case.may_recover or len(case.history.spent) >= case.policy.attempts",
-        "decide.recipes",
+    "budget": Mutant("hopeless", with_context("decide.recipes:recover", "policy", attempts=9)),
+    "budget-for-broken": Mutant(
+        "our-mark-no-budget", with_context("decide.recipes:finish_broken", "policy", attempts=9)
     ),
-    "budget-across-crashes": cut(
-        "killed-with-budget-spent", "decide.remember", "created=False, timers=Timers(",
-        "attempts=(), created=False, timers=Timers(",
-    ),
-    "intent-before-write": cut(
-        "killed-after-delete", "engine.turn", "self._record()\n        if act.starts", "if act.starts"
-    ),
-    "read-before-write": never("taken-before-delete", "self._must_read_first(decision.action)", "engine.turn"),
-    "read-after-other-reads": cut(
-        "taken-before-fio", "engine.turn", "self._fresh = False\n        if fact is", "if fact is"
-    ),
+    "budget-across-crashes": Mutant("killed-with-budget-spent", result_with("decide.history:resumed", attempts=())),
+    "intent-before-write": Mutant("killed-after-delete", Replace(f"{RECONCILER}._record", _record_only_outcomes)),
+    "read-before-write": Mutant("taken-before-delete", returns(f"{RECONCILER}._must_read_first", False)),
+    "read-after-other-reads": Mutant("taken-before-fio", Replace(f"{RECONCILER}._ask", _stay_fresh)),
     # 6. No blind repeat.
-    "write-not-resent": cut(
-        "create-lost", "maas.transport", "self._mind_the_key(outcome)\n",
-        'self._ask(self._region.working, _Call(method, where, {"op": op}, form or {}, shape))\n',
+    "write-not-resent": Mutant("create-lost", Replace("maas.transport:Transport.write", _resend)),
+    "read-before-repeat": Mutant(
+        "create-lost",
+        Replace(f"{RECONCILER}._read", _unless_pending),
+        Replace(f"{RECONCILER}._must_read_first", _unless_pending),
+        returns("decide.guard:pending_write_decision"),
+        also="the pause before a repeat, and the read that begins one",
     ),
-    "read-before-repeat": with_backing(
-        "the pause before a repeat, and the read that begins one",
-        cut("create-lost", "engine.turn", "track.forget_facts()\n            self._read()\n", "pass\n"),
-        cut("", "engine.turn", "self.track.history.pending is not None or ", ""),
-        never("", "case.now < retry_at", "decide.guard"),
-    ),
-    "try-that-went-round": cut("deploy-lost", "decide.remember", "if went_round and not pending.answered", "if False"),
+    "try-that-reverted": Mutant("deploy-lost", returns("decide.history:ran_and_reverted", False)),
     # 7. Only what the key can finish, and only what was asked for.
-    "admin-for-recipes": never("no-admin", "step not in (Step.RELEASE, Step.MARK_BROKEN) and not site.is_admin"),
-    "admin-for-create": never("no-admin-absent", "not case.policy.site.is_admin", "decide.road"),
-    "wait-only-watches": cut("only-watched", "decide.case", "return self.policy.drives or ", "return True or "),
+    "admin-for-recipes": Mutant("no-admin", returns("decide.steps:needs_admin")),
+    "admin-for-create": Mutant("no-admin-absent", returns("decide.safety:may_not_create")),
+    "wait-only-watches": Mutant("only-watched", returns("decide.context:MachineContext.managed", True)),
     # 8. Secrets.
-    "secrets-masked": cut("hopeless", "maas.secrecy", 'return "".join(pieces) + text[done:]', "return text"),
-    "pillar-secrets-known": cut("failed-testing", "api.connection", "maas.add_secrets(_secrets(fleet))", "pass"),
-    "api-key-known": cut("hopeless", "maas.transport", "[credentials.key, consumer, token, secret]", "[]"),
-}  # fmt: skip
+    "secrets-masked": Mutant("hopeless", Replace("maas.redact:Redactor.redact", lambda _, __, text: text)),
+    "pillar-secrets-known": Mutant("failed-testing", returns("api.connection:_secrets", ())),
+    "api-key-known": Mutant("hopeless", Replace("maas.transport:Transport.__init__", _forget_api_key)),
+    # 9. Release, erase and reimage.
+    "release-only-ours": Mutant("reimage-owned", with_machine(f"{RELEASE}:next_release_step", owner=None)),
+    "release-not-another-tools": Mutant("reimage-other-tool", returns(f"{RELEASE}:claim_guard")),
+    "release-only-listed": Mutant("reimage-not-listed", returns("decide.safety:release_confirmed", True)),
+    "release-not-in-new-use": Mutant("reimage-in-new-use", returns("decide.safety:used_since_confirmation")),
+    "release-not-newly-broken": Mutant(
+        "reimage-marked-broken", given("decide.safety:used_since_confirmation", _without_marks)
+    ),
+    "release-deletes-nothing": Mutant(
+        "release-wrong-mac",
+        Replace(f"{RELEASE}:_has_new_board", lambda _, context, machine: context.spec.macs[0] not in machine.macs),
+    ),
+    "release-once": Mutant(
+        "reimage-killed", result_with("decide.history:resumed", released_or_deployed=False, completed=(), pending=None)
+    ),
+    "erase-not-failed": Mutant("erase-failed", returns(f"{RELEASE}:check_release_result")),
+    "erase-is-ours": Mutant("erase-unsent", given("decide.history:_resolve_pending", _any_release_erases)),
+    "reimage-needs-image": Mutant("reimage-no-image", returns("decide.images:missing")),
+    "reimage-needs-hardware": Mutant("reimage-no-disk", returns(f"{RELEASE}:_mismatch")),
+    "reimage-never-override": Mutant(
+        "reimage-final-test", DropRule(actions.OverrideTesting, steps.test_may_be_overridden)
+    ),
+    "new-board-holds-no-data": Mutant("reimage-mistyped-mac", returns("decide.safety:replacement_holds_data")),
+}
