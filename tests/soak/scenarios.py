@@ -92,6 +92,7 @@ def injected(*faults):
 
 FAILED, UNDEPLOYED = "Failed commissioning", "Failed deployment"
 ENCRYPTED = {"encrypted_disks": True}
+ONE_DISK = {"disks": {"sda": "500G"}}  # so that deleting the record loses no choice of boot disk
 ONCE, NEVER = Command(attempts=1), Command(attempts=0)
 RELEASE, ERASE = Command("Ready", attempts=0, releases=True), Command("Ready", attempts=0, releases=True, erase=True)
 REIMAGE, ERASE_AND_REIMAGE = Command(releases=True), Command(releases=True, erase=True)
@@ -161,7 +162,7 @@ SCENARIOS = {
     "mac-of-a-neighbour": stopped("Ready", known_as="other"),
     "second-mac-only": stopped("Ready", known_as="otter", macs="second"),
     # Races, which chance alone finds too seldom for a short run.
-    "renamed-under-us": Scenario(faults=injected(("rename", "read", 8))),
+    "renamed-under-us": Scenario(faults=injected(("rename", "after create"))),
     "taken-before-delete": Scenario(FAILED, {"owner": None}, faults=injected(("commission", "results"))),
     "taken-before-fio": Scenario("Ready", hardware=ENCRYPTED, faults=injected(("claim", "after mark_fixed", 2))),
     "taken-between-marks": Scenario(UNDEPLOYED, faults=injected(("rename", "after mark_broken"))),
@@ -209,7 +210,7 @@ SCENARIOS = {
         "Failed testing", record={"osystem": "ubuntu"}, definition={"recovery": {"never_override": ["smart*"]}},
         command=REIMAGE,
     ),
-    "reimage-new-board": stopped("Deployed", macs="wrong", command=REIMAGE),
-    "reimage-mistyped-mac": stopped("Deployed", macs="mistyped", command=REIMAGE),
-    "release-wrong-mac": stopped("Deployed", macs="wrong", command=RELEASE),
+    "reimage-new-board": stopped("Deployed", macs="wrong", hardware=ONE_DISK, command=REIMAGE),
+    "reimage-mistyped-mac": stopped("Deployed", macs="mistyped", hardware=ONE_DISK, command=REIMAGE),
+    "release-wrong-mac": stopped("Deployed", macs="wrong", hardware=ONE_DISK, command=RELEASE),
 }  # fmt: skip

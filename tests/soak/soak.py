@@ -1,4 +1,4 @@
-"""`make soak`: many histories, on every core. `python -m tests.soak.soak [HISCENARIOS [FIRST_SEED]]`."""
+"""`make soak`: many histories, on every core. `python -m tests.soak.soak [HISTORIES [FIRST_SEED]]`."""
 
 import sys
 import traceback
