@@ -1,20 +1,20 @@
-"""A run that dies before any one of its writes, and is carried on long after."""
+"""A run that dies before any one of its writes, and is resumed long after."""
 
 import itertools
 
 import pytest
 
 import maasflow
-from tests.engine.journal.pages import query
+from tests.engine.journal.builders import query
 from tests.harness import Lab, held
 
 
-class Death(BaseException):
+class Killed(BaseException):
     """Nothing in the engine catches this."""
 
 
 def die():
-    raise Death
+    raise Killed
 
 
 @pytest.mark.parametrize("lost", range(6), ids=["delete", "create", "first tag", "second tag", "allocate", "deploy"])
@@ -22,7 +22,7 @@ def test_a_write_that_never_left_is_sent_by_the_next_run_though_the_machine_has_
     lab = Lab(1, machines={"kvm01": held(1, "Failed commissioning", zone="east", tags=["gpu", "ssd"])}, zones=["east"])
     numbers = itertools.count()
     lab.once(lambda request: request.is_write and next(numbers) == lost, die)
-    with pytest.raises(Death):
+    with pytest.raises(Killed):
         lab.deploy()
     lab.clock.sleep(1000)
 
@@ -38,7 +38,7 @@ def test_a_write_that_never_left_is_sent_by_the_next_run_though_the_machine_has_
 def test_a_release_or_reimage_after_an_interrupted_recreate_restores_the_machine(function, arguments):
     lab = Lab(1, machines={"kvm01": held(1, "Failed commissioning", zone="east")}, zones=["east"])
     lab.once(lambda request: request.is_write and lab.writes() == ["delete"], die)
-    with pytest.raises(Death):
+    with pytest.raises(Killed):
         lab.deploy()
 
     result = lab.run(function, machines="kvm01", **arguments)

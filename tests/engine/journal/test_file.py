@@ -14,7 +14,18 @@ from maasflow import BadJournal, api
 from maasflow.engine.journal.codec import decode, encode
 from maasflow.engine.journal.files import own_path, state_folder
 from maasflow.model.history import History
-from tests.engine.journal.pages import HISTORY, MACHINE, OTHER_URL, RESULT, URL, begin, crash, query, resumed, the_file
+from tests.engine.journal.builders import (
+    HISTORY,
+    MACHINE,
+    OTHER_URL,
+    RESULT,
+    URL,
+    begin,
+    crash,
+    query,
+    resumed,
+    the_file,
+)
 from tests.harness import PASSWORD, Lab, rack
 
 

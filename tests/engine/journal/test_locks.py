@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from maasflow import Busy, api
-from tests.engine.journal.pages import HISTORY, OTHER_URL, URL, begin, crash, resumed, the_file
+from tests.engine.journal.builders import HISTORY, OTHER_URL, URL, begin, crash, resumed, the_file
 
 
 def test_a_second_run_is_told_who_holds_which_machines():

@@ -6,17 +6,51 @@ Each file in format-1/ is a dump of such a journal. Its `-- sent:` lines are the
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 
 import maasflow
+from maasflow import api
 from maasflow.engine.journal.files import own_path, state_folder
+from maasflow.model.actions import Step, WriteRecord
+from maasflow.model.history import Attempt, Budget, History, PendingWrite
+from maasflow.model.status import Status
+from tests.engine.journal.builders import HISTORY, MACHINE, URL, crash, resumed
 from tests.harness import Lab, held
 
 DUMPS = Path(__file__).with_name("format-1")
 UNCOMMISSIONED = held(1, "Failed commissioning", zone="east", pool="gold", tags=["gpu"])
 RECREATES = ["recreate-delete-unanswered", "recreate-create-unsent", "recreate-commissioning"]
+
+
+#: What every-field.sql holds.
+EVERY_FIELD = replace(
+    HISTORY,
+    hostnames=frozenset({"kvm01", "otter"}),
+    attempts=(Attempt("recreate", Budget.TO_READY), Attempt("redeploy", Budget.TO_DEPLOYED)),
+    completed=(WriteRecord("tag", "gpu"), WriteRecord("deploy", "jammy")),
+    pending=PendingWrite(
+        WriteRecord("release", options=frozenset({"erase"})),
+        "release and erase its disks",
+        Step.RELEASE,
+        "abc123",
+        Status.DEPLOYED,
+        newest_event=41,
+        error="502",
+        tries=2,
+        transient_errors=1,
+        answered=True,
+        refused=True,
+    ),
+    created=True,
+    deleted=True,
+    released_or_deployed=True,
+    erasing_since=41,
+)
+#: The fields that the released version did not store.
+NOT_IN_THE_DUMP = {"timers", "confirmed_writes"}
 
 
 def restore(name, url):
@@ -47,6 +81,20 @@ def refuse(_losses):
 def pause(request):
     """The seconds between the kill and the next run."""
     return request.param
+
+
+def test_a_history_with_every_field_set_and_an_erasure_pending_opens_whole():
+    restore("every-field", URL)
+
+    assert resumed(command="deploy --reimage --erase") == {"kvm01": EVERY_FIELD}
+    assert api.report().machines == {"kvm01": MACHINE}
+
+
+def test_no_field_of_that_history_is_lost_when_it_is_stored_again():
+    crash(EVERY_FIELD)
+
+    assert resumed() == {"kvm01": EVERY_FIELD}
+    assert {each.name for each in fields(History) if getattr(EVERY_FIELD, each.name) == each.default} == NOT_IN_THE_DUMP
 
 
 @pytest.mark.parametrize("dump", RECREATES)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from maasflow import BadInput, Outcome, api
-from tests.engine.journal.pages import (
+from tests.engine.journal.builders import (
     FAILURE,
     HISTORY,
     MACHINE,
@@ -46,7 +46,7 @@ def test_a_run_without_an_end_is_still_going_or_was_killed():
     assert (result.machines["kvm01"], result.machines["kvm02"].outcome) == (MACHINE, Outcome.INTERRUPTED)
 
 
-def test_a_run_that_never_got_to_look_does_not_hide_the_one_before():
+def test_a_run_that_never_got_to_poll_does_not_hide_the_one_before():
     finish()
     resumed()
 
@@ -72,7 +72,7 @@ def test_with_no_run_the_folder_is_named_and_not_made(tmp_path, read, url):
     assert not (tmp_path / "absent").exists()
 
 
-def test_a_recovery_that_was_carried_over_crashes_counts_once():
+def test_a_recovery_that_was_resumed_after_crashes_counts_once():
     crash()
     with begin("kvm01", "kvm02") as writer:
         writer.record("kvm02", HISTORY, replace(MACHINE, recoveries=[]), 1010.0)

@@ -1,4 +1,4 @@
-"""Values to write down, with every field filled in, and short ways to write them."""
+"""Values to store in a journal, and short ways to store and read them."""
 
 import sqlite3
 from contextlib import closing
@@ -16,7 +16,7 @@ URL, OTHER_URL = "http://maas.example.com:5240/MAAS", "http://maas2.example.com:
 CAUSE = Cause("mirror", "Mirror or proxy", "Check the mirror.")
 FAILURE = Failure(1001.5, "Failed commissioning", CAUSE, "apt failed", "20-lldp", "E: nö \ud800", ("Failed",), 0)
 TIMELINE = (Span(1000.0, None), Span(1002.0, "Failed commissioning", "recreate"))
-KEEPSAKE = SavedAttributes("abc123", "kvm01", "east", "gold", "maas", "top of rack", ("gpu", "ssd"))
+SAVED = SavedAttributes("abc123", "kvm01", "east", "gold", "maas", "top of rack", ("gpu", "ssd"))
 HISTORY = History(
     budget=Budget.TO_DEPLOYED,
     system_id="abc123",
@@ -28,7 +28,7 @@ HISTORY = History(
         WriteRecord("delete"), "delete it", Step.DELETE, "abc123", Status.NEW, 7, "502", 2, 1, True, True
     ),
     start_error="no power",
-    saved=KEEPSAKE,
+    saved=SAVED,
     image=DeployImage("jammy", "hwe-22.04"),
     overridden_tests=("memtester",),
     failures=(FAILURE,),

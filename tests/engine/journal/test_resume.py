@@ -9,9 +9,9 @@ from maasflow import BadJournal, Result
 from maasflow.engine.journal import Journal, upkeep
 from maasflow.model.actions import WriteRecord
 from maasflow.model.history import History, PendingWrite, Timers
-from tests.engine.journal.pages import HISTORY, KEEPSAKE, MACHINE, RESULT, URL, begin, crash, query, resumed
+from tests.engine.journal.builders import HISTORY, MACHINE, RESULT, SAVED, URL, begin, crash, query, resumed
 
-NOTHING_OWED = replace(HISTORY, saved=None)
+NOTHING_SAVED = replace(HISTORY, saved=None)
 
 
 def test_the_same_command_gets_the_whole_history_but_for_its_timers():
@@ -40,13 +40,13 @@ def test_a_history_goes_by_hostname_when_the_key_in_the_pillar_changes():
     ("history", "over", "command", "left"),
     [
         (HISTORY, False, "deploy", HISTORY),
-        (HISTORY, False, "wait Ready", History(saved=KEEPSAKE)),
-        (HISTORY, True, "deploy", History(saved=KEEPSAKE)),
-        (NOTHING_OWED, False, "wait Ready", None),
-        (NOTHING_OWED, True, "deploy", None),
+        (HISTORY, False, "wait Ready", History(saved=SAVED)),
+        (HISTORY, True, "deploy", History(saved=SAVED)),
+        (NOTHING_SAVED, False, "wait Ready", None),
+        (NOTHING_SAVED, True, "deploy", None),
     ],
 )
-def test_a_budget_is_for_one_command_until_it_is_over_but_a_keepsake_is_for_any(history, over, command, left):
+def test_a_budget_is_for_one_command_until_it_is_over_but_saved_attributes_are_for_any(history, over, command, left):
     with begin() as writer:
         writer.note("kvm01", history, MACHINE, 1001.0)
         writer.end(RESULT, over)
@@ -54,16 +54,16 @@ def test_a_budget_is_for_one_command_until_it_is_over_but_a_keepsake_is_for_any(
     assert resumed(command=command).get("kvm01") == left
 
 
-def test_a_run_that_is_over_ends_what_it_carried_and_nothing_else():
-    crash(NOTHING_OWED)
-    crash(NOTHING_OWED, "kvm02")
+def test_a_run_that_is_over_ends_what_it_resumed_and_nothing_else():
+    crash(NOTHING_SAVED)
+    crash(NOTHING_SAVED, "kvm02")
     with begin("kvm01") as writer:
         writer.end(Result(), over=True)
 
-    assert resumed("kvm01", "kvm02") == {"kvm02": NOTHING_OWED}
+    assert resumed("kvm01", "kvm02") == {"kvm02": NOTHING_SAVED}
 
 
-def test_a_run_that_only_watches_carries_nothing_and_disturbs_nothing():
+def test_a_run_that_only_watches_resumes_nothing_and_disturbs_nothing():
     crash(command="wait Ready")
     with begin(command="wait Ready", writes=False) as writer:
         assert writer.resumed == {}
@@ -77,11 +77,11 @@ def test_a_note_counts_once_it_is_flushed_and_never_replaces_a_later_record():
     with begin("kvm01", "kvm02", "kvm03") as writer:
         writer.note("kvm01", History(), MACHINE, 1001.0)
         writer.record("kvm01", HISTORY, MACHINE, 1002.0)
-        writer.note("kvm02", NOTHING_OWED, MACHINE, 1003.0)
+        writer.note("kvm02", NOTHING_SAVED, MACHINE, 1003.0)
         writer.flush()
         writer.note("kvm03", HISTORY, MACHINE, 1004.0)
 
-    assert resumed("kvm01", "kvm02", "kvm03") == {"kvm01": HISTORY, "kvm02": NOTHING_OWED}
+    assert resumed("kvm01", "kvm02", "kvm03") == {"kvm01": HISTORY, "kvm02": NOTHING_SAVED}
 
 
 def test_each_write_has_its_intent_and_then_its_outcome():
@@ -123,7 +123,7 @@ def test_a_worker_that_outlives_its_run_may_send_nothing():
 
 
 @pytest.mark.parametrize("limit", ["MOST_RUNS", "MOST_MACHINES"])
-def test_old_runs_are_pruned_but_not_a_live_one_nor_what_is_to_be_carried_on(monkeypatch, limit):
+def test_old_runs_are_pruned_but_not_a_live_one_nor_what_is_to_be_resumed(monkeypatch, limit):
     monkeypatch.setattr(upkeep, limit, 2)
     crash(now=1.0)
     with begin("kvm02", now=2.0):
