@@ -178,8 +178,10 @@ MUTANTS = {
         "broken-again",
         given("decide.safety:broken_comment", lambda log: [[e for e in log if e.before is not Status.BROKEN]]),
     ),
-    "not-selected": Mutant("left-out", given("api.selection:select", lambda fleet, _, ignored: (fleet, None, ignored))),
-    "ignored": Mutant("ignored", given("api.selection:select", lambda fleet, names, _: (fleet, names, None))),
+    "not-selected": Mutant(
+        "left-out", given("api._selection:select", lambda fleet, _, ignored: (fleet, None, ignored))
+    ),
+    "ignored": Mutant("ignored", given("api._selection:select", lambda fleet, names, _: (fleet, names, None))),
     # 2. Ready does not mean empty.
     "holds-data": Mutant("repaired", returns("decide.safety:holds_data")),
     # 3. A recovery destroys no more than the deployment would.
@@ -253,7 +255,7 @@ MUTANTS = {
     "wait-only-watches": Mutant("only-watched", returns("decide.context:MachineContext.managed", True)),
     # 8. Secrets.
     "secrets-masked": Mutant("hopeless", Replace("maas.redact:Redactor.redact", lambda _, __, text: text)),
-    "pillar-secrets-known": Mutant("failed-testing", returns("api.connection:_secrets", ())),
+    "pillar-secrets-known": Mutant("failed-testing", returns("api._connection:_secrets", ())),
     "api-key-known": Mutant("hopeless", Replace("maas.transport:Transport.__init__", _forget_api_key)),
     # 9. Release, erase and reimage.
     "release-only-ours": Mutant("reimage-owned", with_machine(f"{RELEASE}:next_release_step", owner=None)),
