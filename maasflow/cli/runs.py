@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,14 @@ import click
 
 from maasflow import api
 from maasflow.api._pillar import refuse_globs
-from maasflow.cli.simulate import simulation
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError
-from maasflow.model.events import Event, Listener, Started
 from maasflow.model.plan import Loss
 from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
 from maasflow.report.files import KINDS, report_paths, write_reports
 from maasflow.report.json_output import result_document
 from maasflow.report.lines import Line, Style
-from maasflow.report.log import RunLog
 from maasflow.report.summary import SIMULATION_NOTE, summary
 from maasflow.report.text import loss_listing, problem_lines
 
@@ -68,6 +65,8 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
         yield arguments
         return
 
+    from maasflow.cli.simulate import simulation  # only here: the simulator is a fifth of the start-up time
+
     if "state_dir" in given:  # the command keeps a journal, but a simulation must not
         arguments.pop("state_dir", None)
         arguments["journal"] = False
@@ -105,7 +104,7 @@ def _without_resume_advice(result: Result) -> Result:
 
 def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[str, Any]) -> tuple[Result, int]:
     try:
-        with _once_started(terminal) as listener:
+        with terminal.listening() as listener:
             return run(on_event=listener, **arguments), 0
     except WaitFailed as failure:
         return failure.result, failure.exit_code
@@ -113,21 +112,6 @@ def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[st
         if stop.result is None:
             raise
         return stop.result, stop.exit_code
-
-
-@contextmanager
-def _once_started(terminal: Terminal) -> Iterator[Listener]:
-    """The terminal's listener. Until the run has started it only logs, so that nothing draws over a question."""
-    show: Listener = RunLog(terminal.tell)
-
-    def listen(event: Event) -> None:
-        nonlocal show
-        if isinstance(event, Started):
-            show = view.enter_context(terminal.watching())
-        show(event)
-
-    with ExitStack() as view:
-        yield listen
 
 
 def require_names(what: str, given: Mapping[str, Any]) -> None:

@@ -11,14 +11,14 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
 import click
 from rich.console import Console
 
 from maasflow.cli.signals import Signals
-from maasflow.model.events import Event, Listener, Looked
+from maasflow.model.events import Event, Listener, Looked, Started
 from maasflow.report.json_output import Document
 from maasflow.report.lines import Line, Style, stamped
 from maasflow.report.live import LiveView
@@ -102,15 +102,23 @@ class Terminal(logging.Handler):
                 self.tell(Line(f"Error: standard output cannot be written: {error.strerror}.", Style.BAD))
 
     @contextmanager
-    def watching(self) -> Iterator[Listener]:
-        """A listener that shows a run: the live view on a terminal, else a line for each change."""
+    def listening(self) -> Iterator[Listener]:
+        """A listener that shows each run: the live view on a terminal, else a line for each change.
+
+        Until a run has started it only logs, so that nothing draws over a question.
+        """
+        show: Listener = RunLog(self.tell)
 
         def listen(event: Event) -> None:
+            nonlocal show
+            if isinstance(event, Started):
+                view.close()
+                show = view.enter_context(self._view())
             show(event)
             if isinstance(event, Looked):  # the loop's own event, which never comes in the middle of a write
                 self.signals.stop_if_lost(sys.stdout, sys.stderr)
 
-        with self._view() as show:
+        with ExitStack() as view:
             yield listen
 
     @contextmanager

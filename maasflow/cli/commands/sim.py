@@ -9,7 +9,6 @@ from contextlib import ExitStack
 import click
 
 from maasflow.cli import options
-from maasflow.cli.simulate import simulator
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
 
@@ -23,6 +22,8 @@ def sim(terminal: Terminal, /, scenario: str | None, port: int) -> None:
 
     It prints one line of JSON, with its URL and the API key of the user admin.
     """
+    from maasflow.cli.simulate import simulator  # only here: the simulator is a fifth of the start-up time
+
     maas = simulator(scenario)
     with ExitStack() as stack:
         try:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,8 @@ from maasflow.api._options import ConnectionOptions, JournalOptions
 from maasflow.cli import options
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
-from maasflow.model.events import Event, Listener, Started
+from maasflow.model.events import Listener
 from maasflow.report.lines import Line, stamped
-from maasflow.report.log import RunLog
 from maasflow.report.states import state_lines, states_document
 from maasflow.report.summary import SIMULATION_NOTE
 from maasflow.report.text import problem_lines
@@ -56,20 +54,9 @@ def apply(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ...]
     return applied.exit_code
 
 
-@contextmanager
-def _watch(terminal: Terminal, title: str) -> Iterator[Listener]:
-    """A line for the state, and a view of its own for each run of machines that it starts."""
+def _watch(terminal: Terminal, title: str) -> AbstractContextManager[Listener]:
     terminal.tell(stamped(terminal.now(), f"Running {title}"))
-    shown: list[Listener] = [RunLog(terminal.tell)]
-    with ExitStack() as view:
-
-        def listen(event: Event) -> None:
-            if isinstance(event, Started):
-                view.close()
-                shown.append(view.enter_context(terminal.watching()))
-            shown[-1](event)
-
-        yield listen
+    return terminal.listening()
 
 
 @click.command("states-dir", short_help="Print the folder of SLS files, for Salt's file_roots.")
