@@ -45,7 +45,7 @@ def liveliest_moment() -> Text:
             above.append(Text(line.text, line.style.value))
         if isinstance(event, Looked):
             interest = (bool(progress.reached), len(+progress.statuses))
-            moments.append((interest, Text("\n").join([*above, frame(progress, SCREEN, "Rehearsal")])))
+            moments.append((interest, Text("\n").join([*above, frame(progress, SCREEN, "Simulation")])))
     return max(moments, key=lambda moment: moment[0])[1]
 
 

@@ -1,7 +1,7 @@
 # One rack of twelve hypervisors. Change the addresses to yours, then:
 #
 #   maasflow check               validates this file, offline
-#   maasflow deploy --simulate   rehearses it against the simulator
+#   maasflow deploy --simulate   tries it against the simulator
 #   maasflow deploy              does it, and installs over the machines' disks
 #
 # The file is a Jinja template of YAML, as in Salt.

@@ -39,7 +39,6 @@ def select(
         specs,
         tuple(name for name in chosen if name in ignored),
         unwanted,
-        tuple(spec.name for spec in specs if spec.name not in fleet.machines),
         tuple(
             f'No machine to ignore matches "{pattern}".{did_you_mean(pattern, known)}'
             for pattern, matches in hits.items()

@@ -33,7 +33,6 @@ class Selection:
     specs: tuple[MachineSpec, ...] = ()
     ignored: tuple[str, ...] = ()  # machines that would have been selected
     ignore_patterns: tuple[str, ...] = ()
-    outside: tuple[str, ...] = ()  # selected by a plain name that the pillar lacks
     warnings: tuple[str, ...] = ()
 
 

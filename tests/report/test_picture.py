@@ -12,5 +12,5 @@ def test_the_picture_is_drawn_from_a_simulation_and_loads_nothing_from_outside(t
 
     for picture in (fresh, ROOT / "docs" / "live-view.svg"):
         text = picture.read_text(encoding="utf-8")
-        assert {"Rehearsal", "Attempt", "kvm07", "redeploy"} <= set("".join(ElementTree.XML(text).itertext()).split())
+        assert {"Simulation", "Attempt", "kvm07", "redeploy"} <= set("".join(ElementTree.XML(text).itertext()).split())
         assert re.findall(r"\w+://[^\"]*|@font-face|@import", text) == ["http://www.w3.org/2000/svg"]

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from maasflow.engine.journal import database, files, runs, upkeep
+from maasflow.engine.journal import database, files, runs
 from maasflow.engine.journal.writer import JournalWriter
 from maasflow.model.errors import BadJournal, Busy
 from maasflow.model.result import Result
@@ -48,7 +48,7 @@ class Journal:
                     db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
                     writer = JournalWriter(db, path, run, command if writes else None)
                     writer.enrol(hostnames)
-                    upkeep.prune(db, writes, {run, *alive})
+                    runs.prune(db, writes, {run, *alive})
             try:
                 yield writer
             finally:
@@ -98,7 +98,7 @@ class Journal:
                     f"Another run ({named}) uses a second journal of this MAAS, {other}. "
                     "Try again once it has ended: the two journals then become one."
                 )
-            upkeep.absorb(db, path, other)
+            runs.absorb(db, path, other)
 
 
 def _refuse_overlap(db: sqlite3.Connection, alive: Collection[int], hostnames: Mapping[str, str]) -> None:

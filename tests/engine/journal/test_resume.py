@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from maasflow import BadJournal, Result
-from maasflow.engine.journal import Journal, upkeep
+from maasflow.engine.journal import Journal
 from maasflow.model.actions import WriteRecord
 from maasflow.model.history import History, PendingWrite, Timers
 from tests.engine.journal.builders import HISTORY, MACHINE, RESULT, SAVED, URL, begin, crash, query, resumed
