@@ -1,7 +1,5 @@
 """From the connection options to a client."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

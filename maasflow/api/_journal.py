@@ -1,7 +1,5 @@
 """Past runs, from the journal. MAAS is not asked, so no key is needed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Plan, deploy, wait for and release machines, and read their status."""
 
-from __future__ import annotations
-
 from typing_extensions import Unpack
 
 from maasflow.api._connection import open_maas

@@ -4,8 +4,6 @@ To add one, give it a line in a TypedDict below. Each function whose TypedDict h
 command has the flag, and its Salt function and state take the argument.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os

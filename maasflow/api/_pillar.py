@@ -1,7 +1,5 @@
 """Validate a pillar, and make one from a CSV file or from what a MAAS holds."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

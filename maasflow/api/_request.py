@@ -1,7 +1,5 @@
 """From a call's options to the engine's request. An argument beats the pillar, which beats the default."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any

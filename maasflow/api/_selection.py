@@ -1,7 +1,5 @@
 """Which machines a call is about."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Parts of `deploy` by themselves, which Salt's states run one at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

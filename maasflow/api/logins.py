@@ -1,7 +1,5 @@
 """Logging in: a password for an API key, which is stored as a profile."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass

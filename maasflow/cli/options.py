@@ -3,8 +3,6 @@
 A flag's text goes to the API as it was typed, to be parsed there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

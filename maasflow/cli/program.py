@@ -1,7 +1,5 @@
 """The `maasflow` program: runs one command, and turns every error into a message and an exit code."""
 
-from __future__ import annotations
-
 import io
 import os
 import re

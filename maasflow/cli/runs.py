@@ -1,7 +1,5 @@
 """What the commands share: options to API keywords, the confirmation, a run's progress, and its reports."""
 
-from __future__ import annotations
-
 import io
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """What ends a command from outside: a signal, a closed pipe, or a terminal that is gone."""
 
-from __future__ import annotations
-
 import errno
 import os
 import select

@@ -1,7 +1,5 @@
 """The circuit breaker. When most machines fail in the same phase, only one of them tries to delete or to run fio."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from maasflow.decide.context import MachineContext

@@ -1,7 +1,5 @@
 """The network and storage writes that a machine needs to match the pillar."""
 
-from __future__ import annotations
-
 from maasflow.decide import network, storage
 from maasflow.decide.causes import MISFIT
 from maasflow.decide.context import MachineContext

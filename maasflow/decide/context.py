@@ -1,7 +1,5 @@
 """The inputs of one decision."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from maasflow.model.history import History

@@ -1,7 +1,5 @@
 """Names the cause of a failure, from what MAAS said and logged."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """The checks before every write: the safety rules with the facts that they need, and any unconfirmed write."""
 
-from __future__ import annotations
-
 from maasflow.decide import reasons, safety
 from maasflow.decide.causes import REFUSED
 from maasflow.decide.context import MachineContext

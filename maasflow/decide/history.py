@@ -1,7 +1,5 @@
 """How a machine's History changes with each read, each write and each reply."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from maasflow.decide.images import image_of

@@ -1,7 +1,5 @@
 """Which image a machine is to get, and whether MAAS has it."""
 
-from __future__ import annotations
-
 from maasflow.decide.causes import MISSING_IMAGE
 from maasflow.decide.context import MachineContext
 from maasflow.model import actions

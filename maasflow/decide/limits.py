@@ -1,7 +1,5 @@
 """The rollout limits and the breaker together: what the rest of the fleet means for one machine's decision."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from maasflow.decide.breaker import BreakerState

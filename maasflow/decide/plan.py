@@ -1,7 +1,5 @@
 """`plan`: calls `decide` again and again, as if each write had gone well."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Why a machine did not reach its goal, in MAAS's words, and what to try."""
 
-from __future__ import annotations
-
 from maasflow.decide.causes import REFUSED
 from maasflow.decide.context import MachineContext
 from maasflow.decide.diagnosis import UNKNOWN, diagnose

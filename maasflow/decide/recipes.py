@@ -1,7 +1,5 @@
 """Chooses the recipe for a failure, and continues it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

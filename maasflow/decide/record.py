@@ -1,7 +1,5 @@
 """The writes that give a machine's record the pillar's settings, and those saved from a deleted record."""
 
-from __future__ import annotations
-
 from maasflow.decide import network
 from maasflow.decide.causes import BMC_PASSWORD
 from maasflow.decide.context import MachineContext

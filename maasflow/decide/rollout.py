@@ -1,7 +1,5 @@
 """Rollout limits: which machines `deploy` may start, and when. The run and `plan` both use them."""
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field

@@ -3,8 +3,6 @@
 The manual lists these as the safety promises. The rules of single actions are in `steps.py`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 

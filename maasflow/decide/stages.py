@@ -1,7 +1,5 @@
 """The formula's partial runs: each sends only some of `deploy`'s writes."""
 
-from __future__ import annotations
-
 from maasflow.decide import reasons, safety
 from maasflow.decide.context import MachineContext
 from maasflow.model import actions

@@ -1,7 +1,5 @@
 """`decide`: the pure function that chooses one machine's next move."""
 
-from __future__ import annotations
-
 from maasflow.decide import images, reasons, stages, statuses, steps
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import commission, configure, deploy, enrol, release

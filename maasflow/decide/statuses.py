@@ -1,7 +1,5 @@
 """What each status calls for before a phase may write to the machine: a wait, a recipe, or an outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from maasflow.decide import recipes, record, safety

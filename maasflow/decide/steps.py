@@ -1,7 +1,5 @@
 """The safety rules of each action, and the write that each recipe step stands for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 

@@ -1,7 +1,5 @@
 """Time: the real one, and one that passes only when somebody sleeps."""
 
-from __future__ import annotations
-
 import threading
 import time
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Reads what a run would read, and sends nothing: for `plan`, and for the list of what a release would lose."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Sends a run's events to its listener, one at a time."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from dataclasses import replace

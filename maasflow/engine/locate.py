@@ -1,7 +1,5 @@
 """Finds the machines of the pillar in MAAS, by hostname and by MAC, without listing the whole site."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """One machine's state during a run."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass, field, replace
 

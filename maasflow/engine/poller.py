@@ -4,8 +4,6 @@ A poll follows the site's events, which is nearly free, and reads only the machi
 can be late or lost, and a deletion leaves none, so now and then a resync asks about our own machines directly.
 """
 
-from __future__ import annotations
-
 import logging
 import math
 from collections import defaultdict, deque

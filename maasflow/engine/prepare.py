@@ -1,7 +1,5 @@
 """What comes before the loop: connect, lock the journal, resume, confirm the losses, and converge the region."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Reads, journals and writes for one machine, until it has to wait."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Callable, Collection, Sequence

@@ -1,7 +1,5 @@
 """Compares a region with the pillar, and sends what differs."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What a caller asks of the engine, and the facts about MAAS that a run of it needs."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """The loop: poll MAAS, decide for each machine that has changed, and hand its reads and writes to a worker."""
 
-from __future__ import annotations
-
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """When the loop polls, when it wakes for a machine, and how many workers it uses."""
 
-from __future__ import annotations
-
 import contextlib
 import heapq
 import itertools

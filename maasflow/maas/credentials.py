@@ -1,7 +1,5 @@
 """Finds MAAS's URL, the API key and the CA certificates: in arguments, the environment, profiles and files."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re

@@ -1,7 +1,5 @@
 """MAAS's event log. Status changes are logged at DEBUG only, so everything is read at that level."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The HTTP layer: TLS trust, proxies, a total timeout for each request, and messages for connection errors."""
 
-from __future__ import annotations
-
 import queue
 import re
 import socket

@@ -1,7 +1,5 @@
 """Gets an API key for a user name and a password."""
 
-from __future__ import annotations
-
 import socket
 from collections.abc import Mapping
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Turns each change to a machine's interfaces into its API request."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from maasflow.maas.responses import NotFound

@@ -1,7 +1,5 @@
 """Turns each machine action into its API request."""
 
-from __future__ import annotations
-
 import base64
 import re
 from contextlib import suppress

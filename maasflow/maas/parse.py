@@ -1,7 +1,5 @@
 """Parses MAAS's machine records into frozen values. Any field may be missing or null, depending on the version."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Stored logins: those of the official `maas` command, of python-libmaas, and our own."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3

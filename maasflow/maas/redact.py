@@ -1,7 +1,5 @@
 """Masks known secrets in text that comes back from MAAS."""
 
-from __future__ import annotations
-
 import base64
 import html
 import json

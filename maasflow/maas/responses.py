@@ -1,7 +1,5 @@
 """Turns an HTTP reply into its JSON value, or into a typed exception with a readable message."""
 
-from __future__ import annotations
-
 import html
 import json
 import re

@@ -1,7 +1,5 @@
 """Reads the failed scripts and the events of a machine's latest attempt. Earlier attempts are left out."""
 
-from __future__ import annotations
-
 import base64
 import itertools
 from collections.abc import Iterator

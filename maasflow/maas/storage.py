@@ -1,7 +1,5 @@
 """Turns each change to a machine's storage into its API request."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import singledispatchmethod
 

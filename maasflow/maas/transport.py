@@ -1,7 +1,5 @@
 """Signed requests to MAAS's API, with retries, and failover between the URLs of one region."""
 
-from __future__ import annotations
-
 import logging
 import math
 import random

@@ -1,7 +1,5 @@
 """Parses and compares MAAS URLs."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Iterable

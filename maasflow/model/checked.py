@@ -1,7 +1,5 @@
 """What reading a pillar gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from maasflow.model.errors import Problem

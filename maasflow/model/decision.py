@@ -1,7 +1,5 @@
 """The four answers to "what now?" for one machine."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from maasflow.model.actions import Action

@@ -1,7 +1,5 @@
 """A machine's storage as MAAS has it, and the arithmetic by which MAAS sizes it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What can go wrong, with the exit code that each fault gives."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass

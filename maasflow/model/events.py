@@ -1,7 +1,5 @@
 """What a run tells whoever is watching. `at` is seconds since the epoch, on the run's own clock."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

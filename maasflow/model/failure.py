@@ -1,7 +1,5 @@
 """A failed try, and its cause."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

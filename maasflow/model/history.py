@@ -1,7 +1,5 @@
 """What a run has already done to one machine. It holds no secret, so it can be stored."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 

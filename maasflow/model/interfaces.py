@@ -1,7 +1,5 @@
 """A machine's interfaces, as MAAS has them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode

@@ -1,7 +1,5 @@
 """The writes to a machine's interfaces. Each uses the name that the interface has when it is sent."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from maasflow.model.actions import NetworkChange

@@ -1,7 +1,5 @@
 """What MAAS says."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum, auto
 

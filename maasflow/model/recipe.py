@@ -1,7 +1,5 @@
 """Recipes as data: the statuses that one is for, and its steps."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from maasflow.model.actions import Step as Step

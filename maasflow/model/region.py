@@ -1,7 +1,5 @@
 """What the pillar asks of the region. None means that the pillar does not say, so MAAS keeps what it has."""
 
-from __future__ import annotations
-
 import functools
 import ipaddress
 from collections.abc import Mapping

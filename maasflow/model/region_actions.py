@@ -1,7 +1,5 @@
 """The writes that change a region, and the plan and the result that hold them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

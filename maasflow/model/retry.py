@@ -1,7 +1,5 @@
 """Retries and exponential backoff."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Text that must never be shown."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 MASK = "********"

@@ -1,7 +1,5 @@
 """What the pillar asks for."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

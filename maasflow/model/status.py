@@ -1,7 +1,5 @@
 """MAAS's machine statuses, and the sets of them that decisions are made on."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from enum import Enum

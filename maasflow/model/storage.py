@@ -1,7 +1,5 @@
 """The storage that the pillar asks for on one machine. None means that the pillar does not say."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 

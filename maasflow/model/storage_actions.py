@@ -1,7 +1,5 @@
 """The writes that change a machine's storage. Sizes are in bytes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from maasflow.model.actions import StorageChange

@@ -1,7 +1,5 @@
 """Decodes files, parses and formats durations, counts and booleans, and escapes text for printing."""
 
-from __future__ import annotations
-
 import json
 import re
 

@@ -1,7 +1,5 @@
 """The site's VLANs and subnets, as MAAS has them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

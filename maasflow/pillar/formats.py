@@ -1,7 +1,5 @@
 """Extracts the pillar from each input format: a plain file, a reclass class, a salt-call dump or a Python mapping."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Loads pillar sources: reads, merges, validates and checks them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

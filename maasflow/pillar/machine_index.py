@@ -1,7 +1,5 @@
 """Finds machines by the names and globs that people write."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from bisect import bisect_left

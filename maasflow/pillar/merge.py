@@ -1,7 +1,5 @@
 """Merges pillars, and parses `--set` and `--grain` assignments into pillars to merge."""
 
-from __future__ import annotations
-
 from maasflow.pillar import limits
 from maasflow.pillar.nodes import MappingNode, Node, Scalar, SourceError, SourceLocation, Unquoted, is_null
 from maasflow.pillar.reclass.classes import ClassMapping, deferred, may_refer, merge_class_mappings

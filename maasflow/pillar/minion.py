@@ -1,7 +1,5 @@
 """The minion that a pillar is rendered for: what targets and templates may know about it."""
 
-from __future__ import annotations
-
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

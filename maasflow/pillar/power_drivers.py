@@ -1,7 +1,5 @@
 """The power drivers of MAAS 3.4 to 3.7, and their parameters."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -1,7 +1,5 @@
 """Collects errors and warnings, and gives each its file, line and key."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Detects text that may hold a secret, and keeps it out of messages."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container
 

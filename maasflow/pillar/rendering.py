@@ -1,7 +1,5 @@
 """Renders one file to YAML documents, with the renderers that its `#!` line names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """A JSON Schema for editors. It describes the input forms; pydantic's own schema would describe the parsed values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any, get_args, get_origin

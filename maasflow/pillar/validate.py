@@ -1,7 +1,5 @@
 """Validates the pillar against the sections' models, and reports each problem with its location."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import re

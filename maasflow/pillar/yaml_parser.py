@@ -1,7 +1,5 @@
 """Parses YAML or JSON into nodes. It reads the parser's events, so that scalars stay text as typed."""
 
-from __future__ import annotations
-
 import base64
 import json
 import re

@@ -1,7 +1,5 @@
 """Writes data as editable YAML that Salt and our loader both read back unchanged."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Groups the machines that did not reach the goal by cause."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 

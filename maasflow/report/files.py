@@ -1,7 +1,5 @@
 """Report files: their paths are checked before a run, and they are written atomically after it."""
 
-from __future__ import annotations
-
 import os
 import secrets
 import shutil

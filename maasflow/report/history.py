@@ -1,7 +1,5 @@
 """Lists the machines that failed or needed recovery, across runs."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

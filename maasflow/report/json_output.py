@@ -1,7 +1,5 @@
 """The JSON documents that scripts depend on. Each field is listed by name, so that no secret is included."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A run as JUnit XML, with one test case for each machine, for the dashboards of CI systems."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from xml.etree import ElementTree

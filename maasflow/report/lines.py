@@ -1,7 +1,5 @@
 """Styled lines of terminal output. Control characters in their text are escaped."""
 
-from __future__ import annotations
-
 import textwrap
 import time
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A run as one timestamped line for each change."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from maasflow.model.events import Changed, Event, Notice, Recovering, Sent, Started

@@ -1,7 +1,5 @@
 """Merges several regions' results. Names become REGION/NAME, since hostnames repeat between regions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The Comment of a Salt state's return."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from maasflow.model.errors import MaasflowError

@@ -1,7 +1,5 @@
 """Applied states, laid out as Salt lays them out, and as a JSON document."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The summary at the end of a run. Machines with the same outcome are grouped, and the totals come last."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """The text output of `check`, `status` and `plan`, and the list of losses that a release asks to confirm."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

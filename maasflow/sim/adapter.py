@@ -1,7 +1,5 @@
 """A `requests` transport that calls the simulator in-process, and raises the errors that a socket would."""
 
-from __future__ import annotations
-
 import errno
 from collections.abc import Callable
 from http import HTTPStatus

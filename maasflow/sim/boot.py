@@ -1,7 +1,5 @@
 """Simulates a machine after power-on: it commissions, tests, installs or erases, and may fail."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The log entry for a request, and the instructions for delivering its reply."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Injects API faults, as set in the scenario's `api` section."""
 
-from __future__ import annotations
-
 import random
 from collections import Counter
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Maps hostnames and MACs to the simulated hardware that the scenario describes."""
 
-from __future__ import annotations
-
 import re
 from fnmatch import fnmatchcase
 from typing import Any

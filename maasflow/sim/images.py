@@ -1,7 +1,5 @@
 """Boot sources, their selections, and the imported images."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 

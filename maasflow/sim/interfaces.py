@@ -1,7 +1,5 @@
 """Changes to a node's interfaces, with their effects on links, parents and children."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from ipaddress import ip_network

@@ -1,7 +1,5 @@
 """The status changes that a user can request, and MAAS's reasons to refuse them."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from maasflow.sim.boot import Boot, ScriptOptions

@@ -1,7 +1,5 @@
 """Users, their API keys, and MAAS's check of an OAuth 1 PLAINTEXT signature."""
 
-from __future__ import annotations
-
 import re
 from base64 import b32encode
 from collections.abc import Mapping

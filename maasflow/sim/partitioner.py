@@ -1,7 +1,5 @@
 """Builds and deletes a machine's partitions, RAID, LVM and bcache, and applies MAAS's storage layouts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count

@@ -1,7 +1,5 @@
 """MAAS's power drivers, and the check of their parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What MAAS checks before it boots a machine."""
 
-from __future__ import annotations
-
 from maasflow.sim.config import kernels
 from maasflow.sim.http import Refusal, invalid, not_one_of
 from maasflow.sim.machine import Machine

@@ -1,7 +1,5 @@
 """The API records of machines, their storage, and zones, pools, domains and tags."""
 
-from __future__ import annotations
-
 from urllib.parse import quote
 
 from maasflow.sim.http import API, Record

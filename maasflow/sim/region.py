@@ -1,7 +1,5 @@
 """What the region holds beside machines, networks and images: racks, keys, repositories, snippets and scripts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from maasflow.sim.network import Interface, Network, Subnet

@@ -1,7 +1,5 @@
 """Releases a machine: erases its disks, powers it off, and clears its deployment."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """How a route module declares endpoints, and how a request finds one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """Validates a scenario and parses its values. Each error names the place and the fix."""
 
-from __future__ import annotations
-
 import difflib
 import ipaddress
 import re

@@ -1,7 +1,5 @@
 """Loads a scenario from a YAML or JSON file."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The scripts that a machine runs, their results, and the records of those."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from dataclasses import dataclass
 from datetime import timedelta

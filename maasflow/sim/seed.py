@@ -1,7 +1,5 @@
 """Adds the scenario's `machines` to MAAS, with the configuration and results that their statuses imply."""
 
-from __future__ import annotations
-
 from maasflow.sim.boot import Boot, ScriptOptions, probe
 from maasflow.sim.config import kernels
 from maasflow.sim.machine import Machine

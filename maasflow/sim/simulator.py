@@ -1,7 +1,5 @@
 """The simulator's public class: one site, its request log, and its transports."""
 
-from __future__ import annotations
-
 import ssl
 import threading
 import time

@@ -1,7 +1,5 @@
 """The state of one simulated MAAS, with its indexes and its scheduled changes."""
 
-from __future__ import annotations
-
 import heapq
 import time
 from collections import Counter, defaultdict

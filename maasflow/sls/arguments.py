@@ -3,8 +3,6 @@
 Parsing sends nothing, so `maasflow apply` can check every state's arguments before the first one runs.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace

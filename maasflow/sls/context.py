@@ -1,7 +1,5 @@
 """What a function or a state knows of the run that calls it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar

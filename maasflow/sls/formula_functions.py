@@ -1,7 +1,5 @@
 """The formula's `process_*` functions and `deploy_machines`. Each runs one stage or one section, and does not wait."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace

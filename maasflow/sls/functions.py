@@ -1,7 +1,5 @@
 """The execution functions `maas.*`, with the formula's names, arguments and return shapes."""
 
-from __future__ import annotations
-
 import logging
 from collections import Counter
 

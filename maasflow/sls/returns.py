@@ -1,7 +1,5 @@
 """Results, plans and errors in the shapes that Salt expects of functions and states, and can carry."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import is_dataclass

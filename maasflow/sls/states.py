@@ -1,7 +1,5 @@
 """The states `maas.*`. Each changes only what differs, and under test=True says what that would be."""
 
-from __future__ import annotations
-
 from maasflow import api
 from maasflow.sls.arguments import Data, State, salt_options
 from maasflow.sls.context import Context

@@ -1,7 +1,5 @@
 """`maasflow login`."""
 
-from __future__ import annotations
-
 import codecs
 import getpass
 import os

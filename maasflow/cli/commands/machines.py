@@ -1,7 +1,5 @@
 """The commands that read or change machines: plan, deploy, wait, release and status."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

@@ -1,7 +1,5 @@
 """The commands that write or validate a pillar: init, import, export and check."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """`maasflow sim`."""
 
-from __future__ import annotations
-
 import json
 import time
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """The commands for SLS files: apply and states-dir."""
 
-from __future__ import annotations
-
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path

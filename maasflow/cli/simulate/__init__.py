@@ -1,7 +1,5 @@
 """A simulated MAAS in this process, for `--simulate` and `maasflow sim`."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Simulated hardware with the NICs and disks that a pillar gives a machine."""
 
-from __future__ import annotations
-
 import itertools
 import string
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The fabrics, VLANs and subnets that a pillar names and does not declare, so that MAAS must have them already."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network

@@ -4,8 +4,6 @@ Anything derived from the current state, such as a NIC's VLAN or its spare name,
 So a run that stops halfway is finished by the next.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 

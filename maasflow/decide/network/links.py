@@ -1,7 +1,5 @@
 """Plans the links to remove from a machine's interfaces, and those to add."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace

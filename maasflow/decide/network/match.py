@@ -1,7 +1,5 @@
 """Matches a machine's interfaces to the pillar's, and chooses their names."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from maasflow.model.errors import PillarMismatch

@@ -4,8 +4,6 @@ A bond or bridge is on the same VLAN as its parents: together they are a segment
 in the same fabric.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping, Sequence
 from ipaddress import ip_address, ip_network

@@ -1,7 +1,5 @@
 """The phases that a machine passes through, one in each file. `state_machine.PHASES` gives their order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The commission phase: complete when the machine has been Ready."""
 
-from __future__ import annotations
-
 from maasflow.decide import record, statuses
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import Phase

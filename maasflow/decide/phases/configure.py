@@ -1,7 +1,5 @@
 """The configure phase: complete when a Ready machine has the pillar's settings, network and storage."""
 
-from __future__ import annotations
-
 from maasflow.decide import record, statuses
 from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext

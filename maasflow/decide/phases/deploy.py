@@ -1,7 +1,5 @@
 """The deploy phase: complete when the machine is Deployed."""
 
-from __future__ import annotations
-
 from maasflow.decide import images, statuses, steps
 from maasflow.decide.config_changes import MAX_ROUNDS, config_changes
 from maasflow.decide.context import MachineContext

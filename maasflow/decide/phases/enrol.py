@@ -1,7 +1,5 @@
 """The enrol phase: complete when MAAS has the right record, under the pillar's hostname."""
 
-from __future__ import annotations
-
 from maasflow.decide import record, safety
 from maasflow.decide.context import MachineContext
 from maasflow.decide.guard import guard, pending_write_decision

@@ -1,7 +1,5 @@
 """The release phase: complete when MAAS shows that our release, and any erasure, ran. It needs the user's consent."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from maasflow.decide import images, safety, steps

@@ -1,7 +1,5 @@
 """Builds a region's plan, and tracks the state that its changes will produce."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Plans fabrics, VLANs, subnets, IP ranges, DHCP and devices."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address, ip_network

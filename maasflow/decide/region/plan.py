@@ -1,7 +1,5 @@
 """The order in which a region's resources are planned, and what each step must read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from maasflow.decide.region import network, resources

@@ -1,7 +1,5 @@
 """Plans domains, zones, pools, tags, SSH keys, repositories, scripts, snippets, settings and images."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from maasflow.decide.region.builder import PlanBuilder, given_values

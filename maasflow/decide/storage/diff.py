@@ -4,8 +4,6 @@ If everything that the machine has is part of the layout, only what is missing i
 are cleared and rebuilt.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Resolves a layout on one machine's disks into the actions that build it, with the sizes that MAAS will give."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

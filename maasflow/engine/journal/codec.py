@@ -1,7 +1,5 @@
 """Frozen values as JSON text, and back. A field that the text lacks gets its default; an unknown one is dropped."""
 
-from __future__ import annotations
-
 import json
 from enum import Enum
 from functools import cache

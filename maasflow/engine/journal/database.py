@@ -1,7 +1,5 @@
 """The journal's file: its format, how it is opened, and what its faults mean to an operator."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The state folder, and which of the journals in it is a MAAS's."""
 
-from __future__ import annotations
-
 import fcntl
 import hashlib
 import os

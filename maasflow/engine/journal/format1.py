@@ -3,8 +3,6 @@
 Each is converted as it is read, since a run of the older version may still be writing to the same journal.
 """
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

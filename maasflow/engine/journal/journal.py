@@ -1,7 +1,5 @@
 """One MAAS's journal: where a run begins, and where past runs are looked up."""
 
-from __future__ import annotations
-
 import os
 import socket
 import sqlite3

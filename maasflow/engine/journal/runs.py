@@ -1,7 +1,5 @@
 """The runs that a journal keeps: reading them back as results, pruning them, and moving them to another journal."""
 
-from __future__ import annotations
-
 import sqlite3
 import time
 from collections.abc import Collection, Iterator

@@ -1,7 +1,5 @@
 """Writes one run to the journal."""
 
-from __future__ import annotations
-
 import sqlite3
 import threading
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Reads a region's resources, topology and images."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace

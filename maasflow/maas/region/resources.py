@@ -1,7 +1,5 @@
 """For each type of region resource: its API paths, its field names, and how its records are parsed."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Turns each region change into its API request, and tracks the ids that later changes need."""
 
-from __future__ import annotations
-
 import string
 
 from maasflow.maas.client import Maas

@@ -1,7 +1,5 @@
 """Checks that involve several values. Each module lists the checks for its subject in `CHECKS`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from maasflow.model.spec import Fleet

@@ -1,7 +1,5 @@
 """Checks of machines: duplicates, names that MAAS would refuse, and missing MACs or power settings."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """Checks of fabrics, VLANs, subnets and ranges, and of the addresses of machines, BMCs and devices."""
 
-from __future__ import annotations
-
 import bisect
 import functools
 import re

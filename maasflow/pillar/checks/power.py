@@ -1,7 +1,5 @@
 """Checks for power settings that MAAS would refuse, or that would switch the wrong hardware."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Checks for incomplete region entries, and for keys that maasflow reads but does not act on."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

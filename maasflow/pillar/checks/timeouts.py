@@ -1,7 +1,5 @@
 """Timeouts that defeat recovery."""
 
-from __future__ import annotations
-
 from maasflow.model.policy import Policy
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet
 from maasflow.model.text import duration

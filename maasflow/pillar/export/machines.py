@@ -1,7 +1,5 @@
 """Exports a machine in MAAS, with its interfaces, as an entry of `maas:region:machines`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Exports a MAAS's region as the sections of a pillar."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Assembles an export into a pillar that passes `check`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any

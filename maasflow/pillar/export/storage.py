@@ -1,7 +1,5 @@
 """A machine's storage as the `disk_layout` that would build it again."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Turns a template's exceptions into messages that quote no secret."""
 
-from __future__ import annotations
-
 import re
 
 from jinja2 import TemplateNotFound, TemplateSyntaxError, UndefinedError

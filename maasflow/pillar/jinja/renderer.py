@@ -1,7 +1,5 @@
 """Renders a file's Jinja with what Salt gives a pillar: its variables, functions, filters and imports."""
 
-from __future__ import annotations
-
 import inspect
 import posixpath
 import traceback

@@ -1,7 +1,5 @@
 """The `salt[...]` functions that a template may call. Each only reads the minion, its arguments or the environment."""
 
-from __future__ import annotations
-
 import copy
 import os
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """The commonly used filters, tests and tags (`import_yaml`, `load_yaml` and so on) that Salt adds to Jinja."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """A sandboxed Jinja environment with step, time and size limits, which tracks the line that writes each output."""
 
-from __future__ import annotations
-
 import functools
 import re
 import time

@@ -1,7 +1,5 @@
 """Maps a template's output back to the source files and lines that produced it."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Pillar data as templates see it: numbers compute as in Salt but print as typed, and values keep their location."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """reclass class files, and reclass's rules for merging them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from maasflow.pillar.nodes import ErrorNode, MappingNode, Node, Rendered, Scalar, SequenceNode, SourceError, is_null

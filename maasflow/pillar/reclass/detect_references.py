@@ -1,7 +1,5 @@
 """Tells which `${…}` in a plain pillar are reclass references, and which are a shell's, iPXE's or a password's."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container
 from dataclasses import replace

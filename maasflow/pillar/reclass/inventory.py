@@ -1,7 +1,5 @@
 """Loads a node from a reclass inventory. reclass-rs maps names to files; we parse those, to keep line numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Merges the files that top.sls names, and the files that those include, as Salt does."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Reads a tree's top.sls: which targets match the minion, and which files it gets in what order."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase

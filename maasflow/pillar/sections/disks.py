@@ -1,7 +1,5 @@
 """A machine's `disk_layout` and its sizes. An unknown key is an error here, since it may change what is erased."""
 
-from __future__ import annotations
-
 import functools
 import re
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """A machine's `interface` and `interfaces`."""
 
-from __future__ import annotations
-
 import functools
 import ipaddress
 import re

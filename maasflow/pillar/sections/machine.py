@@ -1,7 +1,5 @@
 """One entry of `maas:region:machines`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated, Any
 

@@ -1,7 +1,5 @@
 """`maas:region`, and the keys above it."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from pydantic import Field

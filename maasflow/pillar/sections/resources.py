@@ -1,7 +1,5 @@
 """The region's domains, zones, pools, tags, SSH keys, repositories, snippets, scripts and images."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The sections that control a run: `timeout`, `rollout`, `recovery` and its `recipes`."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from dataclasses import replace

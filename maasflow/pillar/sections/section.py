@@ -1,7 +1,5 @@
 """The base class of the pillar's sections."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """The region's `fabrics`, `subnets` and `devices`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field

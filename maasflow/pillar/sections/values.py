@@ -1,7 +1,5 @@
 """Parsers and types for pillar values. Each parser gets the text as typed, and its error says how to write it."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Resolves each machine's `after` to the keys of other machines, and reports unknown names and cycles."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence

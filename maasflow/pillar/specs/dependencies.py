@@ -1,7 +1,5 @@
 """Orders interfaces and storage devices so that each comes after those that it is built on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 

@@ -1,7 +1,5 @@
 """Builds a machine's `StorageSpec` from its `disk_layout`, and reports contradictions and what MAAS would refuse."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Builds the `Fleet` from the parsed `maas:region` section."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from maasflow.model.spec import Fleet, MachineSpec, Recovery

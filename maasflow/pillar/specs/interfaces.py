@@ -1,7 +1,5 @@
 """Builds a machine's interface specs, and reports what MAAS would refuse in them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

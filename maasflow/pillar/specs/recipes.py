@@ -1,7 +1,5 @@
 """Lays the pillar's recipes over those that are known, and refuses one that could not run to its end."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Builds the `RegionSpec` from the region's parsed sections."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace

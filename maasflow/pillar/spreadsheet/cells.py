@@ -1,7 +1,5 @@
 """Parses single cells. Errors never quote a cell: in a shifted row, any cell may hold a password."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Callable

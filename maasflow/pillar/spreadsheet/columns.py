@@ -1,7 +1,5 @@
 """The keys that a column can fill, and the headers that vendors give them."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Mapping

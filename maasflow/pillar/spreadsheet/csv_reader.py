@@ -1,7 +1,5 @@
 """Reads a CSV file: its encoding, delimiter, header and rows, and the column for each key. Cells stay as they are."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import io

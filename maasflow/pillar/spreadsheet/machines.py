@@ -1,7 +1,5 @@
 """Builds machines from rows and checks them like any pillar. Each problem gets its line and column."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Users: password login, whoami, API keys and SSH keys."""
 
-from __future__ import annotations
-
 import base64
 
 from maasflow.sim.http import API, HTML, Record, Refusal, Reply, invalid, not_found

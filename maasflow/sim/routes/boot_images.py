@@ -1,7 +1,5 @@
 """Boot sources, their selections, and the images that are imported from them."""
 
-from __future__ import annotations
-
 import base64
 import re
 from dataclasses import replace

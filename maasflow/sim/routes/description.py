@@ -1,7 +1,5 @@
 """The `describe/` endpoint, from which MAAS's clients build their API."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Mapping

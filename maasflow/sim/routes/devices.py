@@ -1,7 +1,5 @@
 """Devices: nodes that MAAS gives a name and an address, and does not deploy."""
 
-from __future__ import annotations
-
 from maasflow.sim.http import API, Record, Refusal, not_found
 from maasflow.sim.network import Interface, interface_record
 from maasflow.sim.records import group_record

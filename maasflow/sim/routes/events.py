@@ -1,7 +1,5 @@
 """Events and script results."""
 
-from __future__ import annotations
-
 import heapq
 import re
 import time

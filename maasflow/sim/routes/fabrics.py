@@ -1,7 +1,5 @@
 """Fabrics, their VLANs with DHCP and its relay, and spaces."""
 
-from __future__ import annotations
-
 import re
 
 from maasflow.sim.http import API, Record, bad_choice, invalid, not_found

@@ -1,7 +1,5 @@
 """Validates a request's form fields, and collects the errors in MAAS's words."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

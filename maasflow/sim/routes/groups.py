@@ -1,7 +1,5 @@
 """Zones, pools, domains and tags."""
 
-from __future__ import annotations
-
 import re
 
 from maasflow.sim.http import Record, Refusal, invalid, not_found

@@ -1,7 +1,5 @@
 """A machine's or a device's interfaces: list, create, update, tag and delete."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from itertools import count

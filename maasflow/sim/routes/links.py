@@ -1,7 +1,5 @@
 """An interface's links to subnets, and the default gateway."""
 
-from __future__ import annotations
-
 from ipaddress import ip_address, ip_network
 
 from maasflow.sim.http import Record, Refusal, invalid, not_one_of

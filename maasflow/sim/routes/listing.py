@@ -1,7 +1,5 @@
 """Lists of machines, and their filters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 

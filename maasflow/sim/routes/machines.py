@@ -1,7 +1,5 @@
 """Create, read, update and delete a machine."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The operations that move a machine from status to status."""
 
-from __future__ import annotations
-
 import re
 from base64 import b64decode
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """RAID sets, volume groups and their logical volumes, bcaches and cache sets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The region's version, rack controllers and settings."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

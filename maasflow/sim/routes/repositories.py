@@ -1,7 +1,5 @@
 """Package repositories."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The scripts that MAAS keeps: its own, and those that are uploaded."""
 
-from __future__ import annotations
-
 import base64
 import re
 from email.utils import formatdate

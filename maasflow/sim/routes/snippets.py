@@ -1,7 +1,5 @@
 """DHCP snippets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from email.utils import formatdate
 

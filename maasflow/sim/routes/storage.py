@@ -1,7 +1,5 @@
 """Block devices, partitions, filesystems and storage layouts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Subnets and their IP ranges."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from ipaddress import ip_address, ip_network

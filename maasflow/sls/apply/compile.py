@@ -1,7 +1,5 @@
 """Rendered files to states. A feature that only Salt has is an error, and is never ignored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """From SLS names to states that are ready to run. Nothing here talks to MAAS."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

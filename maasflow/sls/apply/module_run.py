@@ -1,7 +1,5 @@
 """`module.run` in its two syntaxes: what a declaration calls, and the comment that Salt would give."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Puts states in the order in which Salt runs them: by `order`, then as defined, with requisites pulled ahead."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """SLS names to located trees: finds the files, renders their Jinja, and follows `include`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

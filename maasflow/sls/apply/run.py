@@ -1,7 +1,5 @@
 """Runs compiled states one after another, and says how each ended."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager

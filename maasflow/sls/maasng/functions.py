@@ -1,7 +1,5 @@
 """The execution functions `maasng.*` that the formula's region.sls calls."""
 
-from __future__ import annotations
-
 import inspect
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """What the `maasng` states share: the other states of the run, and the small pillar that each builds."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The region's states. Each changes its own resource, and none that the resource depends on."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import replace

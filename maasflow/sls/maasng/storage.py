@@ -1,7 +1,5 @@
 """The storage states. Storage is converged whole, so each applies the layout that all of its machine's states give."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
