@@ -1,11 +1,14 @@
 """A simulated MAAS and a pillar for it, on one virtual clock."""
 
+import os
+
 import maasflow
 from maasflow.api import VirtualClock
 from maasflow.sim import Simulator
 
 SECONDS = {"commission": 300, "test": 120, "deploy": 600, "release": 20}
 PASSWORD = "bmc-s3cret-pw"
+VERSION = os.environ.get("MAASFLOW_TEST_VERSION", "3.4")
 
 
 def mac(number):
@@ -40,9 +43,10 @@ def interrupt():
 
 
 class Lab:
-    def __init__(self, definitions=1, region=None, **scenario):
+    def __init__(self, definitions=1, region=None, version=VERSION, **scenario):
         self.clock = VirtualClock(start=1_800_000_000)
-        self.sim = Simulator({"seconds": SECONDS, **scenario}, now=self.clock.now, sleep=self.clock.sleep)
+        scenario = {"version": version, "seconds": SECONDS, **scenario}
+        self.sim = Simulator(scenario, now=self.clock.now, sleep=self.clock.sleep)
         self.definitions = rack(definitions) if isinstance(definitions, int) else definitions
         self.region = {"timeout": {"ready": 7200, "deployed": 14400, "attempts": 2}, **(region or {})}
         self.events = []

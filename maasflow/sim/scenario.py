@@ -29,6 +29,8 @@ from maasflow.sim.scenario_check import (
 from maasflow.sim.status import Status
 
 CAUSES = ("power-refused", "bmc-unreachable", "bmc-password", "no-pxe", "storage", "mirror", "cloud-init")
+# The release of MAAS that the simulator follows for each version.
+RELEASES = {"3.4": "3.4.10", "3.5": "3.5.13", "3.6": "3.6.5", "3.7": "3.7.3"}
 
 
 class Durations(Section):
@@ -196,6 +198,7 @@ class Scenario(Section):
     racks: Annotated[dict[str, Rack], Field(min_length=1)] = Field(default={"rack1": Rack()})
     config: dict[str, Any] = Field(default={})
     api: Api = Api()
+    version: Annotated[str, BeforeValidator(word_from("version of MAAS", *RELEASES))] = "3.4"
 
     @field_validator("config")
     @classmethod

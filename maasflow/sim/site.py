@@ -46,6 +46,7 @@ class Site:
 
     def __init__(self, scenario: Scenario, now: float) -> None:
         self.scenario = scenario
+        self.version = tuple(int(part) for part in scenario.version.split("."))
         self.now = now
         self._wall_offset = time.time() - now
         self._ids: Counter[str] = Counter()

@@ -8,6 +8,7 @@ from maasflow.sim.http import API, Record, Refusal, Reply, bad_choice, invalid, 
 from maasflow.sim.network import vlan_record
 from maasflow.sim.routes.forms import is_address
 from maasflow.sim.routing import ROUTER, Call
+from maasflow.sim.scenario import RELEASES
 from maasflow.sim.site import Site
 
 _CAPABILITIES = (
@@ -26,7 +27,7 @@ _CAPABILITIES = (
 @ROUTER.add("GET", "version/", who="anyone", cost=0.005)
 def version(call: Call) -> Record:
     """The version of MAAS that the simulator follows."""
-    return {"capabilities": _CAPABILITIES, "version": "3.4.10", "subversion": ""}
+    return {"capabilities": _CAPABILITIES, "version": RELEASES[call.site.scenario.version], "subversion": ""}
 
 
 @ROUTER.add("GET", "rackcontrollers/", cost=0.1)
