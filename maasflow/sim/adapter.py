@@ -50,12 +50,16 @@ class Adapter(HTTPAdapter):
         delivery = self._answer(
             request.method or "GET", request.path_url, headers, body if isinstance(body, bytes) else b""
         )
-        fault, reply = delivery.fault, delivery.reply
-        if fault == "refused":
+        if delivery.fault == "refused":
             raise _refused(request)
-        read_timeout = timeout[1] if isinstance(timeout, tuple) else timeout
-        if read_timeout is not None and (fault == "stall" or delivery.delay > read_timeout):
-            self._sleep(read_timeout)
+        read_timeout = left = timeout[1] if isinstance(timeout, tuple) else timeout
+        while delivery.resume and (left is None or delivery.delay <= left):
+            self._sleep(delivery.delay)
+            left = None if left is None else left - delivery.delay
+            delivery = delivery.resume()
+        fault, reply = delivery.fault, delivery.reply
+        if left is not None and (fault == "stall" or delivery.delay > left):
+            self._sleep(left)
             raise requests.ReadTimeout(f"Read timed out. (read timeout={read_timeout})", request=request)
         if delivery.delay:
             self._sleep(delivery.delay)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from maasflow.sim.bmc import BMC_ERRORS, Bmc
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import release_addresses, unlink_all
 from maasflow.sim.partitioner import LayoutOptions, Partitioner, lay_out
@@ -12,11 +13,6 @@ from maasflow.sim.site import Site
 from maasflow.sim.status import FAILURE_OF, READY_AFTER_TESTING, Status
 from maasflow.sim.storage import BlockDevice
 
-_BMC_ERRORS = {
-    "bmc-unreachable": "Could not contact node's BMC: Connection timed out while performing power action.  "
-    "Check BMC configuration and connectivity and try again.",
-    "bmc-password": "Could not authenticate to node's BMC: Incorrect password.  Check BMC configuration and try again.",
-}
 _APT_ERROR = (
     "E: Failed to fetch http://archive.example.com/ubuntu/InRelease  Could not connect to archive.example.com:80\n"
     "E: Some index files failed to download. They have been ignored, or old ones used instead."
@@ -61,6 +57,12 @@ class Boot:
         self.site, self.machine, self.box = site, machine, machine.box
         self.seconds = machine.box.hardware.seconds
         self.note = partial(site.note, machine)
+        self.bmc = Bmc(site, machine)
+
+    @property
+    def _in_workflow(self) -> bool:
+        """True during a deployment from MAAS 3.6, whose workflow has the power commands and the time limit."""
+        return self.site.version >= (3, 6) and self.machine.status is Status.DEPLOYING
 
     def _after(self, seconds: float, change: Callable[[], None]) -> None:
         self.site.after(seconds, self.machine, change)
@@ -74,14 +76,37 @@ class Boot:
         """Move the machine to the failed status of its current stage."""
         self.note("Marking node failed", why, "ERROR")
         self.end_scripts(scripts)
+        self.machine.error_description = why
+        self.machine.end_workflow()
         self.site.move(self.machine, FAILURE_OF[self.machine.status])
 
     def time_out(self) -> None:
         """Let MAAS's own timeout end the stage."""
+        if self._in_workflow:
+            return
         status = self.machine.status
         minutes = 5 if status is Status.RELEASING else self.site.config["node_timeout"]
         why = f"Node operation '{status.label}' timed out after {minutes:g} minutes."
         self._after(minutes * 60, lambda: self.fail(why, Verdict.ABORTED))
+
+    def start_workflow(self) -> bool:
+        """Set a deployment's time limit, from MAAS 3.6. False if an earlier workflow lives, so that none starts."""
+        if not self._in_workflow:
+            return True
+        machine, now = self.machine, self.site.now
+        starts = machine.workflow_until <= now
+        if starts:
+            machine.workflow_until = now + 2 * 60 * self.site.config["node_timeout"]
+        self._after(machine.workflow_until - now, partial(self._fail_workflow, "time-out during deployment"))
+        return starts
+
+    def _fail_workflow(self, why: str) -> None:
+        if self.site.version == (3, 6):
+            self.machine.end_workflow()
+            self.site.place(self.machine, Status.FAILED_DEPLOYMENT)
+            self.machine.previous_status = Status.DEPLOYING
+        else:
+            self.fail(why)
 
     def revert(self, user: str, status: Status) -> None:
         """Return the machine to its previous status after a failed power action. It keeps its owner."""
@@ -90,6 +115,7 @@ class Boot:
         self.note("Failed to query node's BMC", f"({user}) - {what} {why}", "WARNING")
         self.end_scripts(Verdict.ABORTED)
         release_addresses(self.machine.interfaces)
+        self.machine.end_workflow()
         owner = self.machine.owner
         self.site.move(self.machine, status)
         self.machine.owner = owner
@@ -97,33 +123,45 @@ class Boot:
     def _power_on(self, entry: str, seconds: float, purpose: str) -> bool:
         """Power the machine on. True if it gets as far as running MAAS's scripts."""
         machine, moment = self.machine, min(seconds / 10, 5)
+        revert = partial(self.revert, machine.owner or "admin", machine.previous_status)
+        if entry in BMC_ERRORS and self._in_workflow:
+            self._after(self.bmc.seconds_to_fail(entry), partial(self._lose_bmc, entry))
+            return False
+        if entry in BMC_ERRORS:
+            self.bmc.raise_if_reported(entry, revert)
+            self.fail_by_bmc(entry, "on", self.bmc.seconds_to_fail(entry) if entry == "bmc-dead" else moment)
+            return False
+        if not self._in_workflow:
+            self.bmc.hold_reply()
         if entry in ("stay-new", "stay-allocated"):
-            self._after(moment, partial(self.revert, machine.owner or "admin", machine.previous_status))
+            self._after(moment, revert)
             return False
-        if entry in _BMC_ERRORS:
-            self._after(moment, partial(self._bmc_fails, f"Power on for the node failed: {_BMC_ERRORS[entry]}"))
-            return False
-        self.switch("on")
+        self._switch_on()
         if entry != "no-pxe":
-            self._after(seconds * 0.2, partial(self._pxe_boot, purpose))
+            self._after(seconds * 0.2, partial(self.pxe_boot, purpose))
         if entry in ("no-pxe", "hang"):
             self.time_out()
             return False
         return True
 
-    def switch(self, state: str) -> None:
-        """Switch the power. The reply to the request still shows the old state."""
-        self._after(0, partial(setattr, self.machine, "power_state", state))
+    def _switch_on(self) -> None:
+        """Power on, or restart. The reply to the request still shows the old state."""
+        self.box.os_running = False
+        self._after(0, partial(setattr, self.machine, "power_state", "on"))
 
-    def _pxe_boot(self, purpose: str) -> None:
+    def pxe_boot(self, purpose: str) -> None:
+        """Log the machine's request to boot from the network."""
         self.machine.boot_method = "uefi"
         self.note("PXE Request", purpose, "DEBUG")
         self.note("Performing PXE boot")
 
-    def _bmc_fails(self, why: str) -> None:
-        self.machine.power_state = "error"
-        self.note("Failed to power on node", why, "ERROR")
-        self.fail(why)
+    def fail_by_bmc(self, entry: str, state: str, seconds: float) -> None:
+        """Fail the stage as MAAS 3.4 does, once its rack has given up on a power command."""
+        self._after(seconds, lambda: self.fail(self.bmc.report_failure(entry, state)))
+
+    def _lose_bmc(self, entry: str) -> None:
+        self._fail_workflow("Activity task failed")
+        self.bmc.fail_next_poll(entry)
 
     def _end_script(self, result: Result, verdict: Verdict, output: str) -> None:
         name = f"{result.name} on {result.disk.name}" if result.disk else result.name
@@ -193,7 +231,7 @@ class Boot:
     def test(self) -> None:
         """Run the tests that are queued."""
         entry = self.box.attempt("test")
-        self.switch("on")
+        self._switch_on()
         # A destructive test wipes the disk when it starts, so an abort does not save the data.
         for result in self.machine.current[Kind.TESTING].results:
             if result.disk and "destructive" in result.tags:
@@ -222,13 +260,24 @@ class Boot:
             self._finish_in(Status.NEW)
         else:
             self.site.move(self.machine, previous)
+            self.box.os_running = previous is Status.DEPLOYED
 
     def install(self, entry: str) -> None:
         """Boot into the installer."""
         seconds = self.seconds.deploy
-        if self._power_on(entry, seconds, "installation"):
+        if self.machine.in_memory:
+            if self._power_on(entry, seconds, "ephemeral"):
+                self._after(seconds, partial(self._end_boot_to_memory, entry))
+        elif self._power_on(entry, seconds, "installation"):
             self._after(seconds * 0.4, self._start_curtin)
             self._after(seconds, partial(self._end_install, entry))
+
+    def _end_boot_to_memory(self, entry: str) -> None:
+        if entry == "ok":
+            self._finish_deployment()
+        else:
+            self.note("Node installation failure", _CLOUD_INIT_ERROR, "ERROR")
+            self.fail(_INSTALL_FAILED)
 
     def _start_curtin(self) -> None:
         self.note("Node installation", "'curtin' curtin command install", "DEBUG")
@@ -257,6 +306,12 @@ class Boot:
             self.fail(_INSTALL_FAILED)
             return
         self._end_script(log, Verdict.PASSED, "curtin: Installation started.\ncurtin: Installation finished.")
+        self._finish_deployment()
+
+    def _finish_deployment(self) -> None:
+        machine, box = self.machine, self.box
+        machine.end_workflow()
+        box.os_running = True
         self.note("Image Deployed", f"deployed {machine.osystem}/{machine.distro_series}/{machine.architecture}")
         self.site.move(machine, Status.DEPLOYED)
         self.note("Deployed")

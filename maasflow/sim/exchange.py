@@ -53,12 +53,16 @@ def masked(fields: MultiDict[str, str]) -> Mapping[str, str | list[str]]:
 
 @dataclass(frozen=True)
 class Delivery:
-    """What a transport does with a request: wait, then send the reply whole, in part or not at all."""
+    """What a transport does with a request: wait, then send the reply whole, in part or not at all.
+
+    While the request waits for a slot there is no reply yet, and `resume` gives the instructions after `delay`.
+    """
 
     reply: Reply
     delay: float
     fault: str | None
     date: str
+    resume: "Callable[[], Delivery] | None" = None
 
 
 # Takes the method, the path with its query, the headers by lower-case name, and the body.

@@ -1,13 +1,17 @@
 """The status changes that a user can request, and MAAS's reasons to refuse them."""
 
+from dataclasses import dataclass
 from functools import partial
 
+from maasflow.sim.bmc import BMC_ERRORS
 from maasflow.sim.boot import Boot, ScriptOptions
+from maasflow.sim.erase import EraseOptions, Erasure
 from maasflow.sim.http import Refusal, invalid
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import assign_addresses, release_addresses, unlink_all
-from maasflow.sim.preflight import check_configuration, choose_image, power_refused, require_image
+from maasflow.sim.preflight import check_network, check_storage, choose_image, power_refused, require_image
 from maasflow.sim.release import Release
+from maasflow.sim.scenario import POWER_FAULTS
 from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
@@ -21,11 +25,23 @@ _ABORTS = {
 }
 
 
+@dataclass(frozen=True)
+class DeployOptions:
+    """The options of a request to deploy. An empty `series` or `kernel` is the default."""
+
+    series: str
+    kernel: str
+    user_data: str | None
+    agent_name: str
+    ephemeral: bool
+    hardware_sync: bool
+
+
 class Lifecycle:
     """One user's request about one machine."""
 
     def __init__(self, site: Site, machine: Machine, user: str, comment: str = "") -> None:
-        self.site, self.machine, self.user = site, machine, user
+        self.site, self.machine, self.user, self._comment = site, machine, user, comment
         self.boot = Boot(site, machine)
         self._release = Release(site, machine)
         self._move = partial(site.move, machine)
@@ -37,11 +53,21 @@ class Lifecycle:
             raise Refusal(400, "Unconfigured power type. Please configure the power type and try again.")
 
     def _attempt(self, stage: str) -> str:
+        if self.site.now < self.machine.powering_off_until:
+            self.boot.revert(self.user, self.machine.previous_status)
+            raise power_refused(self.machine, "'cycle'")
         entry = self.machine.box.attempt(stage)
         if entry == "power-refused":
             self.boot.revert(self.user, self.machine.previous_status)
             raise power_refused(self.machine, "on")
         return entry
+
+    def _attempt_power_off(self) -> str:
+        """The outcome of a power-off that is no release. It uses a `release` try where that is about the BMC."""
+        box = self.machine.box
+        about_bmc = box.upcoming("release") in POWER_FAULTS or "bmc-dead" in box.hardware.release
+        entry = box.attempt("release") if about_bmc else "ok"
+        return entry if entry in POWER_FAULTS else "ok"
 
     def commission(self, options: ScriptOptions) -> None:
         """Start commissioning, which resets network and storage unless told to skip them."""
@@ -84,6 +110,7 @@ class Lifecycle:
         self.boot.queue_tests(options)
         machine.owner = machine.owner or self.user
         self._move(Status.TESTING)
+        self.boot.bmc.hold_reply()
         self.boot.test()
 
     def allocate(self, agent_name: str) -> None:
@@ -92,24 +119,30 @@ class Lifecycle:
         self.machine.owner, self.machine.agent_name = self.user, agent_name
         self._move(Status.ALLOCATED)
 
-    def deploy(self, series: str, kernel: str, user_data: str | None, agent_name: str) -> None:
+    def deploy(self, options: DeployOptions) -> None:
         """Start a deployment, allocating the machine first if it is Ready."""
         machine = self.machine
         if machine.status not in (Status.READY, Status.ALLOCATED):
             raise Refusal(409, f"Can't deploy a machine that is in the '{machine.status_name}' state")
         if machine.status is Status.READY and machine.owner not in (None, self.user):
             raise Refusal(409, "Can't allocate a machine belonging to another user.")
-        image, kernel = choose_image(self.site, machine, series, kernel)
+        image, kernel = choose_image(self.site, machine, options.series, options.kernel)
         if machine.status is Status.ALLOCATED and machine.owner is None:
             raise Refusal(409, "Can't start node: it hasn't been allocated.")
-        check_configuration(machine)
+        in_memory = options.ephemeral or not machine.storage.devices
+        check_network(machine)
+        if not (in_memory and (self.site.version >= (3, 5) or image.startswith("ubuntu/"))):
+            check_storage(machine)
         require_image(self.site, "Deployment", image)
         if machine.status is Status.READY:
-            self.allocate(agent_name)
+            self.allocate(options.agent_name)
         machine.osystem, machine.distro_series = image.split("/", 1)
-        machine.hwe_kernel, machine.user_data = kernel, user_data
+        machine.hwe_kernel, machine.user_data = kernel, options.user_data
+        machine.ephemeral_deploy = in_memory if self.site.version >= (3, 5) else options.ephemeral
+        machine.enable_hw_sync = options.hardware_sync
         self._log_request("User starting deployment")
-        self.site.begin_results(machine, Kind.INSTALLATION, (INSTALL_LOG,))
+        if not in_memory:
+            self.site.begin_results(machine, Kind.INSTALLATION, (INSTALL_LOG,))
         self._move(Status.DEPLOYING)
         self._note("Deploying")
         try:
@@ -117,17 +150,19 @@ class Lifecycle:
         except Refusal:
             self.boot.revert(self.user, Status.ALLOCATED)
             raise
-        self.boot.install(self._attempt("deploy"))
+        if self.boot.start_workflow():
+            self.boot.install(self._attempt("deploy"))
 
-    def release(self, erase: bool) -> None:
-        """Release a machine, through Disk erasing if the request or the settings ask for it."""
+    def release(self, options: EraseOptions) -> None:
+        """Release a machine, and erase its disks if the request or the settings ask for it."""
         machine = self.machine
         if machine.status in (Status.READY, Status.RELEASING):
             return
         if machine.status not in RELEASABLE:
             raise Refusal(409, f"Machine cannot be released in its current state ('{machine.status_name}').")
-        if erase or self.site.config["enable_disk_erasing_on_release"]:
-            self._release.erase(self._log_request)
+        erasure = Erasure(self.site, machine, options)
+        if erasure.wanted:
+            erasure.start(self.user, self._log_request)
         else:
             self._log_request("User releasing node")
             self._release.power_off(machine.box.attempt("release") if self._release.needs_power_off() else "ok")
@@ -145,7 +180,11 @@ class Lifecycle:
         self._note(effect)
         if status is Status.COMMISSIONING:
             machine.owner = None
-        self.site.after(0, machine, self._finish_abort)
+        bmc = self.boot.bmc
+        if bmc.holds_replies and (entry := self._attempt_power_off()) in BMC_ERRORS:
+            bmc.raise_if_reported(entry, lambda: None)
+        bmc.hold_reply()
+        self.site.after(self.site.reply_delay, machine, self._finish_abort)
 
     def _finish_abort(self) -> None:
         machine = self.machine
@@ -159,7 +198,8 @@ class Lifecycle:
         if machine.status is Status.DEPLOYING:
             release_addresses(machine.interfaces)
         self.boot.end_scripts(Verdict.ABORTED)
-        machine.power_state = "off"
+        machine.end_workflow()
+        machine.switch_off()
         self._move(back)
 
     def mark_broken(self) -> None:
@@ -168,15 +208,22 @@ class Lifecycle:
         if machine.owner != self.user:
             raise Refusal(403)
         self._log_request("User marking node broken")
-        machine.owner = None
-        if before in RELEASABLE:
-            refused = self._release.needs_power_off() and machine.box.upcoming("release") == "power-refused"
-            self._release.power_off(machine.box.attempt("release") if refused else "ok")
+        if self.site.version < (3, 6):
+            machine.owner = None
+        powers_off = before in RELEASABLE and self._release.needs_power_off()
+        entry = self._attempt_power_off() if powers_off else "ok"
+        if powers_off and entry != "power-refused":
+            self._release.begin()
+        elif before in RELEASABLE:
+            self._release.power_off(entry)
         self._move(Status.BROKEN)
-        if before in RELEASABLE:
-            self.boot.switch("off")
+        machine.error_description = self._comment
         if before not in RESCUE and before not in (Status.TESTING, Status.BROKEN):
             machine.previous_status = before
+        if entry in BMC_ERRORS:
+            self.boot.bmc.raise_if_reported(entry, partial(self._move, before))
+        if powers_off:
+            self.boot.bmc.power_off_in_background(entry)
 
     def mark_fixed(self) -> None:
         """Take a machine out of Broken: to Deployed if that was its previous status."""
@@ -184,6 +231,7 @@ class Lifecycle:
             raise Refusal(409, "Can't mark a non-broken node as 'Ready'.")
         self._log_request("User marking node fixed")
         self._release.forget_os()
+        self.machine.error_description = ""
         self._move(Status.DEPLOYED if self.machine.previous_status is Status.DEPLOYED else Status.READY)
 
     def override_failed_testing(self) -> None:

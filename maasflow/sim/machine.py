@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from maasflow.sim.network import Interface
@@ -18,7 +19,8 @@ class Box:
     """The hardware, which outlives MAAS's record of it.
 
     `tries` counts by stage, `wiped` names each disk that a test overwrote, `deployments` counts those that
-    succeeded, and `erasures` the releases that erased the disks.
+    succeeded, and `erasures` the releases that erased the disks. `erased` says what the last of those did to each
+    disk: `quick`, `secure` or `zeroed`. `os_running` is True while a deployed system runs, whatever MAAS believes.
     """
 
     name: str
@@ -29,6 +31,8 @@ class Box:
     wiped_serials: set[str | None] = field(default_factory=set)  # names can change from boot to boot
     deployments: int = 0
     erasures: int = 0
+    erased: dict[str, str] = field(default_factory=dict)
+    os_running: bool = False
 
     def upcoming(self, stage: str) -> str:
         """The scenario's outcome for the next try at a stage, without counting the try."""
@@ -114,6 +118,35 @@ class Machine:
     current: dict[Kind, ResultSet] = field(default_factory=dict, repr=False)
     # Incremented by each change of status, which cancels the changes scheduled before it.
     epoch: int = 0
+    error_description: str = ""
+    ephemeral_deploy: bool = False
+    enable_hw_sync: bool = False
+    powering_off_until: float = -inf
+    # From MAAS 3.6, when the workflow of a deployment times out. It outlives a status that is forced back.
+    workflow_until: float = -inf
+
+    @property
+    def cpu_count(self) -> int:
+        """The cores that commissioning found."""
+        return 8 if self.probed else 0
+
+    @property
+    def memory(self) -> int:
+        """The MiB of memory that commissioning found."""
+        return 16384 if self.probed else 0
+
+    @property
+    def in_memory(self) -> bool:
+        """True if a deployment runs from memory and leaves the disks alone."""
+        return self.ephemeral_deploy or not self.storage.devices
+
+    def switch_off(self) -> None:
+        """Cut the power, and let MAAS know."""
+        self.power_state, self.box.os_running = "off", False
+
+    def end_workflow(self) -> None:
+        """End the workflow of the current deployment."""
+        self.workflow_until = -inf
 
     @property
     def status_name(self) -> str:

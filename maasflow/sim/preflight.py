@@ -30,11 +30,25 @@ def choose_image(site: Site, machine: Machine, series: str, kernel: str) -> tupl
     offered = kernels(series if osystem == "ubuntu" else site.config["commissioning_distro_series"])
     if kernel and kernel not in offered:
         raise invalid("hwe_kernel", f"{kernel} is not available for {matches[-1]} on {machine.architecture}.")
-    return matches[-1], kernel or machine.hwe_kernel or offered[0]
+    least = machine.min_hwe_kernel
+    new_enough = [name for name in offered if _age(name) >= _age(least)]
+    if kernel and kernel not in new_enough:
+        raise invalid(
+            "hwe_kernel", f"chosen kernel ({kernel}) is older than minimal kernel required by the machine ({least})."
+        )
+    if not new_enough:
+        raise invalid("hwe_kernel", f"{series} has no kernels available which meet min_hwe_kernel({least}).")
+    return matches[-1], kernel or machine.hwe_kernel or new_enough[0]
 
 
-def check_configuration(machine: Machine) -> None:
-    """Refuse to deploy a machine that has no network or no root filesystem."""
+def _age(kernel: str) -> tuple[str, bool]:
+    """A key that sorts kernels from old to new: by release, and ga before hwe."""
+    channel, _, rest = kernel.partition("-")
+    return rest.partition("-")[0], channel == "hwe"
+
+
+def check_network(machine: Machine) -> None:
+    """Refuse to deploy a machine that has no network."""
     links = [link for nic in machine.interfaces for link in nic.links]
     # MAAS compares address families only while it can tell which rack the machine boots from.
     boot = machine.boot_interface
@@ -43,6 +57,10 @@ def check_configuration(machine: Machine) -> None:
         raise invalid("network", "Node has no address family in common with the server")
     if not any(link.subnet and link.mode != "link_up" for link in links):
         raise invalid("network", "Node must be configured to use a network")
+
+
+def check_storage(machine: Machine) -> None:
+    """Refuse to install on a machine that has no root filesystem to boot from."""
     if not machine.storage.devices:
         raise invalid("storage", "Specify a storage device to be able to deploy this node.")
     mounted = machine.storage.mount_points

@@ -33,8 +33,6 @@ _CONSTANT: Record = {
     "address_ttl": None,
     "cpu_speed": 0,
     "disable_ipv4": False,
-    "enable_hw_sync": False,
-    "ephemeral_deploy": False,
     "hardware_info": _HARDWARE_INFO,
     "hardware_uuid": None,
     "last_sync": None,
@@ -43,7 +41,6 @@ _CONSTANT: Record = {
     "node_type_name": "Machine",
     "parent": None,
     "swap_size": None,
-    "sync_interval": None,
 }
 
 
@@ -93,8 +90,8 @@ def _network_fields(machine: Machine) -> Record:
 
 
 def machine_record(site: Site, machine: Machine) -> Record:
-    """A machine as the API shows it. Like MAAS 3.4's, it has no `agent_name` and no `error_description`."""
-    cores, memory = (8, 16384) if machine.probed else (0, 0)
+    """A machine as the API shows it. Like MAAS's, it has no `agent_name`."""
+    cores, memory = machine.cpu_count, machine.memory
     return {
         "system_id": machine.system_id,
         "hostname": machine.hostname,
@@ -111,7 +108,13 @@ def machine_record(site: Site, machine: Machine) -> Record:
         "distro_series": machine.distro_series,
         "hwe_kernel": machine.hwe_kernel,
         "min_hwe_kernel": machine.min_hwe_kernel,
-        "netboot": machine.status is not Status.DEPLOYED,
+        "netboot": machine.status is not Status.DEPLOYED or machine.ephemeral_deploy,
+        "ephemeral_deploy": machine.ephemeral_deploy,
+        "enable_hw_sync": machine.enable_hw_sync,
+        "sync_interval": 900 if machine.enable_hw_sync else None,
+        **({"error_description": machine.error_description} if site.version >= (3, 5) else {}),
+        **({"enable_kernel_crash_dump": False} if site.version >= (3, 6) else {}),
+        **({"is_dpu": False} if site.version >= (3, 7) else {}),
         "power_type": machine.power_type,
         "power_state": machine.power_state,
         "tag_names": machine.tags,

@@ -28,7 +28,8 @@ from maasflow.sim.scenario_check import (
 )
 from maasflow.sim.status import Status
 
-CAUSES = ("power-refused", "bmc-unreachable", "bmc-password", "no-pxe", "storage", "mirror", "cloud-init")
+POWER_FAULTS = ("power-refused", "bmc-dead", "bmc-unreachable", "bmc-password")
+CAUSES = (*POWER_FAULTS, "no-pxe", "storage", "mirror", "cloud-init")
 # The release of MAAS that the simulator follows for each version.
 RELEASES = {"3.4": "3.4.10", "3.5": "3.5.13", "3.6": "3.6.5", "3.7": "3.7.3"}
 
@@ -43,6 +44,9 @@ class Durations(Section):
     erase: Seconds = 0.6
     import_: Seconds = Field(default=0.6, alias="import")
     index: Seconds = 0.1
+    bmc: Seconds = 140  # one try of a power command that the BMC never answers
+    power: Seconds | None = None  # a power command that it answers; None for the version's default
+    query: Seconds = 1.5  # the power query of a stale save
 
 
 class Disk(Section):
@@ -52,6 +56,7 @@ class Disk(Section):
     model: str = "SIMDISK"
     serial: str | None = None
     tags: Names = ("ssd", "sata")
+    secure_erase: bool = False
 
 
 def _disk(value: Any) -> Any:
@@ -66,12 +71,14 @@ class Hardware(Section):
     commission: Annotated[Tries, tries("stay-new", *CAUSES)] = ("ok",)
     test: Annotated[Tries, tries()] = ("ok",)
     deploy: Annotated[Tries, tries("stay-allocated", *CAUSES)] = ("ok",)
-    release: Annotated[Tries, tries("power-refused")] = ("ok",)
+    release: Annotated[Tries, tries(*POWER_FAULTS, "polled-off")] = ("ok",)
     failing_test: str | None = None
     encrypted_disks: bool = False
     unplaced_nics: bool = False
     renames: Annotated[tuple[dict[str, str], ...], BeforeValidator(listed), Field(min_length=1)] = ({},)
     seconds: Durations = Durations()
+    routed_bmc: bool = False
+    stale_save: Annotated[tuple[Annotated[Status, BeforeValidator(read_status)], ...], BeforeValidator(listed)] = ()
 
 
 def _vm_host(name: Any) -> Any:
@@ -102,6 +109,7 @@ class InitialMachine(Section):
     comment: str | None = None
     held_data: bool = False
     enlisting: bool = False
+    commissioned: bool = True
 
 
 class Account(Section):

@@ -48,14 +48,17 @@ def seed_machine(site: Site, hostname: str, initial: InitialMachine) -> None:
     bmc = {"power_address": f"bmc-{machine.system_id}.example.com", "power_user": "maas", "power_pass": "held-by-maas"}
     given = (bmc if initial.power_type == "ipmi" else {}) | initial.power_parameters
     site.set_power(machine, initial.power_type, with_defaults(initial.power_type, given))
-    if status not in _UNCOMMISSIONED or initial.bond or initial.raid:
+    if (initial.commissioned and status not in _UNCOMMISSIONED) or initial.bond or initial.raid:
         probe(site, machine)
     if initial.bond:
         _add_bond(site, machine)
     if initial.raid:
         _add_raid(site, machine)
     _add_os(site, machine, initial)
-    _add_results(site, machine)
+    machine.box.os_running = status is Status.DEPLOYED
+    machine.error_description = initial.comment or ""
+    if initial.commissioned:
+        _add_results(site, machine)
     _add_history(site, machine, initial)
     if initial.enlisting:
         site.after(machine.box.hardware.seconds.commission, machine, lambda: _end_enlistment(site, machine))

@@ -34,6 +34,9 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         headers.setdefault("x-forwarded-proto", self.server.url.partition(":")[0])
         delivery = self.server.answer(self.command, self.path, headers, self.rfile.read(int(length)))
+        while delivery.resume:
+            self.server.sleep(delivery.delay)
+            delivery = delivery.resume()
         fault, reply = delivery.fault, delivery.reply
         if delivery.delay and fault != "refused":
             self.server.sleep(delivery.delay)

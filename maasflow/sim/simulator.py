@@ -21,6 +21,7 @@ from maasflow.sim.scenario_check import check
 from maasflow.sim.seed import seed_machine
 from maasflow.sim.server import Server
 from maasflow.sim.site import Site
+from maasflow.sim.slots import Slots
 
 
 class Simulator:
@@ -37,6 +38,7 @@ class Simulator:
         self._lock = threading.RLock()
         self.log: list[Exchange] = []
         self.before_request: Callable[[Exchange], object] | None = None
+        self._slots = Slots()
         self.site = Site(check(Scenario, scenario), now())
         for hostname, initial in self.site.scenario.machines.items():
             seed_machine(self.site, hostname, initial)
@@ -44,7 +46,9 @@ class Simulator:
     @contextmanager
     def _current_site(self) -> Iterator[Site]:
         with self._lock:
-            self.site.catch_up(self._now())
+            now = self._now()
+            self._slots.catch_up(now, self.site.catch_up)
+            self.site.catch_up(now)
             yield self.site
 
     @property
@@ -61,6 +65,18 @@ class Simulator:
     def writes(self) -> list[Exchange]:
         """The logged requests that asked for a change."""
         return [exchange for exchange in self.log if exchange.is_write]
+
+    @property
+    def peak_slots(self) -> int:
+        """The most request slots, of 16, that replies waiting for a BMC have held at once."""
+        with self._current_site():
+            return self._slots.peak
+
+    @property
+    def longest_wait(self) -> float:
+        """The most seconds that a request has waited for a free slot."""
+        with self._current_site() as site:
+            return self._slots.longest_wait(site.now)
 
     def machine(self, hostname: str) -> Machine | None:
         """The live state of a machine, or None if MAAS has none of that name."""
@@ -91,7 +107,10 @@ class Simulator:
         return Server(self._answer, self._sleep, port, ssl_context)
 
     def call(self, user: str, method: str, path: str, op: str | None = None, **fields: Any) -> tuple[int, Any]:
-        """Make a request as a user, bypassing the faults and the hook. Returns the status and the parsed body."""
+        """Make a request as a user, bypassing the faults and the hook. Returns the status and the parsed body.
+
+        It takes no slot, and returns at once a reply that MAAS would hold for a BMC.
+        """
         form = as_form(fields)
         request = Request.parse(method.upper(), path if path.startswith(API) else path.lstrip("/"), form)
         if request.fields is not form:
@@ -115,6 +134,7 @@ class Simulator:
     def _handle(
         self, request: Request, exchange: Exchange, identify: Callable[[], User | None]
     ) -> tuple[Reply, Exchange]:
+        self.site.reply_delay = 0
         rule, args = ROUTER.match(request.path)
         call = Call(self.site, ANONYMOUS, args, request.fields, cost=0.005, origin=request.origin)
         if rule is None and request.path.startswith("/"):
@@ -139,14 +159,45 @@ class Simulator:
                 coming = self._describe(request, site.users.claimed(oauth))
             hook(coming)
         with self._current_site() as site:
-            api, reply = site.faults.api, Reply(0)
-            # A client signs with the real time, whatever clock the simulator runs on.
-            wall = time.time() + api.clock_skew
             exchange = self._describe(request, site.users.claimed(oauth))
             fault, reaches_maas = site.faults.pick(exchange, len(target))
-            if reaches_maas:
-                reply, exchange = self._handle(request, exchange, lambda: site.users.verify(oauth, wall))
-            if fault and fault.isdigit():
-                reply = site.faults.error_page(int(fault))
-            self.log.append(replace(exchange, status=reply.status, fault=fault) if fault else exchange)
-        return Delivery(reply, api.latency + (exchange.cost if api.charge else 0), fault, formatdate(wall, usegmt=True))
+            if not reaches_maas:
+                return self._deliver(Reply(0), exchange, fault, 0)
+            return self._take_slot(request, exchange, oauth, fault)
+
+    @property
+    def _date(self) -> float:
+        # A client signs with the real time, whatever clock the simulator runs on.
+        return time.time() + self.site.faults.api.clock_skew
+
+    def _take_slot(self, request: Request, exchange: Exchange, oauth: dict[str, str], fault: str | None) -> Delivery:
+        """Handle a request as soon as a slot is free, even if its client has given up by then."""
+        site, date = self.site, self._date
+        handled: list[tuple[float, Delivery]] = []
+
+        def handle() -> None:
+            reply, done = self._handle(request, replace(exchange, at=site.now), lambda: site.users.verify(oauth, date))
+            if site.reply_delay:
+                self._slots.hold(site.now + site.reply_delay)
+            handled.append((site.now, self._deliver(reply, done, fault, site.reply_delay)))
+
+        def progress() -> Delivery:
+            if not handled:
+                return Delivery(Reply(0), self._slots.next_free - site.now, None, "", resume)
+            at, delivery = handled[0]
+            return replace(delivery, delay=max(delivery.delay - (site.now - at), 0))
+
+        def resume() -> Delivery:
+            with self._current_site():
+                return progress()
+
+        self._slots.run(site.now, handle)
+        return progress()
+
+    def _deliver(self, reply: Reply, exchange: Exchange, fault: str | None, held: float) -> Delivery:
+        api = self.site.faults.api
+        if fault and fault.isdigit():
+            reply = self.site.faults.error_page(int(fault))
+        self.log.append(replace(exchange, status=reply.status, fault=fault) if fault else exchange)
+        delay = held + api.latency + (exchange.cost if api.charge else 0)
+        return Delivery(reply, delay, fault, formatdate(self._date, usegmt=True))

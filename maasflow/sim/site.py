@@ -48,9 +48,10 @@ class Site:
         self.scenario = scenario
         self.version = tuple(int(part) for part in scenario.version.split("."))
         self.now = now
+        self.reply_delay = 0.0  # the seconds for which the current request waits for a BMC
         self._wall_offset = time.time() - now
         self._ids: Counter[str] = Counter()
-        self._due: list[tuple[float, int, Machine, int, Callable[[], None]]] = []
+        self._due: list[tuple[float, int, Machine, int | None, Callable[[], None]]] = []
         self.faults = Faults(scenario.api, now)
         self.users = Users({name: user.admin for name, user in scenario.users.items() if user.admin is not None})
         self.network = Network(scenario.subnets, self.next_id)
@@ -110,11 +111,15 @@ class Site:
         """Schedule a change. It is cancelled if the machine changes status or is deleted first."""
         heapq.heappush(self._due, (self.now + seconds, self.next_id("change"), machine, machine.epoch, change))
 
+    def always_after(self, seconds: float, machine: Machine, change: Callable[[], None]) -> None:
+        """Schedule a change that only the machine's deletion cancels."""
+        heapq.heappush(self._due, (self.now + seconds, self.next_id("change"), machine, None, change))
+
     def catch_up(self, now: float) -> None:
         """Apply every scheduled change that is due, each at its own time."""
         while self._due and self._due[0][0] <= now:
             self.now, _, machine, epoch, change = heapq.heappop(self._due)
-            if machine.epoch == epoch:
+            if machine.epoch == epoch or (epoch is None and machine.system_id in self.machines):
                 change()
         self.now = now
         self.images.catch_up(now)

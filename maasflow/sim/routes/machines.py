@@ -1,6 +1,7 @@
 """Create, read, update and delete a machine."""
 
 import json
+import re
 from typing import Any
 
 from maasflow.sim.http import Record, Refusal, Reply, bad_choice, conflict, not_one_of
@@ -11,6 +12,7 @@ from maasflow.sim.preflight import require_image
 from maasflow.sim.routes.forms import REQUIRED, NodeForm
 from maasflow.sim.routes.operations import MACHINE, read_script_options
 from maasflow.sim.routing import ROUTER, Call
+from maasflow.sim.status import Status
 
 _POWER_PREFIX = "power_parameters_"
 _CONFLICT_SECONDS = 15
@@ -26,6 +28,7 @@ class _Form(NodeForm):
         self.power_type = call.text("power_type") or (machine.power_type if machine else "")
         self.power = self._power()
         self._architecture()
+        self._min_kernel()
         self.new_macs = [] if machine else self._macs()
         self.check()
 
@@ -63,6 +66,13 @@ class _Form(NodeForm):
             self.errors["architecture"] = [REQUIRED]
         self.settings["architecture"] = name
 
+    def _min_kernel(self) -> None:
+        if not self.machine and not self.settings.get("min_hwe_kernel"):
+            self.settings["min_hwe_kernel"] = self.site.config["default_min_hwe_kernel"] or ""
+        kernel = self.settings.get("min_hwe_kernel")
+        if kernel and not re.fullmatch(r"(ga|hwe)-\d\d\.\d\d(-[a-z]+)*", kernel):
+            self.errors["min_hwe_kernel"] = [f'No kernel matches ">={kernel}" requirement.']
+
     def _macs(self) -> list[str]:
         macs = self.macs()
         if not macs and "mac_addresses" not in self.errors and self.power_type != "ipmi":
@@ -87,12 +97,14 @@ class _Form(NodeForm):
 
 @ROUTER.add("POST", "machines/", cost=1.0)
 def create(call: Call) -> Record | Reply:
-    """Add a machine, and for an admin commission it."""
+    """Add a machine, and for an admin commission it, or with `deployed` take it as already running."""
     form = _Form(call, None)
     if form.clashes():
         return conflict()
+    deployed = call.user.admin and call.flag("deployed")
+    commission = call.user.admin and not deployed and call.flag("commission", default=True)
     try:
-        options = read_script_options(call, None) if call.user.admin and call.flag("commission", default=True) else None
+        options = read_script_options(call, None) if commission else None
     except Refusal:
         # MAAS drops the errors of the commissioning form, and the machine stays New.
         options = None
@@ -100,6 +112,9 @@ def create(call: Call) -> Record | Reply:
         require_image(call.site)
     machine = call.site.add_machine(form.hostname, form.new_macs)
     form.save(machine)
+    if deployed:
+        machine.owner, machine.box.os_running = call.user.name, True
+        call.site.move(machine, Status.DEPLOYED)
     if options:
         Lifecycle(call.site, machine, call.user.name).commission(options)
     return call.record(machine)

@@ -5,20 +5,23 @@ from base64 import b64decode
 from collections.abc import Callable
 
 from maasflow.sim.boot import ScriptOptions
+from maasflow.sim.erase import EraseOptions
 from maasflow.sim.http import Record, Refusal, bad_choice, invalid
-from maasflow.sim.lifecycle import Lifecycle
+from maasflow.sim.lifecycle import DeployOptions, Lifecycle
 from maasflow.sim.machine import Machine
-from maasflow.sim.routes.listing import select
+from maasflow.sim.routes.constraints import first_match
 from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.scripts import TESTS
+from maasflow.sim.stale_save import start_power_query
 
 MACHINE = "machines/<system_id>/"
-_CONSTRAINTS = {"system_id": "id", "name": "hostname", "zone": "zone", "pool": "pool", "tags": "tags", "arch": "arch"}
 
 
 def _lifecycle(call: Call, machine: Machine | None = None) -> Lifecycle:
     comment = call.text("comment") or call.text("error_description")
-    return Lifecycle(call.site, machine or call.machine(edit=True), call.user.name, comment)
+    machine = machine or call.machine(edit=True)
+    start_power_query(call.site, machine)
+    return Lifecycle(call.site, machine, call.user.name, comment)
 
 
 def _tests(call: Call) -> tuple[str, ...] | None:
@@ -78,12 +81,7 @@ def test(call: Call) -> Record:
 @ROUTER.add("POST", "machines/", "allocate", cost=0.4)
 def allocate(call: Call) -> Record:
     """Allocate the first Ready machine that meets the constraints."""
-    filters = {name: call.fields.getlist(field) for field, name in _CONSTRAINTS.items() if call.text(field)}
-    ready = [machine for machine in select(call, filters | {"status": ["ready"]}) if not machine.locked]
-    if not ready:
-        which = f"with system ID {call.text('system_id')} " if call.text("system_id") else ""
-        raise Refusal(409, f"No machine {which}available.")
-    machine = ready[0]
+    machine = first_match(call)
     if machine.owner not in (None, call.user.name):
         raise Refusal(500)
     if not call.flag("dry_run"):
@@ -105,15 +103,24 @@ def _user_data(call: Call) -> str | None:
 def deploy(call: Call) -> Record:
     """Install an operating system."""
     lifecycle = _lifecycle(call)
-    lifecycle.deploy(call.text("distro_series"), call.text("hwe_kernel"), _user_data(call), call.text("agent_name"))
+    options = DeployOptions(
+        series=call.text("distro_series"),
+        kernel=call.text("hwe_kernel"),
+        user_data=_user_data(call),
+        agent_name=call.text("agent_name"),
+        ephemeral=call.flag("ephemeral_deploy"),
+        hardware_sync=call.flag("enable_hw_sync"),
+    )
+    lifecycle.deploy(options)
     return call.record(lifecycle.machine)
 
 
 @ROUTER.add("POST", MACHINE, "release", cost=0.4)
 def release(call: Call) -> Record:
-    """Release a machine. `quick_erase` and `secure_erase` only say how to erase, not whether."""
+    """Release a machine, and erase its disks if the request or the settings ask for it."""
     lifecycle = _lifecycle(call)
-    lifecycle.release(erase=call.flag("erase"))
+    secure, quick = (call.flag(name) if name in call.fields else None for name in ("secure_erase", "quick_erase"))
+    lifecycle.release(EraseOptions(call.flag("erase"), secure, quick))
     return call.record(lifecycle.machine)
 
 
