@@ -284,6 +284,8 @@ class Boot:
         self.machine.current[Kind.INSTALLATION].results[0].verdict = Verdict.RUNNING
         self.note("Script result", f"{INSTALL_LOG} changed status from 'Pending' to 'Running'", "DEBUG")
         self.note("Configuring storage")
+        # MAAS has curtin wipe the superblock of every physical disk, also of those that the layout does not use.
+        self.box.superblocks_wiped.update(disk.serial for disk in self.machine.storage.disks)
         self.note("Node installation", "'curtin' configuring storage", "DEBUG")
 
     def _end_install(self, entry: str) -> None:
@@ -357,7 +359,7 @@ def _find_disks(site: Site, machine: Machine) -> None:
         disk = box.hardware.disks[name]
         serial = disk.serial or f"{stem}-{name}"
         if serial in known:
-            known[serial].name = box.name_of(name)
+            known[serial].name, known[serial].tags = box.name_of(name), [*disk.tags]
         else:
             number = site.next_id("device")
             storage.devices.append(BlockDevice(number, box.name_of(name), disk.size, disk.model, serial, [*disk.tags]))

@@ -33,6 +33,7 @@ class Box:
     erasures: int = 0
     erased: dict[str, str] = field(default_factory=dict)
     os_running: bool = False
+    superblocks_wiped: set[str | None] = field(default_factory=set)  # the serials of the disks that curtin has cleared
 
     def upcoming(self, stage: str) -> str:
         """The scenario's outcome for the next try at a stage, without counting the try."""

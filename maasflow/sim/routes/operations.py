@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Callable
+from dataclasses import replace
 
 from maasflow.sim.boot import ScriptOptions
 from maasflow.sim.erase import EraseOptions
@@ -35,19 +36,18 @@ def _tests(call: Call) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(tests)) if words else None
 
 
-def _disks(machine: Machine, field: str, text: str) -> list[str]:
-    names = []
-    for word in text.split(","):
-        found = [
-            disk.name
-            for disk in machine.storage.disks
-            if word.rpartition("/")[2] == disk.name
-            or word in (str(disk.id), disk.model, disk.serial, f"{disk.model}:{disk.serial}", *disk.tags)
-        ]
-        if not found:
-            raise invalid(field, f"Unknown storage device for {machine.hostname}.{machine.domain}({machine.system_id})")
-        names += found
-    return names
+def _disks(machine: Machine, field: str, choice: str) -> list[str]:
+    """The disks that one choice stands for. A number is an id; any other word selects every disk that has it."""
+    words = {
+        disk: (disk.name, disk.model, disk.serial, f"{disk.model}:{disk.serial}", *disk.tags)
+        for disk in machine.storage.disks
+    }
+    if not any(choice in (str(disk.id), *own) for disk, own in words.items()):
+        raise invalid(field, bad_choice(choice))
+    found = [disk.name for disk, own in words.items() if choice in ((str(disk.id),) if choice.isdigit() else own)]
+    if not found:
+        raise invalid("storage", "Physical block id does not exist")
+    return found
 
 
 def read_script_options(call: Call, machine: Machine | None) -> ScriptOptions:
@@ -66,7 +66,9 @@ def read_script_options(call: Call, machine: Machine | None) -> ScriptOptions:
 def commission(call: Call) -> Record:
     """Commission, then test."""
     lifecycle = _lifecycle(call)
-    lifecycle.commission(read_script_options(call, lifecycle.machine))
+    options = read_script_options(call, lifecycle.machine)
+    # When MAAS finds the disks anew, it queues each storage test again for all of them.
+    lifecycle.commission(options if options.skip_storage else replace(options, disks={}))
     return call.record(lifecycle.machine)
 
 

@@ -18,6 +18,7 @@ _DEVICES = "nodes/<system_id>/blockdevices/"
 _DEVICE = f"{_DEVICES}<device>/"
 _VOLUMES = (_DEVICE, f"{_DEVICE}partition/<partition>", f"{_DEVICE}partitions/<partition>")
 _FSTYPES = ("ext2", "ext4", "xfs", "fat32", "vfat", "swap", "ramfs", "tmpfs", "btrfs", "zfsroot")
+_LONGEST = 255
 
 
 def partitioner_for(call: Call, action: str, subject: str = "machine") -> Partitioner:
@@ -28,6 +29,14 @@ def partitioner_for(call: Call, action: str, subject: str = "machine") -> Partit
     if machine.status is not Status.READY:
         raise Refusal(409, f"Cannot {action} because the {subject} is not Ready.")
     return Partitioner(machine.storage, call.site.next_id)
+
+
+def short_text(form: Form, name: str, *, required: bool = False) -> str:
+    """A field that MAAS keeps in a column of limited length."""
+    text = form.text(name, required=required)
+    if len(text) > _LONGEST:
+        form.add_error(name, f"Ensure this value has at most {_LONGEST} characters (it has {len(text)}).")
+    return text
 
 
 def _device(call: Call) -> BlockDevice:
@@ -78,7 +87,10 @@ def _set_boot_disk(call: Call) -> Reply:
     device, storage = _device(call), partitioner_for(call, "set as boot disk").storage
     if device.source:
         raise Refusal(400, "Cannot set a virtual block device as the boot disk.")
-    storage.boot_disk = device
+    if assembly := device.filesystem and device.filesystem.assembly:
+        holder = f"{NOUNS[assembly.kind]} '{assembly.name}'"
+        raise invalid("boot_disk", f"Cannot be set as the boot disk; already in-use in {holder}.")
+    storage.boot_disk, device.filesystem = device, None
     return Reply(200, b"OK")
 
 
@@ -109,8 +121,11 @@ def _format(form: Form, machine: Machine, volume: Volume) -> None:
     fstype = form.choice("fstype", _FSTYPES, required=True)
     if fstype and isinstance(volume, BlockDevice) and volume.partitions:
         form.add_error("__all__", "Cannot format block device with a partition table.")
+    label = short_text(form, "label")
     form.check()
-    Partitioner(machine.storage, form.call.site.next_id).format(volume, Filesystem(fstype, form.text("label")))
+    if fstype in ("ramfs", "tmpfs"):
+        raise invalid("__all__", "Virtual filesystems must be mounted.")
+    Partitioner(machine.storage, form.call.site.next_id).format(volume, Filesystem(fstype, label))
 
 
 def _formatted(volume: Volume) -> Filesystem:
@@ -136,15 +151,16 @@ def _mount(form: Form, machine: Machine, volume: Volume) -> None:
         raise invalid("__all__", "Cannot mount an unformatted partition or block device.")
     if filesystem.assembly:
         raise invalid("__all__", "Filesystem is part of a filesystem group, and cannot be mounted.")
-    point = "none"
+    point, options = "none", short_text(form, "mount_options")
+    form.check()
     if filesystem.fstype != "swap":
-        point = form.text("mount_point", required=True)
+        point = short_text(form, "mount_point", required=True)
         form.check()
-        if not re.fullmatch(r"/.{0,4094}", point):
+        if not re.fullmatch(r"/.*", point):
             raise invalid("mount_point", "Enter a valid value.")
         if machine.storage.mount_points.get(point, volume) is not volume:
             raise invalid("__all__", f"Another filesystem is already mounted at {point}.")
-    filesystem.mount_point, filesystem.mount_options = point, form.text("mount_options")
+    filesystem.mount_point, filesystem.mount_options = point, options
 
 
 def _unmount(_form: Form, _machine: Machine, volume: Volume) -> None:
