@@ -17,7 +17,7 @@ maas:
       ready: 2h
       deployed: 4h
       # Recoveries for each machine in each wait; 0 is off. A recovery can delete a
-      # machine's record in MAAS, and overwrite the disks that it is deployed on.
+      # machine's record in MAAS, and wipe its disks, as every deployment does.
       attempts: 2
 
     recovery:

@@ -1,6 +1,6 @@
 """The network and storage writes that a machine needs to match the pillar."""
 
-from maasflow.decide import network, storage
+from maasflow.decide import images, network, storage
 from maasflow.decide.causes import MISFIT
 from maasflow.decide.context import MachineContext
 from maasflow.model.actions import Action
@@ -17,6 +17,8 @@ def config_changes(context: MachineContext, machine: Machine) -> Act | Done | No
     """The writes that are still needed. Both halves are worked out first, so that a mismatch changes nothing."""
     spec = context.spec
     try:
+        if context.policy.deploys and machine.diskless and not images.in_memory(context, machine):
+            raise PillarMismatch("MAAS knows of no disk in it, and would deploy it to memory, which a reboot clears")
         writes: tuple[Action, ...] = (
             *network.changes(spec, machine, context.policy.maas.topology),
             *storage.changes(spec, machine),
@@ -36,8 +38,10 @@ def config_changes(context: MachineContext, machine: Machine) -> Act | Done | No
 def _require_deployable(context: MachineContext, machine: Machine) -> None:
     """MAAS makes these checks only at the deployment, when the machine has been changed and claimed."""
     network.require_link(context.spec, machine)
-    images = context.policy.maas.images
-    series = context.spec.distro_series or context.history.image.distro_series or (images and images.default) or ""
+    known = context.policy.maas.images
+    if known is None or images.in_memory(context, machine):
+        return
+    series = context.spec.distro_series or context.history.image.distro_series or known.default or ""
     # Other images, such as ESXi and Windows, may bring a layout of their own.
-    if images and any(name == f"ubuntu/{series.removeprefix('ubuntu/')}" for name, _ in images.held):
+    if any(name == f"ubuntu/{series.removeprefix('ubuntu/')}" for name, _ in known.held):
         storage.require_system(context.spec, machine)

@@ -153,8 +153,9 @@ def _start_recipe(history: History, act: Act, machine: Machine, now: float) -> H
 def save_attributes(machine: Machine, earlier: SavedAttributes | None) -> SavedAttributes:
     """What must survive the machine's deletion, with the tags that an earlier one has not restored yet."""
     tags = tuple(dict.fromkeys((*machine.tags, *(earlier.tags if earlier else ()))))
+    groups = machine.zone, machine.pool, machine.domain
     return SavedAttributes(
-        machine.system_id, machine.hostname, machine.zone, machine.pool, machine.domain, machine.description, tags
+        machine.system_id, machine.hostname, *groups, machine.description, tags, machine.min_hwe_kernel
     )
 
 

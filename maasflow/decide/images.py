@@ -12,18 +12,26 @@ from maasflow.model.spec import MachineSpec
 
 
 def deployment(context: MachineContext) -> actions.Deploy:
-    """The write that installs the pillar's image or, where it names none, the one that the failed try was given."""
+    """The write that installs the pillar's image or else the failed try's, with the options that the try had."""
     spec, before = context.spec, context.history.image
-    if spec.distro_series:
-        return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data)
-    return actions.Deploy(before.distro_series, spec.hwe_kernel or before.hwe_kernel, spec.user_data)
+    if not spec.distro_series:
+        kernel = spec.hwe_kernel or before.hwe_kernel
+        return actions.Deploy(before.distro_series, kernel, spec.user_data, before.options)
+    no_sync = spec.distro_series.startswith(("windows/", "esxi/"))  # MAAS refuses it for these
+    options = tuple(option for option in before.options if not (no_sync and option == actions.HARDWARE_SYNC))
+    return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data, options)
 
 
 def image_of(machine: Machine) -> DeployImage:
     """What the machine runs or was being given. Where the pillar names no image, it gets this one again."""
     if machine.osystem in ("", "ubuntu"):
-        return DeployImage(machine.distro_series, machine.hwe_kernel or None)
-    return DeployImage(f"{machine.osystem}/{machine.distro_series}")
+        return DeployImage(machine.distro_series, machine.hwe_kernel or None, machine.deploy_options)
+    return DeployImage(f"{machine.osystem}/{machine.distro_series}", options=machine.deploy_options)
+
+
+def in_memory(context: MachineContext, machine: Machine) -> bool:
+    """True if the machine's latest deployment was to memory, so that the next one will be too."""
+    return actions.IN_MEMORY in (image_of(machine) if machine.distro_series else context.history.image).options
 
 
 def runs_another(spec: MachineSpec, machine: Machine) -> bool:

@@ -10,6 +10,7 @@ from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
 from maasflow.decide.state_machine import decide
+from maasflow.decide.storage import fio
 from maasflow.model import actions
 from maasflow.model.decision import Act, Done
 from maasflow.model.errors import PillarMismatch
@@ -18,6 +19,7 @@ from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Power
 from maasflow.model.status import IN_PROGRESS, Status
+from maasflow.model.storage_actions import TagDisk, UntagDisk
 
 _ENDS_READY = frozenset({Status.COMMISSIONING, Status.TESTING, Status.RELEASING, Status.DISK_ERASING})
 
@@ -124,6 +126,8 @@ def _after(context: MachineContext, act: Act) -> MachineContext:
             history.on_write_started(context.history, act, context.observed, context.now)
         ),
     )
+    if machine and isinstance(action, TagDisk | UntagDisk):
+        return _see(context, replace(machine, storage=fio.with_tag_changes(machine.storage, (action, *act.then))))
     if isinstance(action, actions.ConfigChange):
         return replace(context, spec=replace(context.spec, interfaces=(), storage=None))
     if isinstance(action, actions.Delete):

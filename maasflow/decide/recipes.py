@@ -83,7 +83,7 @@ def finish_broken(context: MachineContext, machine: Machine) -> Act | Done:
 def _first_safe(context: MachineContext, machine: Machine, recipes: list[Recipe]) -> Act | Done:
     objection = None
     for recipe in recipes:
-        objection = next(filter(None, (steps.objection(step.action, context, machine) for step in recipe.steps)), None)
+        objection = steps.recipe_objection(recipe.steps, context, machine)
         if objection is None:
             return Act(steps.write_for(recipe.steps[0], recipe.name, context, machine), recipe.steps[0], recipe)
     # A test that may not be overridden is the machine's own failure; any other objection blocks it.

@@ -23,6 +23,7 @@ def _wanted(context: MachineContext) -> actions.Settings:
         pool=spec.pool or kept.pool or None,
         domain=spec.domain or kept.domain or None,
         description=spec.description or kept.description or None,
+        min_hwe_kernel=kept.min_hwe_kernel or None,
     )
 
 
@@ -54,6 +55,7 @@ def update(context: MachineContext, machine: Machine, commissions: bool = True) 
         pool=differing(wanted.pool, machine.pool),
         domain=differing(wanted.domain, machine.domain),
         description=differing(wanted.description, machine.description),
+        min_hwe_kernel=differing(wanted.min_hwe_kernel, machine.min_hwe_kernel),
     )
     write = actions.Update(changes)
     return None if changes == actions.Settings() or write.record in context.history.completed else write

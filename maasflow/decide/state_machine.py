@@ -2,7 +2,7 @@
 
 from maasflow.decide import images, reasons, stages, statuses, steps
 from maasflow.decide.context import MachineContext
-from maasflow.decide.phases import commission, configure, deploy, enrol, release
+from maasflow.decide.phases import commission, configure, deploy, enrol, fio_tags, release
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.history import Budget, History
 from maasflow.model.observed import Fact, Observation
@@ -12,7 +12,7 @@ from maasflow.model.spec import MachineSpec
 from maasflow.model.status import Status
 
 #: Every phase, in order. A command has those that name its mode, and the first that is not complete decides.
-PHASES = (release.PHASE, enrol.PHASE, commission.PHASE, configure.PHASE, deploy.PHASE)
+PHASES = (release.PHASE, enrol.PHASE, fio_tags.PHASE, commission.PHASE, configure.PHASE, deploy.PHASE)
 
 #: How long past its deadline a machine may take to leave a state in which we must not abandon it.
 OVERTIME = 300.0

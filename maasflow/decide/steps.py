@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from maasflow.decide import network, record, safety, storage
+from maasflow.decide import images, network, record, safety, storage
 from maasflow.decide.context import MachineContext
+from maasflow.decide.storage import fio
 from maasflow.model import actions
 from maasflow.model.actions import Action, Step
 from maasflow.model.decision import Done
@@ -12,6 +13,7 @@ from maasflow.model.observed import AGENT, Machine
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Fio, MachineSpec
 from maasflow.model.status import UNRELEASED, Status
+from maasflow.model.storage_actions import FIO_TAG
 
 #: Gives the reason why the write may not be sent to this machine, or None.
 Rule = Callable[[MachineContext, Machine], str | None]
@@ -96,6 +98,11 @@ def has_fio_disks(context: MachineContext, machine: Machine) -> str | None:
     return None if fio_disks(context.spec, machine) else "fio has no disk that it may overwrite"
 
 
+def deploys_to_disk(context: MachineContext, machine: Machine) -> str | None:
+    """A deployment to memory writes to no disk, so fio may not either."""
+    return "it is deployed to memory, so fio cannot help" if images.in_memory(context, machine) else None
+
+
 def test_may_be_overridden(context: MachineContext, machine: Machine) -> str | None:
     """No failed test is among those that the pillar makes final."""
     never = context.spec.recovery.never_override
@@ -119,7 +126,7 @@ STEP_RULES: dict[type[Action], tuple[Rule, ...]] = {
     ),
     actions.Create: (needs_admin,),
     actions.Commission: (needs_admin,),
-    actions.RunFio: (needs_admin, has_fio_disks),
+    actions.RunFio: (needs_admin, has_fio_disks, deploys_to_disk),
     actions.OverrideTesting: (needs_admin, test_may_be_overridden),
     actions.MarkBroken: (not_in_vm_host, skips_no_erasure),
     actions.MarkFixed: (needs_admin,),
@@ -145,15 +152,31 @@ def objection(kind: type[Action], context: MachineContext, machine: Machine) -> 
     return next(filter(None, (rule(context, machine) for rule in rules)), None)
 
 
+def recipe_objection(sequence: tuple[Step, ...], context: MachineContext, machine: Machine) -> str | None:
+    """Why a recipe with these steps may not start; None if it may."""
+    status: Status | None = machine.status
+    for step in sequence:
+        if reason := objection(step.action, context, machine):
+            return reason
+        if step is Step.FIO and status is not Status.READY and _fio(context, machine).choice == FIO_TAG:
+            return "fio on several disks needs a tag on each, and MAAS tags a disk only while its machine is Ready"
+        status = step.action.status_after(status)
+    return None
+
+
 def _configures(kind: type[Action]) -> bool:
     return issubclass(kind, actions.ConfigChange)
 
 
 def refusal(context: MachineContext, action: Action) -> Done | None:
     """The last check of any write. Steps were checked where they were chosen, since a confirmed release lifts some."""
+    machine = context.observed.machine
+    if machine and isinstance(action, actions.RunFio):
+        disks = ", ".join(action.disks)
+        exact = fio.chosen_by(machine.storage, action.choice) == set(action.disks)
+        return None if exact else Done(Outcome.BLOCKED, f"MAAS cannot be told to run fio on {disks} alone")
     if STEP_RULES.get(type(action)):
         return None
-    machine = context.observed.machine
     reason = objection(type(action), context, machine) if machine else f"maasflow has no safety rule for {action.name}"
     return Done(Outcome.BLOCKED, reason) if reason else None
 
@@ -166,6 +189,11 @@ def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     return tuple(disk for disk in machine.disks if disk in used or spec.recovery.fio is Fio.ALL)
 
 
+def _fio(context: MachineContext, machine: Machine) -> actions.RunFio:
+    disks = fio_disks(context.spec, machine)
+    return actions.RunFio(True, True, context.spec.skip_bmc_config, disks, fio.choice_for(machine.storage, disks))
+
+
 def write_for(step: Step, recipe: str, context: MachineContext, machine: Machine) -> Action:
     """The write that a step of this recipe sends."""
     match step:
@@ -174,7 +202,7 @@ def write_for(step: Step, recipe: str, context: MachineContext, machine: Machine
         case Step.COMMISSION:
             return record.commissioning(context.spec, machine)
         case Step.FIO:
-            return actions.RunFio(True, True, context.spec.skip_bmc_config, fio_disks(context.spec, machine))
+            return _fio(context, machine)
         case Step.MARK_BROKEN:
             return actions.MarkBroken(f"{AGENT}: {recipe}")
         case _:

@@ -1,7 +1,6 @@
 """Turns each machine action into its API request."""
 
 import base64
-import re
 from contextlib import suppress
 from functools import singledispatch
 
@@ -40,7 +39,7 @@ def _flag(on: bool) -> str | None:
 
 def _settings_form(settings: actions.Settings, transport: Transport) -> Fields:
     form = {name: getattr(settings, name) for name in ("hostname", "architecture", "zone", "pool", "domain")}
-    form["description"] = settings.description
+    form |= {"description": settings.description, "min_hwe_kernel": settings.min_hwe_kernel}
     if settings.power is not None:
         form["power_type"] = settings.power.type
         for name, value in settings.power.parameters.items():
@@ -112,10 +111,10 @@ def _commission(action: actions.Commission, transport: Transport, system_id: str
 
 @send.register
 def _run_fio(action: actions.RunFio, transport: Transport, system_id: str) -> Machine:
-    # MAAS reads no disk, or the word "all", as every disk.
-    if not action.disks or any(disk.lower() == "all" or not re.fullmatch(r"[^,\s]+", disk) for disk in action.disks):
-        raise ValueError(f"fio needs each disk that it may overwrite by name, not {action.disks!r}")
-    form = {"testing_scripts": "fio", "fio_storage": ",".join(action.disks)}
+    # MAAS runs fio on every disk if it is given no choice, or no skip_storage.
+    if not action.disks or not action.choice:
+        raise ValueError("fio needs the disks that it may overwrite")
+    form = {"testing_scripts": "fio", "fio_storage": action.choice}
     return operate(transport, system_id, "commission", {**form, **_commission_form(True, True, action.skip_bmc_config)})
 
 
@@ -134,6 +133,7 @@ def _allocate(action: actions.Allocate, transport: Transport, system_id: str) ->
 def _deploy(action: actions.Deploy, transport: Transport, system_id: str) -> Machine:
     # MAAS ignores `osystem`: it finds "custom/name" and "centos/8" from `distro_series` alone.
     form = {"distro_series": action.distro_series or None, "hwe_kernel": action.hwe_kernel or None, "agent_name": AGENT}
+    form |= dict.fromkeys(action.options, "true")
     if action.user_data is not None:
         transport.redactor.add([action.user_data])
         form["user_data"] = base64.b64encode(action.user_data.text.encode(errors="replace")).decode()

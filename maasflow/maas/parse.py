@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from maasflow.maas.redact import Redactor
+from maasflow.model.actions import DEPLOY_OPTIONS
 from maasflow.model.disks import BCACHE, CACHE, LVM, VMFS, Device, Group, Partition, Place, Storage
 from maasflow.model.errors import MaasUnavailable
 from maasflow.model.interfaces import Interface, Link
@@ -20,6 +21,7 @@ from maasflow.model.topology import Vlan
 Record = Mapping[str, Any]
 
 # Status lists MAAS's statuses in the order of their numbers.
+_DISKS_UNKNOWN = (Status.NEW, Status.COMMISSIONING, Status.FAILED_COMMISSIONING)
 _BY_NUMBER = dict(enumerate(Status))
 _SECRET_PARAMETER = re.compile(r"pass|token|key|secret|k_g|community")
 _LOGIN_PARAMETER = re.compile(r"user|certificate")
@@ -99,6 +101,9 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         disks=tuple(filter(None, map(_name, disks))),
         boot_disk=_name(record.get("boot_disk")) or None,
         storage=parse_storage(record),
+        min_hwe_kernel=text_in(record, "min_hwe_kernel"),
+        deploy_options=tuple(option for option in DEPLOY_OPTIONS if record.get(option) is True),
+        diskless=record.get("blockdevice_set") == [] and not disks and status not in _DISKS_UNKNOWN,
     )
 
 

@@ -89,6 +89,14 @@ class StorageWriter:
         self._transport.write("POST", self._path_of(Place(action.disk)), object, op="set_boot_disk")
 
     @send.register
+    def _tag_disk(self, action: change.TagDisk) -> None:
+        self._post(self._path_of(Place(action.disk)), {"tag": change.FIO_TAG}, "add_tag")
+
+    @send.register
+    def _untag_disk(self, action: change.UntagDisk) -> None:
+        self._post(self._path_of(Place(action.disk)), {"tag": change.FIO_TAG}, "remove_tag")
+
+    @send.register
     def _set_layout(self, action: change.SetLayout) -> None:
         form = {field: value for field, value in vars(action).items() if value and field != "layout"}
         form |= {field: self._id(Place(form[field])) for field in form.keys() & {"root_device", "cache_device"}}

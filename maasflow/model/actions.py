@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 #: In these sets, None stands for a machine that MAAS does not have.
 Statuses = frozenset[Status | None]
 
+IN_MEMORY, HARDWARE_SYNC = "ephemeral_deploy", "enable_hw_sync"
+#: The switches of a deployment that a machine's record shows, under the same names.
+DEPLOY_OPTIONS = (IN_MEMORY, HARDWARE_SYNC, "enable_kernel_crash_dump")
+
 
 class Step(str, Enum):
     """A write that a recipe may use. The value is the name of its action."""
@@ -105,6 +109,7 @@ class Settings:
     pool: str | None = None
     domain: str | None = None
     description: str | None = None
+    min_hwe_kernel: str | None = None
 
     @property
     def plain(self) -> dict[str, str]:
@@ -204,6 +209,7 @@ class RunFio(Commission):
     drastic = True
 
     disks: tuple[str, ...] = ()
+    choice: str = ""  # the one word by which MAAS selects them
 
     @property
     def summary(self) -> str:
@@ -232,10 +238,12 @@ class Deploy(Action):
     distro_series: str | None = None
     hwe_kernel: str | None = None
     user_data: Secret | None = None
+    options: tuple[str, ...] = ()  # those of DEPLOY_OPTIONS that are turned on
 
     @property
     def summary(self) -> str:
-        return f"deploy {self.distro_series or 'the default image'}"
+        options = f" with {', '.join(self.options)}" if self.options else ""
+        return f"deploy {self.distro_series or 'the default image'}{options}"
 
     @property
     def record(self) -> WriteRecord:

@@ -35,6 +35,7 @@ class SavedAttributes:
     domain: str = ""
     description: str = ""
     tags: tuple[str, ...] = ()
+    min_hwe_kernel: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class DeployImage:
 
     distro_series: str | None = None
     hwe_kernel: str | None = None
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

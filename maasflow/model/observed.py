@@ -63,6 +63,9 @@ class Machine:
     boot_disk: str | None = None
     storage: Storage = _NO_STORAGE
     network: tuple[Interface, ...] = ()
+    min_hwe_kernel: str = ""
+    deploy_options: tuple[str, ...] = ()  # those that are on; stale unless it has a distro_series
+    diskless: bool = False  # it is past commissioning, and MAAS knows of no disk
 
 
 class Claim(Enum):

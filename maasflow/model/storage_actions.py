@@ -6,6 +6,33 @@ from maasflow.model.actions import StorageChange
 from maasflow.model.disks import Group, Place, aligned, in_units
 from maasflow.model.storage import Layout
 
+#: Marks the disks of a fio step, where they are several but not all.
+FIO_TAG = "maasflow-fio"
+
+
+@dataclass(frozen=True)
+class TagDisk(StorageChange):
+    """Give a physical disk FIO_TAG."""
+
+    name = "tag-disk"
+    disk: str
+
+    @property
+    def summary(self) -> str:
+        return f"add tag {FIO_TAG} to {self.disk}"
+
+
+@dataclass(frozen=True)
+class UntagDisk(StorageChange):
+    """Take FIO_TAG from a physical disk."""
+
+    name = "untag-disk"
+    disk: str
+
+    @property
+    def summary(self) -> str:
+        return f"remove tag {FIO_TAG} from {self.disk}"
+
 
 @dataclass(frozen=True)
 class SetBootDisk(StorageChange):

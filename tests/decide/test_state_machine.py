@@ -21,6 +21,7 @@ from maasflow.model.actions import (
     Update,
 )
 from maasflow.model.decision import Act, Ask, Done, Wait
+from maasflow.model.disks import Device, Storage
 from maasflow.model.history import Attempt, Budget, History
 from maasflow.model.observed import Claim, EventType, Fact, FailureDetails, MaasEvent, Machine, Observation
 from maasflow.model.plan import Loss
@@ -29,6 +30,7 @@ from maasflow.model.recipe import BUILT_IN
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec, Power
 from maasflow.model.status import Status
+from maasflow.model.storage_actions import FIO_TAG, UntagDisk
 
 MACS = ("52:54:00:00:00:01",)
 KVM01 = MachineSpec("kvm01", "kvm01", MACS, MACS, power=Power("manual"), distro_series="jammy")
@@ -166,9 +168,13 @@ DEPLOY_PHASE = {
     Status.UNKNOWN: UNKNOWN,
 }
 
+#: `deploy`, where a disk has fio's tag and no fio is due. MAAS takes the write only in Ready.
+FIO_TAGS_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Act(UntagDisk("sda"))}
+
 TABLES = {
     "release": RELEASE_PHASE,
     "enrol": ENROL_PHASE,
+    "fio-tags": FIO_TAGS_PHASE,
     "commission": COMMISSION_PHASE,
     "configure": CONFIGURE_PHASE,
     "deploy": DEPLOY_PHASE,
@@ -201,6 +207,13 @@ def test_every_phase_has_a_table_with_each_of_its_statuses():
 
     assert missing == {name: set() for name in TABLES}
     assert {status for phase in PHASES for status in phase.statuses} == set(Status)
+
+
+@pytest.mark.parametrize(("status", "decision"), FIO_TAGS_PHASE.items())
+def test_a_stale_fio_tag_is_removed_in_ready_and_changes_nothing_elsewhere(status, decision):
+    storage = Storage((Device(1, "sda", 10**12, tags=(FIO_TAG,)),))
+
+    assert decided(seen(status, storage=storage), DEPLOY) == decision
 
 
 @pytest.mark.parametrize("status", RELEASE_PHASE)

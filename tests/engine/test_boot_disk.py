@@ -36,8 +36,6 @@ def test_a_reimage_clears_the_disk_before_it_boots_from_it(use, layout):
 @pytest.mark.parametrize("use", USES)
 def test_a_layout_with_no_type_does_not_take_a_disk_that_it_does_not_describe(use):
     lab = in_use(use, {"bootable_device": "sdb"})
-    lab.definitions["kvm01"]["distro_series"] = "custom/rocky9"
-    lab.sim.site.images.held.append("custom/rocky9")
     before = lab.writes()
 
     assert "sdb cannot become the boot disk" in lab.deploy().machines["kvm01"].reason

@@ -132,9 +132,9 @@ def test_power_settings_come_without_credentials():
         (actions.Update(actions.Settings(description="")), "PUT machines/abc123/", {"description": ""}),
         (actions.Commission(), "POST machines/abc123/?op=commission", {}),
         (
-            actions.RunFio(disks=("sda", "sdb"), skip_bmc_config=True),
+            actions.RunFio(disks=("sda", "sdb"), choice="maasflow-fio", skip_bmc_config=True),
             "POST machines/abc123/?op=commission",
-            {"testing_scripts": "fio", "fio_storage": "sda,sdb"}
+            {"testing_scripts": "fio", "fio_storage": "maasflow-fio"}
             | dict.fromkeys(["skip_networking", "skip_storage", "skip_bmc_config"], "1"),
         ),
         (
@@ -155,7 +155,7 @@ def test_a_write_has_these_fields_and_no_others(action, target, fields):
 
 @pytest.mark.parametrize(
     ("action", "system_id"),
-    [(actions.Allocate(), None), *((actions.RunFio(disks=disks), "a") for disks in [(), ("",), ("all",), ("a,b",)])],
+    [(actions.Allocate(), None), (actions.RunFio(choice="all"), "a"), (actions.RunFio(disks=("sda",)), "a")],
 )
 def test_a_write_that_maas_would_apply_to_anything_is_not_sent(action, system_id):
     script = Script(record())

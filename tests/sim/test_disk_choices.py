@@ -16,9 +16,9 @@ def tag(node, *disks):
 
 
 def fio(node, **fields):
-    status, body = node.harness.act("kvm01", "commission", testing_scripts="fio", **fields)
+    status, body = node.harness.act("n1", "commission", testing_scripts="fio", **fields)
     node.harness.wait()
-    return node.harness.sim.box("kvm01").wiped if status == 200 else body
+    return node.harness.sim.box("n1").wiped if status == 200 else body
 
 
 def test_a_list_of_disks_is_refused(node):
@@ -85,4 +85,4 @@ def test_a_deployment_wipes_the_superblock_of_disks_that_the_layout_does_not_use
     node.act("deploy")
     node.harness.wait()
 
-    assert node.harness.sim.box("kvm01").superblocks_wiped == {"SDA", "SDB", "SDC"}
+    assert node.harness.sim.box("n1").superblocks_wiped == {"SDA", "SDB", "SDC"}

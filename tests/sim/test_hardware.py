@@ -128,7 +128,7 @@ def test_the_named_test_is_the_one_that_fails():
 
 @pytest.mark.parametrize(
     ("fields", "wiped", "status"),
-    [({}, ["sda", "sdb"], "Deployed"), ({"fio_storage": "BIG:S2"}, ["sdb"], "Failed deployment")],
+    [({}, ["sda", "sdb"], "Deployed"), ({"fio_storage": "BIG:S2", "skip_storage": 1}, ["sdb"], "Failed deployment")],
 )
 def test_encrypted_disks_deploy_only_once_fio_has_run_on_the_boot_disk(fields, wiped, status):
     harness = ready(encrypted_disks=True, disks=DISKS)

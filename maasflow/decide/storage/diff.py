@@ -39,16 +39,30 @@ def changes(spec: MachineSpec, machine: Machine) -> tuple[StorageChange, ...]:
     plan = resolve_layout(spec.storage, machine)
     boot = [SetBootDisk(plan.boot_disk)] if plan.boot_disk != machine.boot_disk else []
     present = list(_existing(machine.storage))
+    # MAAS refuses a whole member of a group as the boot disk, and drops the file system of a disk formatted whole.
+    in_the_way = _whole_disk_use(machine.storage, plan.boot_disk) if boot else None
     if spec.storage.layout is None:
+        if in_the_way and plan.boot_disk not in plan.disks:
+            raise PillarMismatch(
+                f"{plan.boot_disk} cannot become the boot disk while {in_the_way} takes all of it, which the pillar "
+                "does not describe: remove that in MAAS, or give the layout a type"
+            )
         present = _on_our_disks(present, plan, machine.storage)
     missing = _missing(plan.actions, present)
     has_extras = len(present) + len(missing) > len(plan.actions)
     if plan.shortcut and (has_extras or _missing(plan.base, present)):
-        return (*boot, plan.shortcut, *plan.actions[len(plan.base) :])
+        clear = [SetLayout(Layout.BLANK)] if in_the_way else []
+        return (*clear, *boot, plan.shortcut, *plan.actions[len(plan.base) :])
     if not has_extras:
         return (*boot, *missing)
     clearing = [SetLayout(Layout.BLANK)] if spec.storage.layout else _removals(present, machine.storage)
-    return (*boot, *clearing, *plan.actions)
+    return (*clearing, *boot, *plan.actions) if in_the_way else (*boot, *clearing, *plan.actions)
+
+
+def _whole_disk_use(storage: Storage, disk: str) -> str | None:
+    """The group or file system that takes the whole disk; None if there is none."""
+    groups = (str(group) for group in storage.groups if Place(disk) in group.members + group.spares)
+    return next(groups, "a file system" if storage.block(Place(disk)).filesystem else None)
 
 
 def outline(spec: MachineSpec) -> str:
@@ -73,7 +87,7 @@ def not_in_pillar(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
 
 
 def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
-    """The physical disks that the deployment will overwrite. Empty if the layout does not fit, and so cannot deploy."""
+    """The physical disks that the deployment installs on or formats. Empty if the layout does not fit."""
     if spec.storage is None:
         return (machine.boot_disk,) if machine.boot_disk else ()
     plan = _layout_if_valid(spec, machine)
@@ -82,7 +96,7 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
 
 
 def depends_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
-    """True if a different boot disk would make the deployment overwrite a disk that it now leaves alone."""
+    """True if a different boot disk would make the deployment install on a disk that it now does not use."""
     if spec.storage is None or spec.storage.layout is None:  # MAAS's own layout says where the system goes
         return len(machine.disks) > 1
     used = set(used_disks(spec, machine))

@@ -38,8 +38,8 @@ STORED_KEYS: dict[type, dict[str, str]] = {
         **_same("answered", "refused"),
     },
     WriteRecord: _same("action", "value", "options"),
-    SavedAttributes: _same("system_id", "hostname", "zone", "pool", "domain", "description", "tags"),
-    DeployImage: _same("distro_series", "hwe_kernel"),
+    SavedAttributes: _same("system_id", "hostname", "zone", "pool", "domain", "description", "tags", "min_hwe_kernel"),
+    DeployImage: _same("distro_series", "hwe_kernel", "options"),
 }
 #: The fields that hold one of those types, or a list of them.
 _NESTED: dict[str, type] = {

@@ -39,11 +39,11 @@ def test_a_run_that_stops_after_any_write_or_sends_it_twice_is_completed(case, d
     spec = spec_of(case.layout)
     earlier = data.draw(disk_layouts(TYPED if "type" in case.layout else (None,), case.disks)).layout
     # The generator counts on the first disk as the boot disk wherever the pillar names none.
-    straight, lab = (StorageLab(case.disks, earlier, {"bootable_device": "sda"}) for _ in range(2))
     try:
+        straight, lab = (StorageLab(case.disks, earlier, {"bootable_device": "sda"}) for _ in range(2))
         count = len(lab.changes(spec))
     except PillarMismatch as misfit:
-        if "type" not in case.layout and "does not describe" in str(misfit):
+        if "sda cannot become" in str(misfit) or ("type" not in case.layout and "does not describe" in str(misfit)):
             reject()
         raise
 
