@@ -2,6 +2,9 @@
 # `maasflow deploy --simulate` and `maasflow sim --scenario scenario.yaml`.
 # Every key is optional.
 
+# The version of MAAS to play: 3.4, 3.5, 3.6 or 3.7.
+version: "3.7"
+
 # How long each stage takes. `--simulate` runs on a fast clock; `maasflow sim` on the real one.
 seconds:
   commission: 300
