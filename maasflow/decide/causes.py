@@ -1,5 +1,7 @@
 """The causes that a failure is put down to, each with what to check."""
 
+from dataclasses import replace
+
 from maasflow.model.failure import Cause
 
 BMC_UNREACHABLE = Cause(
@@ -16,7 +18,8 @@ BMC_PASSWORD = Cause(
 POWER = Cause(
     "power",
     "Power control failed",
-    "Check power_type and its parameters, and that the rack controller has the driver's tools. Try resetting the BMC.",
+    "Check power_type, the BMC's address and login, and that the rack controller has the driver's tools. Its log "
+    "has the driver's error. Try resetting the BMC.",
 )
 NOT_STARTED = Cause(
     "not-started",
@@ -29,6 +32,12 @@ NO_PXE = Cause(
     "Check that the machine boots from the network first, that this NIC is cabled to the right VLAN, and that DHCP "
     "is on there.",
 )
+NO_METADATA = Cause(
+    "no-metadata",
+    "Booted, but never reached MAAS",
+    "Check that the machine's network reaches the rack and region controllers on ports 5248 and 5240, DNS and "
+    "maas_url, and the console for a kernel that hangs or lacks the NIC's driver.",
+)
 NO_RACK = Cause(
     "no-rack", "No rack controller connected", "Check that a rack controller is running, and can reach the region."
 )
@@ -37,6 +46,11 @@ MISSING_IMAGE = Cause(
     "Image missing",
     "Check that this series, kernel and architecture are imported and synced. MAAS says the same while no rack "
     "controller is connected.",
+)
+BAD_IMAGE = Cause(
+    "bad-image",
+    "Image unusable",
+    "Check that the image is whole, that it was uploaded with the right file type, and that it was built for MAAS.",
 )
 NO_FREE_ADDRESS = Cause(
     "no-free-address",
@@ -82,6 +96,12 @@ NO_DISK_BOOT = Cause(
     "Installed, but did not come back",
     "Check the console, the boot disk, UEFI or legacy mode, and that the installed network settings reach MAAS.",
 )
+ERASE = Cause(
+    "erase",
+    "Disks could not be erased",
+    "The disks may still hold data. Read the output of wipe-disks or the console, and check for a failing, frozen or "
+    "locked disk.",
+)
 MAAS_TIMEOUT = Cause(
     "maas-timeout",
     "MAAS gave up waiting",
@@ -100,6 +120,16 @@ UNKNOWN = Cause(
     "unknown", "Cause not recognised", "Read the machine's events and logs in MAAS, and look at its console."
 )
 
+
+def _either(likelier: Cause, other: Cause, title: str) -> Cause:
+    return replace(likelier, title=title, check=f"{likelier.check} {other.check}", alternative=other.key)
+
+
+# Where MAAS's words fit two causes. Each has the key of the first.
+UNREACHABLE_OR_PASSWORD = _either(BMC_UNREACHABLE, BMC_PASSWORD, "BMC unreachable, or it refuses the login")
+POWER_OR_NO_PXE = _either(POWER, NO_PXE, "Power control failed, or no PXE boot")
+NO_PXE_OR_POWER = _either(NO_PXE, POWER, "No PXE boot, or power control failed")
+
 #: Every cause, in the manual's order.
 CAUSES = (
     BMC_UNREACHABLE,
@@ -107,8 +137,10 @@ CAUSES = (
     POWER,
     NOT_STARTED,
     NO_PXE,
+    NO_METADATA,
     NO_RACK,
     MISSING_IMAGE,
+    BAD_IMAGE,
     NO_FREE_ADDRESS,
     NO_NETWORK,
     STORAGE,
@@ -118,6 +150,7 @@ CAUSES = (
     COMMISSIONING_SCRIPT,
     INSTALLER,
     NO_DISK_BOOT,
+    ERASE,
     MAAS_TIMEOUT,
     STILL_MOVING,
     REFUSED,

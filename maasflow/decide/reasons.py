@@ -2,7 +2,7 @@
 
 from maasflow.decide.causes import REFUSED
 from maasflow.decide.context import MachineContext
-from maasflow.decide.diagnosis import UNKNOWN, diagnose
+from maasflow.decide.diagnosis import MARKED_FAILED, UNKNOWN, diagnose, until_failure
 from maasflow.model.decision import Done
 from maasflow.model.failure import Cause, Failure
 from maasflow.model.observed import FailureDetails, Machine
@@ -10,6 +10,9 @@ from maasflow.model.result import Outcome
 from maasflow.model.status import IN_PROGRESS, Status
 from maasflow.model.text import duration
 
+_EVENTS_KEPT = 40
+# MAAS reaches these only by marking the machine failed, so its `error_description` is about this try.
+_DESCRIBED = frozenset({Status.FAILED_DEPLOYMENT, Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING})
 _CHECK_BMC = "Check the BMC's address and credentials, and that a rack controller can reach it."
 _ADVICE = {
     Status.NEW: _CHECK_BMC,
@@ -24,7 +27,21 @@ def _message(context: MachineContext) -> str:
     machine, pending = context.observed.machine, context.history.pending
     # MAAS blames the BMC in its message even when it was short of addresses, so the reply to our write comes first.
     said = (pending.error if pending else None) or context.history.start_error
-    return said or (machine.message if machine and machine.message != machine.status_name else "")
+    if said or machine is None:
+        return said or ""
+    # The status message is only the latest event, which may be from before the try or after its failure.
+    events = until_failure((context.observed.details or FailureDetails()).events)
+    if marked := next((entry for entry in events if entry.title == MARKED_FAILED and entry.text), None):
+        return f"{marked.title} - {marked.text}"
+    if machine.status in _DESCRIBED and machine.error_description:
+        return machine.error_description
+    return "" if machine.message in (machine.status_name, Status.DEPLOYING.value) else machine.message
+
+
+def _deploying_for(context: MachineContext) -> float | None:
+    """The seconds that the latest deployment was seen to last; None if the machine was not seen to leave Deploying."""
+    spans = context.history.timeline[-2:]
+    return spans[1].start - spans[0].start if len(spans) == 2 and spans[0].status == Status.DEPLOYING.value else None
 
 
 def maas_says(context: MachineContext) -> str:
@@ -42,7 +59,7 @@ def cause_of(context: MachineContext) -> Cause:
             Status.READY, _message(context), FailureDetails()
         )  # by the reply alone: the write was never a try
         return REFUSED if cause is UNKNOWN else cause
-    return diagnose(status, _message(context), context.observed.details or FailureDetails())
+    return diagnose(status, _message(context), context.observed.details or FailureDetails(), _deploying_for(context))
 
 
 def failure(context: MachineContext) -> Failure | None:
@@ -50,16 +67,19 @@ def failure(context: MachineContext) -> Failure | None:
     machine, details = context.observed.machine, context.observed.details
     if not (machine and details) or not (context.has_failed(machine) or machine.status in IN_PROGRESS):
         return None
-    script = next(iter(details.scripts), None)
+    # MAAS also fails the scripts that never ran, so the one with output is the one to show.
+    script = min(details.scripts, key=lambda each: not each.last_lines, default=None)
+    events = until_failure(details.events)[-_EVENTS_KEPT:]
     return Failure(
         context.now,
         machine.status_name,
         cause_of(context),
         _message(context),
         script.name if script else None,
-        script.last_lines if script else "",
-        tuple(" - ".join(filter(None, (event.title, event.text))) for event in details.events),
+        (script.error_lines or script.last_lines) if script else "",
+        tuple(" - ".join(filter(None, (event.title, event.text))) for event in events),
         len(context.history.attempts),
+        bool(script and script.error_lines),
     )
 
 

@@ -4,13 +4,19 @@ import re
 from dataclasses import replace
 
 from maasflow.decide import safety, steps
+from maasflow.decide.causes import BMC_PASSWORD
 from maasflow.decide.context import MachineContext
-from maasflow.decide.reasons import failed, maas_says
+from maasflow.decide.diagnosis import disks_suspected, until_failure
+from maasflow.decide.reasons import cause_of, failed, maas_says
 from maasflow.model.decision import Act, Done, Wait
+from maasflow.model.failure import Cause
 from maasflow.model.observed import AGENT, FailureDetails, Machine
-from maasflow.model.recipe import MARKS, Recipe, Step
+from maasflow.model.recipe import BUILT_IN, MARKS, Recipe, Step
 from maasflow.model.result import Outcome
+from maasflow.model.spec import FioWhen
 from maasflow.model.status import IN_PROGRESS, Status
+
+_EVENTS_SEARCHED = 40
 
 
 def without_owner(sequence: tuple[Step, ...], machine: Machine) -> tuple[Step, ...]:
@@ -22,14 +28,40 @@ def without_owner(sequence: tuple[Step, ...], machine: Machine) -> tuple[Step, .
 
 def _matching(context: MachineContext, machine: Machine) -> list[Recipe]:
     details = context.observed.details or FailureDetails()
-    logs = (*(script.last_lines for script in details.scripts), *(f"{e.title} {e.text}" for e in details.events))
-    said = "\n".join((maas_says(context), *logs))
+    logs = (lines for script in details.scripts for lines in (script.error_lines, script.last_lines) if lines)
+    events = (f"{entry.title} {entry.text}" for entry in until_failure(details.events)[-_EVENTS_SEARCHED:])
+    said = "\n".join((maas_says(context), *logs, *events))
     return [
         replace(recipe, steps=without_owner(recipe.steps, machine))
         for recipe in context.recipes_for(machine.status)
         if recipe.message is None or re.search(recipe.message, said, re.IGNORECASE | re.MULTILINE)
         if machine.status not in IN_PROGRESS or context.now >= context.history.timers.since + recipe.stuck_for
+        if not _fio_cannot_help(context, recipe)
     ]
+
+
+def _is_default(recipe: Recipe) -> bool:
+    """True for a built-in recipe, unless the pillar says with `message` which failures it is for."""
+    return recipe.message is None and any(recipe.name == known.name for known in BUILT_IN)
+
+
+def _fio_cannot_help(context: MachineContext, recipe: Recipe) -> bool:
+    if Step.FIO not in recipe.steps or not _is_default(recipe) or context.spec.recovery.fio_when is FioWhen.ALWAYS:
+        return False
+    # Where the pillar has put fio into another built-in recipe, it has asked for it.
+    built_with_fio = any(recipe.name == known.name and Step.FIO in known.steps for known in BUILT_IN)
+    return built_with_fio and not disks_suspected(cause_of(context), context.observed.details or FailureDetails())
+
+
+def _login_refused_twice(context: MachineContext) -> bool:
+    """True if the BMC may have refused the login both before the latest recipe and after it."""
+
+    def fits(cause: Cause) -> bool:
+        return BMC_PASSWORD.key in (cause.key, cause.alternative)
+
+    history = context.history
+    before = (failure for failure in history.failures if failure.attempt == len(history.attempts) - 1)
+    return any(fits(failure.cause) for failure in before) and fits(cause_of(context))
 
 
 def recover_stuck(context: MachineContext, machine: Machine) -> Act | Wait:
@@ -61,6 +93,10 @@ def recover(context: MachineContext, machine: Machine) -> Act | Done:
         end = failed(context, machine, f"{len(tried)} of {budget} attempts spent")
         untried = matching[0].after and matching[0].name not in tried
         return replace(end, advice=f"{end.advice} One more attempt would try {matching[0].name}.") if untried else end
+    if _login_refused_twice(context):
+        matching = [recipe for recipe in matching if not _is_default(recipe)]
+        if not matching:
+            return failed(context, machine, "not tried a third time, since a BMC may lock its user after failed logins")
     return _first_safe(context, machine, matching)
 
 

@@ -83,6 +83,7 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         status=status,
         status_name=status_name,
         message=redactor.redact(text_in(record, "status_message")),
+        error_description=redactor.redact(text_in(record, "error_description")),
         owner=text_in(record, "owner") or None,
         locked=bool(record.get("locked")),
         in_vm_host=bool(record.get("pod")),

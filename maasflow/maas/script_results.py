@@ -4,27 +4,26 @@ import base64
 import itertools
 from collections.abc import Iterator
 
-from maasflow.maas import events
+from maasflow.maas import error_lines, events
 from maasflow.maas.parse import Record, records_in, text_in
-from maasflow.maas.redact import Redactor
 from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model.errors import RequestRejected
 from maasflow.model.observed import FailedScript, FailureDetails, MaasEvent, Machine
 from maasflow.model.status import Status
 
-_EVENTS = 40
-_LINES = 20
-_CHARACTERS = 4000
-_REDACTED_BYTES = 1 << 16
+_EVENTS = events.PAGE  # an installation logs hundreds, and a dead BMC adds more for as long as the machine waits
+_INSTALLATION = "current-installation"
+# The 400 for "there is none", before 3.6 and from then on.
+_NO_RESULTS = ("Unknown id", "script set exists for this node")
 
 _RESULTS = {
     Status.COMMISSIONING: "current-commissioning",
     Status.FAILED_COMMISSIONING: "current-commissioning",
     Status.TESTING: "current-testing",
     Status.FAILED_TESTING: "current-testing",
-    Status.DEPLOYING: "current-installation",
-    Status.FAILED_DEPLOYMENT: "current-installation",
+    Status.DEPLOYING: _INSTALLATION,
+    Status.FAILED_DEPLOYMENT: _INSTALLATION,
 }
 # Entering one of these statuses starts an attempt, unless the machine comes from the status beside it.
 _ATTEMPT_STARTS = {
@@ -40,7 +39,11 @@ _ATTEMPT_STARTS = {
 def gather(transport: Transport, machine: Machine) -> FailureDetails:
     """The failed scripts and the events of the machine's latest attempt."""
     latest = list(itertools.islice(_latest_attempt(transport, machine.system_id), _EVENTS))
-    return FailureDetails(_failed_scripts(transport, machine), tuple(reversed(latest)))
+    which = _RESULTS.get(machine.status)
+    if machine.status is Status.FAILED_RELEASING and any(entry.title == "Script" for entry in latest):
+        which = _latest_release(transport, machine.system_id)
+    scripts = _failed_scripts(transport, machine.system_id, which) if which else ()
+    return FailureDetails(scripts, tuple(reversed(latest)))
 
 
 def _latest_attempt(transport: Transport, system_id: str) -> Iterator[MaasEvent]:
@@ -50,12 +53,18 @@ def _latest_attempt(transport: Transport, system_id: str) -> Iterator[MaasEvent]
             return
 
 
-def _failed_scripts(transport: Transport, machine: Machine) -> tuple[FailedScript, ...]:
-    if machine.status not in _RESULTS:
-        return ()
-    which = _RESULTS[machine.status]
-    where = path("nodes", machine.system_id, "results", which)
-    failed = _failures(transport, where, {})
+def _latest_release(transport: Transport, system_id: str) -> str | None:
+    """The id of the newest release results, for which MAAS has no `current-` name. None if there are none."""
+    listed = transport.get(path("nodes", system_id, "results"), list, {})
+    releases = (results for results in listed if isinstance(results, dict) and results.get("type_name") == "Release")
+    ids = [results["id"] for results in releases if isinstance(results.get("id"), int)]
+    return str(max(ids)) if ids else None
+
+
+def _failed_scripts(transport: Transport, system_id: str, which: str) -> tuple[FailedScript, ...]:
+    where = path("nodes", system_id, "results", which)
+    # curtin posts a tar of its logs as a second result, which sorts before the installation log.
+    failed = [result for result in _failures(transport, where, {}) if not text_in(result, "name").endswith(".tar")]
     if not failed:
         return ()
     # Asked for in a second step, since the output of the scripts that passed runs to megabytes.
@@ -63,14 +72,20 @@ def _failed_scripts(transport: Transport, machine: Machine) -> tuple[FailedScrip
     detailed = {
         result.get("id"): result for result in _failures(transport, where, {"include_output": 1, "filters": names})
     }
-    scripts = (
-        FailedScript(
-            text_in(result, "name"),
-            is_test=which == "current-testing",
-            last_lines=_last_lines(detailed.get(result.get("id"), result), transport.redactor),
-        )
-        for result in failed
-    )
+    scripts = []
+    for result in failed:
+        output = _output(detailed.get(result.get("id"), result))
+        # MAAS fails the installation log with the machine, even if no installer ever wrote to it.
+        if output.strip() or which != _INSTALLATION:
+            scripts.append(
+                FailedScript(
+                    text_in(result, "name"),
+                    is_test=which == "current-testing",
+                    last_lines=error_lines.last_lines(output, transport.redactor),
+                    error_lines=error_lines.around_first_error(output, transport.redactor),
+                    curtin_command=error_lines.failed_command(output),
+                )
+            )
     return tuple(dict.fromkeys(scripts))
 
 
@@ -78,17 +93,15 @@ def _failures(transport: Transport, where: str, query: Fields) -> list[Record]:
     try:
         results = records_in(transport.get(where, dict, query), "results")
     except RequestRejected as refusal:
-        if isinstance(refusal, NotFound) or "Unknown id" in str(refusal):  # the 400 for "there is none"
+        if isinstance(refusal, NotFound) or any(words in str(refusal) for words in _NO_RESULTS):
             return []
         raise
     return [result for result in results if text_in(result, "status_name").startswith(("Failed", "Timed out"))]
 
 
-def _last_lines(result: Record, redactor: Redactor) -> str:
+def _output(result: Record) -> str:
     try:
         output = base64.b64decode(text_in(result, "output") or text_in(result, "stderr") or text_in(result, "stdout"))
     except ValueError:
         return ""
-    # Redacted before it is truncated, which could otherwise leave half of a secret.
-    text = redactor.redact(output.rstrip()[-_REDACTED_BYTES:].decode(errors="replace"))
-    return "\n".join(text.splitlines()[-_LINES:])[-_CHARACTERS:]
+    return output.decode(errors="replace")

@@ -10,6 +10,7 @@ class Cause:
     key: str  # stable, for scripts: `bmc-unreachable`
     title: str  # a few words for people
     check: str  # what to look at
+    alternative: str | None = None  # the key of another cause that MAAS's words fit as well; `title` names both
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Failure:
     cause: Cause
     message: str = ""  # what MAAS said
     script: str | None = None  # the script, test or log that failed
-    excerpt: str = ""  # its last lines
+    excerpt: str = ""  # the lines around its first error, or else its last lines
     events: tuple[str, ...] = ()  # this try's, oldest first
     attempt: int = 0  # how many recipes had been started before it; the next one, if any, answered it
+    excerpt_at_error: bool = False  # True if the error is in the excerpt's first lines, False if it is the log's end

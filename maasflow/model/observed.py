@@ -66,6 +66,7 @@ class Machine:
     min_hwe_kernel: str = ""
     deploy_options: tuple[str, ...] = ()  # those that are on; stale unless it has a distro_series
     diskless: bool = False  # it is past commissioning, and MAAS knows of no disk
+    error_description: str = ""  # why it was last marked failed or broken; MAAS 3.4 does not say
 
 
 class Claim(Enum):
@@ -107,6 +108,8 @@ class FailedScript:
     name: str
     is_test: bool = False
     last_lines: str = ""
+    error_lines: str = ""  # those around its first real error; empty if none was recognised
+    curtin_command: str = ""  # the one that ended the installation, such as `block-meta`
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ class FailureDetails:
     """What MAAS holds about a machine's latest try. A recipe erases it, so it is read first."""
 
     scripts: tuple[FailedScript, ...] = ()
-    events: tuple[MaasEvent, ...] = ()  # this try's, oldest first
+    events: tuple[MaasEvent, ...] = ()  # from the start of this try until now, oldest first
 
     @property
     def failed_tests(self) -> tuple[str, ...]:

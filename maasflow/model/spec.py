@@ -33,6 +33,13 @@ class Fio(str, Enum):
     NONE = "none"
 
 
+class FioWhen(str, Enum):
+    """Which failures `redeploy-after-fio` answers."""
+
+    USEFUL = "useful"
+    ALWAYS = "always"
+
+
 @dataclass(frozen=True)
 class Recovery:
     """How far recipes may go, for the site or for one machine."""
@@ -41,6 +48,7 @@ class Recovery:
     never_override: tuple[str, ...] = ()
     breaker: bool = True
     recipes: tuple[Recipe, ...] = BUILT_IN  # in the order in which they are considered
+    fio_when: FioWhen = FioWhen.USEFUL
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,9 @@ def by_cause(result: Result) -> list[CauseGroup]:
     groups: dict[str, dict[str, MachineResult]] = defaultdict(dict)
     for name, machine in result.machines.items():
         if machine.cause and not machine.ok:
-            causes.setdefault(machine.cause.key, machine.cause)
+            # A title that names two causes is true of every machine in the group.
+            if machine.cause.key not in causes or machine.cause.alternative:
+                causes[machine.cause.key] = machine.cause
             groups[machine.cause.key][name] = machine
     return sorted(
         (CauseGroup(causes[key], group) for key, group in groups.items()), key=lambda each: -len(each.machines)
@@ -44,6 +46,7 @@ def further_advice(machine: MachineResult) -> str:
     return (machine.advice or "").replace(machine.cause.check if machine.cause else "", "").strip()
 
 
-def last_lines(failure: Failure, count: int = 8) -> str:
-    """The last lines of a failure's log."""
-    return "\n".join(failure.excerpt.rstrip().split("\n")[-count:])
+def short_excerpt(failure: Failure, count: int = 8) -> str:
+    """The lines of a failure's log that show its error, or else the last ones."""
+    lines = failure.excerpt.rstrip().split("\n")
+    return "\n".join(lines[:count] if failure.excerpt_at_error else lines[-count:])

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
-from maasflow.report.causes import CauseGroup, by_cause, further_advice, last_lines
+from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
 from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words
 from maasflow.report.regions import region_faults, the_region
 
@@ -71,8 +71,9 @@ def _cause(group: CauseGroup) -> Iterator[Line]:
     yield from (line for lines in _misses(group.machines, indent=2) for line in lines)
     if example := group.example:
         name, failure = example
-        script, log = one_line(failure.script or "The log"), printable(last_lines(failure))
-        yield Line(f"{script} on {one_line(name)} " + ("ends with:" if log else "failed, with no output."), indent=2)
+        script, log = one_line(failure.script or "The log"), printable(short_excerpt(failure))
+        lead = "failed with:" if failure.excerpt_at_error else "ends with:"
+        yield Line(f"{script} on {one_line(name)} " + (lead if log else "failed, with no output."), indent=2)
         yield from (Line(f"| {row}", indent=4, wraps=False) for row in log.splitlines())
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from maasflow.sim.bmc import BMC_ERRORS, Bmc
+from maasflow.sim.installer import APT_ERROR, INSTALL_ERRORS, INSTALL_FAILED, fail_installation, replay
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import release_addresses, unlink_all
 from maasflow.sim.partitioner import LayoutOptions, Partitioner, lay_out
@@ -13,29 +14,12 @@ from maasflow.sim.site import Site
 from maasflow.sim.status import FAILURE_OF, READY_AFTER_TESTING, Status
 from maasflow.sim.storage import BlockDevice
 
-_APT_ERROR = (
-    "E: Failed to fetch http://archive.example.com/ubuntu/InRelease  Could not connect to archive.example.com:80\n"
-    "E: Some index files failed to download. They have been ignored, or old ones used instead."
-)
-_DISK_ERROR = "An error occured handling {disk}: OSError - [Errno 5] Input/output error"
 _CLOUD_INIT_ERROR = "'cloudinit' running modules for final"
-_INSTALL_FAILED = "Installation failed (refer to the installation log for more information)."
 # For each cause: the script that fails, and its output.
 _COMMISSIONING_ERRORS = {
     "fail": (COMMISSIONING[0], "Job for lldpd.service failed because the control process exited with error code."),
-    "mirror": (COMMISSIONING[0], _APT_ERROR),
+    "mirror": (COMMISSIONING[0], APT_ERROR),
     "storage": ("50-maas-01-commissioning", "Failed to retrieve storage information: Input/output error"),
-}
-# For each cause: the step of curtin that fails, and its log.
-_INSTALL_ERRORS = {
-    "fail": ("configuring storage", "Unexpected error while running command.\nExit code: 3"),
-    "storage": ("configuring storage", _DISK_ERROR),
-    "mirror": ("installing missing packages", _APT_ERROR),
-    "encrypted": (
-        "configuring storage",
-        "Current device storage tree:\n{disk}\n`-- {disk}3\n    `-- dm-0 (crypt, crypto_LUKS)\n"
-        "An error occured handling {disk}: OSError - [Errno 16] Device or resource busy: '/dev/{disk}'",
-    ),
 }
 
 
@@ -137,9 +121,14 @@ class Boot:
             self._after(moment, revert)
             return False
         self._switch_on()
+        if entry == "replay":
+            self._after(seconds, partial(replay, self.site, machine))
+            return False
         if entry != "no-pxe":
             self._after(seconds * 0.2, partial(self.pxe_boot, purpose))
-        if entry in ("no-pxe", "hang"):
+        if entry == "hang":
+            self._after(seconds * 0.3, partial(self.note, f"Node {purpose}", _CLOUD_INIT_ERROR, "DEBUG"))
+        if entry in ("no-pxe", "no-metadata", "hang"):
             self.time_out()
             return False
         return True
@@ -297,15 +286,10 @@ class Boot:
             entry = "encrypted"
         if entry == "cloud-init":
             self.note("Node installation failure", _CLOUD_INIT_ERROR, "ERROR")
-            self.fail(_INSTALL_FAILED)
+            self.fail(INSTALL_FAILED)
             return
-        if entry in _INSTALL_ERRORS:
-            step, error = _INSTALL_ERRORS[entry]
-            self.note("Node installation failure", f"'curtin' {step}", "ERROR")
-            self.note("Node installation failure", "'curtin' curtin command install", "ERROR")
-            output = f"{error.format(disk=disk)}\ncurtin: Installation failed with exception"
-            self._end_script(log, Verdict.FAILED, f"curtin: Installation started.\n{output}")
-            self.fail(_INSTALL_FAILED)
+        if entry in INSTALL_ERRORS:
+            fail_installation(self.site, machine, INSTALL_ERRORS[entry], disk, self.fail)
             return
         self._end_script(log, Verdict.PASSED, "curtin: Installation started.\ncurtin: Installation finished.")
         self._finish_deployment()

@@ -29,7 +29,7 @@ from maasflow.sim.scenario_check import (
 from maasflow.sim.status import Status
 
 POWER_FAULTS = ("power-refused", "bmc-dead", "bmc-unreachable", "bmc-password")
-CAUSES = (*POWER_FAULTS, "no-pxe", "storage", "mirror", "cloud-init")
+CAUSES = (*POWER_FAULTS, "no-pxe", "no-metadata", "storage", "mirror", "cloud-init")
 # The release of MAAS that the simulator follows for each version.
 RELEASES = {"3.4": "3.4.10", "3.5": "3.5.13", "3.6": "3.6.5", "3.7": "3.7.3"}
 
@@ -63,14 +63,22 @@ def _disk(value: Any) -> Any:
     return value if value is None or isinstance(value, Mapping) else {"size": value}
 
 
+class Replay(Section):
+    """What a `replay` try leaves in MAAS. Each event is its type, then perhaps " - " and its description."""
+
+    events: Names = ()
+    events_after_failure: Names = ()
+    install_log: str | None = None
+
+
 class Hardware(Section):
     """A server's NICs and disks, and the outcome of each try at each stage."""
 
     nics: Annotated[int | dict[str, str | None] | None, BeforeValidator(read_nics)] = None
     disks: dict[str, Annotated[Disk, BeforeValidator(_disk)]] = Field(default={"sda": Disk()})
-    commission: Annotated[Tries, tries("stay-new", *CAUSES)] = ("ok",)
+    commission: Annotated[Tries, tries("stay-new", "replay", *CAUSES)] = ("ok",)
     test: Annotated[Tries, tries()] = ("ok",)
-    deploy: Annotated[Tries, tries("stay-allocated", *CAUSES)] = ("ok",)
+    deploy: Annotated[Tries, tries("stay-allocated", "replay", "bad-image", *CAUSES)] = ("ok",)
     release: Annotated[Tries, tries(*POWER_FAULTS, "polled-off")] = ("ok",)
     failing_test: str | None = None
     encrypted_disks: bool = False
@@ -79,6 +87,13 @@ class Hardware(Section):
     seconds: Durations = Durations()
     routed_bmc: bool = False
     stale_save: Annotated[tuple[Annotated[Status, BeforeValidator(read_status)], ...], BeforeValidator(listed)] = ()
+    replay: Replay | None = None
+
+    @model_validator(mode="after")
+    def _has_something_to_replay(self) -> Hardware:
+        if self.replay is None and "replay" in (*self.commission, *self.deploy):
+            raise NestedValueError("A try is replay, so give its events here, as in {events: [PXE Request]}.", "replay")
+        return self
 
 
 def _vm_host(name: Any) -> Any:

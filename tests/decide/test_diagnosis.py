@@ -13,6 +13,7 @@ from tests.harness import Lab, held
 
 STALE = "Failed to power on node - Power on for the node failed: Could not contact node's BMC: timed out"
 TIMED_OUT = "Marking node failed - Node operation 'Deploying' timed out after 30 minutes."
+FAILED = "Marking node failed - Unexpected failure."
 BOOTED = "Performing PXE boot"
 
 
@@ -45,19 +46,23 @@ class Bench:
         return diagnose(machine.status, reply or machine.message, self.maas.evidence(machine)).key
 
 
-NAMED = [(name, name) for name in ("bmc-unreachable", "bmc-password", "no-pxe", "storage", "mirror", "cloud-init")]
+NAMED = [
+    (name, name)
+    for name in ("bmc-unreachable", "bmc-password", "no-pxe", "no-metadata", "storage", "mirror", "cloud-init")
+]
 EITHER_STAGE = [*NAMED, ("power-refused", "power"), ("hang", "maas-timeout"), ("ok", "unknown")]
 DEPLOY = (actions.Allocate(), actions.Deploy())
 
 
-@pytest.mark.parametrize(
-    ("entry", "key"), [*EITHER_STAGE, ("fail", "commissioning-script"), ("stay-new", "bmc-unreachable")]
-)
+@pytest.mark.parametrize(("entry", "key"), [*EITHER_STAGE, ("fail", "commissioning-script"), ("stay-new", "power")])
 def test_a_simulated_commissioning_is_put_down_to_its_cause(entry, key):
     assert Bench("New", {"commission": [entry]}).cause(actions.Commission()) == key
 
 
-@pytest.mark.parametrize(("entry", "key"), [*EITHER_STAGE, ("fail", "storage"), ("stay-allocated", "not-started")])
+@pytest.mark.parametrize(
+    ("entry", "key"),
+    [*EITHER_STAGE, ("fail", "storage"), ("stay-allocated", "not-started"), ("bad-image", "bad-image")],
+)
 def test_a_simulated_deployment_is_put_down_to_its_cause(entry, key):
     assert Bench("Ready", {"deploy": [entry]}).cause(*DEPLOY) == key
 
@@ -98,6 +103,8 @@ def test_an_earlier_try_is_not_blamed():
         ("architecture: 'arm64/generic' is not a valid architecture.", "missing-image"),
         ("Unable to connect to any rack controller abc; no connections available.", "no-rack"),
         ("No rack controllers can access the BMC of node kvm01", "bmc-unreachable"),
+        ("HTTP 500: ExitError: exit status 1", "power"),
+        ("HTTP 500: Error determining BMC task queue for machine abc", "power"),
         ("Power control software is missing from the rack controller 'rack1'.", "power"),
         ("storage: Specify a storage device to be able to deploy this node.", "storage"),
         ("network: Node must be configured to use a network", "no-network"),
@@ -130,10 +137,19 @@ def test_the_errors_of_other_power_drivers_are_told_apart(error, key):
 @pytest.mark.parametrize(
     ("lines", "key"),
     [
-        ([BOOTED, "Configuring storage", "Node installation - 'curtin' configuring storage"], "unknown"),
-        ([BOOTED, "Node installation - 'cloudinit' running config-apt-configure with frequency once"], "unknown"),
-        ([BOOTED, "Node installation - 'curtin' configuring apt", "Powering on", "Power cycling"], "unknown"),
-        ([BOOTED, "Failed to query node's BMC - Connection timed out while performing power action."], "unknown"),
+        (
+            [BOOTED, "Configuring storage", "Node installation - 'curtin' configuring storage", TIMED_OUT],
+            "maas-timeout",
+        ),
+        (
+            [BOOTED, "Node installation - 'cloudinit' running config-apt-configure with frequency once", FAILED],
+            "unknown",
+        ),
+        ([BOOTED, "Node installation - 'curtin' configuring apt", "Powering on", "Power cycling", FAILED], "unknown"),
+        (
+            [BOOTED, "Failed to query node's BMC - Connection timed out while performing power action.", FAILED],
+            "unknown",
+        ),
         (["Failed to query node's BMC - Incorrect password.", TIMED_OUT], "bmc-password"),
         (["Marking node failed - time-out during deployment"], "no-pxe"),
         ([BOOTED, "Rebooting", TIMED_OUT], "no-disk-boot"),
@@ -184,7 +200,7 @@ def test_without_evidence_the_cause_is_unknown():
 
 
 def test_the_manual_lists_every_cause_as_it_is_reported():
-    page = " ".join((ROOT / "docs/recipes.rst").read_text().split())
+    page = " ".join((ROOT / "docs/causes.rst").read_text().split())
 
     assert re.findall(r"\* - ``(\S+)``", page) == [cause.key for cause in CAUSES]
     assert [cause.key for cause in CAUSES if f"``{cause.key}`` - {cause.title} - {cause.check}" not in page] == []

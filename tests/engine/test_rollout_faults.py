@@ -60,7 +60,7 @@ def test_a_machine_that_is_enlisting_still_comes_after_another():
 
 
 def test_the_breaker_still_holds_after_ctrl_c():
-    lab = Lab(5, machines=held_rack(5, "Ready"), hardware={"*": {"deploy": ["mirror"]}})
+    lab = Lab(5, machines=held_rack(5, "Ready"), hardware={"*": {"deploy": ["storage"]}})
     lab.once(lambda _: "commission" in lab.writes(), interrupt)
     with pytest.raises(maasflow.Interrupted):
         lab.deploy()
@@ -72,7 +72,7 @@ def test_the_breaker_still_holds_after_ctrl_c():
 
 def test_servers_that_were_deployed_long_ago_do_not_outvote_a_new_rack():
     running = {f"kvm{number:02}": held(number, "Deployed") for number in range(9, 17)}
-    lab = Lab(16, machines=running, hardware={"*": {"deploy": ["mirror"]}})
+    lab = Lab(16, machines=running, hardware={"*": {"deploy": ["storage"]}})
 
     lab.deploy()
 
@@ -119,7 +119,7 @@ def test_a_repaired_probe_that_fails_again_does_not_hang_the_run():
 
 
 def test_the_same_probe_goes_on_after_ctrl_c():
-    hardware = {"*": {"deploy": ["mirror"]}, "kvm01": {"commission": ["fail", "ok"], "deploy": ["mirror"]}}
+    hardware = {"*": {"deploy": ["storage"]}, "kvm01": {"commission": ["fail", "ok"], "deploy": ["storage"]}}
     lab = Lab(6, hardware=hardware)
     interrupted(lab, Lab.deploy, lambda _: lab.clock.now() > lab.began + 1900)
 

@@ -21,7 +21,7 @@ HARDWARE = {
     "claim_and_repair": {"n1": {"deploy": ["fail", "ok"]}},
     "create": {"r2": {"commission": "power-refused"}},
     "deploy_options": {"n3": {"deploy": "power-refused"}},
-    "diagnosis": {"failc": {"commission": "fail"}, "faild": {"deploy": ["storage", "ok"]}},
+    "diagnosis": {"failc": {"commission": "fail"}, "faild": {"deploy": ["fail", "ok"]}},
     "event_feed": {"n1": {"test": "fail", "deploy": ["fail", "no-pxe", "ok"]}},
     "filters": {"failc1": {"commission": "fail"}, "faild1": {"deploy": "fail"}, "failt1": {"test": "fail"}},
     "power_refused": {

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.errors import BadInput
 from maasflow.model.recipe import Recipe, Step
-from maasflow.model.spec import Fio, Recovery, Rollout, Share, Timeouts, parse_share
+from maasflow.model.spec import Fio, FioWhen, Recovery, Rollout, Share, Timeouts, parse_share
 from maasflow.model.status import RECOVERABLE, Status, parse_statuses
 from maasflow.pillar import limits
 from maasflow.pillar.sections.section import Section, Unknown
@@ -168,6 +168,10 @@ class RecoverySection(Section):
 
     fio: Annotated[Fio, BeforeValidator(OneOf(*(fio.value for fio in Fio)))] = Field(
         default=Recovery.fio, description="Which disks the fio step overwrites: used, all or none."
+    )
+    fio_when: Annotated[FioWhen, BeforeValidator(OneOf(*(when.value for when in FioWhen)))] = Field(
+        default=Recovery.fio_when,
+        description="When redeploy-after-fio runs: useful, if the disks can be the cause, or always.",
     )
     never_override: Names = Field(default=(), description="Tests whose failure is final, such as smartctl-validate.")
     breaker: Flag = Field(

@@ -17,7 +17,7 @@ import jinja2
 from maasflow.model.result import MachineResult, Outcome, Result, Span
 from maasflow.model.status import FAILED, Status, status_named
 from maasflow.model.text import counted, duration, printable
-from maasflow.report.causes import by_cause, further_advice, last_lines
+from maasflow.report.causes import by_cause, further_advice, short_excerpt
 from maasflow.report.lines import ABSENT, local_time, outcome_words
 from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
@@ -46,7 +46,7 @@ def page(result: Result, simulated: bool = False) -> str:
         "counted": counted,
         "duration": duration,
         "further_advice": further_advice,
-        "last_lines": last_lines,
+        "short_excerpt": short_excerpt,
         "local_time": local_time,
     }
     rows = sorted(((name, machine, _category(machine)) for name, machine in result.machines.items()), key=_urgency)

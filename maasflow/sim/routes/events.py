@@ -114,6 +114,8 @@ def _named_results(call: Call) -> ResultSet:
         return named[name]
     if name.isdigit():
         raise not_found("ScriptSet")
+    if call.site.version >= (3, 6) and name in (f"current-{kind.name.lower()}" for kind in Kind):
+        raise Refusal(400, f"No {name.replace('-', ' ')} script set exists for this node.")
     choices = "current-commissioning, current-testing, current-installation, or the id number of a specific result"
     raise Refusal(400, f'Unknown id "{name}" must be {choices}.')
 
