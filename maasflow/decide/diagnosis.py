@@ -219,9 +219,9 @@ def diagnose(status: Status, message: str, details: FailureDetails, lasted: floa
     gave_up = any(map(_GAVE_UP.search, logged + reply))
     cause = (
         _found(_REFUSALS + _POWER, reply)
-        or _in_erasure(status, details)
         or _in_output(details)
         or _found(_REFUSALS + _POWER + _REVERSALS + _STEPS, logged)
+        or (causes.ERASE if status is Status.FAILED_DISK_ERASING else None)
         or (_in_timeout(events, booted) if gave_up else None)
         or _in_status(status, details)
         or _in_silence(status, events, booted, lasted)
@@ -272,13 +272,9 @@ def _late_failures(events: Sequence[MaasEvent]) -> list[str]:
     return failures
 
 
-def _in_erasure(status: Status, details: FailureDetails) -> Cause | None:
-    """A wipe-disks that MAAS failed with no output never ran, so the events say more."""
-    wiped = any(script.name == "wipe-disks" and script.last_lines for script in details.scripts)
-    return causes.ERASE if wiped or status is Status.FAILED_DISK_ERASING else None
-
-
 def _in_output(details: FailureDetails) -> Cause | None:
+    if any(script.name == "wipe-disks" and script.last_lines for script in details.scripts):
+        return causes.ERASE
     patterns, scripts = _IN_TEST_OUTPUT if details.failed_tests else _IN_LOG, details.scripts
     return (
         _found(patterns, (script.error_lines for script in scripts))

@@ -40,7 +40,8 @@ def gather(transport: Transport, machine: Machine) -> FailureDetails:
     """The failed scripts and the events of the machine's latest attempt."""
     latest = list(itertools.islice(_latest_attempt(transport, machine.system_id), _EVENTS))
     which = _RESULTS.get(machine.status)
-    if machine.status is Status.FAILED_RELEASING and any(entry.title == "Script" for entry in latest):
+    script_failed = any(entry.title == "Script" and entry.text.endswith(("failed", "timed out")) for entry in latest)
+    if machine.status is Status.FAILED_RELEASING and script_failed:  # otherwise the results are an earlier release's
         which = _latest_release(transport, machine.system_id)
     scripts = _failed_scripts(transport, machine.system_id, which) if which else ()
     return FailureDetails(scripts, tuple(reversed(latest)))

@@ -266,7 +266,7 @@ class Boot:
             self._finish_deployment()
         else:
             self.note("Node installation failure", _CLOUD_INIT_ERROR, "ERROR")
-            self.fail(_INSTALL_FAILED)
+            self.fail(INSTALL_FAILED)
 
     def _start_curtin(self) -> None:
         self.note("Node installation", "'curtin' curtin command install", "DEBUG")

@@ -9,7 +9,7 @@ from maasflow.model.observed import FailureDetails
 from maasflow.model.status import status_named
 from maasflow.report.causes import by_cause, short_excerpt
 from tests.conftest import ROOT
-from tests.harness import PASSWORD, Lab, held, held_rack
+from tests.harness import PASSWORD, Lab, held_rack
 
 BOOT = ["PXE Request - installation", "Performing PXE boot", "Loading ephemeral"]
 CURTIN = [*BOOT, "Node installation - 'curtin' curtin command install"]
@@ -173,10 +173,24 @@ def test_a_machine_without_an_installation_result_keeps_its_events_from_3_6():
     assert lab.deploy(attempts=0).machines["kvm01"].cause.key == "no-metadata"
 
 
-def test_a_failed_erasure_has_its_own_cause():
-    lab = Lab(machines={"kvm01": held(1, "Failed disk erasing")})
+@pytest.mark.parametrize(("version", "status"), [("3.4", "Failed disk erasing"), ("3.7", "Releasing failed")])
+def test_a_failed_erasure_has_its_own_cause(version, status):
+    lab = Lab(version=version, machines=held_rack(1, "Deployed"), hardware={"*": {"release": "fail"}})
+    lab.person("admin", "release", "kvm01", erase=True)
 
-    assert lab.deploy().machines["kvm01"].cause.key == "erase"
+    machine = lab.wait().machines["kvm01"]
+
+    assert (machine.status, machine.cause.key) == (status, "erase")
+
+
+@pytest.mark.parametrize("version", ["3.5", "3.6", "3.7"])
+@pytest.mark.parametrize("entry", ["bmc-dead", "bmc-password", "no-pxe", "no-metadata"])
+def test_no_version_blames_the_installer_or_runs_fio_when_none_ran(version, entry):
+    machine = deploy({"deploy": entry}, version=version)
+
+    likely = {"power", "bmc-unreachable", "bmc-password"} if entry.startswith("bmc") else {entry}
+    assert machine.cause.key in likely
+    assert "redeploy-after-fio" not in machine.recoveries
 
 
 def test_a_group_is_named_for_both_causes_if_one_of_its_machines_fits_both():
