@@ -42,6 +42,8 @@ def _require_deployable(context: MachineContext, machine: Machine) -> None:
     if known is None or images.in_memory(context, machine):
         return
     series = context.spec.distro_series or context.history.image.distro_series or known.default or ""
+    named = sorted(name for name, _ in known.held if series in (name, name.partition("/")[2]))
     # Other images, such as ESXi and Windows, may bring a layout of their own.
-    if any(name == f"ubuntu/{series.removeprefix('ubuntu/')}" for name, _ in known.held):
+    if named and named[-1].startswith(("ubuntu/", "centos/", "rhel/")):
         storage.require_system(context.spec, machine)
+        storage.require_support(context.spec, machine, named[-1])

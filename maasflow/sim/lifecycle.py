@@ -132,7 +132,7 @@ class Lifecycle:
         in_memory = options.ephemeral or not machine.storage.devices
         check_network(machine)
         if not (in_memory and (self.site.version >= (3, 5) or image.startswith("ubuntu/"))):
-            check_storage(machine)
+            check_storage(machine, image)
         require_image(self.site, "Deployment", image)
         if machine.status is Status.READY:
             self.allocate(options.agent_name)

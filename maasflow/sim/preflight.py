@@ -59,10 +59,23 @@ def check_network(machine: Machine) -> None:
         raise invalid("network", "Node must be configured to use a network")
 
 
-def check_storage(machine: Machine) -> None:
-    """Refuse to install on a machine that has no root filesystem to boot from."""
+def check_storage(machine: Machine, image: str) -> None:
+    """Refuse to install an image on storage that it cannot boot from. Some systems bring their own layout."""
+    osystem, series = image.split("/", 1)
     if not machine.storage.devices:
-        raise invalid("storage", "Specify a storage device to be able to deploy this node.")
+        raise invalid(
+            "storage",
+            "There are currently no storage devices.  Please add a storage device to be able to deploy this node.",
+        )
+    if osystem not in ("ubuntu", "centos", "rhel"):
+        return
+    types = {volume.filesystem.fstype for volume in machine.storage.volumes if volume.filesystem}
+    cannot = "This node cannot be deployed because the selected deployment OS"
+    for fstype, name in {"bcache-cache": "Bcache", "zfsroot": "ZFS"}.items():
+        if osystem != "ubuntu" and fstype in types:
+            raise invalid("storage", f"{cannot}, {osystem}, does not support {name}.")
+    if osystem != "ubuntu" and "btrfs" in types and "8" in series:
+        raise invalid("storage", f"{cannot} release, {osystem} {series}, does not support BTRFS.")
     mounted = machine.storage.mount_points
     if "/" not in mounted:
         raise invalid("storage", "Mount the root '/' filesystem to be able to deploy this node.")

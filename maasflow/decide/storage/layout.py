@@ -37,6 +37,7 @@ from maasflow.model.storage_actions import (
 _EFI = PartitionSpec(Size(EFI_SIZE), disks.EFI, bootable=True)
 _SMALLEST_BOOT = 512 * MIB
 _SMALLEST_ROOT = 3 * GIB
+_LONGEST_TEXT = 255
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def resolve_layout(spec: StorageSpec, machine: Machine) -> ResolvedLayout:
     base = tuple(builder.actions)
     _custom_devices(spec, choice, builder)
     _reject_duplicate_names(builder.actions, machine)
+    _reject_long_texts(builder.actions)
     used = {choice.by_key[key].name for key in used_keys(spec)}
     used |= {action.place.device for action in builder.actions} & {disk.name for disk in machine.storage.disks}
     used |= {choice.cache.name} if choice.cache else set()
@@ -243,6 +245,28 @@ def _reject_duplicate_names(actions: Sequence[AddAction], machine: Machine) -> N
     for point, count in points.items():
         if count > 1:
             raise PillarMismatch(f"{point} would be mounted twice: the layout's type makes it already")
+
+
+def _reject_long_texts(actions: Sequence[AddAction]) -> None:
+    for action in actions:
+        texts = {"label": action.label} if isinstance(action, Format) else {}
+        if isinstance(action, Mount):
+            texts = {"mount point": action.point, "list of mount options": action.options}
+        for what, text in texts.items():
+            if len(text or "") > _LONGEST_TEXT:
+                raise PillarMismatch(f"the {what} of {action.place} is longer than MAAS's {_LONGEST_TEXT} characters")
+
+
+def require_support(spec: MachineSpec, machine: Machine, image: str) -> None:
+    """Raise PillarMismatch if the layout has something on which MAAS does not deploy CentOS or RHEL."""
+    osystem, _, series = image.partition("/")
+    if spec.storage is None or osystem == "ubuntu":
+        return
+    actions = resolve_layout(spec.storage, machine).actions
+    used = {action.type for action in actions if isinstance(action, Format)}
+    used |= {action.group.kind for action in actions if isinstance(action, AddGroup)}
+    if refused := used & {disks.BCACHE, "zfsroot", *(["btrfs"] if "8" in series else [])}:
+        raise PillarMismatch(f"MAAS does not deploy {image} with {min(refused)}: change the disk_layout or the image")
 
 
 def require_system(spec: MachineSpec, machine: Machine) -> None:
