@@ -10,6 +10,9 @@ from maasflow.model.observed import Images, Machine
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
 
+#: The systems for which every version of MAAS takes enable_hw_sync. A bare series has none.
+_SYNCED = ("", "ubuntu", "centos", "rhel", "custom")
+
 
 def deployment(context: MachineContext) -> actions.Deploy:
     """The write that installs the pillar's image or else the failed try's, with the options that the try had."""
@@ -17,7 +20,8 @@ def deployment(context: MachineContext) -> actions.Deploy:
     if not spec.distro_series:
         kernel = spec.hwe_kernel or before.hwe_kernel
         return actions.Deploy(before.distro_series, kernel, spec.user_data, before.options)
-    no_sync = spec.distro_series.startswith(("windows/", "esxi/"))  # MAAS refuses it for these
+    osystem = spec.distro_series.rpartition("/")[0]
+    no_sync = osystem not in (*_SYNCED, (before.distro_series or "").rpartition("/")[0])
     options = tuple(option for option in before.options if not (no_sync and option == actions.HARDWARE_SYNC))
     return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data, options)
 

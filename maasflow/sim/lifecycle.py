@@ -9,7 +9,14 @@ from maasflow.sim.erase import EraseOptions, Erasure
 from maasflow.sim.http import Refusal, invalid
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import assign_addresses, release_addresses, unlink_all
-from maasflow.sim.preflight import check_network, check_storage, choose_image, power_refused, require_image
+from maasflow.sim.preflight import (
+    check_hardware_sync,
+    check_network,
+    check_storage,
+    choose_image,
+    power_refused,
+    require_image,
+)
 from maasflow.sim.release import Release
 from maasflow.sim.scenario import POWER_FAULTS
 from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
@@ -129,6 +136,8 @@ class Lifecycle:
         image, kernel = choose_image(self.site, machine, options.series, options.kernel)
         if machine.status is Status.ALLOCATED and machine.owner is None:
             raise Refusal(409, "Can't start node: it hasn't been allocated.")
+        if options.hardware_sync:
+            check_hardware_sync(image)
         in_memory = options.ephemeral or not machine.storage.devices
         check_network(machine)
         if not (in_memory and (self.site.version >= (3, 5) or image.startswith("ubuntu/"))):

@@ -47,6 +47,12 @@ def _age(kernel: str) -> tuple[str, bool]:
     return rest.partition("-")[0], channel == "hwe"
 
 
+def check_hardware_sync(image: str) -> None:
+    """Refuse hardware sync for an image that MAAS does not take for Linux."""
+    if not image.startswith(("ubuntu/", "centos/", "rhel/", "ol/", "custom/")):
+        raise invalid("enable_hw_sync", "Hardware sync is only supported for Linux based image deploys.")
+
+
 def check_network(machine: Machine) -> None:
     """Refuse to deploy a machine that has no network."""
     links = [link for nic in machine.interfaces for link in nic.links]

@@ -13,6 +13,7 @@ def deployed_by_hand(hardware, keys=None, version="3.4", **options):
         machines=held_rack(1, "Ready"),
         hardware={"*": hardware},
         version=version,
+        images=["jammy", "noble", "esxi/8"],
     )
     assert lab.person("admin", "deploy", "kvm01", **options)[0] == 200
     lab.clock.sleep(7200)
@@ -25,6 +26,12 @@ def test_a_redeploy_keeps_the_options_of_the_failed_try(option, keys):
     lab = deployed_by_hand({"deploy": ["no-pxe", "ok"]}, keys, **{option: "true"})
 
     assert (lab.deploy().ok, record(lab, "kvm01")[option]) == (True, True)
+
+
+def test_a_reimage_drops_hardware_sync_for_a_system_that_cannot_have_it():
+    lab = deployed_by_hand({}, {"distro_series": "esxi/8"}, enable_hw_sync="true")
+
+    assert (reimage(lab).ok, record(lab, "kvm01")["enable_hw_sync"]) == (True, False)
 
 
 def test_a_deployment_to_memory_that_fails_again_touches_no_disk():

@@ -11,11 +11,12 @@ DISKS = {name: {"size": "500G", "serial": name.upper()} for name in ("sda", "sdb
 TWO_DISKS = {"type": "flat", "disk": {"sdb": {"fs_type": "xfs", "mount": "/srv"}}}
 
 
-def lab_with(layout=TWO_DISKS, status="Ready", recovery=None, **hardware):
+def lab_with(layout=TWO_DISKS, status="Ready", recovery=None, version="3.4", **hardware):
     return Lab(
         {"kvm01": definition(1, **({"disk_layout": layout} if layout else {}))},
         {"recovery": recovery or {}},
         machines=held_rack(1, status),
+        version=version,
         hardware={"*": {"disks": DISKS, "encrypted_disks": True, **hardware}},
     )
 
@@ -51,8 +52,9 @@ def test_only_several_disks_among_more_need_the_tag(layout, fio, disks, tags):
     assert (wiped(lab), tagged(lab), lab.writes().count("add_tag")) == (disks, [], tags)
 
 
-def test_a_stale_tag_on_another_disk_does_not_widen_fio():
-    lab = lab_with()
+@pytest.mark.parametrize("version", ["3.4", "3.5", "3.6", "3.7"])
+def test_a_stale_tag_on_another_disk_does_not_widen_fio(version):
+    lab = lab_with(version=version)
     lab.once(lambda request: request.op == "add_tag", lambda: add_tag(lab, "sdc", TAG))
 
     assert lab.deploy().ok

@@ -142,6 +142,11 @@ def test_power_settings_come_without_credentials():
             "POST machines/abc123/?op=deploy",
             {"distro_series": "custom/rocky9", "user_data": "w6k=", "agent_name": "maasflow"},
         ),
+        (
+            actions.Deploy(options=("enable_kernel_crash_dump",)),
+            "POST machines/abc123/?op=deploy",
+            {"enable_kernel_crash_dump": "true", "agent_name": "maasflow"},
+        ),
         (actions.MarkBroken("a&b=c"), "POST machines/abc123/?op=mark_broken", {"comment": "a&b=c"}),
     ],
 )
