@@ -80,7 +80,7 @@ def test_each_failure_leaves_evidence_of_its_own_attempt_and_can_be_repaired():
     comments = [entry.text for entry in lab.maas.log(broken.system_id) if entry.kind is EventType.MARKED_BROKEN]
     assert comments == ["maasflow: redeploy"]
     assert lab.settle(actions.MarkFixed()).status is Status.READY
-    assert lab.settle(actions.RunFio(disks=("sda",))).status is Status.READY
+    assert lab.settle(actions.RunFio(disks=("sda",), choice="sda")).status is Status.READY
     assert lab.settle(actions.Deploy()).status is Status.DEPLOYED
 
 
