@@ -14,8 +14,9 @@ from maasflow.engine.region import read_all
 from maasflow.maas.region import read_region, read_topology
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
-from maasflow.model.region_state import ResourceType
+from maasflow.model.region_state import READ_ONLY_SETTING, Ref, ResourceType
 from maasflow.model.spec import Fleet, MachineSpec
+from maasflow.model.topology import Topology
 from maasflow.pillar import load, spreadsheet
 from maasflow.pillar.export.machines import machine_of, power_of
 from maasflow.pillar.export.region import region_of
@@ -85,7 +86,9 @@ def export(**options: Unpack[ExportOptions]) -> Exported:
         fleet = Fleet({name: MachineSpec(name, name, domain=machine.domain) for name, machine in held.items()})
         selection = select(fleet, options["machines"], options["ignore_machines"], source="MAAS")
         power = maas.all_power() if site.is_admin else {}
-        topology, observed = read_topology(maas), read_all(maas)
+        observed = read_all(maas)
+        has_topology = observed.unreadable.keys().isdisjoint(map(Ref, (ResourceType.FABRIC, ResourceType.SUBNET)))
+        topology = read_topology(maas) if has_topology else Topology()
 
     region = region_of(observed, secrets)
     computed = {name for name, tag in region.get("tags", {}).items() if tag and tag.get("definition")}
@@ -93,12 +96,15 @@ def export(**options: Unpack[ExportOptions]) -> Exported:
     left_out += [f"{key}: it is a secret" for key in keys_beyond(region, region_of(observed, secrets=True))]
     # A setting that this version of MAAS lacks is no loss.
     refusals = {ref: why for ref, why in observed.unreadable.items() if "not a valid config setting" not in why}
-    left_out += [f"{ref}: MAAS says: {why}" for ref, why in refusals.items()]
+    left_out += [f"{ref.type.section}: {ref.name or ref.type.noun}: MAAS says: {why}" for ref, why in refusals.items()]
+    if region.get("maas_config", {}).pop(READ_ONLY_SETTING, None):
+        left_out.append(f"maas_config: {READ_ONLY_SETTING}: MAAS's API cannot set it")
+    fabrics = region.get("fabrics", {})
     region["machines"] = {}
     for machine in (held[spec.name] for spec in selection.specs):
         parameters = power.get(machine.system_id)
         switch = None if parameters is None else power_of(machine.power_type, parameters, secrets)
-        region["machines"][machine.hostname], lacking = machine_of(machine, switch, topology, computed)
+        region["machines"][machine.hostname], lacking = machine_of(machine, switch, topology, computed, fabrics)
         left_out += lacking
     return replace(pillar_of(region, left_out, secrets), warnings=selection.warnings)
 

@@ -45,11 +45,11 @@ def without_absent(maas: Maas, spec: RegionSpec, hostnames: Iterable[str]) -> Re
 
 def read_all(maas: Maas) -> Region:
     """Read every resource and setting that a pillar can describe."""
-    return read_region(maas, set(ResourceType) - {ResourceType.IMAGES}, DEFAULTS)
+    return read_region(maas, set(ResourceType) - {ResourceType.IMAGES}, DEFAULTS, skip_failing=True)
 
 
 def _read(maas: Maas, spec: RegionSpec) -> Region:
-    return read_region(maas, types_to_read(spec), spec.config)
+    return read_region(maas, types_to_read(spec), spec.config, skip_failing=True)
 
 
 def _identity(change: ResourceChange) -> object:

@@ -71,7 +71,7 @@ class InterfaceSpec:
     key: str  # what `parents` call it; unique in the machine
     type: InterfaceType = InterfaceType.PHYSICAL
     mac: str | None = None  # selects a NIC (None is the boot NIC), or sets a bond's or bridge's address
-    name: str | None = None  # always set for a bond or bridge, never for a VLAN interface: MAAS calls it PARENT.VID
+    name: str | None = None  # always set for a bond or bridge; a VLAN interface without one is PARENT.VID
     parents: tuple[str, ...] = ()
     links: tuple[LinkSpec, ...] = ()  # the complete list; empty means no address
     tags: tuple[str, ...] = ()

@@ -139,10 +139,13 @@ def secret_if_needed(text: str, setting: str = "") -> str | Secret:
 #: The valid values of these settings depend on MAAS's images, and on the settings before them.
 IMAGE_SETTINGS = ("default_osystem", "default_distro_series", "commissioning_distro_series", "default_min_hwe_kernel")
 
+#: MAAS's API shows this setting, and refuses every value for it.
+READ_ONLY_SETTING = "maas_auto_ipmi_workaround_flags"
+
 _ON = """auto_vlan_creation boot_images_auto_import curtin_verbose disk_erase_with_secure_erase enable_analytics
 enable_http_proxy enable_third_party_drivers enlist_commissioning release_notifications use_rack_proxy"""
-_OFF = """boot_images_no_proxy disk_erase_with_quick_erase enable_disk_erasing_on_release enable_kernel_crash_dump
-force_v1_network_yaml ntp_external_only prefer_v4_proxy prometheus_enabled promtail_enabled
+_OFF = """allow_only_trusted_transfers boot_images_no_proxy disk_erase_with_quick_erase enable_disk_erasing_on_release
+enable_kernel_crash_dump force_v1_network_yaml ntp_external_only prefer_v4_proxy prometheus_enabled promtail_enabled
 tls_cert_expiration_notification_enabled use_peer_proxy"""
 _EMPTY = """default_min_hwe_kernel dns_trusted_acl http_proxy kernel_opts maas_auto_ipmi_k_g_bmc_key
 maas_auto_ipmi_workaround_flags prometheus_push_gateway remote_syslog theme upstream_dns vcenter_datacenter
@@ -156,6 +159,7 @@ DEFAULTS: dict[str, str | None] = {
     **dict.fromkeys(_EMPTY.split(), ""),
     "active_discovery_interval": "10800",
     "commissioning_distro_series": None,
+    "default_boot_interface_link_type": "auto",
     "default_distro_series": None,
     "default_dns_ttl": "30",
     "default_osystem": "ubuntu",
@@ -170,6 +174,7 @@ DEFAULTS: dict[str, str | None] = {
     "maas_syslog_port": "5247",
     "max_node_commissioning_results": "10",
     "max_node_installation_results": "3",
+    "max_node_release_results": "3",
     "max_node_testing_results": "10",
     "network_discovery": "enabled",
     "node_timeout": "30",

@@ -4,12 +4,14 @@ from typing import Any
 
 DEFAULTS: dict[str, Any] = {
     "active_discovery_interval": 10800,
+    "allow_only_trusted_transfers": False,
     "auto_vlan_creation": True,
     "boot_images_auto_import": True,
     "boot_images_no_proxy": False,
     "commissioning_distro_series": "noble",
     "completed_intro": False,
     "curtin_verbose": True,
+    "default_boot_interface_link_type": "auto",
     "default_distro_series": "noble",
     "default_dns_ttl": 30,
     "default_min_hwe_kernel": "",
@@ -22,6 +24,7 @@ DEFAULTS: dict[str, Any] = {
     "enable_analytics": True,
     "enable_disk_erasing_on_release": False,
     "enable_http_proxy": True,
+    "enable_kernel_crash_dump": False,
     "enable_third_party_drivers": True,
     "enlist_commissioning": True,
     "force_v1_network_yaml": False,
@@ -39,6 +42,7 @@ DEFAULTS: dict[str, Any] = {
     "maas_syslog_port": 5247,
     "max_node_commissioning_results": 10,
     "max_node_installation_results": 3,
+    "max_node_release_results": 3,
     "max_node_testing_results": 10,
     "network_discovery": "enabled",
     "node_timeout": 30,
@@ -65,6 +69,14 @@ DEFAULTS: dict[str, Any] = {
     "vcenter_server": "",
     "vcenter_username": "",
     "windows_kms_host": None,
+}
+
+#: The first version that has each of the newer settings.
+ADDED_IN = {
+    "allow_only_trusted_transfers": (3, 5),
+    "max_node_release_results": (3, 5),
+    "default_boot_interface_link_type": (3, 6),
+    "enable_kernel_crash_dump": (3, 6),
 }
 
 VERSIONS = {

@@ -41,7 +41,7 @@ class Reply:
 
     def parsed(self) -> Any:
         """The body as data if it is JSON, else as text."""
-        return from_json(self.body) if self.content_type == JSON else self.body.decode()
+        return from_json(self.body) if self.content_type.startswith("application/json") else self.body.decode()
 
 
 class Refusal(Exception):

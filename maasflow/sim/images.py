@@ -1,9 +1,9 @@
 """Boot sources, their selections, and the imported images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from maasflow.sim.config import VERSIONS
+from maasflow.sim.config import VERSIONS, kernels
 from maasflow.sim.scenario import Scenario
 
 _CPUS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "s390x")
@@ -36,14 +36,21 @@ class Source:
     selections: list[Selection] = field(default_factory=list)
 
 
+def _full_names(names: Iterable[str]) -> set[str]:
+    return {name if "/" in name else f"ubuntu/{name}" for name in names}
+
+
 class Images:
-    """Boot images. `held` maps each imported image to its architectures, and `offered` each image on a mirror."""
+    """Boot images with their architectures: `held` are complete, `failed` are not, and `offered` are on a mirror."""
 
     def __init__(self, scenario: Scenario, next_id: Callable[[str], int], wall: float) -> None:
-        names = sorted({name if "/" in name else f"ubuntu/{name}" for name in scenario.images})
+        self._failing = _full_names(scenario.incomplete_images)
+        names = sorted(_full_names(scenario.images) | self._failing)
         self._seconds, self._listed = scenario.seconds.import_, scenario.architectures
         cpus = list(dict.fromkeys(name.partition("/")[0] for name in self._listed))
-        self.held = {name: list(cpus) for name in names}
+        self.held = {name: list(cpus) for name in names if name not in self._failing}
+        self.failed = {name: list(cpus) for name in names if name in self._failing}
+        self._resource_ids: dict[tuple[str, str, str], int] = {}
         synced = [name for name in names if not name.startswith(_UPLOADED)]
         self.offered = dict.fromkeys((*_PUBLISHED, *synced), tuple(dict.fromkeys((*_CPUS, *cpus))))
         source = Source(next_id("boot source"), wall, "http://images.example/ephemeral-v3/stable/")
@@ -67,6 +74,18 @@ class Images:
         """True while an import is running."""
         return self._ends is not None
 
+    def resources(self, with_failed: bool) -> dict[int, tuple[str, str, str]]:
+        """Each listed image, architecture and kernel, by id. An image is listed from the start of its download."""
+        listed = [self.held, self._arriving if self.importing else {}, self.failed if with_failed else {}]
+        found = [
+            (image, cpu, kernel)
+            for images in listed
+            for image, cpus in images.items()
+            for cpu in cpus
+            for kernel in kernels(image.removeprefix("ubuntu/"))
+        ]
+        return {self._resource_ids.setdefault(each, len(self._resource_ids) + 1): each for each in found}
+
     def start_import(self, now: float) -> None:
         """Fetch every index, and start importing the current selections. Does nothing during an import."""
         if self.importing:
@@ -89,4 +108,7 @@ class Images:
         if self._ends is not None and self._ends <= now:
             self._ends = None
             kept = {name: cpus for name, cpus in self.held.items() if name.startswith(_UPLOADED) or not self._arriving}
-            self.held = dict(sorted((kept | self._arriving).items()))
+            self.failed = {name: cpus for name, cpus in self._arriving.items() if name in self._failing}
+            self.held = {
+                name: cpus for name, cpus in sorted((kept | self._arriving).items()) if name not in self.failed
+            }

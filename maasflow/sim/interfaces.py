@@ -45,7 +45,9 @@ class NodeInterfaces:
         """Put an interface on a VLAN. A move drops its links, and a bond or bridge moves its parents too."""
         if interface.vlan is not vlan:
             interface.unlink()
-            interface.vlan = vlan
+            left, interface.vlan = interface.vlan, vlan
+            if left:
+                self.network.remove_if_unused(left.fabric)
         if interface.type in AGGREGATES:
             for parent in interface.parents:
                 parent.unlink()

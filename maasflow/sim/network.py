@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from ipaddress import ip_address, ip_network
+from itertools import chain
 
 from maasflow.sim.http import API, Record, Refusal
 
 RACK = "rack01"
 DEFAULT_SUBNET = "192.0.2.0/24"
+_BUILT_IN_RANGE = 0xFFFF_FFFF
 
 
 @dataclass(eq=False)
@@ -67,13 +69,25 @@ class Subnet:
     used: set[str] = field(default_factory=set)
     ranges: list[IpRange] = field(default_factory=list)
     _next: int = 1
+    allow_dns: bool = True
+    allow_proxy: bool = True
+    managed: bool = True
+    disabled_boot_architectures: list[str] = field(default_factory=list)
+
+    @property
+    def all_ranges(self) -> list[IpRange]:
+        """Its ranges, and the unlisted one that MAAS itself reserves at the start of an IPv6 /64."""
+        network = ip_network(self.cidr)
+        if (network.version, network.prefixlen) != (6, 64):
+            return self.ranges
+        return [IpRange(-1, "reserved", str(network[1]), str(network[_BUILT_IN_RANGE])), *self.ranges]
 
     def take_address(self) -> str | None:
         """Reserve and return the lowest free address, or None if the subnet is full."""
         network = ip_network(self.cidr)
         while self._next < network.num_addresses - 1:
             address, self._next = str(network[self._next]), self._next + 1
-            if held := next((span for span in self.ranges if address in span), None):
+            if held := next((span for span in self.all_ranges if address in span), None):
                 self._next = int(ip_address(held.end)) - int(network[0]) + 1
             elif address not in self.used and address != self.gateway_ip:
                 self.used.add(address)
@@ -132,8 +146,10 @@ class Interface:
 class Network:
     """The site's fabrics, VLANs and subnets, by id. Machines boot from the first subnet."""
 
-    def __init__(self, cidrs: Iterable[str], next_id: Callable[[str], int]) -> None:
-        self._next_id = next_id
+    def __init__(
+        self, cidrs: Iterable[str], next_id: Callable[[str], int], interfaces: Callable[[], Iterable[Interface]]
+    ) -> None:
+        self._next_id, self._interfaces = next_id, interfaces
         self.fabrics: dict[int, Fabric] = {}
         self.vlans: dict[int, Vlan] = {}
         self.subnets: dict[int, Subnet] = {}
@@ -143,16 +159,29 @@ class Network:
         self.boot_subnet = given[0] if given else self.add_subnet(DEFAULT_SUBNET, vlan)
         self.boot_subnet.endless = not given
         for subnet in self.subnets.values():
-            subnet.gateway_ip = subnet.take_address()
             # MAAS never picks the gateway's address, but gives it to whoever asks for it.
-            subnet.used.clear()
+            network = ip_network(subnet.cidr)
+            subnet.gateway_ip = str(network[1]) if network.num_addresses > 2 else None
         self.boot_subnet.take_address()  # the rack controller's
 
     def add_fabric(self, name: str = "") -> Vlan:
         """Add a fabric, and return its untagged VLAN."""
         number = self._next_id("fabric") - 1
+        while not name and any(fabric.name == f"fabric-{number}" for fabric in self.fabrics.values()):
+            number = self._next_id("fabric") - 1  # a scenario has taken that name
         self.fabrics[number] = Fabric(number, name or f"fabric-{number}")
         return self.add_vlan(self.fabrics[number], 0, "untagged")
+
+    def remove_if_unused(self, fabric: Fabric) -> None:
+        """Delete a fabric that has no subnet and no interface left, whatever its name. A rack is on the first."""
+        vlans = [vlan for vlan in self.vlans.values() if vlan.fabric is fabric]
+        if fabric.id == 0 or any(vlan.primary_rack for vlan in vlans):
+            return
+        used = chain((subnet.vlan for subnet in self.subnets.values()), (nic.vlan for nic in self._interfaces()))
+        if not any(vlan in vlans for vlan in used):
+            self.fabrics.pop(fabric.id, None)
+            for vlan in vlans:
+                del self.vlans[vlan.id]
 
     def add_vlan(self, fabric: Fabric, vid: int, name: str) -> Vlan:
         """Add a VLAN to a fabric."""
@@ -201,7 +230,7 @@ def vlan_record(vlan: Vlan) -> Record:
     return {
         "id": vlan.id,
         "vid": vlan.vid,
-        "name": vlan.name,
+        "name": vlan.name or None,
         "mtu": vlan.mtu,
         "dhcp_on": vlan.dhcp_on,
         "external_dhcp": None,
@@ -226,11 +255,11 @@ def subnet_record(subnet: Subnet) -> Record:
         "rdns_mode": 2,
         "gateway_ip": subnet.gateway_ip,
         "dns_servers": subnet.dns_servers,
-        "allow_dns": True,
-        "allow_proxy": True,
+        "allow_dns": subnet.allow_dns,
+        "allow_proxy": subnet.allow_proxy,
         "active_discovery": False,
-        "managed": True,
-        "disabled_boot_architectures": [],
+        "managed": subnet.managed,
+        "disabled_boot_architectures": subnet.disabled_boot_architectures,
         "space": subnet.vlan.space,
         "resource_uri": f"{API}subnets/{subnet.id}/",
     }

@@ -222,6 +222,8 @@ class Scenario(Section):
     config: dict[str, Any] = Field(default={})
     api: Api = Api()
     version: Annotated[str, BeforeValidator(word_from("version of MAAS", *RELEASES))] = "3.4"
+    incomplete_images: Names = ()
+    machine_snippets: bool = False
 
     @field_validator("config")
     @classmethod

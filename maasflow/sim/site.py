@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +54,7 @@ class Site:
         self._due: list[tuple[float, int, Machine, int | None, Callable[[], None]]] = []
         self.faults = Faults(scenario.api, now)
         self.users = Users({name: user.admin for name, user in scenario.users.items() if user.admin is not None})
-        self.network = Network(scenario.subnets, self.next_id)
+        self.network = Network(scenario.subnets, self.next_id, self._interfaces)
         self.region = Region(scenario, self.network)
         self.images = Images(scenario, self.next_id, self.wall)
         self.config = DEFAULTS.copy()
@@ -130,6 +130,10 @@ class Site:
         # Multiplying by a prime spreads the ids, and never gives one twice.
         scrambled = number * 118_114_309 % len(_ID_LETTERS) ** 6
         return "".join(_ID_LETTERS[scrambled // 24**place % 24] for place in range(6))
+
+    def _interfaces(self) -> Iterator[Interface]:
+        nodes: list[Node] = [*self.machines.values(), *self.devices.values()]
+        return (interface for node in nodes for interface in node.interfaces)
 
     def node_named(self, hostname: str) -> Node | None:
         """The machine or device with this hostname, or None."""

@@ -42,7 +42,7 @@ def test_a_new_zone_does_not_hide_a_missing_nic_from_the_plan():
 
 
 def test_the_journal_has_a_snippet_that_was_made_after_the_machines():
-    lab = Lab(1, SNIPPET)
+    lab = Lab(1, SNIPPET, machine_snippets=True)
 
     result = lab.deploy()
 
@@ -50,7 +50,7 @@ def test_the_journal_has_a_snippet_that_was_made_after_the_machines():
 
 
 def test_an_interrupt_at_that_snippet_keeps_the_machines_outcomes():
-    lab = Lab(1, SNIPPET)
+    lab = Lab(1, SNIPPET, machine_snippets=True)
     lab.once(lambda request: request.path == "dhcp-snippets/" and lab.status("kvm01") == "Deployed", interrupt)
 
     with pytest.raises(maasflow.Interrupted) as stop:
@@ -61,7 +61,7 @@ def test_an_interrupt_at_that_snippet_keeps_the_machines_outcomes():
 
 
 def test_a_snippet_for_a_machine_is_made_by_the_run_that_creates_it():
-    lab = Lab(2, SNIPPET)
+    lab = Lab(2, SNIPPET, machine_snippets=True)
 
     assert lab.deploy(machines="kvm02").ok
     assert plan(lab, machines="kvm02").changes == ()

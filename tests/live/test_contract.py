@@ -95,3 +95,34 @@ def test_a_machine_that_boots_is_deployed_and_its_log_says_so(bench):
 
     bench.until(machine, Status.DEPLOYED, 3600)
     assert bench.maas.log(machine.system_id)[-1].kind is EventType.DEPLOYED
+
+
+def test_a_machine_that_was_never_commissioned_is_released_to_new(bench):
+    machine = bench.ready_machine()
+    bench.maas.perform(actions.Allocate(), machine.system_id)
+
+    bench.send("POST", "machines", machine.system_id, op="release")
+
+    assert bench.maas.read(machine.system_id).status is Status.NEW
+
+
+def test_fio_takes_a_tag_for_several_disks_and_not_a_list(bench):
+    (machine, disks), tag = bench.machine_with_disks(), bench.new_name()
+    for disk in disks[:2]:
+        bench.send("POST", "nodes", machine.system_id, "blockdevices", disk, op="add_tag", tag=tag)
+    fio = {"op": "commission", "testing_scripts": "fio", "skip_storage": "1", "skip_networking": "1"}
+
+    with pytest.raises(RequestRejected):
+        bench.send("POST", "machines", machine.system_id, fio_storage="sda,sdb", **fio)
+    bench.send("POST", "machines", machine.system_id, fio_storage=tag, **fio)
+
+    assert bench.maas.read(machine.system_id).status is Status.COMMISSIONING
+
+
+def test_a_whole_raid_member_cannot_become_the_boot_disk(bench):
+    machine, (_, *members) = bench.machine_with_disks()
+    node = ("nodes", machine.system_id)
+    bench.send("POST", *node, "raids", name="md0", level="raid-1", block_devices=list(map(str, members)))
+
+    with pytest.raises(RequestRejected):
+        bench.send("POST", *node, "blockdevices", members[0], op="set_boot_disk")

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.sim.builders import SECONDS, Harness
+from tests.sim.builders import API, SECONDS, Harness
 
 KEY = "ssh-ed25519 " + base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes(32)).decode()
 EVERY = {"subarches": "*", "labels": "*"}
@@ -179,7 +179,9 @@ def test_a_selected_image_is_there_once_the_import_has_ended(harness):
     send(harness, "POST", "boot-resources/", "import")
 
     harness.wait(99)
-    assert (harness.get("boot-resources/", "is_importing"), images(harness)) == (True, before)
+    arriving = harness.get(f"boot-resources/{harness.get('boot-resources/')[-1]['id']}/")
+    assert harness.get("boot-resources/", "is_importing")
+    assert (arriving["name"], [each["complete"] for each in arriving["sets"].values()]) == ("ubuntu/focal", [False])
     harness.wait(1)
     assert (harness.get("boot-resources/", "is_importing"), images(harness) - before) == (
         False,
@@ -217,3 +219,30 @@ def test_a_keyring_counts_only_as_a_file():
 
     assert harness.sim.call("admin", "POST", "boot-sources/", url=url, keyring_data="AAAA")[0] == 400
     assert send(harness, "POST", "boot-sources/", url=url, keyring_data=b"\x99\x02\x0d")["keyring_data"] == "mQIN"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("maas_proxy_port", "80"),
+        ("maas_syslog_port", "5248"),
+        ("maas_syslog_port", "70000"),
+        ("node_timeout", "0"),
+        ("tls_cert_expiration_notification_interval", "91"),
+        ("maas_auto_ipmi_k_g_bmc_key", "short"),
+        ("hardware_sync_interval", "soon"),
+        ("enable_kernel_crash_dump", "true"),
+    ],
+)
+def test_a_setting_that_maas_refuses_is_refused(name, value):
+    status, reply = Harness().sim.call("admin", "POST", "maas/", "set_config", name=name, value=value)
+
+    assert (status, list(reply)) == (400, [name])
+
+
+def test_the_description_is_as_the_official_cli_needs_it():
+    reply = Harness().http.get(f"{API}describe/")
+    docs = [action["doc"] for handler in reply.json()["handlers"] for action in handler["actions"]]
+
+    assert reply.headers["Content-Type"] == "application/json"
+    assert {":param " in doc.partition("\n\n")[2] for doc in docs} == {True}

@@ -48,7 +48,7 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
     vlans = vlans_of(spec, machine, found, topology)
     removed = _to_remove(spec, machine, found, names, vlans)
     kept = {key: interface for key, interface in found.items() if interface not in removed}
-    # A VLAN interface that stays keeps a name that a person gave it.
+    # A VLAN interface that the pillar does not name keeps the name that it has.
     names |= {key: each.name for key, each in kept.items() if each.type is InterfaceType.VLAN}
     others = [each for each in machine.network if each not in removed and each not in kept.values()]
     unlinks, links = link_changes(wanted_links(spec, names, topology), kept, others, vlans, topology)
@@ -167,7 +167,7 @@ def _to_remove(
     def must_be_rebuilt(interface: Interface, wanted: InterfaceSpec) -> bool:
         if changes_vlan(interface, vlans[wanted.key]):
             return True
-        if wanted.type is not _VLAN:
+        if wanted.name:
             return interface.name != names[wanted.key]
         # Its name is made of its parent's. One that a person chose is kept, unless another interface needs it.
         taken = interface.name != names[wanted.key] and interface.name in names.values()

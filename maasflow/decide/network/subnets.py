@@ -6,16 +6,17 @@ in the same fabric.
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from ipaddress import ip_address, ip_network
 
 from maasflow.decide.network.match import Matches, boot_mac
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.interfaces import Interface
-from maasflow.model.network import InterfaceSpec, InterfaceType, LinkSpec
+from maasflow.model.network import InterfaceSpec, InterfaceType, LinkSpec, VlanSelector
 from maasflow.model.network_actions import describe_vlan
 from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
-from maasflow.model.topology import Subnet, Topology, Vlan
+from maasflow.model.topology import Subnet, Topology, Vlan, substitute_name
 
 _Segment = list[InterfaceSpec]
 _network = functools.lru_cache(maxsize=4096)(ip_network)
@@ -80,12 +81,22 @@ def _stacks(spec: MachineSpec) -> list[list[_Segment]]:
     return list(stacks.values())
 
 
+def _selector(given: VlanSelector | None, topology: Topology) -> VlanSelector | None:
+    """The selector as it applies to this MAAS. None if it only names a temporary fabric, whose number is chance."""
+    if not (given and given.fabric and topology.is_temporary(given.fabric)):
+        return given
+    substitute = substitute_name(given.fabric)
+    if any(vlan.fabric == substitute for vlan in topology.vlans):
+        return replace(given, fabric=substitute)
+    return given if given.vid or given.id or given.name else None
+
+
 def _allowed(segment: _Segment, known: Mapping[int, Vlan], topology: Topology) -> list[Vlan] | None:
     """The VLANs that satisfy the pillar's constraints on a segment; None if there is no constraint."""
     demands: dict[str, list[Vlan]] = {}
     for each in segment:
-        if each.vlan:
-            said = {name: value for name, value in vars(each.vlan).items() if value is not None}
+        if selector := _selector(each.vlan, topology):
+            said = {name: value for name, value in vars(selector).items() if value is not None}
             words = ", ".join(f"{name} {value}" for name, value in said.items())
             if not (fit := [vlan for vlan in known.values() if said.items() <= vars(vlan).items()]):
                 raise PillarMismatch(f"{each.key}: MAAS has no VLAN with {words}; correct it, or add it under fabrics")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from ipaddress import ip_address, ip_network
 
 from maasflow.decide.region.builder import PlanBuilder, given_values
@@ -138,7 +139,22 @@ def plan_ranges(plan: PlanBuilder, spec: RegionSpec) -> None:
     """
     for subnet in spec.subnets.values():
         if plan.has(Ref(ResourceType.SUBNET, subnet.cidr)):  # otherwise plan_subnets has reported an error
-            _plan_subnet_ranges(plan, {range_ref(subnet.cidr, each.start, each.end): each for each in subnet.ranges})
+            ranges = _beyond_built_in_range(plan, subnet)
+            _plan_subnet_ranges(plan, {range_ref(subnet.cidr, each.start, each.end): each for each in ranges})
+
+
+def _beyond_built_in_range(plan: PlanBuilder, subnet: SubnetSpec) -> Iterator[RangeSpec]:
+    """The subnet's ranges without ::1 to ::ffff:ffff of an IPv6 /64, which MAAS reserves itself and never lists."""
+    network = ip_network(subnet.cidr)
+    first_free = network[2**32 if (network.version, network.prefixlen) == (6, 64) else 0]
+    for each in subnet.ranges:
+        ref = range_ref(subnet.cidr, each.start, each.end)
+        if plan.has(ref) or _ip_number(each.start) >= int(first_free):
+            yield each
+        elif each.type == "dynamic":
+            plan.error(ref, f"MAAS reserves the start of every IPv6 /64. Start this range at {first_free} or later.")
+        elif _ip_number(each.end) >= int(first_free):
+            yield replace(each, start=str(first_free))
 
 
 def _plan_subnet_ranges(plan: PlanBuilder, wanted: dict[Ref, RangeSpec]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from maasflow.decide.region import network, resources
 from maasflow.decide.region.builder import PlanBuilder
+from maasflow.decide.region.fabric_names import with_usable_fabric_names
 from maasflow.model.region import RegionSpec
 from maasflow.model.region_actions import RegionPlan
 from maasflow.model.region_state import Ref, Region
@@ -51,7 +52,7 @@ def types_to_read(spec: RegionSpec) -> set[Type]:
 
 def plan_region(spec: RegionSpec, region: Region) -> RegionPlan:
     """Every write that the region needs, in an order that MAAS accepts."""
-    plan = PlanBuilder(region)
+    plan, spec = PlanBuilder(region), with_usable_fabric_names(spec, region)
     for step, kinds in _steps(spec):
         hidden = [ref for ref in region.unreadable if ref.type in kinds and ref == Ref(ref.type)]
         for ref in hidden:

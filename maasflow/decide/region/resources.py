@@ -1,5 +1,6 @@
 """Plans domains, zones, pools, tags, SSH keys, repositories, scripts, snippets, settings and images."""
 
+import re
 from collections.abc import Iterable
 
 from maasflow.decide.region.builder import PlanBuilder, given_values
@@ -7,7 +8,9 @@ from maasflow.model.errors import PillarMismatch
 from maasflow.model.region import DomainSpec, GroupSpec, RegionSpec, SelectionSpec, TagSpec
 from maasflow.model.region_actions import BootImage, Edit, Import, MakeDefault
 from maasflow.model.region_state import (
+    DEFAULTS,
     IMAGE_SETTINGS,
+    READ_ONLY_SETTING,
     Ref,
     ResourceType,
     Value,
@@ -57,6 +60,10 @@ def plan_repositories(plan: PlanBuilder, spec: RegionSpec) -> None:
         ref, wanted = Ref(ResourceType.REPOSITORY, each.name), given_values(each, "name")
         if not each.arches:  # MAAS replaces an empty list with its defaults
             wanted.pop("arches", None)
+        for key in ("distributions", "components"):
+            if wanted.get(key) == () and plan.has(ref) and plan.values(ref).get(key):
+                plan.error(ref, f"MAAS's API cannot empty its {key}. Do that in MAAS's web UI.")
+                del wanted[key]
         if each.url:
             wanted["url"] = secret_if_needed(text_of(each.url))
         if each.url or plan.has(ref):
@@ -90,7 +97,7 @@ def plan_snippets(plan: PlanBuilder, spec: RegionSpec) -> None:
 
 def plan_settings(plan: PlanBuilder, spec: RegionSpec) -> None:
     """The settings that need no image."""
-    _plan_settings(plan, spec, (name for name in spec.config if name not in IMAGE_SETTINGS))
+    _plan_settings(plan, spec, (name for name in spec.config if name not in (*IMAGE_SETTINGS, READ_ONLY_SETTING)))
 
 
 def plan_image_settings(plan: PlanBuilder, spec: RegionSpec) -> None:
@@ -109,12 +116,21 @@ def _plan_settings(plan: PlanBuilder, spec: RegionSpec, names: Iterable[str]) ->
         if isinstance(wanted, str):
             # A boolean setting that is newer than our list: MAAS would read "no" as true.
             wanted = wanted.strip().lower() not in _OFF if isinstance(current, bool) else secret_if_needed(wanted, name)
-        if not (name in _LISTS and _words(wanted) == _words(current)) and not (wanted is False and current is None):
+        if _as_stored(name, wanted) != _as_stored(name, current) and not (wanted is False and current is None):
             plan.ensure(ref, {"value": wanted})
 
 
-def _words(value: Value) -> list[str]:
-    return text_of(value).replace(",", " ").split()
+def _as_stored(name: str, value: Value) -> str:
+    """A setting's text as MAAS rewrites it on the way in."""
+    text = text_of(value).strip()
+    if name in _LISTS:
+        return " ".join(text.replace(",", " ").split())
+    if name == "remote_syslog" and text:
+        server = f"[{text}]" if text.count(":") > 1 and "[" not in text else text
+        return (server if re.search(r":\d+$", server) else f"{server}:514").lower()
+    if name == "http_proxy" and text and "://" not in text:
+        return f"http://{text}"
+    return text.lstrip("0") or text[:1] if (DEFAULTS.get(name) or "").isdecimal() else text
 
 
 def plan_sources(plan: PlanBuilder, spec: RegionSpec) -> None:

@@ -1,15 +1,15 @@
 """Reads a region's resources, topology and images."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import partial
 
 from maasflow.maas.client import Maas
 from maasflow.maas.parse import Record, number_in, parse_vlan, record_in, records_in, text_in
 from maasflow.maas.region.resources import ENDPOINTS, parse_resources, value_of
 from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, path
-from maasflow.model.errors import RequestRejected
+from maasflow.model.errors import MaasUnavailable, RequestRejected
 from maasflow.model.observed import Images
 from maasflow.model.region_state import Ref, Region, Resource, ResourceType, Value, secrets_in
 from maasflow.model.secret import Secret
@@ -18,39 +18,56 @@ from maasflow.model.topology import Subnet, Topology
 _QUERIES = {ResourceType.SCRIPT: {"type": "commissioning", "include_script": "1"}}
 
 
-def read_region(maas: Maas, kinds: Collection[ResourceType], settings: Iterable[str] = ()) -> Region:
-    """Read these resource types and settings: one request for each, and one for each boot source's selections."""
+def read_region(
+    maas: Maas, kinds: Collection[ResourceType], settings: Iterable[str] = (), *, skip_failing: bool = False
+) -> Region:
+    """Read these resource types and settings: one request for each, and one for each boot source's selections.
+
+    What MAAS refuses to show goes into `unreadable`. With `skip_failing`, so does what fails while MAAS is up.
+    """
     items: dict[Ref, Resource] = {}
     unreadable: dict[Ref, str] = {}
-    images: frozenset[tuple[str, str]] = frozenset()
+    images: set[tuple[str, str]] = set()
 
-    @contextmanager
-    def reading(ref: Ref) -> Iterator[None]:
-        try:
-            yield
-        except RequestRejected as refusal:
-            unreadable[ref] = str(refusal).partition(" (valid settings are")[0]
+    def attempt(ref: Ref, read: Callable[[], object]) -> None:
+        if why := _why_unreadable(maas, read, skip_failing):
+            unreadable[ref] = why
 
-    def read(kind: ResourceType, parent: Ref | None = None) -> None:
+    def read_type(kind: ResourceType, parent: Ref | None = None) -> None:
         where = ENDPOINTS[kind].collection.format(parent=parent and items[parent].id)
-        with reading(Ref(kind)):
-            for record in list_records(maas, *where.split("/")[:-1], query=_QUERIES.get(kind)):
-                for ref, item in parse_resources(kind, record, parent):
-                    items.setdefault(ref, item)  # if several share a name, keep the oldest
+        for record in list_records(maas, *where.split("/")[:-1], query=_QUERIES.get(kind)):
+            for ref, item in parse_resources(kind, record, parent):
+                items.setdefault(ref, item)  # if several share a name, keep the oldest
+
+    def read_setting(ref: Ref) -> None:
+        items[ref] = Resource(ref.name, {"value": value_of(get_config(maas, ref.name), ref.name)})
 
     for kind, endpoint in ENDPOINTS.items():
         if kind in kinds and "{parent}" not in endpoint.collection:
-            read(kind)
+            attempt(Ref(kind), partial(read_type, kind))
     for source in Region(items).every(ResourceType.SOURCE) if ResourceType.SELECTION in kinds else ():
-        read(ResourceType.SELECTION, source)
-    for name in settings:
-        with reading(ref := Ref(ResourceType.SETTING, name)):
-            items[ref] = Resource(name, {"value": value_of(get_config(maas, name), name)})
+        attempt(Ref(ResourceType.SELECTION), partial(read_type, ResourceType.SELECTION, source))
+    for setting in (Ref(ResourceType.SETTING, name) for name in settings):
+        attempt(setting, partial(read_setting, setting))
     if ResourceType.IMAGES in kinds:
-        with reading(Ref(ResourceType.IMAGES)):
-            images = available_images(maas)
+        attempt(Ref(ResourceType.IMAGES), lambda: images.update(available_images(maas)))
     register_secrets(maas, (value for item in items.values() for value in item.values.values()))
-    return Region(_with_racks_by_name(items), images, unreadable)
+    return Region(_with_racks_by_name(items), frozenset(images), unreadable)
+
+
+def _why_unreadable(maas: Maas, read: Callable[[], object], skip_failing: bool, tries: int = 2) -> str | None:
+    """Call `read`. None if it worked; otherwise MAAS's refusal, or a failure that was no outage."""
+    try:
+        read()
+    except RequestRejected as refusal:
+        return str(refusal).partition(" (valid settings are")[0]
+    except MaasUnavailable as failure:
+        if not skip_failing:
+            raise
+        maas.transport.get(path("users"), dict, {"op": "whoami"})  # raises in an outage
+        # The first failure may be an outage that has just ended.
+        return _why_unreadable(maas, read, skip_failing, tries - 1) if tries > 1 else str(failure)
+    return None
 
 
 def register_secrets(maas: Maas, values: Iterable[Value]) -> None:
@@ -96,16 +113,14 @@ def read_images(maas: Maas) -> Images:
 
 def available_images(maas: Maas) -> frozenset[tuple[str, str]]:
     """The name and architecture of each complete image."""
-    # Asked first: an import that ends in between must not leave a short list looking final.
-    importing = is_importing(maas)
     images: set[tuple[str, str]] = set()
     for record in list_records(maas, "boot-resources"):
         name = text_in(record, "name")
         image = (name if "/" in name else f"custom/{name}", text_in(record, "architecture").partition("/")[0])
         if image in images or record.get("bootloader-type"):
             continue
-        # MAAS lists an image from the start of its download or upload.
-        if not (importing or record.get("type") == "Uploaded") or _is_complete(maas, record):
+        # MAAS lists an image from the start of its download or upload, and from 3.5 on also after that has failed.
+        if _is_complete(maas, record):
             images.add(image)
     return frozenset(images)
 

@@ -53,7 +53,7 @@ ENDPOINTS = {
         "subnets/{id}/",
         "name description gateway_ip dns_servers vlan",
         key="cidr",
-        repeated="allow_dns allow_proxy managed",
+        repeated="allow_dns allow_proxy managed disabled_boot_architectures",
     ),
     ResourceType.RANGE: Endpoint(
         "ipranges/", "ipranges/{id}/", "type comment", {"start": "start_ip", "end": "end_ip"}, None

@@ -6,7 +6,7 @@ from maasflow.maas.client import Maas
 from maasflow.maas.region.read import register_secrets
 from maasflow.maas.region.resources import ENDPOINTS, parse_resources
 from maasflow.maas.transport import path
-from maasflow.model.errors import PillarMismatch, RequestRejected
+from maasflow.model.errors import PillarMismatch, RequestRejected, TransientError
 from maasflow.model.region_actions import CreateResource, Import, MakeDefault, ResourceChange, Unlink
 from maasflow.model.region_state import Ref, Region, Resource, ResourceType, Value, text_of
 
@@ -60,6 +60,11 @@ class RegionWriter:
         except RequestRejected as refusal:
             if "no available images for download" in str(refusal):
                 raise NotIndexed(str(refusal)) from None
+            raise
+        except TransientError as failure:
+            if ref.type is ResourceType.SNIPPET and "'ScriptSet' object" in str(failure):
+                why = "MAAS's API fails on a snippet for a commissioned machine. Remove it, or give it a subnet instead"
+                raise RequestRejected(f"{why} (HTTP 500: {failure})") from None
             raise
         self._items.update(parse_resources(ref.type, record, ref.parent))
 

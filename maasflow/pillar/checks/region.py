@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from maasflow.model.region_state import READ_ONLY_SETTING
 from maasflow.model.spec import Fleet
 from maasflow.pillar.nodes import KeyPath, is_null
 from maasflow.pillar.problems import ProblemCollector
@@ -60,6 +61,12 @@ def _nothing_is_uploaded_or_removed(region: RegionSection, fleet: Fleet, problem
         problems.warn((*REGION, "boot_sources_delete_all_others"), message)
 
 
+def _settings_can_be_set(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    if READ_ONLY_SETTING in fleet.region.config:
+        message = "This is not applied, since MAAS's API cannot set it. Set it in MAAS's web UI."
+        problems.warn((*REGION, "maas_config", READ_ONLY_SETTING), message)
+
+
 def _the_host_is_not_set_up(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     known: list[tuple[str, ...]] = [(*REGION, key) for key in sorted(RegionSection.accepted)]
     known += [("maas", key) for key in sorted(MaasSection.accepted)]
@@ -73,5 +80,6 @@ CHECKS = (
     _exclusive_keys_are_not_combined,
     _tags_are_well_named,
     _nothing_is_uploaded_or_removed,
+    _settings_can_be_set,
     _the_host_is_not_set_up,
 )

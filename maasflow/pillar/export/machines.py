@@ -25,7 +25,11 @@ _PILLAR_KEYS = {"mode": "bond_mode", "type": "bridge_type", "fd": "forward_delay
 
 
 def machine_of(
-    machine: Machine, power: Mapping[str, Any] | None, topology: Topology, computed_tags: Container[str]
+    machine: Machine,
+    power: Mapping[str, Any] | None,
+    topology: Topology,
+    computed_tags: Container[str],
+    fabrics: Container[str],
 ) -> tuple[dict[str, Any], list[str]]:
     """The machine's entry, and a note for each part that a pillar cannot express."""
     entry: dict[str, Any] = {
@@ -38,7 +42,7 @@ def machine_of(
         "tags": sorted(tag for tag in machine.tags if tag not in computed_tags),
         "description": machine.description,
         **_image(machine),
-        **network_of(machine, topology),
+        **network_of(machine, topology, fabrics),
     }
     lacking = [each.name for each in machine.network if "interfaces" in entry and each.name not in entry["interfaces"]]
     left_out = [f"{machine.hostname}: interfaces: the pillar cannot express {name}" for name in lacking]
@@ -73,8 +77,11 @@ def _image(machine: Machine) -> dict[str, str | None]:
     return {"distro_series": machine.distro_series, "hwe_kernel": kernel}
 
 
-def network_of(machine: Machine, topology: Topology) -> dict[str, Any]:
-    """The machine's `interfaces`. Subnets are given by CIDR and VLANs by fabric and VID, so they fit another MAAS."""
+def network_of(machine: Machine, topology: Topology, fabrics: Container[str] = ()) -> dict[str, Any]:
+    """The machine's `interfaces`. Subnets are given by CIDR and VLANs by fabric and VID, so they fit another MAAS.
+
+    A temporary fabric is named only if it is among the exported `fabrics`.
+    """
     if not any(each.links or each.parents for each in machine.network):
         return {}  # never commissioned: there is no network to keep
     interfaces = _describable(machine)
@@ -85,7 +92,8 @@ def network_of(machine: Machine, topology: Topology) -> dict[str, Any]:
         links = () if name in members else each.addresses or each.links[:1]
         entry = _identity(each, interfaces) | _settings(each)
         tagged = _VLAN in (each.type, *(interfaces[parent].type for parent in each.parents))
-        if each.vlan and not (name in members or tagged or any(link.cidr for link in links)):
+        implied = name in members or tagged or any(link.cidr for link in links)
+        if each.vlan and not implied and (each.vlan.fabric in fabrics or not topology.is_temporary(each.vlan.fabric)):
             entry["vlan"] = {"fabric": each.vlan.fabric, "vid": each.vlan.vid}
         written = [_link(link, gateways) for link in links]
         if len(written) == 1:
@@ -122,7 +130,8 @@ def _identity(interface: Interface, interfaces: Mapping[str, Interface]) -> dict
         return {"type": "bond", "parents": sorted(interface.parents), "mac": interface.mac}
     parent = interface.parents[0]
     if interface.type is _VLAN:
-        return {"type": "vlan", "parent": parent, "vid": interface.vid}
+        own_name = interface.name != f"{parent}.{interface.vid}" and INTERFACE_NAME.fullmatch(interface.name)
+        return {"type": "vlan", "parent": parent, "vid": interface.vid} | ({"name": interface.name} if own_name else {})
     own_mac = {"mac": interface.mac} if interface.mac != interfaces[parent].mac else {}
     return {"type": "bridge", "parent": parent, **own_mac}
 

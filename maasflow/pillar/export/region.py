@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from maasflow.model.region_state import DEFAULTS, Ref, Region, ResourceType, Value, text_of
+from maasflow.model.region_state import DEFAULTS, Ref, Region, ResourceType, Value, text_of, vlan_ref
 from maasflow.model.secret import Secret
+from maasflow.model.topology import DEFAULT_FABRIC, is_numbered
 
 Data = dict[str, Any]
 
@@ -100,7 +101,13 @@ class _Export:
             if isinstance(relay := values.get("relay"), Ref):
                 entry["relay"] = {"fabric": text_of(relay.parent), "vid": int(relay.name)}
             section.setdefault(text_of(ref.parent), {}).setdefault("vlans", {})[ref.name] = entry
-        return section
+        return {name: entry for name, entry in section.items() if not self._is_temporary(name, entry)}
+
+    def _is_temporary(self, fabric: str, entry: Data) -> bool:
+        """True for a fabric that is as commissioning made it, for a NIC that it could not place."""
+        in_use = [values.get("vlan") for values in self._region.every(ResourceType.SUBNET).values()]
+        bare = entry == {"vlans": {"0": {"dhcp": False}}} and vlan_ref(fabric, 0) not in in_use
+        return bare and is_numbered(fabric) and fabric != DEFAULT_FABRIC
 
     def subnets(self) -> Data:
         section = {}

@@ -48,7 +48,9 @@ def interfaces_of(machine: MachineSection, path: KeyPath, problems: ProblemColle
 
 
 def _name(key: str, nic: InterfaceSection) -> str | None:
-    return nic.name if nic.type is _PHYSICAL else None if nic.type is _VLAN else nic.name or key
+    if nic.type is _VLAN:
+        return nic.name if INTERFACE_NAME.fullmatch(nic.name or "") else None
+    return nic.name if nic.type is _PHYSICAL else nic.name or key
 
 
 def _names(nics: _Nics, problems: ScopedProblems) -> dict[str, str]:
@@ -60,8 +62,8 @@ def _names(nics: _Nics, problems: ScopedProblems) -> dict[str, str]:
             problems.error(
                 (key, "name"), f'"{name}" cannot name an interface: use up to 15 letters, digits and dashes.'
             )
-        if nic.type is _VLAN and nic.name and not nic.name.endswith(f".{nic.vid}"):
-            message = f'MAAS calls a new VLAN interface PARENT.{nic.vid}, so the machine will have no "{nic.name}".'
+        if nic.type is _VLAN and nic.name and not name:
+            message = f'"{nic.name}" is not applied: use up to 15 letters, digits and dashes.'
             problems.warn((key, "name"), message)
         if (name := name or nic.name) and keys.setdefault(name, key) != key:
             problems.error((key, "name"), f'{keys[name]} is called "{name}" too. Each interface needs its own name.')

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from maasflow.sim.config import kernels
-from maasflow.sim.http import API, Record, Reply, Upload, invalid
+from maasflow.sim.http import API, Record, Reply, Upload, invalid, not_found
 from maasflow.sim.images import Selection, Source
 from maasflow.sim.routes.forms import Form, in_path
 from maasflow.sim.routing import ROUTER, Call
@@ -122,29 +122,39 @@ def update_selection(call: Call) -> Record:
     return _selection_record(source, selection)
 
 
+def _resources(call: Call) -> dict[int, tuple[str, str, str]]:
+    return call.site.images.resources(with_failed=call.site.version >= (3, 5))
+
+
+def _resource_record(number: int, image: str, cpu: str, kernel: str) -> Record:
+    return {
+        "id": number,
+        "type": "Uploaded" if image.startswith("custom/") else "Synced",
+        "name": image.removeprefix("custom/"),
+        "architecture": f"{cpu}/{kernel}",
+        "resource_uri": f"{API}boot-resources/{number}/",
+        "last_deployed": None,
+        "platform": "generic",
+        "subarches": ",".join(dict.fromkeys(("generic", kernel))),
+        "supported_platforms": "generic",
+    }
+
+
 @ROUTER.add("GET", "boot-resources/")
 def boot_resources(call: Call) -> list[Record]:
-    """One record for each image, architecture and kernel. A custom image's name has no prefix."""
-    found = [
-        (image, cpu, kernel)
-        for image, cpus in call.site.images.held.items()
-        for cpu in cpus
-        for kernel in kernels(image.removeprefix("ubuntu/"))
-    ]
-    return [
-        {
-            "id": number,
-            "type": "Uploaded" if image.startswith("custom/") else "Synced",
-            "name": image.removeprefix("custom/"),
-            "architecture": f"{cpu}/{kernel}",
-            "resource_uri": f"{API}boot-resources/{number}/",
-            "last_deployed": None,
-            "platform": "generic",
-            "subarches": ",".join(dict.fromkeys(("generic", kernel))),
-            "supported_platforms": "generic",
-        }
-        for number, (image, cpu, kernel) in enumerate(found, start=1)
-    ]
+    """One record for each image, architecture and kernel, complete or not. A custom image's name has no prefix."""
+    return [_resource_record(number, *resource) for number, resource in _resources(call).items()]
+
+
+@ROUTER.add("GET", "boot-resources/<int:id>/")
+def read_boot_resource(call: Call) -> Record:
+    """One record with its set of files, which alone says whether it is complete."""
+    number = call.args["id"]
+    if not (resource := _resources(call).get(number)):
+        raise not_found("BootResource")
+    image, cpu, _ = resource
+    files = {"version": "20260101", "label": "stable", "complete": cpu in call.site.images.held.get(image, ())}
+    return _resource_record(number, *resource) | {"sets": {"20260101": files}}
 
 
 @ROUTER.add("POST", "boot-resources/", "import", who="admin")

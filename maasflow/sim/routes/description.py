@@ -8,7 +8,7 @@ from operator import itemgetter
 from pydantic_core import to_json
 
 from maasflow.sim.exchange import DEFAULT_ACTIONS
-from maasflow.sim.http import API, Record
+from maasflow.sim.http import API, Record, Reply
 from maasflow.sim.routing import ROUTER, Call, Endpoint
 
 _Endpoints = Mapping[tuple[str, str | None], Endpoint]
@@ -35,12 +35,14 @@ _ARGUMENT = re.compile(r"([\w-]+)/<(?:\w+:)?(\w+)>(?=(/?$)?)")
 
 
 @ROUTER.add("GET", "describe/", who="anyone", cost=0.2)
-def describe(call: Call) -> Record:
+def describe(call: Call) -> Reply:
     """The description of every other endpoint."""
     resources = _resources(call.origin)
     handlers = [resource[kind] for kind in ("anon", "auth") for resource in resources if resource[kind]]
     digest = hashlib.sha1(to_json(_resources("")), usedforsecurity=False).hexdigest()
-    return {"doc": "MAAS API", "hash": digest, "handlers": handlers, "resources": resources}
+    description = {"doc": "MAAS API", "hash": digest, "handlers": handlers, "resources": resources}
+    # MAAS's CLI refuses a content type that has a charset.
+    return Reply(200, to_json(description), "application/json")
 
 
 def _resources(origin: str) -> list[Record]:
@@ -71,7 +73,9 @@ def _resource(rule: str, endpoints: _Endpoints, origin: str) -> Record:
 
 
 def _doc(endpoint: Endpoint) -> str:
-    return endpoint.handler.__doc__ or ""
+    """MAAS's CLI takes key=value arguments only for an action that has `:param` below its first paragraph."""
+    handler = getattr(endpoint.handler, "func", endpoint.handler)
+    return f"{handler.__doc__ or 'As in MAAS.'}\n\n:param key: Any field that MAAS takes here."
 
 
 def _name(rule: str) -> str:

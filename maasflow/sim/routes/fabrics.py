@@ -2,7 +2,7 @@
 
 import re
 
-from maasflow.sim.http import API, Record, bad_choice, invalid, not_found
+from maasflow.sim.http import API, Record, Refusal, Reply, bad_choice, invalid, not_found
 from maasflow.sim.network import Fabric, Vlan, vlan_record
 from maasflow.sim.routes.forms import REQUIRED, Form, in_path
 from maasflow.sim.routing import ROUTER, Call
@@ -28,9 +28,18 @@ def _fabric_name(call: Call, old: Fabric | None) -> str:
     name = call.text("name").strip()
     if not re.fullmatch(r"[\w-]*", name):
         raise invalid("name", f"Invalid fabric name: {name}.")
+    if re.fullmatch(r"fabric-\d+", name) and not (old and name in (old.name, f"fabric-{old.id}")):
+        raise invalid("name", "Reserved fabric name.")
     if any(fabric.name == name and fabric is not old for fabric in call.site.network.fabrics.values()):
         raise invalid("name", "Fabric with this Name already exists.")
     return name
+
+
+def _class_type(call: Call, old: str | None) -> str | None:
+    text = call.text("class_type", old or "").strip()
+    if text and not re.fullmatch(r"\w[ \w-]*", text):
+        raise invalid("class_type", "Enter a valid value.")
+    return text or None
 
 
 @ROUTER.add("GET", "fabrics/")
@@ -42,8 +51,9 @@ def list_fabrics(call: Call) -> list[Record]:
 @ROUTER.add("POST", "fabrics/", who="admin", cost=0.05)
 def create_fabric(call: Call) -> Record:
     """Add a fabric, with its untagged VLAN."""
+    class_type = _class_type(call, None)
     fabric = call.site.network.add_fabric(_fabric_name(call, None)).fabric
-    fabric.class_type = call.text("class_type") or None
+    fabric.class_type = class_type
     return _record(call, fabric)
 
 
@@ -57,9 +67,18 @@ def read_fabric(call: Call) -> Record:
 def update_fabric(call: Call) -> Record:
     """Change a fabric's name or class."""
     fabric = _fabric(call)
-    fabric.name = _fabric_name(call, fabric) or fabric.name
-    fabric.class_type = call.text("class_type", fabric.class_type or "") or None
+    fabric.name, fabric.class_type = _fabric_name(call, fabric) or fabric.name, _class_type(call, fabric.class_type)
     return _record(call, fabric)
+
+
+@ROUTER.add("DELETE", "fabrics/<fabric>/", who="admin", cost=0.05)
+def delete_fabric(call: Call) -> Reply:
+    """Delete a fabric that nothing uses, with its VLANs."""
+    fabric, network = _fabric(call), call.site.network
+    network.remove_if_unused(fabric)
+    if fabric.id in network.fabrics:
+        raise Refusal(400, "Can't delete fabric; it still has subnets or interfaces.")
+    return Reply(204)
 
 
 def _vlan(call: Call) -> Vlan:
@@ -115,7 +134,10 @@ def _vlan_settings(call: Call, vlan: Vlan) -> Record:
     space = call.text("space", vlan.space) or "undefined"
     if space not in ("undefined", *call.site.region.spaces):
         form.add_error("space", bad_choice("That choice"))
-    name = (call.text("name", vlan.name).strip() or str(vid)) if vid else "untagged"
+    unnamed = str(vid) if call.site.version < (3, 5) else ""
+    name = (form.text("name", vlan.name) or unnamed) if vid else "untagged"
+    if not re.fullmatch(r"[ \w-]*", form.text("name")):
+        form.add_error("name", "Enter a valid value.")
     settings = {"vid": vid, "mtu": mtu, "space": space, "name": name, **_dhcp(form, vlan)}
     form.check()
     return settings

@@ -1,9 +1,11 @@
 """The region's version, rack controllers and settings."""
 
+import math
 import re
 from typing import Any
+from urllib.parse import urlsplit
 
-from maasflow.sim.config import DEFAULTS, kernels
+from maasflow.sim.config import ADDED_IN, DEFAULTS, kernels
 from maasflow.sim.http import API, Record, Refusal, Reply, bad_choice, invalid, not_one_of
 from maasflow.sim.network import vlan_record
 from maasflow.sim.routes.forms import is_address
@@ -57,11 +59,28 @@ def rack_controllers(call: Call) -> list[Record]:
 _ARCHIVES = ("main_archive", "ports_archive")
 _CHOICES = {
     "active_discovery_interval": ("0", "604800", "86400", "43200", "21600", "10800", "3600", "1800", "600"),
+    "default_boot_interface_link_type": ("auto", "dhcp", "static", "link_up"),
     "default_storage_layout": ("bcache", "blank", "custom", "flat", "lvm", "vmfs6", "vmfs7"),
     "dnssec_validation": ("auto", "yes", "no"),
     "maas_auto_ipmi_cipher_suite_id": ("17", "3", "", "8", "12"),
     "maas_auto_ipmi_user_privilege_level": ("USER", "OPERATOR", "ADMIN"),
     "network_discovery": ("enabled", "disabled"),
+}
+_LIMITS = {
+    **{name: (1, math.inf) for name in DEFAULTS if name.startswith("max_node_")},
+    "node_timeout": (1, math.inf),
+    "subnet_ip_exhaustion_threshold_count": (1, math.inf),
+    "session_length": (10, 1209600),
+    "tls_cert_expiration_notification_interval": (1, 90),
+}
+# What the text of a setting must match unless it is empty, and the refusal.
+_PATTERNS = {
+    "dns_trusted_acl": (r"[\w.:/,\s-]+", "Invalid hostname: Label contains disallowed characters."),
+    "hardware_sync_interval": (r"(\d+ ?[hms][a-z]* ?)+", "This is not a valid interval."),
+    "maas_auto_ipmi_k_g_bmc_key": (r"0x[0-9a-fA-F]{40}|.{20}", "K_g must be 20 characters, or 0x and 40 hex digits."),
+    "maas_auto_ipmi_user": (r".{1,20}", "Ensure this value has at most 20 characters."),
+    "maas_internal_domain": (r"[A-Za-z0-9.-]+", "Invalid domain name."),
+    "ntp_servers": (r"[\w.:,\s-]+", "Invalid hostname: Label contains disallowed characters."),
 }
 
 
@@ -71,8 +90,9 @@ def _setting(call: Call) -> str:
         raise Refusal(400, "No provided name!")
     if name == "ntp_server":
         return "ntp_servers"
-    if name not in DEFAULTS and name not in _ARCHIVES:
-        raise invalid(name, f"{name} is not a valid config setting (valid settings are: {', '.join(DEFAULTS)}).")
+    known = [each for each in DEFAULTS if ADDED_IN.get(each, ()) <= call.site.version]
+    if name not in known and name not in _ARCHIVES:
+        raise invalid(name, f"{name} is not a valid config setting (valid settings are: {', '.join(known)}).")
     return name
 
 
@@ -90,12 +110,43 @@ def _offered(site: Site, name: str) -> tuple[str, list[str]] | None:
     }.get(name)
 
 
+def _number_problem(name: str, text: str) -> str | None:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        return "Enter a whole number."
+    number, (least, most) = int(text), _LIMITS.get(name, (0, math.inf))
+    if number < least:
+        return f"Ensure this value is greater than or equal to {least}."
+    if number > most:
+        return f"Ensure this value is less than or equal to {most}."
+    if name in ("maas_proxy_port", "maas_syslog_port") and number != DEFAULTS[name]:
+        if not 0 < number <= 65535:
+            return "Unable to change port number. Port number is not between 0 - 65535."
+        if number < 1024 or 5240 <= number <= 5270:
+            owner = "system" if number < 1024 else "MAAS"
+            return f"Unable to change port number. Port number is reserved for {owner} services."
+    return None
+
+
+def _syslog_server(text: str) -> str:
+    host = f"[{text}]" if ":" in text and is_address(text) else text
+    try:
+        parts = urlsplit(f"//{host}")
+        name, port = parts.hostname or "", parts.port or 514
+    except ValueError as error:
+        raise Refusal(500, str(error)) from None
+    return f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
+
+
 def _problem(site: Site, name: str, text: str) -> str | None:
     offered = _offered(site, name)
     if offered and text not in offered[1]:
         return not_one_of(text, *offered)
-    if type(DEFAULTS.get(name)) is int and not re.fullmatch(r"[0-9]{1,9}", text):
-        return "Enter a whole number."
+    if name == "maas_auto_ipmi_workaround_flags" and text:  # the API gives its form one text, never a list
+        return "Enter a list of values."
+    if type(DEFAULTS.get(name)) is int and (problem := _number_problem(name, text)):
+        return problem
+    if text and name in _PATTERNS and not re.fullmatch(_PATTERNS[name][0], text):
+        return _PATTERNS[name][1]
     if text not in _CHOICES.get(name, (text,)):
         return bad_choice(text)
     if (name in _ARCHIVES or (name == "http_proxy" and text)) and not re.fullmatch(r"(ht|f)tps?://\S+", text):
@@ -116,6 +167,8 @@ def get_config(call: Call) -> Any:
 def set_config(call: Call) -> Reply:
     """Change one setting."""
     name, text = _setting(call), call.text("value").strip()
+    if name == "http_proxy" and text and "://" not in text:
+        text = f"http://{text}"
     if problem := _problem(call.site, name, text):
         raise invalid(name, problem)
     if name in _ARCHIVES:
@@ -130,6 +183,8 @@ def set_config(call: Call) -> Reply:
     elif name in ("upstream_dns", "ntp_servers", "dns_trusted_acl"):
         value = " ".join(text.replace(",", " ").split())
     elif name == "maas_auto_ipmi_workaround_flags":
-        value = [flag for flag in call.fields.getlist("value") if flag]
+        value = []
+    elif name == "remote_syslog" and text:
+        value = _syslog_server(text)
     call.site.config[name] = value
     return Reply(200, b"OK")

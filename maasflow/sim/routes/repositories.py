@@ -42,6 +42,9 @@ def _read(call: Call, old: Repository) -> Repository:
     new.enabled, new.disable_sources = (call.flag(name, getattr(old, name)) for name in ("enabled", "disable_sources"))
     for name in _LISTS:
         setattr(new, name, form.words(name, getattr(old, name)))
+    for name in ("distributions", "components"):
+        if "" in call.fields.getlist(name):
+            form.add_error(name, "Item 1 in the array did not validate: This field cannot be blank.")
     new.arches = new.arches or list(PORTS_ARCHES if new.name == "ports_archive" else MAIN_ARCHES)
     if new.url and not re.fullmatch(r"(ht|f)tps?://\S+|ppa:[\w.+-]+/[\w.+-]+", new.url):
         form.add_error("url", "Enter a valid repository URL or PPA location.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from email.utils import formatdate
 
-from maasflow.sim.http import API, Record, bad_choice
+from maasflow.sim.http import API, Record, Refusal, bad_choice
 from maasflow.sim.interfaces import Node
 from maasflow.sim.network import subnet_record
 from maasflow.sim.region import RackController, Snippet, Version
@@ -11,7 +11,15 @@ from maasflow.sim.routes.forms import REQUIRED, Form, in_path
 from maasflow.sim.routing import ROUTER, Call
 
 
+def _require_printable(call: Call, node: str | None) -> None:
+    """MAAS cannot write the record of a snippet whose node has script results."""
+    machine = call.site.machines.get(node or "")
+    if machine and (machine.probed or machine.results) and not call.site.scenario.machine_snippets:
+        raise Refusal(500, "'ScriptSet' object has no attribute 'filters'")
+
+
 def _record(call: Call, snippet: Snippet) -> Record:
+    _require_printable(call, snippet.node)
     return {
         "id": snippet.id,
         "name": snippet.name,
@@ -53,6 +61,7 @@ def _fill(call: Call, snippet: Snippet) -> None:
     if node and subnet:
         form.add_error("__all__", "A DHCP snippet cannot be enabled on a node and subnet at the same time.")
     form.check()
+    _require_printable(call, None if subnet or call.flag("global_snippet") else node or snippet.node)
     if call.flag("global_snippet"):
         snippet.node = snippet.subnet = None
     elif node or subnet:

@@ -49,9 +49,18 @@ def _settings(form: Form, subnet: Subnet) -> Record:
             )
     if "space" in call.fields:
         form.add_error("space", "Spaces may no longer be set on subnets. Set the space on the underlying VLAN.")
+    # Of the list that it has, MAAS keeps only the last unless the request repeats them.
+    disabled = call.text("disabled_boot_architectures", "".join(subnet.disabled_boot_architectures[-1:]))
     form.check()
-    description = call.text("description", subnet.description).strip()
-    return {"cidr": cidr, "name": name, "gateway_ip": gateway, "dns_servers": servers, "description": description}
+    return {
+        "cidr": cidr,
+        "name": name,
+        "gateway_ip": gateway,
+        "dns_servers": servers,
+        "description": form.text("description", subnet.description),
+        "disabled_boot_architectures": disabled.replace(",", " ").split(),
+        **{key: call.flag(key, getattr(subnet, key)) for key in ("allow_dns", "allow_proxy", "managed")},
+    }
 
 
 def _first_vlan(form: Form) -> Vlan:
@@ -138,7 +147,7 @@ def _range_errors(span: IpRange, subnet: Subnet) -> tuple[tuple[str, ...], str] 
     within, dynamic = f"must be within subnet: {network}.", span.type == "dynamic"
     if start.version != end.version:
         return _BOTH, "Start IP address and end IP address must be in the same address family."
-    others = [other for other in subnet.ranges if other.id != span.id]
+    others = [other for other in subnet.all_ranges if other.id != span.id]
     addresses = filter(None, (*subnet.used, subnet.gateway_ip, *subnet.dns_servers)) if dynamic else ()
     overlaps = any(other.start in span or span.start in other for other in others) or any(a in span for a in addresses)
     existing = "IP address or range" if dynamic else "range"
@@ -169,6 +178,8 @@ def _read_range(call: Call, old: IpRange, subnet: Subnet | None) -> tuple[IpRang
     start = form.text("start_ip", old.start, required=True) and form.address("start_ip", old.start)
     end = form.text("end_ip", old.end, required=True) and form.address("end_ip", old.end)
     subnet = subnet or form.pick("subnet", subnets, None, by_id=True)
+    if (length := len(form.text("comment"))) > 255:
+        form.add_error("comment", f"Ensure this value has at most 255 characters (it has {length}).")
     form.check()
     around = [other for other in subnets if ip_address(start) in ip_network(other.cidr)]
     subnet = subnet or max(around, key=lambda other: ip_network(other.cidr).prefixlen, default=None)
