@@ -127,6 +127,7 @@ def _either(likelier: Cause, other: Cause, title: str) -> Cause:
 
 # Where MAAS's words fit two causes. Each has the key of the first.
 UNREACHABLE_OR_PASSWORD = _either(BMC_UNREACHABLE, BMC_PASSWORD, "BMC unreachable, or it refuses the login")
+POWER_OR_PASSWORD = _either(POWER, BMC_PASSWORD, "Power control failed, or the BMC refuses the login")
 POWER_OR_NO_PXE = _either(POWER, NO_PXE, "Power control failed, or no PXE boot")
 NO_PXE_OR_POWER = _either(NO_PXE, POWER, "No PXE boot, or power control failed")
 

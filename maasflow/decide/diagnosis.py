@@ -67,9 +67,12 @@ _POWER: Patterns = (
     # MAAS says this whenever no rack controller could query a routed BMC, whatever the reason.
     _pattern(causes.UNREACHABLE_OR_PASSWORD, "no rack controllers can access the BMC"),
     _pattern(
-        causes.POWER,
+        causes.POWER_OR_PASSWORD,
         "ExitError: exit status",  # from 3.5: the rack's power command failed
         "activity task (failed|timed out)",  # from 3.6: so did a step of the deployment's workflow
+    ),
+    _pattern(
+        causes.POWER,
         "error determining BMC task queue",
         "failed talking to node's BMC",
         "failed to complete power action",
@@ -197,7 +200,13 @@ _FROM_THE_MACHINE = (
     | _INSTALLED
 )
 _BOOTING = frozenset({Status.COMMISSIONING, Status.DEPLOYING})
-_VAGUE_POWER = (causes.POWER, causes.NOT_STARTED, causes.UNREACHABLE_OR_PASSWORD, causes.POWER_OR_NO_PXE)
+_VAGUE_POWER = (
+    causes.POWER,
+    causes.NOT_STARTED,
+    causes.UNREACHABLE_OR_PASSWORD,
+    causes.POWER_OR_PASSWORD,
+    causes.POWER_OR_NO_PXE,
+)
 # MAAS has given a silent BMC up by then, and has not yet given up a machine that does not boot.
 _LONGEST_POWER_FAULT = 1200.0
 

@@ -3,13 +3,11 @@
 import re
 from dataclasses import replace
 
-from maasflow.decide import safety, steps
-from maasflow.decide.causes import BMC_PASSWORD
+from maasflow.decide import causes, safety, steps
 from maasflow.decide.context import MachineContext
 from maasflow.decide.diagnosis import disks_suspected, until_failure
 from maasflow.decide.reasons import cause_of, failed, maas_says
 from maasflow.model.decision import Act, Done, Wait
-from maasflow.model.failure import Cause
 from maasflow.model.observed import AGENT, FailureDetails, Machine
 from maasflow.model.recipe import BUILT_IN, MARKS, Recipe, Step
 from maasflow.model.result import Outcome
@@ -17,6 +15,13 @@ from maasflow.model.spec import FioWhen
 from maasflow.model.status import IN_PROGRESS, Status
 
 _EVENTS_SEARCHED = 40
+#: How many tries in a row may end with a cause that fits a refused login. One that fits any power fault gets one more.
+_LOGIN_TRIES = {
+    causes.BMC_PASSWORD: 2,
+    causes.UNREACHABLE_OR_PASSWORD: 2,
+    causes.POWER_OR_PASSWORD: 3,
+    causes.POWER_OR_NO_PXE: 3,
+}
 
 
 def without_owner(sequence: tuple[Step, ...], machine: Machine) -> tuple[Step, ...]:
@@ -53,15 +58,13 @@ def _fio_cannot_help(context: MachineContext, recipe: Recipe) -> bool:
     return built_with_fio and not disks_suspected(cause_of(context), context.observed.details or FailureDetails())
 
 
-def _login_refused_twice(context: MachineContext) -> bool:
-    """True if the BMC may have refused the login both before the latest recipe and after it."""
-
-    def fits(cause: Cause) -> bool:
-        return BMC_PASSWORD.key in (cause.key, cause.alternative)
-
-    history = context.history
-    before = (failure for failure in history.failures if failure.attempt == len(history.attempts) - 1)
-    return any(fits(failure.cause) for failure in before) and fits(cause_of(context))
+def _too_many_logins(context: MachineContext) -> bool:
+    """True if the BMC may have refused the login in so many tries in a row that another could lock its user."""
+    history, cause = context.history, cause_of(context)
+    if cause not in _LOGIN_TRIES:
+        return False
+    suspect = {failure.attempt for failure in history.failures if failure.cause in _LOGIN_TRIES}
+    return all(len(history.attempts) - back in suspect for back in range(1, _LOGIN_TRIES[cause]))
 
 
 def recover_stuck(context: MachineContext, machine: Machine) -> Act | Wait:
@@ -93,10 +96,10 @@ def recover(context: MachineContext, machine: Machine) -> Act | Done:
         end = failed(context, machine, f"{len(tried)} of {budget} attempts spent")
         untried = matching[0].after and matching[0].name not in tried
         return replace(end, advice=f"{end.advice} One more attempt would try {matching[0].name}.") if untried else end
-    if _login_refused_twice(context):
+    if _too_many_logins(context):
         matching = [recipe for recipe in matching if not _is_default(recipe)]
         if not matching:
-            return failed(context, machine, "not tried a third time, since a BMC may lock its user after failed logins")
+            return failed(context, machine, "not tried again, since a BMC may lock its user after failed logins")
     return _first_safe(context, machine, matching)
 
 

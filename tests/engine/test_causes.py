@@ -108,7 +108,7 @@ def test_an_error_in_the_middle_of_a_large_log_is_shown_without_its_secret():
 @pytest.mark.parametrize(
     ("events", "after", "key", "alternative", "recoveries"),
     [
-        ([ACTIVITY], [], "power", None, REDEPLOY),
+        ([ACTIVITY], [], "power", "bmc-password", REDEPLOY),
         ([ACTIVITY], [WRONG_PASSWORD], "bmc-password", None, ["redeploy"]),
         ([NO_ACCESS], [], "bmc-unreachable", "bmc-password", ["redeploy"]),
         ([], [], "power", "no-pxe", REDEPLOY),
@@ -150,6 +150,14 @@ def test_a_refused_login_is_tried_only_once_more(stage):
     assert "may lock its user" in machine.reason
 
 
+@pytest.mark.parametrize("version", ["3.5", "3.6", "3.7"])
+def test_a_refused_login_that_maas_does_not_name_gets_at_most_three_tries(version):
+    machine = deploy({"deploy": "bmc-password"}, attempts=5, version=version)
+
+    assert machine.recoveries in (["redeploy"], REDEPLOY)
+    assert "may lock its user" in machine.reason
+
+
 @pytest.mark.parametrize(
     ("recovery", "recoveries"),
     [
@@ -175,7 +183,8 @@ def test_a_machine_without_an_installation_result_keeps_its_events_from_3_6():
 
 @pytest.mark.parametrize(("version", "status"), [("3.4", "Failed disk erasing"), ("3.7", "Releasing failed")])
 def test_a_failed_erasure_has_its_own_cause(version, status):
-    lab = Lab(version=version, machines=held_rack(1, "Deployed"), hardware={"*": {"release": "fail"}})
+    config = {"enable_disk_erasing_on_release": True}
+    lab = Lab(version=version, config=config, machines=held_rack(1, "Deployed"), hardware={"*": {"release": "fail"}})
     lab.person("admin", "release", "kvm01", erase=True)
 
     machine = lab.wait().machines["kvm01"]
@@ -188,7 +197,7 @@ def test_a_failed_erasure_has_its_own_cause(version, status):
 def test_no_version_blames_the_installer_or_runs_fio_when_none_ran(version, entry):
     machine = deploy({"deploy": entry}, version=version)
 
-    likely = {"power", "bmc-unreachable", "bmc-password"} if entry.startswith("bmc") else {entry}
+    likely = {"power", "not-started", "bmc-unreachable", "bmc-password"} if entry.startswith("bmc") else {entry}
     assert machine.cause.key in likely
     assert "redeploy-after-fio" not in machine.recoveries
 

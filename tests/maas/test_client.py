@@ -101,6 +101,22 @@ def test_the_event_log_comes_whole_and_oldest_first(total, requests):
     assert script.maas.newest_event() == total
 
 
+def test_a_failed_release_shows_the_output_of_its_newest_wipe_disks():
+    events = [
+        event(1, "Node changed status", "From 'Deployed' to 'Releasing'"),
+        event(2, "Script", "wipe-disks failed"),
+    ]
+    sets = [{"id": 7, "type_name": "Release"}, {"id": 9, "type_name": "Release"}, {"id": 11, "type_name": "Testing"}]
+    output = base64.b64encode(b"sda: frozen").decode()
+    newest = {"results": [{"id": 1, "name": "wipe-disks", "status_name": "Failed", "output": output}]}
+    script = Script(record(status="Releasing failed"), event_log(events), sets, newest)
+
+    (failed,) = script.maas.evidence(script.maas.read("abc123")).scripts
+
+    assert (failed.name, failed.last_lines) == ("wipe-disks", "sda: frozen")
+    assert "/results/9/" in script.sent[-1].url
+
+
 def test_evidence_is_the_end_of_the_latest_attempt():
     changes = ["'Allocated' to 'Deploying'", "'Ready' to 'Commissioning'", "'Commissioning' to 'Testing'"]
     events = [event(number, "Node changed status", f"From {change}") for number, change in enumerate(changes, 1)]
