@@ -1,7 +1,9 @@
 """Time: the real one, and one that passes only when somebody sleeps."""
 
+import itertools
 import threading
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 
@@ -36,7 +38,11 @@ class RealClock:
 
 
 class VirtualClock:
-    """Time for simulations and tests. With a `speed`, a sleep really takes that many times less."""
+    """Time for simulations and tests. With a `speed`, a sleep really takes that many times less.
+
+    Its threads run one at a time, each until it sleeps, and then the one that is due first. So they overlap in
+    simulated time as real ones would, and a run with the same inputs repeats exactly.
+    """
 
     real = False
 
@@ -44,6 +50,9 @@ class VirtualClock:
         self._now = time.time() if start is None else start
         self._speed = speed
         self._lock = threading.Lock()
+        self._order = itertools.count(1)
+        self._sleepers: dict[threading.Thread, tuple[float, int, threading.Event]] = {}
+        self._ended: set[threading.Thread] = set()
 
     def now(self) -> float:
         """Seconds since the epoch."""
@@ -51,10 +60,57 @@ class VirtualClock:
 
     def sleep(self, seconds: float) -> None:
         """Let this much time pass."""
-        if seconds <= 0:
-            return
-        if self._speed:
-            time.sleep(seconds / self._speed)
-        with self._lock:
+        if seconds > 0:
             # Never by nothing, which rounding would make of a very short sleep.
-            self._now += max(seconds, 1e-6)
+            self._sleep_until(self._now + max(seconds, 1e-6), next(self._order), self._run_next)
+
+    def start_thread(self, work: Callable[[], None]) -> threading.Thread:
+        """Run this in a new thread, and return when that sleeps or ends."""
+
+        def run() -> None:
+            try:
+                work()
+            finally:
+                self._ended.discard(thread)
+                self._run_next()
+
+        thread = threading.Thread(target=run, daemon=True)
+        self._sleep_until(self._now, -next(self._order), thread.start)
+        return thread
+
+    def wake(self, thread: threading.Thread) -> None:
+        """End this thread's sleep now."""
+        with self._lock:
+            if sleeper := self._sleepers.get(thread):
+                self._sleepers[thread] = (self._now, -next(self._order), sleeper[2])
+
+    def end_thread(self, thread: threading.Thread) -> None:
+        """Raise SystemExit in this thread if it is asleep, as the end of the process would."""
+        if thread in self._sleepers:
+            self._ended.add(thread)
+            order = -next(self._order)
+            self.wake(thread)
+            self._sleep_until(self._now, order, self._run_next)
+
+    def _sleep_until(self, until: float, order: int, hand_over: Callable[[], None]) -> None:
+        me, woken = threading.current_thread(), threading.Event()
+        with self._lock:
+            self._sleepers[me] = (until, order, woken)
+        try:
+            hand_over()
+            woken.wait()
+        finally:
+            with self._lock:
+                self._sleepers.pop(me, None)
+        if me in self._ended:
+            raise SystemExit
+
+    def _run_next(self) -> None:
+        with self._lock:
+            if not self._sleepers:
+                return
+            until, _, woken = self._sleepers.pop(min(self._sleepers, key=lambda thread: self._sleepers[thread][:2]))
+        if self._speed:
+            time.sleep(max(until - self._now, 0) / self._speed)
+        self._now = max(self._now, until)
+        woken.set()
