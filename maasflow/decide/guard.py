@@ -1,8 +1,9 @@
 """The checks before every write: the safety rules with the facts that they need, and any unconfirmed write."""
 
 from maasflow.decide import reasons, safety
-from maasflow.decide.causes import REFUSED
+from maasflow.decide.causes import POWER, REFUSED
 from maasflow.decide.context import MachineContext
+from maasflow.decide.unconfirmed import without_undone
 from maasflow.model.actions import Create, Deploy, Update
 from maasflow.model.decision import Ask, Done, Wait
 from maasflow.model.observed import Fact, Machine
@@ -17,7 +18,8 @@ def guard(context: MachineContext, machine: Machine) -> Ask | Done | None:
         return veto
     if observed.log is None:
         return Ask(Fact.LOG)
-    if veto := safety.broken_by_others(machine, observed.log):
+    marks = without_undone(observed.log, machine) if context.history.rewinds else observed.log
+    if veto := safety.broken_by_others(machine, marks):
         return veto
     may_lose_data = safety.release_confirmed(context, machine) or machine.status is Status.FAILED_DISK_ERASING
     if not may_lose_data and (veto := safety.holds_data(machine, observed.log)):
@@ -41,6 +43,9 @@ def pending_write_decision(context: MachineContext) -> Wait | Done | None:
         return None
     if context.now < retry_at:
         return Wait(f"{pending.write.action} was not confirmed: {pending.error}", retry_at)
+    if pending.refused and context.history.power_failed:
+        reason = f"MAAS could not reach its BMC, and undid the {pending.write.action}: {pending.error}"
+        return Done(Outcome.FAILED, reason, POWER.check, POWER)
     if pending.refused:
         what = pending.write.action if pending.write.is_a(Create, Update, Deploy) else pending.summary
         return reasons.explained(context, Outcome.FAILED, f"MAAS refused to {what}: {pending.error}", REFUSED.check)

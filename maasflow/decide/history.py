@@ -2,17 +2,19 @@
 
 from dataclasses import replace
 
+from maasflow.decide import erasure
+from maasflow.decide.erasure import Erasure
 from maasflow.decide.images import image_of
-from maasflow.decide.phases.release import last_erasure
 from maasflow.decide.recipes import without_owner
 from maasflow.decide.safety import our_mark, protected_reason
 from maasflow.decide.state_machine import budget_in
+from maasflow.decide.unconfirmed import MAX_REWINDS, running_until, undone_to, was_reverted
 from maasflow.model import actions
 from maasflow.model.decision import Act
-from maasflow.model.errors import ApiError, MaasUnavailable, RequestRejected
+from maasflow.model.errors import ApiError, MaasUnavailable, PowerFailed, RequestRejected
 from maasflow.model.failure import Failure
-from maasflow.model.history import Attempt, Budget, History, PendingWrite, SavedAttributes, Timers
-from maasflow.model.observed import Claim, Machine, Observation
+from maasflow.model.history import Attempt, Budget, Checkpoint, History, PendingWrite, SavedAttributes, Timers
+from maasflow.model.observed import Claim, EventType, MaasEvent, Machine, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.result import Span
 from maasflow.model.retry import backoff
@@ -21,20 +23,27 @@ from maasflow.model.status import IN_PROGRESS, Status
 #: How often MAAS may reject a write for a reason that may pass before that counts as final. The pauses between add
 #: up to a minute, in which the power-off that follows `mark_broken` ends, and stops blocking the next power-on.
 MAX_TRANSIENT_ERRORS = 5
+#: The same after a failed power command. Each may be several refused logins, which can lock the BMC's account.
+MAX_POWER_FAILURES = 2
 
 _ERASING = frozenset({Status.DISK_ERASING, Status.FAILED_DISK_ERASING})
-_RELEASED = _ERASING | {Status.RELEASING, Status.READY, Status.FAILED_RELEASING}
+_FREE = frozenset({Status.READY, Status.NEW})  # a release ends in New unless the last commissioning passed
+_RELEASED = _ERASING | _FREE | {Status.RELEASING, Status.FAILED_RELEASING}
 
 
 def on_observed(history: History, observed: Observation, policy: Policy, now: float) -> History:
     """The history after a read of the machine."""
     machine = observed.machine
     status = machine.status if machine else None
+    history = _with_status(history, machine, policy, now)
+    if running_until(history, machine, policy.maas.features, now):
+        return history
     if history.pending:
-        history = _resolve_pending(history, history.pending, observed)
-    erased = status is Status.READY and last_erasure(history, observed) is Status.DISK_ERASING
-    if erased and not history.released_or_deployed:  # the whole erasure ran between two reads
-        history = _released(replace(history, pending=None), actions.Release(erase=True).record)
+        history = _resolve_pending(history, history.pending, observed, policy, now)
+    if point := undone_to(history, observed):
+        history = _rewound(history, point, policy)
+    if history.erasing_since is not None and status in _FREE and observed.log is not None:
+        history = _with_erasure(history, observed, policy)
     history = _with_status(history, machine, policy, now)
     if history.remaining_steps and status not in history.next_step_statuses and status not in IN_PROGRESS:
         history = replace(history, remaining_steps=())  # a step failed, or a person stepped in: decide again
@@ -51,6 +60,37 @@ def on_observed(history: History, observed: Observation, policy: Policy, now: fl
         system_id=machine.system_id,
         hostnames=earlier | {machine.hostname.lower()},
     )
+
+
+def _rewound(history: History, point: Checkpoint, policy: Policy) -> History:
+    """The history without the writes that MAAS has undone. Attempts stay as they are, so none is spent on these."""
+    return replace(
+        history,
+        completed=point.completed,
+        remaining_steps=point.remaining_steps,
+        next_step_statuses=frozenset({point.status}),
+        released_or_deployed=point.released_or_deployed,
+        checkpoints=history.checkpoints[: history.checkpoints.index(point)],
+        rewinds=history.rewinds + 1,
+        stale_workflow=policy.maas.features.deploys_by_workflow
+        and (history.stale_workflow or history.has_completed(actions.Deploy)),
+        pending=None,
+        timers=replace(history.timers, restart=True),
+    )
+
+
+def _with_erasure(history: History, observed: Observation, policy: Policy) -> History:
+    """Note a finished erasure. If our release led to none, as when somebody else's came first, it is sent again."""
+    if history.erased:
+        return history
+    latest = erasure.latest(history, observed)
+    if latest is Erasure.FINISHED and not history.released_or_deployed:  # all of it ran between two reads
+        history = _released(replace(history, pending=None), actions.Release(erase=True).record)
+    if erasure.has_finished(history, observed):
+        return replace(history, erased=history.released_or_deployed)
+    if latest is Erasure.NOT_SHOWN and history.released_or_deployed and history.rewinds < MAX_REWINDS:
+        return replace(history, released_or_deployed=False, completed=(), rewinds=history.rewinds + 1)
+    return history
 
 
 def _with_status(history: History, machine: Machine | None, policy: Policy, now: float) -> History:
@@ -73,29 +113,29 @@ def _is_restored(history: History, saved: SavedAttributes, machine: Machine, pol
     return tagged or protected_reason(machine, policy.maas) is not None
 
 
-def _resolve_pending(history: History, pending: PendingWrite, observed: Observation) -> History:
+def _resolve_pending(
+    history: History, pending: PendingWrite, observed: Observation, policy: Policy, now: float
+) -> History:
     """Tell from the machine whether an unconfirmed write took effect."""
     machine, write = observed.machine, pending.write
     same_record = (machine.system_id if machine else None) == pending.system_id
     if same_record and (machine is None or machine.status is pending.status):
-        return _took_effect(history) if ran_and_reverted(pending, observed) else history
+        if not was_reverted(pending, observed):
+            return history
+        if write.kind.runs_in:
+            return _took_effect(history)
+        return on_write_failed(history, PowerFailed("its events show the old status again"), policy, now)
     if write.is_a(actions.Create, actions.Delete):
         # A refusal of a repeat means that the first one took effect late.
         took_effect = not same_record and (not pending.refused or pending.tries > 1)
     elif write.is_a(actions.Release):
         # A Deploying machine also moves by itself, and somebody else's release erases nothing.
-        shows_in = _ERASING if "erase" in write.options else _RELEASED
+        hidden = policy.maas.features.erases_by_script  # such an erasure can run in the status Releasing
+        shows_in = _ERASING if "erase" in write.options and not hidden else _RELEASED
         took_effect = same_record and not pending.refused and machine is not None and machine.status in shows_in
     else:
         took_effect = same_record and not pending.refused and shows_in_status(write)
     return _took_effect(history) if took_effect else replace(history, pending=None)
-
-
-def ran_and_reverted(pending: PendingWrite, observed: Observation) -> bool:
-    """True if MAAS took the machine through the unanswered write's try and back, between two of our reads."""
-    via = pending.write.kind.runs_in
-    since = (entry for entry in observed.log or () if entry.id > pending.newest_event)
-    return via is not None and not pending.answered and any(entry.after is via for entry in since)
 
 
 def shows_in_status(write: actions.WriteRecord) -> bool:
@@ -131,10 +171,21 @@ def on_write_started(history: History, act: Act, observed: Observation, now: flo
         machine.system_id if machine else None,
         machine.status if machine else None,
         observed.newest_event,
+        sent_at=now,
     )
+    if machine and action.ends_in and not isinstance(action, actions.Delete):
+        history = _with_checkpoint(history, machine, observed)
     if before and before.write == pending.write:
         pending = replace(pending, tries=before.tries + 1, transient_errors=before.transient_errors)
     return replace(history, pending=pending)
+
+
+def _with_checkpoint(history: History, machine: Machine, observed: Observation) -> History:
+    point = Checkpoint(
+        machine.status, observed.newest_event, history.completed, history.remaining_steps, history.released_or_deployed
+    )
+    others = (other for other in history.checkpoints if other.status is not machine.status)
+    return replace(history, checkpoints=(*others, point))
 
 
 def _start_recipe(history: History, act: Act, machine: Machine, now: float) -> History:
@@ -145,6 +196,8 @@ def _start_recipe(history: History, act: Act, machine: Machine, now: float) -> H
         remaining_steps=act.starts.steps,
         next_step_statuses=frozenset({machine.status}),
         completed=(),
+        checkpoints=(),
+        stale_workflow=False,
         start_error=None,
         timeline=(*history.timeline, Span(now, machine.status_name, act.starts.name)),
     )
@@ -176,7 +229,10 @@ def on_write_succeeded(history: History) -> History:
     if write.is_a(actions.Create):
         return replace(history, created=True)
     if write.is_a(actions.Delete):
-        return replace(history, system_id=None, deleted=True)
+        return replace(history, system_id=None, deleted=True, checkpoints=())
+    if write.is_a(actions.Abort) and history.stale_workflow:
+        completed = tuple(each for each in history.completed if not each.is_a(actions.Deploy))
+        return replace(history, stale_workflow=False, completed=completed)
     if write.is_a(actions.Release) and step is None:
         return _released(history, write)
     return replace(history, released_or_deployed=True) if write.is_a(actions.Deploy) else history
@@ -192,10 +248,12 @@ def observed_after(action: actions.Action, observed: Observation, reply: Machine
         return Observation(next(iter(observed.conflicts), None), observed.conflicts[1:])
     if isinstance(action, actions.Create):
         return Observation(reply, log=(), claim=Claim.NONE)
-    if isinstance(action, actions.Allocate):
-        return Observation(reply, log=observed.log, claim=Claim.OURS)
-    if isinstance(action, actions.MarkBroken) and reply and observed.log is not None:
-        return Observation(reply, log=(our_mark(action, reply), *observed.log))
+    if isinstance(action, actions.Allocate | actions.MarkBroken) and reply and observed.log is not None:
+        # Our own events, which need no request.
+        log = (MaasEvent(0, reply.system_id, EventType.STATUS_CHANGED, after=reply.status), *observed.log)
+        if isinstance(action, actions.Allocate):
+            return Observation(reply, log=log, claim=Claim.OURS)
+        return Observation(reply, log=(log[0], our_mark(action, reply), *log[1:]))
     if reply is None or (observed.machine and reply.status is observed.machine.status):
         return replace(observed, machine=reply or observed.machine)
     return Observation(reply)
@@ -208,7 +266,8 @@ def on_write_failed(history: History, error: ApiError, policy: Policy, now: floa
     answered, refused = not isinstance(error, MaasUnavailable), isinstance(error, RequestRejected)
     errors = pending.transient_errors + (answered and not refused)
     pending = replace(pending, error=str(error), transient_errors=errors, answered=answered, refused=refused)
-    if errors >= MAX_TRANSIENT_ERRORS:
+    history = replace(history, power_failed=isinstance(error, PowerFailed) if answered else history.power_failed)
+    if errors >= (MAX_POWER_FAILURES if isinstance(error, PowerFailed) else MAX_TRANSIENT_ERRORS):
         if pending.write.kind.runs_in:
             # MAAS cannot power the machine on. That is a failed try like any other, and recipes apply to it.
             return replace(_took_effect(replace(history, pending=pending)), confirmed_writes=history.confirmed_writes)
@@ -239,6 +298,8 @@ def resumed(history: History, policy: Policy, now: float) -> History:
     """A stored history, for the run that resumes it. The dead run's last write gets a moment to show."""
     # The pillar may have been corrected since, so the record is compared with it again.
     pending = history.pending if history.pending and not history.pending.refused else None
+    if pending and not pending.sent_at:  # journal format 1 did not keep it
+        pending = replace(pending, sent_at=now)
     timers = Timers(None, now, now, retry_at=now + min(policy.poll, 4.0))
     return replace(history, pending=pending, created=False, timers=timers)
 

@@ -18,10 +18,14 @@ from maasflow.model.observed import Claim, FailureDetails, MaasEvent, Machine, O
 from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
 from maasflow.model.spec import Power
-from maasflow.model.status import IN_PROGRESS, Status
+from maasflow.model.status import IN_PROGRESS, UNDEPLOYED, Status
 from maasflow.model.storage_actions import TagDisk, UntagDisk
 
 _ENDS_READY = frozenset({Status.COMMISSIONING, Status.TESTING, Status.RELEASING, Status.DISK_ERASING})
+_NO_AGENT_NAME = (
+    "{} on the account {} with no agent_name, so it is taken for ours. Terraform, and a person who allocates by hand, "
+    "set none either: if it is theirs, --ignore it, and give each tool an account of its own"
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     machine = start.observed.machine
     if machine and machine.status is Status.DEPLOYED and not items:
         items += _drift(start, machine)
+    if machine and first and machine.owner and machine.status in UNDEPLOYED and start.observed.claim is Claim.NONE:
+        items.append(Remark(name, "warning", _NO_AGENT_NAME.format(machine.status_name, machine.owner)))
     return MachinePlan(start, tuple(items), first)
 
 
@@ -128,6 +134,8 @@ def _after(context: MachineContext, act: Act) -> MachineContext:
     )
     if machine and isinstance(action, TagDisk | UntagDisk):
         return _see(context, replace(machine, storage=fio.with_tag_changes(machine.storage, (action, *act.then))))
+    if isinstance(action, actions.Release) and action.erase:
+        context = replace(context, history=replace(context.history, erased=True))
     if isinstance(action, actions.ConfigChange):
         return replace(context, spec=replace(context.spec, interfaces=(), storage=None))
     if isinstance(action, actions.Delete):

@@ -52,7 +52,7 @@ def foreign_claim(machine: Machine, claim: Claim | None) -> Done | None:
     """Block a machine that another tool holds on our account."""
     if claim is Claim.OTHER:
         reason = f"{machine.status_name}, but held by another tool (its agent_name is not ours)"
-        return _blocked(reason, "Let that tool (Terraform, Juju, ...) repair or release it.")
+        return _blocked(reason, "Let that tool, such as Juju, repair or release it.")
     return None
 
 

@@ -3,6 +3,7 @@
 from maasflow.decide import images, reasons, stages, statuses, steps
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import commission, configure, deploy, enrol, fio_tags, release
+from maasflow.decide.unconfirmed import running_until
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.history import Budget, History
 from maasflow.model.observed import Fact, Observation
@@ -36,6 +37,8 @@ def budget_in(status: Status) -> Budget | None:
 
 
 def _next(context: MachineContext) -> Decision:
+    if until := running_until(context.history, context.observed.machine, context.policy.maas.features, context.now):
+        return Wait("MAAS is still waiting for its BMC", until)
     for phase in PHASES:
         if context.policy.mode in phase.modes and (decision := phase.next(context)):
             return decision

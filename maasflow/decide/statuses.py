@@ -80,6 +80,15 @@ def _in_progress(context: MachineContext, machine: Machine) -> Decision:
     return recipes.next_step(context, machine) if step_due else recipes.recover_stuck(context, machine)
 
 
+def _deploying(context: MachineContext, machine: Machine) -> Decision:
+    """A deployment does not start while the workflow of one that MAAS undid is alive. Only an abort stops that."""
+    if context.history.stale_workflow and context.history.has_completed(actions.Deploy):
+        held = guard(context, machine) or pending_write_decision(context)
+        if not isinstance(held, Done):
+            return held or Act(actions.Abort())
+    return _in_progress(context, machine)
+
+
 def _protected(context: MachineContext, machine: Machine) -> Decision:
     return safety.protected_reason(machine, context.policy.maas) or _recover(context, machine)
 
@@ -96,7 +105,7 @@ HANDLERS: dict[Status, Handler] = {
     Status.FAILED_TESTING: _recover,
     Status.READY: _ready,
     Status.ALLOCATED: _allocated,
-    Status.DEPLOYING: _in_progress,
+    Status.DEPLOYING: _deploying,
     Status.FAILED_DEPLOYMENT: _recover,
     Status.DEPLOYED: _protected,
     Status.RELEASING: _in_progress,

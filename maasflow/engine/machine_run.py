@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from maasflow.decide import decide, history
 from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import named_machine
+from maasflow.decide.unconfirmed import running_until
+from maasflow.model.actions import BMC_TIMEOUT
 from maasflow.model.decision import Decision, Done, Wait
 from maasflow.model.errors import ApiError
 from maasflow.model.history import History
@@ -48,6 +50,26 @@ class MachineRun:
     def outcome(self) -> Outcome | None:
         """None until it has ended."""
         return self.decision.outcome if isinstance(self.decision, Done) else None
+
+    @property
+    def bmc_has_failed(self) -> bool:
+        """True if MAAS could not reach its BMC when it last tried."""
+        machine = self.machine
+        return (
+            self.history.power_failed
+            or bool(self.history.start_error)
+            or bool(machine and machine.power_state == "error")
+        )
+
+    def may_hold_slot(self, now: float) -> bool:
+        """True if MAAS may still be waiting for the BMC, in a write whose reply was lost."""
+        pending, features = self.history.pending, self.policy.maas.features
+        if not pending or pending.answered or not pending.write.kind.waits_for_bmc(features):
+            return False
+        unread = self.read_at <= pending.sent_at or self.override is not None
+        return running_until(self.history, self.machine, features, now) is not None or (
+            unread and now < pending.sent_at + BMC_TIMEOUT
+        )
 
     def context(self, now: float) -> MachineContext:
         """The inputs of a decision at this time."""

@@ -16,6 +16,7 @@ from maasflow.engine.machine_run import MachineRun
 from maasflow.maas import Maas
 from maasflow.model.errors import ApiError, MaasUnavailable, RequestRejected, TransientError
 from maasflow.model.observed import EventType, MaasEvent, Observation
+from maasflow.model.policy import Policy
 from maasflow.model.result import Outcome
 from maasflow.model.status import IN_PROGRESS, Status
 
@@ -76,10 +77,12 @@ class EventStream:
 class Poller:
     """Keeps the machines' observations up to date."""
 
-    def __init__(self, maas: Maas, clock: Clock, runs: Collection[MachineRun], poll: float) -> None:
+    def __init__(self, maas: Maas, clock: Clock, runs: Collection[MachineRun], policy: Policy) -> None:
         self._maas, self._clock, self._runs = maas, clock, runs
         self._events = EventStream(maas, clock)
-        self._resync_gap = POLLS_PER_RESYNC * poll
+        self._resync_gap = POLLS_PER_RESYNC * policy.poll
+        self._policy = policy
+        self._next_failure_check = clock.now() if policy.maas.features.fails_deployments_silently else math.inf
         self._next_resync = clock.now() + self._resync_gap
         self._by_id: dict[str, MachineRun] = {}
         self._hints: dict[str, Status | None] = {}  # the latest status that events give, by system id
@@ -128,7 +131,23 @@ class Poller:
         moved = self._apply_hints(busy, now)
         if now >= self._next_resync or not self._events.works:
             moved += self._resync([t for t in self._runs if t not in busy and t.outcome is not Outcome.REACHED], now)
+        elif now >= self._next_failure_check:
+            moved += self._find_silent_failures(busy, now)
         return moved
+
+    def _find_silent_failures(self, busy: Collection[MachineRun], now: float) -> list[MachineRun]:
+        """Where a deployment can fail with no event, ask once in each `poll`. The reply is empty unless one has."""
+        unread = (run for run in self._runs if run not in busy and run not in self._stale and run not in self._reached)
+        deploying = {
+            run.machine.system_id: run for run in unread if run.machine and run.machine.status is Status.DEPLOYING
+        }
+        found = self._maas.find(ids=list(deploying), not_status=[Status.DEPLOYING, Status.DEPLOYED])
+        for machine in found:
+            self._see(
+                deploying[machine.system_id], Observation(machine, deploying[machine.system_id].observed.conflicts)
+            )
+        self._next_failure_check = now + self._policy.poll * 0.99  # so that rounding skips no poll
+        return [deploying[machine.system_id] for machine in found]
 
     def _apply_hints(self, busy: Collection[MachineRun], now: float) -> list[MachineRun]:
         hints, self._hints, moved = self._hints, {}, []

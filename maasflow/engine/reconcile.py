@@ -3,11 +3,12 @@
 import logging
 import threading
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
 from maasflow.decide.safety import may_be_claimed
+from maasflow.engine.bmc_slots import BmcSlots
 from maasflow.engine.clock import Clock
 from maasflow.engine.journal import JournalWriter
 from maasflow.engine.locate import locate
@@ -35,6 +36,7 @@ class Services:
     emit: Listener
     stop: threading.Event
     journal: JournalWriter | None
+    bmc_slots: BmcSlots = field(default_factory=BmcSlots)
 
 
 class Reconciler:
@@ -83,7 +85,12 @@ class Reconciler:
                 self._send(decision, self._maas.perform)
 
     def _may(self, act: Act) -> bool:
-        return self._may_write and (act.starts is None or act.starts.name in self._recipes)
+        if not self._may_write or (act.starts is not None and act.starts.name not in self._recipes):
+            return False
+        return not self._waits_for_bmc(act.action) or self._services.bmc_slots.take(self.run)
+
+    def _waits_for_bmc(self, action: actions.Action) -> bool:
+        return action.waits_for_bmc(self.run.policy.maas.features)
 
     def _must_read_first(self, action: actions.Action) -> bool:
         """True unless the machine's record was our very last request, or MAAS itself guards the write."""
@@ -184,10 +191,16 @@ class Reconciler:
             self._services.emit(Sent(self._now(), run.name, action.name, action.summary, str(error)))
             run.forget_facts()
             self._read()
+            self._services.bmc_slots.update(run, self._now())
             return False
-        self.writes.append((action.name, self._now() - sent_at))
+        # The time that a BMC takes says nothing about MAAS's load.
+        self.writes.append((action.name, 0.0 if self._waits_for_bmc(action) else self._now() - sent_at))
         run.history, run.failed_reads = history.on_write_succeeded(run.history), 0
+        self._services.bmc_slots.update(run, self._now())
         self._see(history.observed_after(action, run.observed, reply), fresh=reply is not None)
+        if self._waits_for_bmc(action):  # so long that somebody else may have acted
+            self._fresh = False
+            run.forget_facts()
         self._record()
         self._services.emit(Sent(self._now(), run.name, action.name, action.summary))
         return True

@@ -63,14 +63,15 @@ class Runner:
         ]
         self._by_name = {run.name: run for run in self._runs}
         self._services = Services(maas, clock, emitter.emit, threading.Event(), journal)
-        self._poller = Poller(maas, clock, self._runs, policy.poll)
-        self._workers, self._timers = Workers(clock, maas), TimerQueue()
+        self._poller = Poller(maas, clock, self._runs, policy)
+        self._workers, self._timers = Workers(clock, maas, self._services.bmc_slots), TimerQueue()
         self._fleet = FleetState(RolloutState(policy.rollout, len(self._runs), prepared.dependencies))
 
         self._open = set(self._runs)  # without an outcome
         self._changed: dict[MachineRun, None] = {}  # to be decided again
         self._queues = deque[Reconciler](), deque[Reconciler]()  # waiting for a worker: the urgent, and the rest
         self._busy: set[MachineRun] = set()  # waiting for a worker, or with one
+        self._without_slot: dict[MachineRun, Reconciler] = {}  # waiting to send a write that needs the BMC
         self._located = False
         self._schedule = PollSchedule(policy.poll, self._began)
         self._lost_at: float | None = None
@@ -91,6 +92,7 @@ class Runner:
             raise (WaitFailed if isinstance(error, BadJournal) else MaasLost)(result) from None
         finally:
             self._services.stop.set()
+            self._workers.close()
         return self._end(INTERRUPTED, None)
 
     def _begin(self) -> None:
@@ -142,6 +144,7 @@ class Runner:
             self._located, self._changed = True, dict.fromkeys(self._runs)
             for run in self._runs:
                 run.history = history.on_first_observed(run.history, run.observed)
+                self._services.bmc_slots.update(run, self._clock.now())
                 self._fleet.enrol(run.context(self._clock.now()))
         elif due:
             self._changed.update(dict.fromkeys(self._poller.poll(self._busy)))
@@ -192,6 +195,7 @@ class Runner:
 
     def _apply(self, run: MachineRun, decision: Decision, now: float) -> None:
         context = run.context(now)
+        self._services.bmc_slots.update(run, now)
         if held := self._admit(context, decision):
             decision, run.queued_at = held, now
         # A machine that has ended keeps its outcome while a fact about it is checked again.
@@ -209,6 +213,10 @@ class Runner:
             starts = decision.starts if isinstance(decision, Act) else None
             recipes = [starts.name] if starts else allowed_recipes(self._fleet.breaker, context)
             reconciler = Reconciler(run, self._services, recipes, may_write=run.name in self._fleet.rollout.in_flight)
+            if isinstance(decision, Act) and decision.action.waits_for_bmc(self._policy.maas.features):
+                self._without_slot[run] = reconciler
+                self._services.bmc_slots.enqueue(run)
+                return
             # A machine that has failed once has the longest way still to go.
             behind = run.history.attempts or (run.machine and context.has_failed(run.machine))
             self._queues[0 if behind else 1].append(reconciler)
@@ -228,6 +236,8 @@ class Runner:
         return min(filter(None, times), default=None)
 
     def _start_reconcilers(self) -> None:
+        while self._workers.free_for_bmc and (run := self._services.bmc_slots.next_in_queue()):
+            self._workers.start(self._without_slot.pop(run))
         for queue in self._queues:
             while queue and self._workers.free:
                 self._workers.start(queue.popleft())

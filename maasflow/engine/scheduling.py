@@ -8,7 +8,8 @@ import queue
 import threading
 from collections.abc import Iterator
 
-from maasflow.engine.clock import Clock
+from maasflow.engine.bmc_slots import BmcSlots
+from maasflow.engine.clock import Clock, VirtualClock
 from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.reconcile import Reconciler
 from maasflow.maas import Maas
@@ -20,6 +21,8 @@ SHORTEST_GAP = 1.0
 GAP_PER_MACHINE = 0.2
 
 MOST_WORKERS = 8
+#: With those that wait for a BMC. The rest of a default region's 16 request slots are left to others.
+MOST_REQUESTS = 12
 FEWEST_WORKERS = 2  # so that one request that hangs holds up no other machine
 #: A write is slow when it takes this many times as long as the quickest of its kind, and at least a second more.
 _SLOW = 4.0
@@ -103,51 +106,71 @@ class TimerQueue:
 
 
 class Workers:
-    """Runs reconcilers: on a few threads or, under a virtual clock, one after the other."""
+    """Runs reconcilers on threads. Those that wait for a BMC have a limit of their own, so they hold up no others."""
 
-    def __init__(self, clock: Clock, maas: Maas) -> None:
-        self._clock, self._maas, self._throttle = clock, maas, Throttle()
+    def __init__(self, clock: Clock, maas: Maas, bmc_slots: BmcSlots) -> None:
+        self._clock, self._maas, self._throttle, self._bmc_slots = clock, maas, Throttle(), bmc_slots
         # Not a SimpleQueue: up to Python 3.12, its `get` can block for ever when the timeout is next to nothing.
-        self._finished: queue.Queue[tuple[Reconciler, BaseException | None]] = queue.Queue()
-        self._running = 0
+        self._finished: queue.Queue[Reconciler] = queue.Queue()
+        self._error: BaseException | None = None  # what ended a reconciler, and so ends the run
+        self._running: dict[Reconciler, threading.Thread | None] = {}
+        self._waiter: threading.Thread | None = None  # the loop's thread, while it waits on a virtual clock
 
     @property
     def free(self) -> bool:
         """True if another reconciler can start now."""
-        return self._running < self._throttle.limit
+        others = sum(reconciler.run not in self._bmc_slots for reconciler in self._running)
+        return others < min(self._throttle.limit, MOST_REQUESTS - len(self._bmc_slots))
+
+    @property
+    def free_for_bmc(self) -> bool:
+        """The same, for one whose write waits for a BMC."""
+        return len(self._running) < MOST_REQUESTS
 
     def start(self, reconciler: Reconciler) -> None:
         """Run a reconciler."""
-        self._running += 1
+        self._running[reconciler] = None
         if self._clock.real:
             # A daemon, unlike an executor's thread, cannot hold up Ctrl-C with a request that hangs.
-            threading.Thread(
-                target=self._work, args=(reconciler,), name=f"maasflow {reconciler.run.name}", daemon=True
-            ).start()
+            name = f"maasflow {reconciler.run.name}"
+            threading.Thread(target=self._work, args=(reconciler,), name=name, daemon=True).start()
+        elif isinstance(self._clock, VirtualClock):
+            self._running[reconciler] = self._clock.start_thread(lambda: self._work(reconciler))
         else:
-            reconciler()
-            self._finished.put((reconciler, None))
+            self._work(reconciler)
+        if self._error:
+            raise self._error
 
     def _work(self, reconciler: Reconciler) -> None:
         try:
             reconciler()
         except BaseException as error:
-            self._finished.put((reconciler, error))
-        else:
-            self._finished.put((reconciler, None))
+            self._error = self._error or error
+        self._finished.put(reconciler)
+        if self._waiter and isinstance(self._clock, VirtualClock):
+            self._clock.wake(self._waiter)
+
+    def close(self) -> None:
+        """End the threads that sleep on a virtual clock. Real ones end with their request."""
+        self._waiter = None
+        for thread in self._running.values():
+            if thread and isinstance(self._clock, VirtualClock):
+                self._clock.end_thread(thread)
 
     def wait(self, seconds: float) -> list[Reconciler]:
         """The reconcilers that have finished, after waiting up to this long for one. Raises what ended one of them."""
-        finished = []
-        if not self._running:
+        finished, on_threads = [], self._clock.real and bool(self._running)
+        if not on_threads and self._finished.empty():
+            self._waiter = threading.current_thread()
             self._clock.sleep(seconds)
+            self._waiter = None
         with contextlib.suppress(queue.Empty):
-            finished.append(self._finished.get(timeout=max(seconds, 0) if self._running else 0))
+            finished.append(self._finished.get(timeout=max(seconds, 0) if on_threads else 0))
             while True:
                 finished.append(self._finished.get_nowait())
-        self._running -= len(finished)
-        for reconciler, error in finished:
-            if error:
-                raise error
+        if self._error:
+            raise self._error
+        for reconciler in finished:
+            del self._running[reconciler]
             self._throttle.note(reconciler.began, self._clock.now(), reconciler.writes, self._maas.transport.pushbacks)
-        return [reconciler for reconciler, _ in finished]
+        return finished

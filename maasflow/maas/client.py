@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from requests.adapters import BaseAdapter
 
 from maasflow.maas import events, operations, script_results
 from maasflow.maas.credentials import Credentials
+from maasflow.maas.features import features_of, release_form
 from maasflow.maas.network import NetworkWriter
-from maasflow.maas.parse import parameter_text, parse_machine, parse_power
+from maasflow.maas.parse import parameter_text, parse_machine, parse_power, text_in
 from maasflow.maas.responses import NotFound
 from maasflow.maas.storage import StorageWriter, with_cache_modes
 from maasflow.maas.transport import Fields, Transport, encode, path
-from maasflow.model.actions import Action, Create, NetworkChange, StorageChange
-from maasflow.model.errors import ApiError, RequestRejected
-from maasflow.model.observed import AGENT, Claim, EventType, FailureDetails, MaasEvent, MaasInfo, Machine
+from maasflow.model.actions import BMC_TIMEOUT, Action, Create, NetworkChange, Release, StorageChange
+from maasflow.model.errors import ApiError, PowerFailed, RequestRejected, TransientError
+from maasflow.model.observed import AGENT, Claim, EventType, FailureDetails, Features, MaasEvent, MaasInfo, Machine
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
 from maasflow.model.status import BEFORE_READY, Status
@@ -26,6 +28,8 @@ _QUERY_BYTES = 3500  # proxies refuse URLs from 4 KB on
 _RECORDS = 200  # in one reply, at 23 KB each
 _RECENT_EVENTS = 10
 _NOBODY = f"{AGENT}-no-such-agent"
+#: All that a reply says of a failed power command. It may have been a refused login.
+_POWER_FAULT = re.compile(r"ExitError|exit status \d|activity\b.{0,40}(failed|time)|can access the BMC", re.IGNORECASE)
 _NO_CLAIMS = "claims cannot be told apart, so a machine that another tool holds would look like ours"
 
 _SELECTORS: dict[str, Callable[[Machine], Iterable[str]]] = {
@@ -42,6 +46,8 @@ class Maas:
         self.transport = transport
         self.urls = transport.urls
         self._auth_tries = auth_tries
+        self._features: Features | None = None  # read once, at first contact
+        self._erases: bool | None = None
         self._filters_by_status = True
         self._filters_by_agent = False  # True once MAAS has been seen to apply the filter
 
@@ -65,17 +71,26 @@ class Maas:
         self.transport.redactor.add(texts)
 
     def site(self) -> MaasInfo:
-        """Make first contact, and learn who we are and whether a release erases disks."""
+        """Make first contact, and learn who we are, what this version does, and whether a release erases disks."""
         user = self.transport.first_contact(self._auth_tries)
-        return MaasInfo(str(user["username"]), bool(user.get("is_superuser")), self.erases_on_release())
+        erases = self.erases_on_release()
+        self._features = self._features or self._read_features()
+        return MaasInfo(str(user["username"]), bool(user.get("is_superuser")), erases, features=self._features)
+
+    def _read_features(self) -> Features:
+        try:
+            return features_of(text_in(self.transport.get(path("version"), dict), "version"))
+        except ApiError:
+            return features_of("")
 
     def erases_on_release(self) -> bool | None:
         """True if MAAS erases every disk on release; None if that setting cannot be read now."""
         try:
             query = {"op": "get_config", "name": "enable_disk_erasing_on_release"}
-            return self.transport.get(path("maas"), object, query) is not False
+            self._erases = self.transport.get(path("maas"), object, query) is not False
         except ApiError:
-            return None
+            self._erases = None
+        return self._erases
 
     def find(
         self,
@@ -213,7 +228,18 @@ class Maas:
         """Send a write once. Returns the machine's record, or None if the reply has none."""
         if not system_id and not isinstance(action, Create):  # an allocate without one would take any machine
             raise ValueError(f"{action.name} needs a machine's system id")
-        return operations.send(action, self.transport, system_id or "")
+        held = action.waits_for_bmc(self._features or Features())
+        try:
+            with self.transport.read_timeout(BMC_TIMEOUT) if held else nullcontext():
+                return self._send(action, system_id or "")
+        except TransientError as error:
+            raise (PowerFailed(str(error)) if _POWER_FAULT.search(str(error)) else error) from None
+
+    def _send(self, action: Action, system_id: str) -> Machine | None:
+        if isinstance(action, Release):
+            form = release_form(action, self._features or Features(), self._erases)
+            return operations.operate(self.transport, system_id, "release", form)
+        return operations.send(action, self.transport, system_id)
 
 
 def connect(

@@ -16,6 +16,8 @@ _KINDS = {
     "Node changed status": EventType.STATUS_CHANGED,
     "Deployed": EventType.DEPLOYED,
     "User releasing node": EventType.RELEASE_ASKED,
+    "Disks erased": EventType.ERASED,
+    "Release scripts executed successfully.": EventType.ERASED,
     "User marking node broken": EventType.MARKED_BROKEN,
 }
 _CHANGE = re.compile(r"From '(.*)' to '(.*)'")

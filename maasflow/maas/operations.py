@@ -143,9 +143,3 @@ def _deploy(action: actions.Deploy, transport: Transport, system_id: str) -> Mac
 @send.register
 def _mark_broken(action: actions.MarkBroken, transport: Transport, system_id: str) -> Machine:
     return operate(transport, system_id, "mark_broken", {"comment": action.comment})
-
-
-@send.register
-def _release(action: actions.Release, transport: Transport, system_id: str) -> Machine:
-    # What is not sent is left to the site's settings.
-    return operate(transport, system_id, "release", {option: "true" for option, on in vars(action).items() if on})

@@ -90,6 +90,7 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         macs=tuple(dict.fromkeys(filter(None, macs))),
         network=parse_network(interfaces, record.get("default_gateways")),
         architecture=text_in(record, "architecture"),
+        power_state=text_in(record, "power_state"),
         power_type=text_in(record, "power_type"),
         zone=_name(record.get("zone")),
         pool=_name(record.get("pool")),
@@ -104,8 +105,13 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         storage=parse_storage(record),
         min_hwe_kernel=text_in(record, "min_hwe_kernel"),
         deploy_options=tuple(option for option in DEPLOY_OPTIONS if record.get(option) is True),
-        diskless=record.get("blockdevice_set") == [] and not disks and status not in _DISKS_UNKNOWN,
+        diskless=record.get("blockdevice_set") == [] and not disks and not _disks_unknown(record, status),
     )
+
+
+def _disks_unknown(record: Record, status: Status) -> bool:
+    """A machine that was added with `deployed=true` has never been commissioned."""
+    return status in _DISKS_UNKNOWN or (status is Status.DEPLOYED and record.get("commissioning_status") == -1)
 
 
 def _status(record: Record) -> tuple[Status, str]:

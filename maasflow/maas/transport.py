@@ -4,7 +4,8 @@ import logging
 import math
 import random
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
@@ -102,11 +103,21 @@ class Transport:
         self._http = HttpClient(self.urls, credentials.certificates, credentials.insecure, trust_env, adapter)
         self._lock = threading.Lock()
         self._closed = False
+        self._this_thread = threading.local()
 
     def close(self) -> None:
         """Drop the connections. Calls in progress, and any later ones, raise MaasUnavailable."""
         self._closed = True
         self._http.close()
+
+    @contextmanager
+    def read_timeout(self, seconds: float) -> Iterator[None]:
+        """Within the block, this thread waits this long for a reply, or to the end of the run's timeout."""
+        self._this_thread.read_timeout = min(seconds, max(self.run_timeout, _SHORTEST_READ_TIMEOUT))
+        try:
+            yield
+        finally:
+            del self._this_thread.read_timeout
 
     def first_contact(self, tries: int) -> dict[str, Any]:
         """Our user's record, from the first URL that answers. Raises MaasUnusable; with 0 tries there is no limit."""
@@ -195,7 +206,8 @@ class Transport:
 
     def _call(self, url: str, call: _Call[T]) -> T:
         """Send one request, and tell the pool whether MAAS answered at this URL."""
-        read_timeout = min(TIMEOUT[1], max(self.run_timeout / TRIES, _SHORTEST_READ_TIMEOUT))
+        usual = min(TIMEOUT[1], max(self.run_timeout / TRIES, _SHORTEST_READ_TIMEOUT))
+        read_timeout = getattr(self._this_thread, "read_timeout", usual)
         try:
             value = self._request(url, call, (TIMEOUT[0], read_timeout))
         except FailedRequest as failure:

@@ -11,7 +11,11 @@ from maasflow.model.secret import Secret
 from maasflow.model.status import RECOVERABLE, RUNNING, UNCOMMISSIONED, UNDEPLOYED, Status
 
 if TYPE_CHECKING:
+    from maasflow.model.observed import Features
     from maasflow.model.spec import Power
+
+#: The longest that MAAS holds a write for the BMC: three tries of five minutes, and the pauses between them.
+BMC_TIMEOUT = 930.0
 
 #: In these sets, None stands for a machine that MAAS does not have.
 Statuses = frozenset[Status | None]
@@ -77,6 +81,8 @@ class Action:
     runs_in: ClassVar[Status | None] = None
     #: The status in which MAAS leaves the machine if it cannot switch it on.
     stalls_in: ClassVar[Status | None] = None
+    #: The statuses that it shows at once, and that MAAS takes back if the BMC then does not answer.
+    provisional_in: ClassVar[frozenset[Status]] = frozenset()
     #: True if MAAS itself refuses it once the machine has changed, so that it needs no read first.
     atomic: ClassVar[bool] = False
     #: True if the breaker holds back the recipes that contain it.
@@ -91,6 +97,11 @@ class Action:
     def record(self) -> WriteRecord:
         """How History knows this write."""
         return WriteRecord(self.name)
+
+    @classmethod
+    def waits_for_bmc(cls, features: Features) -> bool:
+        """True if this MAAS holds its reply, and one of its request slots, until the BMC has answered."""
+        return features.replies_after_power and bool(cls.provisional_in)
 
     @classmethod
     def status_after(cls, status: Status | None, has_os: bool = False) -> Status | None:
@@ -126,6 +137,7 @@ class Create(Action):
     accepted_in = frozenset({None})
     ends_in = frozenset({Status.READY})
     stalls_in = Status.NEW
+    provisional_in = frozenset({Status.COMMISSIONING})
     atomic = True
 
     settings: Settings
@@ -193,6 +205,7 @@ class Commission(Action):
     accepted_in = UNCOMMISSIONED | {Status.READY, Status.BROKEN}
     ends_in = frozenset({Status.READY})
     runs_in = Status.COMMISSIONING
+    provisional_in = frozenset({Status.COMMISSIONING})
     stalls_in = Status.NEW
 
     keep_network: bool = False  # which MAAS would reset
@@ -233,6 +246,7 @@ class Deploy(Action):
     name = "deploy"
     ends_in = frozenset({Status.DEPLOYED})
     runs_in = Status.DEPLOYING
+    provisional_in = frozenset({Status.DEPLOYING})
     stalls_in = Status.ALLOCATED
 
     distro_series: str | None = None
@@ -249,6 +263,10 @@ class Deploy(Action):
     def record(self) -> WriteRecord:
         return WriteRecord(self.name, self.distro_series or "")
 
+    @classmethod
+    def waits_for_bmc(cls, features: Features) -> bool:
+        return features.deploy_waits_for_power
+
 
 @dataclass(frozen=True)
 class MarkBroken(Action):
@@ -257,6 +275,7 @@ class MarkBroken(Action):
     name = "mark-broken"
     accepted_in = RECOVERABLE - {Status.NEW}
     ends_in = frozenset({Status.BROKEN})
+    provisional_in = frozenset({Status.RELEASING, Status.BROKEN})
 
     comment: str
 
@@ -292,6 +311,7 @@ class Release(Action):
     name = "release"
     accepted_in = UNDEPLOYED | {Status.DEPLOYING, Status.FAILED_RELEASING}  # in Releasing it does nothing
     ends_in = frozenset({Status.READY})
+    provisional_in = frozenset({Status.RELEASING, Status.DISK_ERASING})
 
     erase: bool = False
     secure_erase: bool = False
@@ -313,6 +333,10 @@ class Abort(Action):
     name = "abort"
     accepted_in = RUNNING
     ends_in = frozenset({Status.NEW, Status.READY, Status.ALLOCATED})  # Ready after a test of a Ready machine
+
+    @classmethod
+    def waits_for_bmc(cls, features: Features) -> bool:
+        return features.replies_after_power  # it changes the status only afterwards
 
     @classmethod
     def status_after(cls, status: Status | None, has_os: bool = False) -> Status:

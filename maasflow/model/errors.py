@@ -74,6 +74,10 @@ class TransientError(ApiError):
     """MAAS gave a reason that may pass (a 409, a 500, a power driver's 503). A write may have landed."""
 
 
+class PowerFailed(TransientError):
+    """MAAS could not reach the machine's BMC, or log in to it, and has undone the write."""
+
+
 class RequestRejected(ApiError):
     """MAAS said no, and will say so again."""
 

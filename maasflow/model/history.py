@@ -62,6 +62,18 @@ class PendingWrite:
     transient_errors: int = 0  # the tries that MAAS rejected for a reason that may pass
     answered: bool = False  # MAAS itself rejected the latest try, so we know that it is over
     refused: bool = False  # it will not be sent again
+    sent_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The History just before a write that changes the status. It is restored if MAAS undoes that write."""
+
+    status: Status
+    newest_event: int
+    completed: tuple[WriteRecord, ...]
+    remaining_steps: tuple[Step, ...]
+    released_or_deployed: bool
 
 
 @dataclass(frozen=True)
@@ -97,6 +109,11 @@ class History:
     overridden_tests: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()
     timeline: tuple[Span, ...] = ()
+    checkpoints: tuple[Checkpoint, ...] = ()  # since the latest recipe began
+    rewinds: int = 0  # how often MAAS has undone our writes, or an erasure was not shown
+    stale_workflow: bool = False  # of a deployment that MAAS has undone
+    erased: bool = False  # MAAS has logged the erasure that we asked for
+    power_failed: bool = False  # the latest write that MAAS rejected failed at its BMC
     timers: Timers = Timers()  # not stored: a resumed run starts its clocks again
     confirmed_writes: int = 0  # not stored: how many of this process's pending writes took effect
 

@@ -26,6 +26,21 @@ class Images:
 
 
 @dataclass(frozen=True)
+class Features:
+    """What differs between MAAS's versions. The defaults are those of 3.4."""
+
+    #: A create, commission, release, `mark_broken` or abort is answered only once the BMC has answered or failed.
+    replies_after_power: bool = False
+    deploy_waits_for_power: bool = False
+    #: A workflow runs each deployment. It outlives a status that is undone, and no other starts until it is stopped.
+    deploys_by_workflow: bool = False
+    #: A deployment can fail with no event.
+    fails_deployments_silently: bool = False
+    #: A release script erases the disks, and the site's settings for it beat the request's.
+    erases_by_script: bool = False
+
+
+@dataclass(frozen=True)
 class MaasInfo:
     """Who we are to this MAAS, and the settings that change what is safe."""
 
@@ -34,6 +49,7 @@ class MaasInfo:
     erases_on_release: bool | None = False  # None if the setting could not be read
     topology: Topology = _NO_TOPOLOGY
     images: Images | None = None  # None if MAAS was not asked
+    features: Features = Features()
 
 
 @dataclass(frozen=True)
@@ -67,6 +83,7 @@ class Machine:
     deploy_options: tuple[str, ...] = ()  # those that are on; stale unless it has a distro_series
     diskless: bool = False  # it is past commissioning, and MAAS knows of no disk
     error_description: str = ""  # why it was last marked failed or broken; MAAS 3.4 does not say
+    power_state: str = ""  # "on", "off", "error" or "unknown", as MAAS last saw it
 
 
 class Claim(Enum):
@@ -84,6 +101,7 @@ class EventType(Enum):
     DEPLOYED = auto()  # a deployment succeeded
     RELEASE_ASKED = auto()  # a user released the machine; marking it broken is not that
     MARKED_BROKEN = auto()  # a user marked it broken
+    ERASED = auto()  # its disks were erased
     OTHER = auto()
 
 

@@ -30,7 +30,7 @@ class Remark:
     """Something that `deploy` would not change, and that its user should know."""
 
     target: str
-    kind: str  # "drift", "blocked", "failed", "skipped" or "waiting"
+    kind: str  # "drift", "blocked", "failed", "skipped", "waiting" or "warning"
     text: str
 
 

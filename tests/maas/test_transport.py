@@ -20,11 +20,11 @@ def test_connecting_sends_nothing():
 
 def test_first_contact_waits_through_a_restart_with_a_log_line_and_a_new_nonce_for_each_try(caplog):
     caplog.set_level(logging.INFO, "maasflow.maas")
-    script = Script(REFUSED, reply(PAGE, 502), reply('{"user'), ADMIN, False)
+    script = Script(REFUSED, reply(PAGE, 502), reply('{"user'), ADMIN, False, {"version": "3.7.3"})
     site = script.maas.site()
     assert (site.user, site.is_admin, site.erases_on_release) == ("admin", True, False)
     assert len(caplog.records) == len(script.slept) == 3
-    assert len({request.headers["Authorization"] for request in script.sent}) == script.maas.requests == 5
+    assert len({request.headers["Authorization"] for request in script.sent}) == script.maas.requests == 6
 
 
 @pytest.mark.parametrize("fault", [REFUSED, reply("", 503, Retry_After="600")])
@@ -69,7 +69,7 @@ def test_a_wrong_clock_is_named_with_its_error(body):
 
 @pytest.mark.parametrize("answer", [reply("", 403), reply("", 500), None, True])
 def test_a_site_is_taken_to_erase_disks_unless_it_says_otherwise(answer):
-    assert Script(ADMIN, answer).maas.site().erases_on_release
+    assert Script(ADMIN, answer).maas.site().erases_on_release is not False
 
 
 def test_ctrl_c_passes_through_a_wait():

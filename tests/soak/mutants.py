@@ -248,7 +248,7 @@ MUTANTS = {
         returns("decide.guard:pending_write_decision"),
         also="the pause before a repeat, and the read that begins one",
     ),
-    "try-that-reverted": Mutant("deploy-lost", returns("decide.history:ran_and_reverted", False)),
+    "try-that-reverted": Mutant("deploy-lost", returns("decide.history:was_reverted", False)),
     # 7. Only what the key can finish, and only what was asked for.
     "admin-for-recipes": Mutant("no-admin", returns("decide.steps:needs_admin")),
     "admin-for-create": Mutant("no-admin-absent", returns("decide.safety:may_not_create")),

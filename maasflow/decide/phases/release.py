@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
-from maasflow.decide import images, safety, steps
+from maasflow.decide import erasure, images, safety, steps
+from maasflow.decide.causes import POWER
 from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext
+from maasflow.decide.erasure import Erasure
 from maasflow.decide.guard import claim_guard, pending_write_decision
 from maasflow.decide.phases import Phase
+from maasflow.decide.unconfirmed import newest_change
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import History
@@ -15,7 +18,7 @@ from maasflow.model.plan import Loss
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
-from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
+from maasflow.model.status import BEFORE_READY, FAILED, IN_PROGRESS, Status
 
 _RELEASABLE = frozenset(
     {Status.DEPLOYED, Status.DEPLOYING, Status.ALLOCATED, Status.FAILED_DEPLOYMENT, Status.BROKEN, Status.RESERVED}
@@ -45,6 +48,7 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
         return write
     if (
         held := images.missing(context)
+        or erasure.refusal(context.policy.release.action, context.policy.maas)
         or claim_guard(context, machine)
         or pending_write_decision(context)
         or _mismatch(context, machine)
@@ -118,24 +122,17 @@ def _holds_data(context: MachineContext, machine: Machine) -> bool:
     return safety.holds_data(machine, context.observed.log or ()) is not None
 
 
-_ERASURE_OUTCOMES = (Status.DISK_ERASING, Status.FAILED_DISK_ERASING, Status.DEPLOYING)
-
-
-def last_erasure(history: History, observed: Observation) -> Status | None:
-    """The latest of Disk erasing, Failed disk erasing and Deploying since we asked for an erasure; None if none."""
-    since = history.erasing_since
-    new_events = (entry.after for entry in observed.log or () if since is not None and entry.id > since)
-    return next((status for status in new_events if status in _ERASURE_OUTCOMES), None)
-
-
 def check_release_result(context: MachineContext, machine: Machine) -> Ask | Done | None:
-    """Fail or block a machine that we have released, if it was not erased or reimaged as asked."""
-    if context.history.erasing_since is not None and machine.status is Status.READY:
-        if context.observed.log is None:
-            return Ask(Fact.LOG)
-        if last_erasure(context.history, context.observed) is Status.FAILED_DISK_ERASING:
-            reason = "Ready, but its erasure failed, and it was freed without one"
-            return Done(Outcome.FAILED, reason, "Its disks still hold their data. Run again.")
+    """Fail or block a machine that we have released, if MAAS does not show that it was released, erased or reimaged."""
+    history = context.history
+    if machine.status in (Status.READY, Status.NEW):
+        if history.erasing_since is not None and (unproven := check_erasure(context, machine)):
+            return unproven
+        # A release ends in New unless the last commissioning passed. A recipe's create does too, and is not over.
+        released = machine.status is Status.NEW and context.policy.mode is Mode.RELEASE and not context.managed
+        return Done(Outcome.REACHED) if released else None
+    if reverted := check_not_reverted(context, machine):
+        return reverted
     if not context.policy.provisions or machine.status is not Status.DEPLOYED:
         return None
     if machine.owner not in (None, context.policy.maas.user):
@@ -148,6 +145,44 @@ def check_release_result(context: MachineContext, machine: Machine) -> Ask | Don
         reason = f"Deployed with {machine.distro_series}, but the pillar says {context.spec.distro_series}"
         return Done(Outcome.FAILED, reason, "To reimage it once more, run again.")
     return None
+
+
+def check_erasure(context: MachineContext, machine: Machine) -> Ask | Done | None:
+    """Erased means that MAAS logged a finished erasure after our request. A reimage deploys again afterwards."""
+    if context.history.erased and context.policy.provisions:
+        return None
+    if context.observed.log is None:
+        return Ask(Fact.LOG)
+    why = {
+        Erasure.FAILED: "its erasure failed, and it was freed without one",
+        Erasure.DEPLOYED_SINCE: "it has been deployed since we asked for its erasure",
+        Erasure.NOT_SHOWN: "MAAS's events show no finished erasure",
+    }.get(erasure.latest(context.history, context.observed))
+    advice = "Its disks may still hold their data. Run again."
+    return Done(Outcome.FAILED, f"{machine.status_name}, but {why}", advice) if why else None
+
+
+def check_not_reverted(context: MachineContext, machine: Machine) -> Ask | Done | None:
+    """MAAS accepts a release, and puts the old status back if it then cannot switch the machine off."""
+    history = context.history
+    if (
+        machine.status not in _RELEASABLE - FAILED
+        or not history.completed
+        or not history.completed[-1].is_a(actions.Release)
+    ):
+        return None
+    if context.observed.log is None:
+        return Ask(Fact.LOG)
+    change = newest_change(context.observed.log)
+    if change and change.after is machine.status and change.before is not Status.RELEASING:
+        return None  # it was free, and somebody has taken it
+    # Somebody's `mark_broken` also leads through Releasing, but not back to where the machine was.
+    if machine.status is not Status.DEPLOYED and all(
+        point.status is not machine.status for point in history.checkpoints
+    ):
+        return None
+    reason = f"still {machine.status_name}: MAAS could not switch it off, and undid the release"
+    return Done(Outcome.FAILED, reason, POWER.check, POWER)
 
 
 def loss(context: MachineContext) -> Loss | None:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from maasflow.engine.journal import format1
 from maasflow.model.actions import WriteRecord
-from maasflow.model.history import Attempt, DeployImage, History, PendingWrite, SavedAttributes
+from maasflow.model.history import Attempt, Checkpoint, DeployImage, History, PendingWrite, SavedAttributes
 
 T = TypeVar("T")
 
@@ -29,14 +29,16 @@ STORED_KEYS: dict[type, dict[str, str]] = {
         "saved": "keepsake",
         "released_or_deployed": "cleared",
         **_same("system_id", "hostnames", "attempts", "completed", "pending", "created", "deleted", "erasing_since"),
-        **_same("image", "overridden_tests", "failures", "timeline"),
+        **_same("image", "overridden_tests", "failures", "timeline", "checkpoints", "rewinds"),
+        **_same("stale_workflow", "erased", "power_failed"),
     },
     Attempt: {"recipe": "recipe", "budget": "stretch"},
     PendingWrite: {
         "transient_errors": "stumbles",
         **_same("write", "summary", "step", "system_id", "status", "newest_event", "error", "tries"),
-        **_same("answered", "refused"),
+        **_same("answered", "refused", "sent_at"),
     },
+    Checkpoint: _same("status", "newest_event", "completed", "remaining_steps", "released_or_deployed"),
     WriteRecord: _same("action", "value", "options"),
     SavedAttributes: _same("system_id", "hostname", "zone", "pool", "domain", "description", "tags", "min_hwe_kernel"),
     DeployImage: _same("distro_series", "hwe_kernel", "options"),
@@ -45,6 +47,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
 _NESTED: dict[str, type] = {
     "attempts": Attempt,
     "pending": PendingWrite,
+    "checkpoints": Checkpoint,
     "completed": WriteRecord,
     "write": WriteRecord,
     "saved": SavedAttributes,

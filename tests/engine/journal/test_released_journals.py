@@ -13,6 +13,7 @@ import pytest
 
 import maasflow
 from maasflow import api
+from maasflow.engine.journal.codec import STORED_KEYS
 from maasflow.engine.journal.files import own_path, state_folder
 from maasflow.model.actions import Step, WriteRecord
 from maasflow.model.history import Attempt, Budget, History, PendingWrite
@@ -50,7 +51,7 @@ EVERY_FIELD = replace(
     erasing_since=41,
 )
 #: The fields that the released version did not store.
-NOT_IN_THE_DUMP = {"timers", "confirmed_writes"}
+NOT_STORED = {"timers", "confirmed_writes"}
 
 
 def restore(name, url):
@@ -94,7 +95,11 @@ def test_no_field_of_that_history_is_lost_when_it_is_stored_again():
     crash(EVERY_FIELD)
 
     assert resumed() == {"kvm01": EVERY_FIELD}
-    assert {each.name for each in fields(History) if getattr(EVERY_FIELD, each.name) == each.default} == NOT_IN_THE_DUMP
+
+
+@pytest.mark.parametrize("kind", STORED_KEYS)
+def test_every_field_has_a_stored_key_but_those_that_start_again(kind):
+    assert {each.name for each in fields(kind)} - STORED_KEYS[kind].keys() == (NOT_STORED if kind is History else set())
 
 
 @pytest.mark.parametrize("dump", RECREATES)

@@ -1,0 +1,56 @@
+"""Whether MAAS can erase a machine's disks as it was asked to, and whether it has."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from maasflow.model.actions import Release
+from maasflow.model.decision import Done
+from maasflow.model.history import History
+from maasflow.model.observed import EventType, MaasInfo, Observation
+from maasflow.model.result import Outcome
+from maasflow.model.status import Status
+
+
+class Erasure(Enum):
+    """What MAAS's events say since we asked for an erasure."""
+
+    FINISHED = auto()
+    FAILED = auto()
+    DEPLOYED_SINCE = auto()
+    NOT_SHOWN = auto()
+
+
+def latest(history: History, observed: Observation) -> Erasure:
+    """The newest of these in the machine's events."""
+    return next(_events(history, observed), Erasure.NOT_SHOWN)
+
+
+def has_finished(history: History, observed: Observation) -> bool:
+    """True if MAAS has logged a finished erasure since we asked for one, whatever came after it."""
+    return Erasure.FINISHED in _events(history, observed)
+
+
+def _events(history: History, observed: Observation) -> Iterator[Erasure]:
+    for entry in observed.log or ():
+        if history.erasing_since is None or entry.id <= history.erasing_since:
+            return
+        if entry.kind is EventType.ERASED:
+            yield Erasure.FINISHED
+        elif entry.after is Status.FAILED_DISK_ERASING:
+            yield Erasure.FAILED
+        elif entry.after is Status.DEPLOYING or entry.kind is EventType.DEPLOYED:
+            yield Erasure.DEPLOYED_SINCE
+
+
+def refusal(release: Release, maas: MaasInfo) -> Done | None:
+    """Block a release whose erasure the site's setting would turn into a quick one."""
+    if not release.erase or release.quick_erase or not maas.features.erases_by_script:
+        return None
+    if maas.erases_on_release is False:
+        return None
+    setting = "is on" if maas.erases_on_release else "could not be read"
+    reason = (
+        f"not released: MAAS's enable_disk_erasing_on_release {setting}. With it, this MAAS ignores the kind of "
+        "erasure that is asked for, and a disk without secure erase loses only 2 MiB at each end"
+    )
+    return Done(Outcome.BLOCKED, reason, "Turn that setting off for this release, or accept that with --quick-erase.")
