@@ -14,12 +14,13 @@ SALT_VERSIONS ?= 3006.29 3007.16 3008.4
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo bench test test-salt soak mutants test-live lint format clean
+.PHONY: help demo bench test test-versions test-salt soak mutants test-live lint format clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo     deploy the example rack against the simulator"
 	@echo "make test     run the linters, then every test"
+	@echo "make test-versions  run the engine's tests on each simulated version of MAAS"
 	@echo "make test-salt  run the Salt tests on Salt $(SALT_VERSIONS)"
 	@echo "make test-live  test the client against the real MAAS in MAASFLOW_LIVE_URL"
 	@echo "make soak     run 10,000 histories of faults, crashes and other people (HISTORIES=N for fewer)"
@@ -34,6 +35,11 @@ demo: $(VENV)/.runtime
 
 test: lint
 	$(BIN)/pytest --numprocesses logical --dist loadgroup
+
+test-versions: $(VENV)/.test
+	for version in 3.4 3.5 3.6 3.7; do \
+	  MAASFLOW_TEST_VERSION=$$version $(BIN)/pytest --numprocesses logical --dist loadgroup tests/engine || exit 1; \
+	done
 
 # The temporary folders stay outside the clone, whose path may be too long for Salt's Unix sockets.
 test-salt: $(SALT_VERSIONS:%=$(VENV)-salt-%/.salt)

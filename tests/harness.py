@@ -8,6 +8,7 @@ from maasflow.sim import Simulator
 
 SECONDS = {"commission": 300, "test": 120, "deploy": 600, "release": 20}
 PASSWORD = "bmc-s3cret-pw"
+VERSIONS = ("3.4", "3.5", "3.6", "3.7")
 VERSION = os.environ.get("MAASFLOW_TEST_VERSION", "3.4")
 
 
@@ -43,9 +44,9 @@ def interrupt():
 
 
 class Lab:
-    def __init__(self, definitions=1, region=None, version=VERSION, **scenario):
+    def __init__(self, definitions=1, region=None, version=None, **scenario):
         self.clock = VirtualClock(start=1_800_000_000)
-        scenario = {"version": version, "seconds": SECONDS, **scenario}
+        scenario = {"version": version or VERSION, "seconds": SECONDS, **scenario}
         self.sim = Simulator(scenario, now=self.clock.now, sleep=self.clock.sleep)
         self.definitions = rack(definitions) if isinstance(definitions, int) else definitions
         self.region = {"timeout": {"ready": 7200, "deployed": 14400, "attempts": 2}, **(region or {})}

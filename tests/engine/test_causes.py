@@ -128,7 +128,7 @@ def test_events_count_up_to_the_failure(events, after, key, alternative, recover
 
 
 def test_a_silent_failure_that_took_long_is_more_likely_no_pxe():
-    machine = deploy(replayed([]) | {"seconds": {"deploy": 3600}}, attempts=0)
+    machine = deploy(replayed([]) | {"seconds": {"deploy": 3600}}, attempts=0, version="3.4")
 
     assert (machine.cause.key, machine.cause.alternative) == ("no-pxe", "power")
 
@@ -142,7 +142,7 @@ def test_many_events_after_the_failure_do_not_hide_it():
 
 @pytest.mark.parametrize("stage", ["commission", "deploy"])
 def test_a_refused_login_is_tried_only_once_more(stage):
-    lab = Lab(hardware={"*": {stage: "bmc-password"}})
+    lab = Lab(hardware={"*": {stage: "bmc-password"}}, version="3.4")
 
     machine = lab.deploy(attempts=5).machines["kvm01"]
 
@@ -197,7 +197,7 @@ def test_a_failed_erasure_has_its_own_cause(version, status):
 def test_no_version_blames_the_installer_or_runs_fio_when_none_ran(version, entry):
     machine = deploy({"deploy": entry}, version=version)
 
-    likely = {"power", "not-started", "bmc-unreachable", "bmc-password"} if entry.startswith("bmc") else {entry}
+    likely = {"power", "bmc-unreachable", "bmc-password"} if entry.startswith("bmc") else {entry}
     assert machine.cause.key in likely
     assert "redeploy-after-fio" not in machine.recoveries
 

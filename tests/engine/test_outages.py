@@ -133,6 +133,7 @@ def test_a_key_that_stays_refused_ends_the_run_within_minutes():
 def test_over_real_sockets_each_write_survives_a_fault(fault, monkeypatch):
     if fault == "stall":
         monkeypatch.setattr(transport, "TIMEOUT", (10, 0.3))
+        monkeypatch.setattr("maasflow.maas.client.BMC_TIMEOUT", 0.3)
     lab = Lab(api={"script": [{"op": action, "nth": 1, "fault": fault} for action in WRITES]})
 
     with lab.sim.serve() as server:

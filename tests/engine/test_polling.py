@@ -10,7 +10,7 @@ from tests.harness import Lab, held, mac, outcomes
 
 def test_with_100_machines_a_poll_in_which_nothing_changed_costs_at_most_3_requests():
     statuses = ["Commissioning", "Deploying"]
-    lab = Lab(100, machines={f"kvm{n:02}": held(n, statuses[n % 2]) for n in range(1, 101)})
+    lab = Lab(100, machines={f"kvm{n:02}": held(n, statuses[n % 2]) for n in range(1, 101)}, version="3.7")
 
     lab.wait("Deployed", timeout=1500)
 
@@ -61,7 +61,7 @@ def test_a_feed_of_events_that_fails_is_done_without_and_then_taken_up_again():
 
 def test_a_quiet_poll_is_one_request_and_no_record_among_5000_machines_of_others():
     others = {f"db{n}": {"mac": mac(n), "status": "Deployed"} for n in range(100, 5100)}
-    lab = Lab(3, machines=others | {f"kvm{n:02}": held(n, "Deploying") for n in (1, 2, 3)})
+    lab = Lab(3, machines=others | {f"kvm{n:02}": held(n, "Deploying") for n in (1, 2, 3)}, version="3.7")
 
     lab.wait("Deployed", timeout=280)
 
@@ -79,7 +79,7 @@ def test_a_machine_without_a_fault_costs_at_most_ten_records_and_no_url_passes_4
 
 
 def test_polls_come_soon_after_a_change_and_back_off_to_poll():
-    lab = Lab()
+    lab = Lab(version="3.4")  # where no reply waits for the BMC
 
     lab.deploy()
 

@@ -11,6 +11,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from tests.harness import VERSIONS
 from tests.soak.faults import API_FAULTS, CRASHES, Fault
 from tests.soak.other_users import USER_ACTIONS
 from tests.soak.scenarios import SCENARIOS, Command
@@ -80,13 +81,15 @@ class Histories(RuleBasedStateMachine):
         others=st.lists(st.tuples(SCENARIO_NAMES, HARDWARE), max_size=2),
         erases=sometimes(True, usually=False),
         lost_events=sometimes(0.3, usually=0),
+        version=st.sampled_from(VERSIONS),
         faults=FAULTS,
         restarted=st.sampled_from([True, False]),
     )
-    def first_command(self, data, hardware, others, erases, lost_events, faults, restarted):
+    def first_command(self, data, hardware, others, erases, lost_events, version, faults, restarted):
         scenario = SCENARIOS[data.draw(self.opening, label="scenario")]
         rack = [(scenario, hardware), *((SCENARIOS[name], each) for name, each in others)]
-        self.world, self.command = World(rack, scenario.user, scenario.erases or erases, lost_events), scenario.command
+        self.world = World(rack, scenario.user, scenario.erases or erases, lost_events, version)
+        self.command = scenario.command
         self.world.run(self.command, [*scenario.faults, *faults])
         if restarted and self.world.unfinished:
             self.world.run(self.command)

@@ -1,6 +1,7 @@
 """Watches a history's requests, keeps its own counts, and notes each broken promise."""
 
 import re
+import threading
 from collections import Counter, defaultdict
 
 from tests.soak import promises
@@ -26,7 +27,7 @@ class Oracle:
         self.command, self.selected = None, ()
         self.left_halfway = set()  # the goals of commands that crashed, and were not given again as they were
         self.latest = "kvm1"  # the machine that we last wrote to
-        self._coming = None
+        self._thread = threading.local()  # requests overlap while one waits for a BMC
         self._unsure = set()
         self.reset_counts()
         sim.before_request = self._see
@@ -63,7 +64,7 @@ class Oracle:
         return f"kvm{int(machine.box.macs[0][-2:], 16) % 100}" if machine.macs else machine.hostname
 
     def _see(self, request):
-        self._coming = None
+        self._thread.coming = None
         if not request.is_write:
             return
         write = "fio" if request.params.get("testing_scripts") == "fio" else request.action
@@ -71,13 +72,13 @@ class Oracle:
             self.breaches.append(f"{write} from a command that only reads")
         elif request.path == "machines/" and write == "create":
             taken = request.hostname in self.site.by_hostname and request.hostname not in self.touched
-            self._coming = write, request.hostname, None, None, ["MAAS has it already"] * taken
+            self._thread.coming = write, request.hostname, None, None, ["MAAS has it already"] * taken
         elif request.path != "tags/":
             system_id = request.params.get("system_id") or request.params.get("add") or request.path.split("/")[1]
             if machine := self.site.machines.get(system_id):
                 name = self.pillar_name(machine)
                 objections = list(self._objections(write, request.params, machine, name))
-                self._coming = write, name, machine.status_name, _attributes(machine), objections
+                self._thread.coming = write, name, machine.status_name, _attributes(machine), objections
 
     def _objections(self, write, params, machine, name):
         confirmed = name in self.confirmed
@@ -101,9 +102,9 @@ class Oracle:
         """Take in what became of a request. `applied` says that MAAS did it, whatever the reply."""
         if not exchange.is_write and exchange.path.startswith("machines/") and not exchange.fault:
             self._unsure.clear()
-        if self._coming is None:
+        if (coming := vars(self._thread).pop("coming", None)) is None:
             return
-        write, name, status, attributes, objections = self._coming
+        write, name, status, attributes, objections = coming
         self.latest = name
         landed = applied or exchange.status in range(200, 300)
         if write == "allocate" and name in self.touched:

@@ -31,7 +31,7 @@ class Transcript(logging.Handler):
 class World:
     """`rack` is (scenario, hardware faults) for each machine. `oracle.breaches` lists broken promises."""
 
-    def __init__(self, rack, user, erases, lost_events):
+    def __init__(self, rack, user, erases, lost_events, version):
         self.rack = {f"kvm{n}": (scenario, faults | scenario.hardware) for n, (scenario, faults) in enumerate(rack, 1)}
         self.user, self.erases = user, erases
         pillar, machines = {}, {}
@@ -40,6 +40,7 @@ class World:
             machines |= scenario.machines(number)
         lab = Lab(
             pillar,
+            version=version,
             seconds=SECONDS,
             machines=machines,
             hardware={"*": {"disks": DISKS}} | {name: hardware for name, (_, hardware) in self.rack.items()},
