@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from email.utils import formatdate
+from math import inf
 from typing import Any
 
 from maasflow.sim.adapter import Adapter
@@ -97,6 +98,13 @@ class Simulator:
         """Replace keys of the scenario's `api` section. Windows and `nth` count from now; None resets a key."""
         with self._current_site() as site:
             site.faults.change(faults, site.now)
+
+    def prune_events(self, hostname: str | None = None, keep: int = 0) -> None:
+        """Delete all but the newest `keep` events of one machine, or of each, as a site's cleanup job does in SQL."""
+        with self._current_site() as site:
+            for machine in site.machines.values() if hostname is None else [site.by_hostname[hostname]]:
+                for event in machine.events[: -keep or None]:
+                    event.visible_from = inf  # an event's id is its place in the site's list
 
     def adapter(self) -> Adapter:
         """A transport for `requests` that reaches the simulator without a socket."""
