@@ -182,7 +182,12 @@ def on_write_started(history: History, act: Act, observed: Observation, now: flo
 
 def _with_checkpoint(history: History, machine: Machine, observed: Observation) -> History:
     point = Checkpoint(
-        machine.status, observed.newest_event, history.completed, history.remaining_steps, history.released_or_deployed
+        machine.status,
+        observed.newest_event,
+        history.completed,
+        history.remaining_steps,
+        history.released_or_deployed,
+        machine.installation_id,
     )
     others = (other for other in history.checkpoints if other.status is not machine.status)
     return replace(history, checkpoints=(*others, point))
@@ -226,6 +231,8 @@ def on_write_succeeded(history: History) -> History:
     )
     if step is not None and history.remaining_steps[:1] == (step,):
         history = replace(history, remaining_steps=history.remaining_steps[1:], next_step_statuses=step.action.ends_in)
+    if write.kind.runs_in:
+        history = replace(history, start_error=None)  # it was about an earlier try
     if write.is_a(actions.Create):
         return replace(history, created=True)
     if write.is_a(actions.Delete):

@@ -1,6 +1,6 @@
 """Why a machine did not reach its goal, in MAAS's words, and what to try."""
 
-from maasflow.decide.causes import REFUSED
+from maasflow.decide.causes import BMC_PASSWORD, BMC_UNREACHABLE, POWER, REFUSED
 from maasflow.decide.context import MachineContext
 from maasflow.decide.diagnosis import MARKED_FAILED, UNKNOWN, diagnose, until_failure
 from maasflow.model.decision import Done
@@ -13,6 +13,7 @@ from maasflow.model.text import duration
 _EVENTS_KEPT = 40
 # MAAS reaches these only by marking the machine failed, so its `error_description` is about this try.
 _DESCRIBED = frozenset({Status.FAILED_DEPLOYMENT, Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING})
+_BMC_CAUSES = frozenset(cause.key for cause in (BMC_UNREACHABLE, BMC_PASSWORD, POWER))
 _CHECK_BMC = "Check the BMC's address and credentials, and that a rack controller can reach it."
 _ADVICE = {
     Status.NEW: _CHECK_BMC,
@@ -48,6 +49,8 @@ def maas_says(context: MachineContext) -> str:
     """What MAAS says went wrong in the machine's latest try; empty if nothing."""
     scripts = ", ".join(dict.fromkeys(script.name for script in (context.observed.details or FailureDetails()).scripts))
     message = _message(context)
+    if message and scripts and cause_of(context).key in _BMC_CAUSES:
+        return message  # MAAS fails every script of a machine that it could not switch on
     return f"{message} [{scripts}]" if message and scripts else message or (scripts and f"{scripts} failed")
 
 

@@ -9,10 +9,11 @@ from maasflow.decide.diagnosis import disks_suspected, until_failure
 from maasflow.decide.reasons import cause_of, failed, maas_says
 from maasflow.model.decision import Act, Done, Wait
 from maasflow.model.observed import AGENT, FailureDetails, Machine
+from maasflow.model.policy import Mode
 from maasflow.model.recipe import BUILT_IN, MARKS, Recipe, Step
 from maasflow.model.result import Outcome
 from maasflow.model.spec import FioWhen
-from maasflow.model.status import IN_PROGRESS, Status
+from maasflow.model.status import FAILED, IN_PROGRESS, Status
 
 _EVENTS_SEARCHED = 40
 #: How many tries in a row may end with a cause that fits a refused login. One that fits any power fault gets one more.
@@ -79,6 +80,8 @@ def recover_stuck(context: MachineContext, machine: Machine) -> Act | Wait:
 
 def recover(context: MachineContext, machine: Machine) -> Act | Done:
     """Start the recipe for this failure, or say why there is none."""
+    if context.policy.mode is Mode.RELEASE and machine.status in FAILED:  # whatever the pillar says
+        return failed(context, machine, "`release` starts no recipe")
     tried, budget, matching = context.history.recipes_tried, context.policy.attempts, _matching(context, machine)
     if not matching:
         off = [

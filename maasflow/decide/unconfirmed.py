@@ -41,11 +41,14 @@ def undone_to(history: History, observed: Observation) -> Checkpoint | None:
     machine, change = observed.machine, newest_change(observed.log or ())
     if machine is None or change is None or change.after is machine.status or history.rewinds >= MAX_REWINDS:
         return None
-    if (change.after, machine.status) == (Status.DEPLOYING, Status.FAILED_DEPLOYMENT):
-        return None  # MAAS 3.6 fails a deployment with no event
     earlier = (point for point in reversed(history.checkpoints) if point.status is machine.status)
     point = next(earlier, None)
-    return point if point and change.id > point.newest_event else None
+    if point is None or change.id <= point.newest_event:
+        return None
+    if (change.after, machine.status) == (Status.DEPLOYING, Status.FAILED_DEPLOYMENT):
+        # A real failure's event can be late, and 3.6 may log none. Only an old record has the old installation results.
+        return point if point.installation_id and point.installation_id == machine.installation_id else None
+    return point
 
 
 def newest_change(log: Sequence[MaasEvent]) -> MaasEvent | None:

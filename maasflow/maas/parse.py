@@ -105,6 +105,7 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         storage=parse_storage(record),
         min_hwe_kernel=text_in(record, "min_hwe_kernel"),
         deploy_options=tuple(option for option in DEPLOY_OPTIONS if record.get(option) is True),
+        installation_id=number_in(record, "current_installation_result_id"),
         diskless=record.get("blockdevice_set") == [] and not disks and not _disks_unknown(record, status),
     )
 

@@ -74,6 +74,7 @@ class Checkpoint:
     completed: tuple[WriteRecord, ...]
     remaining_steps: tuple[Step, ...]
     released_or_deployed: bool
+    installation_id: int = 0
 
 
 @dataclass(frozen=True)

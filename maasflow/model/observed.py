@@ -84,6 +84,7 @@ class Machine:
     diskless: bool = False  # it is past commissioning, and MAAS knows of no disk
     error_description: str = ""  # why it was last marked failed or broken; MAAS 3.4 does not say
     power_state: str = ""  # "on", "off", "error" or "unknown", as MAAS last saw it
+    installation_id: int = 0  # of its installation results, which each deployment starts anew; 0 if it has none
 
 
 class Claim(Enum):

@@ -100,6 +100,7 @@ def machine_record(site: Site, machine: Machine) -> Record:
         "status": machine.status.value,
         "status_name": machine.status.label,
         "status_message": machine.status_message,
+        "current_installation_result_id": results.id if (results := machine.current.get(Kind.INSTALLATION)) else None,
         "status_action": machine.status_message and "",
         "owner": machine.owner,
         "locked": machine.locked,

@@ -200,3 +200,52 @@ def test_the_plan_names_a_machine_that_terraform_may_hold():
 
     assert (remark.target, remark.kind) == ("kvm01", "warning")
     assert "Terraform" in remark.text
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_recovery_that_maas_puts_back_to_failed_deployment_is_not_a_second_failure(version):
+    hardware = {"*": {"deploy": ["storage", "ok"], "stale_save": "Failed deployment", "seconds": {"query": 10}}}
+    lab = Lab(version=version, machines=held_rack(1, "Ready"), hardware=hardware)
+
+    machine = lab.deploy().machines["kvm01"]
+
+    assert (str(machine.outcome), machine.recoveries) == ("reached", ["redeploy"])
+    assert lab.sim.box("kvm01").wiped == []
+
+
+def test_a_second_failure_whose_event_is_late_spends_an_attempt():
+    api = {"late_events": 1.0, "late_by": 40}
+    lab = Lab(version="3.4", machines=held_rack(1, "Ready"), hardware={"*": {"deploy": ["mirror"]}}, api=api)
+
+    assert lab.deploy().machines["kvm01"].recoveries == ["redeploy", "redeploy"]
+    assert lab.writes().count("mark_broken") == 2
+
+
+@pytest.mark.parametrize("version", HOLDING)
+def test_a_power_fault_is_not_the_cause_of_a_later_try_that_started(version):
+    hardware = {"*": {"encrypted_disks": True, "commission": ["bmc-dead"]}}
+    lab = Lab(version=version, machines=held_rack(1, "Ready"), hardware=hardware)
+
+    machine = lab.deploy().machines["kvm01"]
+
+    assert lab.writes()[-1] == "deploy"
+    assert machine.cause.key == "storage"
+    assert "ExitError" not in machine.reason
+
+
+def test_scripts_that_never_ran_are_not_named_beside_a_power_fault():
+    lab = Lab(version="3.4", hardware={"*": {"commission": ["bmc-dead"]}})
+
+    machine = lab.deploy(attempts=0).machines["kvm01"]
+
+    assert machine.reason.endswith("Check BMC configuration and connectivity and try again.")
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_failed_release_does_not_advise_attempts_or_recipes_which_it_cannot_use(enabled):
+    region = {"recovery": {"recipes": {"finish-release": {"enabled": enabled}}}}
+    lab = Lab(region=region, machines=held_rack(1, "Deployed"), hardware={"*": {"release": ["fail"]}})
+
+    machine = release(lab).machines["kvm01"]
+
+    assert machine.reason.startswith("`release` starts no recipe; MAAS says: ")

@@ -1,7 +1,10 @@
 """What the client relies on in any MAAS. No test touches a machine that it did not create."""
 
+from dataclasses import replace
+
 import pytest
 
+from maasflow.maas.features import features_of
 from maasflow.model import actions
 from maasflow.model.errors import RequestRejected, TransientError
 from maasflow.model.observed import Claim, EventType
@@ -126,3 +129,31 @@ def test_a_whole_raid_member_cannot_become_the_boot_disk(bench):
 
     with pytest.raises(RequestRejected):
         bench.send("POST", *node, "blockdevices", members[0], op="set_boot_disk")
+
+
+def test_the_version_is_one_that_the_client_can_read(bench):
+    assert features_of(bench.get("version")["version"]) != features_of("")
+
+
+def test_an_allocation_by_hand_has_no_agent_name(bench):
+    machine = bench.ready_machine()
+
+    bench.send("POST", "machines", op="allocate", system_id=machine.system_id)
+
+    assert bench.maas.read_claim(machine.system_id)[1] is Claim.NONE
+
+
+def test_a_record_has_the_fields_that_a_redeploy_reads(bench):
+    record = bench.get("machines", bench.create().system_id)
+
+    assert (record["ephemeral_deploy"], record["enable_hw_sync"]) == (False, False)
+    assert record["current_installation_result_id"] is None
+
+
+def test_the_events_are_evidence_where_there_is_no_installation_result(bench):
+    machine = bench.new_machine()
+
+    details = bench.maas.evidence(replace(machine, status=Status.FAILED_DEPLOYMENT))
+
+    assert details.scripts == ()
+    assert Status.NEW in [event.after for event in details.events]

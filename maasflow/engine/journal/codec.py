@@ -38,7 +38,9 @@ STORED_KEYS: dict[type, dict[str, str]] = {
         **_same("write", "summary", "step", "system_id", "status", "newest_event", "error", "tries"),
         **_same("answered", "refused", "sent_at"),
     },
-    Checkpoint: _same("status", "newest_event", "completed", "remaining_steps", "released_or_deployed"),
+    Checkpoint: _same(
+        "status", "newest_event", "completed", "remaining_steps", "released_or_deployed", "installation_id"
+    ),
     WriteRecord: _same("action", "value", "options"),
     SavedAttributes: _same("system_id", "hostname", "zone", "pool", "domain", "description", "tags", "min_hwe_kernel"),
     DeployImage: _same("distro_series", "hwe_kernel", "options"),
