@@ -54,7 +54,7 @@ def test_one_bad_url_costs_first_contact_one_request_and_is_named(bad, caplog):
     script = region({1: bad, 2: WELL})
     script.maas.site()
     script.maas.perform(Release(), "abc123")
-    assert (ports(script), script.slept) == ([1, 2, 2, 2], [])
+    assert (ports(script), script.slept) == ([1, 2, 2, 2, 2], [])
     assert A in caplog.text
 
 
@@ -79,7 +79,7 @@ def test_a_failed_write_is_not_repeated_elsewhere_and_the_run_moves_on_for_good(
     answers[1] = reply("", 504)
     with pytest.raises(MaasUnavailable):
         script.maas.perform(Release(), "abc123")
-    assert ports(script) == [1, 1, 1]
+    assert ports(script) == [1, 1, 1, 1]
     answers[1] = WELL
     script.maas.read("abc123")
     script.maas.perform(Release(), "abc123")
