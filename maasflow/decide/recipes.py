@@ -1,5 +1,6 @@
 """Chooses the recipe for a failure, and continues it."""
 
+import functools
 import re
 from dataclasses import replace
 
@@ -9,8 +10,9 @@ from maasflow.decide.diagnosis import disks_suspected, until_failure
 from maasflow.decide.reasons import cause_of, failed, maas_says
 from maasflow.model.decision import Act, Done, Wait
 from maasflow.model.observed import AGENT, FailureDetails, Machine
+from maasflow.model.patterns import Pattern
 from maasflow.model.policy import Mode
-from maasflow.model.recipe import BUILT_IN, MARKS, Recipe, Step
+from maasflow.model.recipe import BUILT_IN, MARKS, MESSAGE_SECONDS, Recipe, Step
 from maasflow.model.result import Outcome
 from maasflow.model.spec import FioWhen
 from maasflow.model.status import FAILED, IN_PROGRESS, Status
@@ -32,15 +34,35 @@ def without_owner(sequence: tuple[Step, ...], machine: Machine) -> tuple[Step, .
     return sequence
 
 
-def _matching(context: MachineContext, machine: Machine) -> list[Recipe]:
+def _said(context: MachineContext) -> str:
     details = context.observed.details or FailureDetails()
     logs = (lines for script in details.scripts for lines in (script.error_lines, script.last_lines) if lines)
     events = (f"{entry.title} {entry.text}" for entry in until_failure(details.events)[-_EVENTS_SEARCHED:])
-    said = "\n".join((maas_says(context), *logs, *events))
+    return "\n".join((maas_says(context), *logs, *events))
+
+
+@functools.lru_cache(maxsize=1024)  # a machine is decided many times, and must get one answer and one delay
+def _found(message: str, said: str) -> bool | None:
+    """None if the search ran out of time."""
+    try:
+        return bool(Pattern(message, re.IGNORECASE | re.MULTILINE, MESSAGE_SECONDS).search(said))
+    except TimeoutError:
+        return None
+
+
+def _too_slow(context: MachineContext, machine: Machine) -> str:
+    """Says which recipes were passed over because the search for their message ran out of time; empty if none."""
+    said, recipes = _said(context), context.recipes_for(machine.status)
+    names = ", ".join(each.name for each in recipes if each.message and _found(each.message, said) is None)
+    return names and f"the message of {names} ran out of time ({MESSAGE_SECONDS} s), so it does not match: simplify it"
+
+
+def _matching(context: MachineContext, machine: Machine) -> list[Recipe]:
+    said = _said(context)
     return [
         replace(recipe, steps=without_owner(recipe.steps, machine))
         for recipe in context.recipes_for(machine.status)
-        if recipe.message is None or re.search(recipe.message, said, re.IGNORECASE | re.MULTILINE)
+        if recipe.message is None or _found(recipe.message, said)
         if machine.status not in IN_PROGRESS or context.now >= context.history.timers.since + recipe.stuck_for
         if not _fio_cannot_help(context, recipe)
     ]
@@ -73,15 +95,22 @@ def recover_stuck(context: MachineContext, machine: Machine) -> Act | Wait:
     matching = _matching(context, machine)
     start = _first_safe(context, machine, matching) if matching else None
     if isinstance(start, Act):
-        return start
+        return replace(start, warning=_too_slow(context, machine))
     times = (context.history.timers.since + recipe.stuck_for for recipe in context.recipes_for(machine.status))
-    return Wait("", min((time for time in times if time > context.now), default=None))
+    return Wait(_too_slow(context, machine), min((time for time in times if time > context.now), default=None))
 
 
 def recover(context: MachineContext, machine: Machine) -> Act | Done:
     """Start the recipe for this failure, or say why there is none."""
     if context.policy.mode is Mode.RELEASE and machine.status in FAILED:  # whatever the pillar says
         return failed(context, machine, "`release` starts no recipe")
+    decision, slow = _recover(context, machine), _too_slow(context, machine)
+    if isinstance(decision, Act):
+        return replace(decision, warning=slow)
+    return replace(decision, reason=f"{decision.reason}; {slow}") if slow else decision
+
+
+def _recover(context: MachineContext, machine: Machine) -> Act | Done:
     tried, budget, matching = context.history.recipes_tried, context.policy.attempts, _matching(context, machine)
     if not matching:
         off = [

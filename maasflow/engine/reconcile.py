@@ -17,7 +17,7 @@ from maasflow.maas import Maas
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Wait
 from maasflow.model.errors import ApiError, MaasflowError, MaasUnavailable, TransientError
-from maasflow.model.events import Listener, Recovering, Sent
+from maasflow.model.events import Listener, Notice, Recovering, Sent
 from maasflow.model.observed import Claim, Fact, FailureDetails, Machine, Observation
 from maasflow.model.retry import backoff
 
@@ -176,6 +176,8 @@ class Reconciler:
         why = maas_says(run.context(self._now()))
         run.history = history.on_write_started(run.history, act, run.observed, self._now())
         self._record()
+        if act.warning:
+            self._services.emit(Notice(self._now(), f"{run.name}: {act.warning}"))
         if act.starts and machine:
             self._recipes = ()
             recipes_tried, budget = len(run.history.recipes_tried), run.policy.attempts

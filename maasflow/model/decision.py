@@ -17,6 +17,7 @@ class Act:
     step: Step | None = None  # set when the write is a recipe's
     starts: Recipe | None = None  # set when it spends an attempt
     then: tuple[Action, ...] = ()  # more of the same network and storage, worked out from the same record
+    warning: str = field(default="", compare=False)  # shown when the recipe starts
 
 
 @dataclass(frozen=True)

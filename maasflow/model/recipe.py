@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from maasflow.model.actions import Step as Step
 from maasflow.model.status import RUNNING, UNCOMMISSIONED, UNDEPLOYED, UNRELEASED, Status
 
+#: The processor time that one search for a recipe's `message` may take. No other machine is decided meanwhile.
+MESSAGE_SECONDS = 0.25
+
 
 @dataclass(frozen=True)
 class Recipe:

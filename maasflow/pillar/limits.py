@@ -14,6 +14,8 @@ TEMPLATE_STEPS = 2_000_000
 TEMPLATE_SECONDS = 3
 LARGE_TEMPLATE_SECONDS = 10
 LARGE_OUTPUT = 1_000_000
+#: CPU seconds for a regular expression in top.sls.
+TARGET_SECONDS = 1
 #: Bytes, roughly, in all the values that a template makes.
 TEMPLATE_MEMORY = 400_000_000
 #: Includes in a tree. Together they may hold SIZE characters, a file counted each time that it is included.

@@ -69,3 +69,19 @@ def test_every_failure_is_on_record_although_the_recipe_erased_it():
     assert machine.failures[0].events
     assert machine.cause.key == "bmc-password"
     assert [span.recipe for span in machine.timeline if span.recipe] == ["recreate"]
+
+
+SLOW = {"status": "Failed deployment", "message": r"(.|..|\s)+\d{9}", "steps": ["release"]}
+
+
+def test_a_message_that_runs_out_of_time_does_not_match_and_the_run_says_so():
+    lab = Lab(1, recovery(slow=SLOW), hardware={"*": {"deploy": ["fail", "ok"]}})
+
+    assert lab.deploy().machines["kvm01"].recoveries == ["redeploy"]
+    assert sum("kvm01: the message of slow ran out of time" in getattr(event, "text", "") for event in lab.events) == 1
+
+
+def test_a_failure_names_the_recipe_whose_message_ran_out_of_time():
+    lab = Lab(1, recovery(slow=SLOW, redeploy=False), hardware={"*": {"deploy": ["fail", "ok"]}})
+
+    assert "the message of slow ran out of time" in lab.deploy().machines["kvm01"].reason

@@ -139,3 +139,48 @@ def test_an_escape_that_python_does_not_know_is_kept_without_a_warning(machine):
     checked = machine(r"""zone: {{ "rack7" | regex_replace("\d", "") }}""")
 
     assert checked.fleet.machines["kvm01"].zone == "rack"
+
+
+@pytest.mark.parametrize("use", ["| regex_match(p)", "| regex_search(p)", "| regex_replace(p, '')", "is match(p)"])
+def test_a_regular_expression_gets_only_the_templates_time(files, monkeypatch, use):
+    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.1)
+
+    [error] = files(f"{{% set p = '(a|aa)+$' %}}\nx: {{{{ '{'a' * 80}!' {use} }}}}").errors
+
+    assert (error.line, "time limit" in error.message) == (2, True)
+
+
+def test_a_regular_expression_in_a_top_file_has_a_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TARGET_SECONDS", 0.05)
+    (tmp_path / "top.sls").write_text("base:\n  'E@(a|aa)+$': [site]\n")
+
+    assert "runs for more" in load([tmp_path], minion_id="a" * 80 + "!").errors[0].message
+
+
+@pytest.mark.parametrize("value", ["1 | round(300000000, 'ceil')", "1 | round(precision=-300000000)"])
+def test_rounding_to_very_many_digits_is_refused(files, value):
+    assert "bits" in files(f"x: {{{{ {value} }}}}").errors[0].message
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        *("a == b", "a <= b", "a == b == a", "a in [b]", "a not in [b]", "a is eq b", "a is in [b]"),
+        *("[b].index(a)", "[b].count(a)", "[a, b].sort()", "{(a, b): 1}"),
+    ],
+)
+def test_values_too_large_to_compare_are_refused(files, monkeypatch, use):
+    monkeypatch.setattr(limits, "SIZE", 100_000)
+    grown = doubled("[1]", "[s.v, s.v]")
+
+    [error] = files(f"{grown}{{% set a = s.v %}}{grown}{{% set b = s.v %}}{{% do {use} %}}").errors
+
+    assert "a value of more" in error.message
+
+
+def test_comparisons_work_as_in_jinja(machine):
+    true = "[1] == [1], [1] != [], 1 < 2 <= 2, 2 >= 2 > 1, 2 >= 1, [1] in [[1]], (1, 2) in {(1, 2): 0}, 'a' not in 'b'"
+    false = "[1] > [2], [1] not in [[1]], 1 > 2 > absent, {} in [], 2 <= 1, 1 is in(seq=[2])"
+    checked = machine(f"{{% set a, b = [{true}], [{false}] %}}\nzone: z{{{{ (a + b) | map('int') | join }}}}")
+
+    assert checked.fleet.machines["kvm01"].zone == "z11111111000000"

@@ -5,6 +5,7 @@ import re
 from jinja2 import TemplateNotFound, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
+from maasflow.model.patterns import SIMPLIFY
 from maasflow.pillar.jinja.sandbox import TemplateRefused
 from maasflow.pillar.minion import LET_SALT
 from maasflow.pillar.redact import mask_quoted, may_hold_secret
@@ -25,6 +26,8 @@ def explain(error: Exception, source: str) -> str:
         return str(error)
     if isinstance(error, RecursionError | SyntaxError | MemoryError):
         return "The template nests too deeply. Look for a macro that calls itself without end, or a cycle of imports."
+    if isinstance(error, TimeoutError):
+        return f"A regular expression takes the template past its time limit. {SIMPLIFY}"
     if isinstance(error, TemplateNotFound):
         return str(error.message)
     if isinstance(error, SecurityError):

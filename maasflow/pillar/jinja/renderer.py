@@ -194,7 +194,7 @@ class Renderer(Sandbox):
         endless = isinstance(error, RecursionError)
         file, line = ours[0 if endless else -1] if ours else (self.writer[0] or self._text.file, self.writer[1])
         source = "".join(self._texts[file].content.split("\n", line)[line - 1 : line])
-        kind = LimitError if endless or isinstance(error, TemplateLimitError) else SourceError
+        kind = LimitError if endless or isinstance(error, TemplateLimitError | TimeoutError) else SourceError
         return kind(explain(error, source), SourceLocation(file, line))
 
 

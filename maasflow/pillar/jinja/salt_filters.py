@@ -8,11 +8,14 @@ import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import regex
 import yaml
-from jinja2 import nodes
+from jinja2 import nodes, pass_environment
 from jinja2.ext import Extension
 from jinja2.parser import Parser
 
+from maasflow.model.patterns import Pattern
+from maasflow.pillar.jinja.sandbox import Sandbox
 from maasflow.pillar.jinja.values import plain
 from maasflow.pillar.minion import lookup
 
@@ -48,11 +51,31 @@ def _to_bool(value: Any) -> bool:
     return value > 0 if isinstance(value, int) else isinstance(value, list | dict | set) and bool(value)
 
 
-def _pattern(pattern: str, ignorecase: bool = False, multiline: bool = False) -> re.Pattern[str]:
-    return re.compile(plain(pattern), (re.I if ignorecase else 0) | (re.M if multiline else 0))
+def _pattern(sandbox: Sandbox, pattern: str, ignorecase: bool = False, multiline: bool = False) -> Pattern:
+    return Pattern(plain(pattern), (re.I if ignorecase else 0) | (re.M if multiline else 0), sandbox.seconds_left())
 
 
-def _groups(found: re.Match[str] | None) -> tuple[Any, ...] | None:
+@pass_environment
+def _regex_match(sandbox: Sandbox, text: str, *args: Any, **flags: Any) -> tuple[Any, ...] | None:
+    return _groups(_pattern(sandbox, *args, **flags).match(text))
+
+
+@pass_environment
+def _regex_search(sandbox: Sandbox, text: str, *args: Any, **flags: Any) -> tuple[Any, ...] | None:
+    return _groups(_pattern(sandbox, *args, **flags).search(text))
+
+
+@pass_environment
+def _regex_replace(sandbox: Sandbox, text: str, pattern: str, new: str, *args: Any, **flags: Any) -> str:
+    return _pattern(sandbox, pattern, *args, **flags).sub(new, text)
+
+
+@pass_environment
+def _is_match(sandbox: Sandbox, text: str, *args: Any, **flags: Any) -> bool:
+    return bool(_pattern(sandbox, *args, **flags).match(text))
+
+
+def _groups(found: "regex.Match[str] | None") -> tuple[Any, ...] | None:
     return (found.groups() or (found[0],)) if found else None
 
 
@@ -86,9 +109,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "to_bool": _to_bool,
     "quote": lambda text: shlex.quote(str(text)),
     "regex_escape": re.escape,
-    "regex_match": lambda text, *args, **flags: _groups(_pattern(*args, **flags).match(text)),
-    "regex_search": lambda text, *args, **flags: _groups(_pattern(*args, **flags).search(text)),
-    "regex_replace": lambda text, pattern, new, *args, **flags: _pattern(pattern, *args, **flags).sub(new, text),
+    "regex_match": _regex_match,
+    "regex_search": _regex_search,
+    "regex_replace": _regex_replace,
     "sequence": lambda value: value if isinstance(value, list | tuple | set | dict) else [value],
     "is_list": lambda value: isinstance(value, list),
     "unique": _unique,
@@ -102,9 +125,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{name: _digest(name) for name in ("md5", "sha1", "sha256", "sha512")},
 }
 
-TESTS: dict[str, Callable[..., bool]] = {
-    "match": lambda text, *args, **flags: bool(_pattern(*args, **flags).match(text)),
-}
+TESTS: dict[str, Callable[..., bool]] = {"match": _is_match}
 
 
 class DataTags(Extension):

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
 from contextlib import contextmanager
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 from jinja2 import StrictUndefined, Undefined, nodes
@@ -16,11 +17,17 @@ from jinja2.sandbox import SandboxedEnvironment
 from maasflow.pillar import limits
 
 _ENDLESS = "Look for a loop or a macro that never ends."
+_TOO_MANY_BITS = f"The template computes a number of more than {limits.NUMBER_BITS} bits, the limit."
 # These filters do not copy or print their input, so its size is not checked.
 _UNCHECKED = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length", "traverse"})
 _PADDING = frozenset({"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes", "zfill"})
 _MULTIPLYING = frozenset({"join", "regex_replace", "replace", "wordwrap"})
 _SERIALIZING = frozenset({"json", "tojson", "yaml", "yaml_encode"})
+# Comparing or hashing visits a shared list each time that it occurs, in one call that nothing can interrupt.
+_NESTING = (list, tuple, dict, set, ValuesView, ItemsView)
+_COMPARING = frozenset({"changed", "count", "index", "remove", "sort"})
+_COMPARISONS = (eq, ne, lt, le, gt, ge)
+_TESTS = {"lteq": "le", "gteq": "ge", "notin": "in"}  # where an operator's name is not that of Jinja's test
 # Jinja adds these to every call.
 _SCOPES = ("_loop_vars", "_block_vars")
 _FIELD_WIDTH = re.compile(r"[%:][-#+ .<>=^]*(\d{7,12})")
@@ -63,11 +70,32 @@ class _Tracer(CodeGenerator):
             self.write(", ")
         self.write("))")
 
+    def visit_Compare(self, node: nodes.Compare, frame: Frame) -> None:
+        first, *chained = node.ops
+        if chained:
+            ops = [nodes.Operand(each.op, _sized(each.expr)) for each in node.ops]
+            super().visit_Compare(nodes.Compare(_sized(node.expr), ops), frame)
+            return
+        self.write(f"({'not ' * (first.op == 'notin')}environment.tests[{_TESTS.get(first.op, first.op)!r}](")
+        self.visit(node.expr, frame)
+        self.write(", ")
+        self.visit(first.expr, frame)
+        self.write("))")
+
+    def visit_Tuple(self, node: nodes.Tuple, frame: Frame) -> None:
+        self.write("environment.sized(" if node.ctx == "load" else "(")  # it may be hashed as a key
+        super().visit_Tuple(node, frame)
+        self.write(")")
+
     def _emit_location(self, node: nodes.Node, frame: Frame) -> None:
         # Buffered output becomes a value, and gets the location at which that value is printed.
         if frame.buffer is None:
             writer = (self.filename, node.lineno, isinstance(node, nodes.TemplateData))
             self.writeline(f"environment.writer = {writer!r}", node)
+
+
+def _sized(value: nodes.Expr) -> nodes.Expr:
+    return nodes.Call(nodes.EnvironmentAttribute("sized"), [value], [], None, None, lineno=value.lineno)
 
 
 class Sandbox(SandboxedEnvironment):
@@ -95,6 +123,9 @@ class Sandbox(SandboxedEnvironment):
         # filter stays, since `catch_warnings` is not safe in threads.
         warnings.filterwarnings("ignore", category=DeprecationWarning, module=r"jinja2\.lexer")
         self.filters = {name: self.bounded(name, function) for name, function in {**self.filters, **filters}.items()}
+        tests: dict[str, Any] = self.tests
+        tests |= {name: functools.partial(self._compare, test) for name, test in tests.items() if test in _COMPARISONS}
+        tests["in"] = self._is_in
 
     def bounded(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap a filter so that the limits apply to it."""
@@ -108,6 +139,24 @@ class Sandbox(SandboxedEnvironment):
             return self._account(function(*args, **kwargs))
 
         return run
+
+    def sized(self, value: Any) -> Any:
+        """Return the value, or raise if it is too large to compare or to hash."""
+        check_text_size(value)
+        self._check_time()
+        return value
+
+    def _compare(self, test: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
+        nested = isinstance(left, _NESTING) and isinstance(right, _NESTING) and right
+        return test(self.sized(left) if nested else left, right)
+
+    def _is_in(self, value: Any, seq: Any) -> bool:
+        if not isinstance(value, _NESTING):
+            return value in seq
+        self.sized(value)
+        if not isinstance(seq, list | tuple | ValuesView | Iterator):
+            return value in seq
+        return any(self._account(item is value or item == value) for item in seq)
 
     def metered(self, items: Iterable[Any]) -> Iterator[Any]:
         """The items of a loop, each counted as a step."""
@@ -131,6 +180,8 @@ class Sandbox(SandboxedEnvironment):
             _check_predicted_size(
                 method.__name__, [owner, *args, *(kwargs[key] for key in kwargs if key not in _SCOPES)]
             )
+        elif owner is not None and getattr(method, "__name__", "") in _COMPARING:
+            self.sized(args or owner)
         result = super().call(context, function, *args, **kwargs)
         if isinstance(owner, list) and method.__name__ == "extend":
             _check_size(8 * len(owner))
@@ -141,9 +192,7 @@ class Sandbox(SandboxedEnvironment):
         if isinstance(left, int) and isinstance(right, int):
             bits = (left.bit_length() - 1) * right if operator == "**" else left.bit_length() + right.bit_length()
             if bits > limits.NUMBER_BITS:
-                raise TemplateLimitError(
-                    f"The template computes a number of more than {limits.NUMBER_BITS} bits, the limit."
-                )
+                raise TemplateLimitError(_TOO_MANY_BITS)
         elif operator == "*":
             times, repeated = (left, right) if isinstance(left, int) else (right, left)
             _check_size(_footprint(repeated) * times if isinstance(times, int) else 0)
@@ -181,11 +230,15 @@ class Sandbox(SandboxedEnvironment):
             )
         self._check_time()
 
+    def seconds_left(self) -> float:
+        """The CPU time that the template may still use."""
+        return self.seconds - (time.thread_time() - self._started)
+
     def _check_time(self) -> None:
         # CPU time is fair on a busy host, but reading it is a system call, so read it at most every 0.1 s.
         if (now := time.monotonic()) > self._next_time_check:
             self._next_time_check = now + 0.1
-            if time.thread_time() - self._started > self.seconds:
+            if self.seconds_left() < 0:
                 raise TemplateLimitError(f"The template runs for more than {self.seconds} s, the limit. {_ENDLESS}")
 
 
@@ -232,6 +285,8 @@ def _check_predicted_size(name: str, arguments: list[Any]) -> None:
         widths = [argument for argument in arguments if isinstance(argument, int) and name in _PADDING]
         widths += [int(width) for text in texts[:1] if name == "format" for width in _FIELD_WIDTH.findall(text)]
         _check_size(sum(widths) * (lines + 1))
+    elif name == "round" and any(isinstance(n, int) and abs(n) > limits.NUMBER_BITS for n in arguments[1:]):
+        raise TemplateLimitError(_TOO_MANY_BITS)  # rounding computes 10 ** precision
     elif name in _MULTIPLYING:
         lengths = sorted(len(argument) for argument in arguments if isinstance(argument, str | list | tuple | range))
         _check_size(lengths[-1] * lengths[-2] if len(lengths) > 1 else 0)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from maasflow.model.patterns import SIMPLIFY, Pattern
+from maasflow.pillar import limits
 from maasflow.pillar.jinja.values import refuse_repeats, values_of
 from maasflow.pillar.minion import LET_SALT, Minion, lookup
 from maasflow.pillar.nodes import MappingNode, Node, Scalar, SequenceNode, SourceError, SourceLocation, is_null
@@ -92,14 +94,21 @@ def matches(target: str, matcher: str, minion: Minion, place: SourceLocation, de
             case "list":
                 return minion.id in target.split(",")
             case "pcre":
-                return bool(re.match(target, minion.id))
+                return _pcre(minion.id, target)
             case "grain":
                 return _has(minion.grains, target, delimiter, fnmatchcase)
             case "grain_pcre":
-                return _has(minion.grains, target, delimiter, lambda text, pattern: bool(re.match(pattern, text)))
+                return _has(minion.grains, target, delimiter, _pcre)
     except (re.error, OverflowError, RecursionError) as error:
         raise SourceError(f"This target is not a regular expression: {error}.", place) from None
+    except TimeoutError:
+        message = f"This regular expression runs for more than {limits.TARGET_SECONDS} s, the limit. {SIMPLIFY}"
+        raise SourceError(message, place) from None
     raise SourceError(f'The matcher "{matcher}" is not supported. {LET_SALT}', place)
+
+
+def _pcre(text: str, pattern: str) -> bool:
+    return bool(Pattern(pattern, 0, limits.TARGET_SECONDS).match(text))
 
 
 def _has(grains: Any, target: str, delimiter: str, fits: Callable[[str, str], bool]) -> bool:

@@ -8,7 +8,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.errors import BadInput
-from maasflow.model.recipe import Recipe, Step
+from maasflow.model.patterns import Pattern
+from maasflow.model.recipe import MESSAGE_SECONDS, Recipe, Step
 from maasflow.model.spec import Fio, FioWhen, Recovery, Rollout, Share, Timeouts, parse_share
 from maasflow.model.status import RECOVERABLE, Status, parse_statuses
 from maasflow.pillar import limits
@@ -113,7 +114,7 @@ def _pattern(value: object) -> str | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error")  # Python only warns of [[:digit:]], and then reads it as something else
-            re.compile(text, re.IGNORECASE)
+            Pattern(text, re.IGNORECASE | re.MULTILINE, MESSAGE_SECONDS)
     except (re.error, OverflowError, RecursionError, Warning) as error:
         hint = r"For a sign such as ( or [ itself, put \ before it, inside single quotes."
         raise ValueError(f"This is not a regular expression that Python reads: {error}. {hint}") from None
