@@ -2,6 +2,7 @@
 
 import io
 import sys
+import termios
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -128,10 +129,11 @@ def confirmation(terminal: Terminal, yes: bool) -> Callable[[Sequence[Loss]], bo
         # With standard error in a file, the answer would be given blind.
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             raise BadInput("There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.")
-        terminal.tell(Line('Type "yes" to go ahead:', Style.WARNING))
         try:
-            return sys.stdin.readline().strip().lower() in ("y", "yes")
-        except (OSError, UnicodeError):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the list is no answer to it
+            terminal.tell(Line('Type "yes" to go ahead:', Style.WARNING))
+            return sys.stdin.readline().strip().lower() == "yes"
+        except (OSError, UnicodeError, termios.error):
             return False
 
     return confirm

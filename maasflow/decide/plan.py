@@ -17,7 +17,7 @@ from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Claim, FailureDetails, MaasEvent, Machine, Observation
 from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
-from maasflow.model.spec import Power
+from maasflow.model.spec import MachineSpec, Power
 from maasflow.model.status import IN_PROGRESS, UNDEPLOYED, Status
 from maasflow.model.storage_actions import TagDisk, UntagDisk
 
@@ -50,7 +50,7 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
         if isinstance(decision, Act):
             if isinstance(decision.action, actions.Allocate) and not release.PHASE.next(context):
                 items += deferred
-            items += _changes(context, decision)
+            items += _changes(context, decision, start.spec)
             first, context = first or decision, _after(context, decision)
         elif isinstance(decision, Done) and decision.outcome is not Outcome.REACHED:
             remark = Remark(name, str(decision.outcome), decision.reason or "")
@@ -117,10 +117,15 @@ def _mismatches(context: MachineContext, machine: Machine) -> bool:
     return False
 
 
-def _changes(context: MachineContext, act: Act) -> Iterator[Change]:
+def _changes(context: MachineContext, act: Act, spec: MachineSpec) -> Iterator[Change]:
+    """`spec` is the whole one: the context's loses its layout once that is planned."""
+    machine = context.observed.machine
     recipe = act.starts.name if act.starts else context.history.attempts[-1].recipe if act.step else None
     for action in (act.action, *act.then):
         summary = f"{action.summary} (recipe {recipe})" if recipe else action.summary
+        deployed = machine if isinstance(action, actions.Deploy) else None
+        if deployed and len(deployed.disks) > 1 and not images.in_memory(context, deployed):
+            summary += f"; {storage.disk_usage(spec, deployed)}"
         yield Change(context.spec.name, action.name, action.destructive, summary)
 
 

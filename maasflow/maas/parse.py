@@ -184,7 +184,8 @@ def parse_vlan(vlan: Record) -> Vlan:
 def _link(link: Record, gateways: list[object]) -> Link:
     number, mode = number_in(link), _MODES[link["mode"]]
     ip = link.get("ip_address") if mode is LinkMode.STATIC else None
-    return Link(number, mode, record_in(link, "subnet").get("cidr"), ip, number in gateways)
+    auto_ip = link.get("ip_address") if mode is LinkMode.AUTO else None
+    return Link(number, mode, record_in(link, "subnet").get("cidr"), ip, number in gateways, auto_ip)
 
 
 def _options(kind: type[_Options], prefix: str, params: Record) -> _Options:

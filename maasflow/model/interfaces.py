@@ -1,6 +1,6 @@
 """A machine's interfaces, as MAAS has them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
 from maasflow.model.topology import Vlan
@@ -15,6 +15,7 @@ class Link:
     cidr: str | None = None
     ip: str | None = None  # only when static: any other address comes and goes with the deployment
     is_gateway: bool = False  # chosen for the default route, not just MAAS's best guess
+    auto_ip: str | None = field(default=None, compare=False)  # only when auto, and only until the release
 
 
 @dataclass(frozen=True)

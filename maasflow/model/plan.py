@@ -52,3 +52,6 @@ class Loss:
     status: str
     what: str
     as_of: int | None = None  # the id of its newest event. The confirmation covers no use that begins later
+    auto_addresses: tuple[str, ...] = ()  # MAAS takes these back, and may give the next deployment others
+    max_in_flight: int = 0  # the run's limits, the same in each of its losses; 0 means none
+    canary: int = 0

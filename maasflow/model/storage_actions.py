@@ -67,7 +67,7 @@ class SetLayout(StorageChange):
     @property
     def summary(self) -> str:
         if self.layout is Layout.BLANK:
-            return "discard the layout of every disk"
+            return "clear MAAS's storage layout"
         details = [
             self.boot_size and f"/boot of {_as_asked(self.boot_size)}",
             self.root_size and f"root partition of {_as_asked(self.root_size)}",
@@ -75,7 +75,7 @@ class SetLayout(StorageChange):
             self.cache_device and f"cache{_of(self.cache_size)} on {self.cache_device}",
             self.cache_mode,
         ]
-        layout = f"replace the layout of every disk with {self.layout.value} on {self.root_device}"
+        layout = f"replace MAAS's storage layout with {self.layout.value} on {self.root_device}"
         return ", ".join([layout, *map(str, filter(None, details))])
 
 

@@ -175,7 +175,7 @@ def _report_unknown(
     if is_null(table.entries[key]) and (passed_on or not re.fullmatch(r"[\w.~-]+", key)):
         (problems.error if passed_on else report)(path, _NOT_A_KEY, table.places[key])
     elif (erasing or not passed_on) and (message := misplacement(key)):
-        report((*path, key), message, table.places[key])
+        (problems.error if key == "machines" else report)((*path, key), message, table.places[key])
     elif meant := _near_miss(section, key):
         problems.error((*path, key), f'This key is not known. Did you mean "{meant}"?', table.places[key])
     else:

@@ -101,10 +101,17 @@ def test_release_needs_no_pillar_and_lists_the_losses_even_with_yes(maasflow, ma
 
 
 @pytest.mark.parametrize(
-    ("answer", "code", "status"), [(b"yes\n", 0, "Ready"), (b"\n", 2, "Deployed"), (b"\x04", 2, "Deployed")]
+    ("ahead", "answer", "code", "status"),
+    [
+        (b"no\nn", b"yes\n", 0, "Ready"),
+        (b"yes\n", b"\n", 2, "Deployed"),
+        (b"", b"y\n", 2, "Deployed"),
+        (b"", b"\x04", 2, "Deployed"),
+    ],
 )
-def test_a_terminal_is_asked_before_anything_is_drawn(start, maas, answer, code, status):
+def test_a_terminal_is_asked_before_anything_is_drawn(start, maas, ahead, answer, code, status):
     ours, theirs = pty.openpty()
+    os.write(ours, ahead)
     process = start("release", "--machine", "kvm01", *FAST, stdin=theirs, stderr=theirs)
     os.close(theirs)
     shown = b""

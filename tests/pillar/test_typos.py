@@ -159,3 +159,12 @@ def test_a_spreadsheet_row_that_lacks_its_address_cell_is_an_error(tmp_path):
 
     assert "hunter2" not in str(raised.value)
     assert "rack.csv:2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "keys", ["region: {machine: %s}", "region: {Machines: %s}", "region: {mashines: %s}", "machines: %s", "regoin: %s"]
+)
+def test_machines_under_a_misspelt_or_misplaced_key_are_an_error(files, keys):
+    [error] = files(KVM, "maas:\n  " + keys % "{kvm02: {zone: a}}").errors
+
+    assert (error.file, error.line) == ("2.sls", 2)

@@ -33,8 +33,8 @@ def deploy(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     """Take the pillar's machines to Deployed: create, commission, deploy.
 
     Deploying erases a machine's disks. A machine that is already Deployed, is locked or is someone else's gets no
-    write, so it is safe to run this again. Only --reimage takes down a Deployed machine of ours, after listing what
-    will be lost and asking. Options override the pillar.
+    write, so without --reimage it is safe to run this again. --reimage takes down a Deployed machine of ours each
+    time that it is run, after listing what will be lost and asking. Options override the pillar.
     """
     if given["reimage"]:
         require_names("--reimage", given)

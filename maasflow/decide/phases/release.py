@@ -194,7 +194,15 @@ def loss(context: MachineContext) -> Loss | None:
         lost = [f"everything on {f'the disks of {machine.hostname}' if machine else 'its disks'}, by erasure"]
     if not lost:
         return None
-    return replace(subject(context.spec, context.observed), what="; ".join(lost), as_of=context.observed.newest_event)
+    links = (link for interface in (machine.network if machine else ()) for link in interface.links)
+    return replace(
+        subject(context.spec, context.observed),
+        what="; ".join(lost),
+        as_of=context.observed.newest_event,
+        auto_addresses=tuple(link.auto_ip for link in links if link.auto_ip),
+        max_in_flight=context.policy.rollout.max_in_flight,
+        canary=context.policy.rollout.canary,
+    )
 
 
 def subject(spec: MachineSpec, observed: Observation) -> Loss:

@@ -95,6 +95,18 @@ def used_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     return tuple(disk.name for disk in machine.storage.disks if disk.name in used)
 
 
+def disk_usage(spec: MachineSpec, machine: Machine) -> str:
+    """In words, the disks that a deployment gives the layout, with their serials, and those that it only wipes."""
+    storage, used = machine.storage, set(used_disks(spec, machine))
+    if spec.storage is None or spec.storage.layout is None:  # what MAAS has on the other disks is built too
+        used |= {disk for action in _existing(storage) for disk in storage.disks_under(action.place.device)}
+    laid_out = [f"{d.name} (serial {d.serial})" if d.serial else d.name for d in storage.disks if d.name in used]
+    others = [disk.name for disk in storage.disks if disk.name not in used]
+    parts = [f"writes the layout to {', '.join(laid_out)}"] if laid_out else []
+    parts += [f"wipes only the partition table and signatures of {', '.join(others)}"] if others else []
+    return "; ".join(parts)
+
+
 def depends_on_boot_disk(spec: MachineSpec, machine: Machine) -> bool:
     """True if a different boot disk would make the deployment install on a disk that it now does not use."""
     if spec.storage is None or spec.storage.layout is None:  # MAAS's own layout says where the system goes

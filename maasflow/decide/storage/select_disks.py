@@ -14,6 +14,7 @@ from maasflow.model.storage import DiskSelector, DiskSpec, Layout, RaidSpec, Sto
 ROOTED = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
 #: The mount points that booting needs, in the order in which they are read.
 _SYSTEM_MOUNTS = ("/boot/efi", "/boot", "/")
+_DEFAULT_CACHE = "the cache"  # the role that takes the smallest SSD, of any model
 _SIZE_TOLERANCE = 0.03  # the tolerance of a disk's size; it still tells 480G from 500G
 
 
@@ -51,7 +52,9 @@ def select_disks(spec: StorageSpec, machine: Machine) -> SelectedDisks:
         return SelectedDisks(by_key, by_key[selector.key])
     fitting = _fitting(selector, disks)
     fitting = [disk for disk in fitting if disk in holders] or fitting
-    _reject_ambiguous("bootable_device", fitting[0], [disk for disk in fitting[1:] if disk not in holders])
+    passed_over = [disk for disk in fitting[1:] if disk not in holders]
+    _reject_ambiguous("bootable_device", fitting[0], passed_over)
+    _reject_mixed_models("bootable_device", fitting[0], passed_over)
     return SelectedDisks(by_key, fitting[0])
 
 
@@ -100,7 +103,7 @@ def _for_builtin_layout(spec: StorageSpec, roles: _Assignment, disks: list[Devic
         ssds = sorted((disk for disk in disks if "ssd" in disk.tags), key=lambda disk: disk.size)
         if not any([disk] not in (roles.fitting[boot], roles.fitting[root]) for disk in ssds):
             raise PillarMismatch("bcache needs a second disk with the tag ssd, or a cache_device")
-        cache = roles.add("the cache", ssds)
+        cache = roles.add(_DEFAULT_CACHE, ssds)
     if twice := roles.used & {boot, root, cache} or {cache} & {boot, root}:
         raise PillarMismatch(
             f"{twice.pop()} is used twice: the {spec.layout and spec.layout.value} layout takes it already"
@@ -155,9 +158,33 @@ class _Assignment:
                 others = ", ".join(f"{disk.name} is taken by {assigned[disk.name]}" for disk in self.fitting[role])
                 raise PillarMismatch(f"no disk is left for {role}, and none can be used twice: {others}")
         chosen = {role: next(d for d in self.fitting[role] if d.name == name) for name, role in assigned.items()}
+        spare = self._spare(assigned)
         for role, disk in chosen.items():
             _reject_ambiguous(role, disk, [other for other in self.fitting[role] if other.name not in assigned])
+            if role != _DEFAULT_CACHE:
+                _reject_mixed_models(role, disk, [d for d in self.fitting[role] if d.name in spare and d != disk])
         return chosen
+
+    def _spare(self, assigned: Mapping[str, str]) -> set[str]:
+        """The disks that some assignment leaves out: those that are free, and those whose role could move."""
+        spare = {disk.name for disks in self.fitting.values() for disk in disks} - assigned.keys()
+        while freed := {
+            name
+            for name, role in assigned.items()
+            if name not in spare and role != _DEFAULT_CACHE and any(d.name in spare for d in self.fitting[role])
+        }:
+            spare |= freed
+        return spare
+
+
+def _reject_mixed_models(role: str, chosen: Device, others: list[Device]) -> None:
+    """Disks of one model are interchangeable. Between models, the lowest serial would be a guess."""
+    if any(_normalized(other.model) != _normalized(chosen.model) for other in others):
+        disks = ", ".join(map(_described, sorted([chosen, *others], key=lambda disk: disk.name)))
+        raise PillarMismatch(
+            f"{role} is ambiguous: more disks fit than are needed, and not all of one model: {disks}. "
+            "Choose the disk by model or serial"
+        )
 
 
 def _reject_ambiguous(role: str, chosen: Device, passed_over: list[Device]) -> None:

@@ -14,6 +14,10 @@ from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import RegionSection
 
 _ADDRESS = ("power_parameters", "power_address")
+_NO_PASSWORD = (
+    "There is a power_user but no power_pass. MAAS may hold the only copy, so this machine is never deleted and its "
+    'power type is not changed. Add the password, or "credentials: kept".'
+)
 _NEVER_IN_AN_ADDRESS = re.compile(r"""[\s"'\u2018-\u201e]""")
 
 
@@ -47,10 +51,13 @@ def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, problems: Prob
     for name, power in _powered(fleet):
         path, driver = (*MACHINES, name, "power_parameters"), DRIVERS[power.type]
         lacking = [key for key in driver.required if not _text(power.parameters.get(key, ""))]
-        if lacking and not power.credentials_kept and not problems.has_error(path):
+        settled = region.machines[name].power_parameters.credentials or problems.has_error(path)
+        if lacking and not settled:
             # A machine with no MAC is never created, and MAAS keeps the parameters that it has.
             report = problems.error if fleet.machines[name].macs else problems.warn
             report(path, f"The power type {power.type} needs {', '.join(lacking)} under power_parameters.")
+        elif power.credentials_kept and "power_pass" in driver.known and not settled:
+            problems.warn(path, _NO_PASSWORD)
         for key in power.parameters if driver.known else ():
             if key in PARAMETERS and key not in driver.known:
                 message = f"The power type {power.type} has no {key}, and MAAS may refuse it."

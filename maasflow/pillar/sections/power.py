@@ -16,6 +16,7 @@ from maasflow.pillar.sections.values import Name, as_text
 
 _NOVA = ("nova_id", "os_tenantname", "os_username", "os_password", "os_authurl")
 _OLD_SPELLINGS = {"power_password": "power_pass"} | {f"power_{name}": name for name in _NOVA}
+_PASSWORDS = ("power_pass", "power_token", "power_token_secret")
 _CURLY_QUOTES = re.compile("[\u2018\u201c\u201e].*[\u2019\u201c\u201d]")
 
 
@@ -30,6 +31,10 @@ def _parameter(value: object) -> str:
 
 def _password(value: object) -> str:
     return _parameter(as_text(value))
+
+
+def _lacks_password(given: dict[str, str]) -> bool:
+    return bool(given.get("power_user")) and not any(map(given.get, _PASSWORDS))
 
 
 Parameter = Annotated[str, BeforeValidator(_parameter)]
@@ -63,6 +68,7 @@ class PowerSection(Section):
             return None
         for old in [key for key in given if key in _OLD_SPELLINGS]:
             given.setdefault(_OLD_SPELLINGS[old], given.pop(old))
+        kept = kept or _lacks_password(given)
         parameters: dict[str, str | Secret] = {
             key: Secret(value) if may_hold_secret(key) or has_login(value) else value for key, value in given.items()
         }

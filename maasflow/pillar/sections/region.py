@@ -36,7 +36,7 @@ _HOST_KEYS = frozenset(
 class RegionSection(Section):
     """One MAAS."""
 
-    critical = frozenset({"recovery"})
+    critical = frozenset({"machines", "recovery"})
     accepted = _HOST_KEYS
 
     timeout: TimeoutSection = Field(default_factory=TimeoutSection, description="How long to wait.")
@@ -85,6 +85,7 @@ class RegionSection(Section):
 class MaasSection(Section):
     """Everything about MAAS."""
 
+    critical = frozenset({"region"})
     accepted = frozenset({"cluster", "mirror", "salt_master_ip", "server", "_support"})
 
     region: RegionSection = Field(default_factory=RegionSection, description="The MAAS to work on.")

@@ -31,7 +31,7 @@ def partitions(*sizes):
 
 def test_a_mirrored_root_gets_an_efi_partition_and_no_whole_boot_disk():
     assert StorageLab().summaries(MIRROR) == [
-        "discard the layout of every disk",
+        "clear MAAS's storage layout",
         "add bootable partition sda-part1 of 536.9M",
         "format sda-part1 as fat32 with the label efi",
         "mount sda-part1 at /boot/efi",
