@@ -230,7 +230,7 @@ def diagnose(status: Status, message: str, details: FailureDetails, lasted: floa
         _found(_REFUSALS + _POWER, reply)
         or _in_output(details)
         or _found(_REFUSALS + _POWER + _REVERSALS + _STEPS, logged)
-        or (causes.ERASE if status is Status.FAILED_DISK_ERASING else None)
+        or (_in_erasure(details.events) if status is Status.FAILED_DISK_ERASING else None)
         or (_in_timeout(events, booted) if gave_up else None)
         or _in_status(status, details)
         or _in_silence(status, events, booted, lasted)
@@ -279,6 +279,13 @@ def _late_failures(events: Sequence[MaasEvent]) -> list[str]:
             failures.append(f"Node installation failure - {entry.text}")
         seen.add(entry.text)
     return failures
+
+
+def _in_erasure(events: Sequence[MaasEvent]) -> Cause:
+    """MAAS logs why an erasure failed or who aborted it, unless it could not switch the machine on."""
+    began = any(entry.after is Status.DISK_ERASING for entry in events)
+    explained = any(entry.title in (MARKED_FAILED, "User aborting disk erase") for entry in events)
+    return causes.POWER_OR_PASSWORD if began and not explained else causes.ERASE
 
 
 def _in_output(details: FailureDetails) -> Cause | None:

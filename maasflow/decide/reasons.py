@@ -14,6 +14,7 @@ _EVENTS_KEPT = 40
 # MAAS reaches these only by marking the machine failed, so its `error_description` is about this try.
 _DESCRIBED = frozenset({Status.FAILED_DEPLOYMENT, Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING})
 _BMC_CAUSES = frozenset(cause.key for cause in (BMC_UNREACHABLE, BMC_PASSWORD, POWER))
+_STATUS_NAMES = frozenset(status.value for status in Status)  # as a message, one is stale or says nothing new
 _CHECK_BMC = "Check the BMC's address and credentials, and that a rack controller can reach it."
 _ADVICE = {
     Status.NEW: _CHECK_BMC,
@@ -36,7 +37,7 @@ def _message(context: MachineContext) -> str:
         return f"{marked.title} - {marked.text}"
     if machine.status in _DESCRIBED and machine.error_description:
         return machine.error_description
-    return "" if machine.message in (machine.status_name, Status.DEPLOYING.value) else machine.message
+    return "" if machine.message in _STATUS_NAMES else machine.message
 
 
 def _deploying_for(context: MachineContext) -> float | None:

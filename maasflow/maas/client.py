@@ -29,7 +29,11 @@ _RECORDS = 200  # in one reply, at 23 KB each
 _RECENT_EVENTS = 10
 _NOBODY = f"{AGENT}-no-such-agent"
 #: All that a reply says of a failed power command. It may have been a refused login.
-_POWER_FAULT = re.compile(r"ExitError|exit status \d|activity\b.{0,40}(failed|time)|can access the BMC", re.IGNORECASE)
+_POWER_FAULT = re.compile(
+    r"ExitError|exit status \d|activity\b.{0,40}(failed|time)|can access the BMC"
+    r"|invalid transition: disk erasing ->",  # MAAS's own rules stop it from undoing an erasure that never started
+    re.IGNORECASE,
+)
 _NO_CLAIMS = "claims cannot be told apart, so a machine that another tool holds would look like ours"
 
 _SELECTORS: dict[str, Callable[[Machine], Iterable[str]]] = {

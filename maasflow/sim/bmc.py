@@ -46,15 +46,16 @@ class Bmc:
         if self.holds_replies and self.machine.power_type != "manual":
             self.site.reply_delay = self.seconds
 
-    def raise_if_reported(self, entry: str, undo: Callable[[], None]) -> None:
+    def raise_if_reported(self, entry: str, undo: Callable[[], None], instead: Refusal | None = None) -> None:
         """Fail the current request for a failed command, unless MAAS replies before it knows of the failure.
 
-        `undo` runs when the command ends, whatever has been done to the machine by then.
+        `undo` runs when the command ends, whatever has been done to the machine by then. `instead` is an error
+        that MAAS meets while undoing, and that takes the place of the command's own.
         """
         site, machine = self.site, self.machine
         if machine.box.hardware.routed_bmc:
             undo()
-            raise Refusal(503, f"No rack controllers can access the BMC of node {machine.hostname}")
+            raise instead or Refusal(503, f"No rack controllers can access the BMC of node {machine.hostname}")
         if not self.holds_replies:
             return
 
@@ -66,7 +67,7 @@ class Bmc:
         if machine.power_state == "unknown":
             site.always_after(site.reply_delay / 2, machine, lambda: self._note_failed_poll(entry))
         site.always_after(site.reply_delay, machine, give_up)
-        raise Refusal(500, "ExitError: exit status 1")
+        raise instead or Refusal(500, "ExitError: exit status 1")
 
     def fail_next_poll(self, entry: str) -> None:
         """Let the rack's next poll of the power state fail. From 3.5 nothing else shows the BMC's own error."""

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from maasflow.sim.bmc import BMC_ERRORS
+from maasflow.sim.http import Refusal
 from maasflow.sim.machine import Machine
 from maasflow.sim.preflight import power_refused, require_image
 from maasflow.sim.release import Release
 from maasflow.sim.site import Site
 from maasflow.sim.status import FAILURE_OF, Status
+
+_AFTER_ERASING = frozenset({Status.BROKEN, Status.FAILED_DISK_ERASING, Status.READY, Status.RELEASING})
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Erasure:
         log_request("User erasing disk" if self._status is Status.DISK_ERASING else "User releasing node")
         site.move(machine, self._status)
         if entry in BMC_ERRORS:
-            boot.bmc.raise_if_reported(entry, lambda: self._undo(user, before))
+            self._raise_if_reported(entry, user, before)
             boot.fail_by_bmc(entry, "on", boot.bmc.seconds_to_fail(entry))
             return
         boot.bmc.hold_reply()
@@ -74,9 +77,17 @@ class Erasure:
         else:
             site.after(seconds, machine, self._fail if entry == "fail" else self._finish)
 
-    def _undo(self, user: str, before: Status) -> None:
-        self._boot.revert(user, before)
-        self.site.move(self.machine, FAILURE_OF[self._status])
+    def _raise_if_reported(self, entry: str, user: str, before: Status) -> None:
+        # MAAS tries to put the old status back. If its own rules forbid that, the event about the BMC is rolled back.
+        allowed = self._status is Status.RELEASING or before in _AFTER_ERASING
+
+        def undo() -> None:
+            if allowed:
+                self._boot.revert(user, before)
+            self.site.move(self.machine, FAILURE_OF[self._status])
+
+        instead = None if allowed else Refusal(409, f"Invalid transition: Disk erasing -> {before.label}.")
+        self._boot.bmc.raise_if_reported(entry, undo, instead)
 
     def _fail(self) -> None:
         if self._status is Status.RELEASING:

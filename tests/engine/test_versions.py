@@ -53,6 +53,21 @@ def test_a_release_that_a_dead_bmc_undoes_fails_and_the_old_system_still_runs(ve
     assert lab.writes() in (["release"], ["release", "release"])
 
 
+@pytest.mark.parametrize("reply_is_lost", [False, True])
+@pytest.mark.parametrize("routed", [False, True])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_erasure_that_a_dead_bmc_never_starts_is_not_put_down_to_the_disks(version, routed, reply_is_lost):
+    hardware = {"*": {"release": ["bmc-dead"], "routed_bmc": routed}}
+    lab = Lab(version=version, machines=held_rack(1, "Deployed"), hardware=hardware)
+
+    machine = release(lab, erase=True, **(behind_a_proxy(lab) if reply_is_lost else {})).machines["kvm01"]
+
+    assert (str(machine.outcome), machine.status) == ("failed", "Failed disk erasing")
+    assert machine.cause.key in ("power", "bmc-unreachable")
+    assert "says: Deployed" not in machine.reason
+    assert lab.sim.box("kvm01").os_running
+
+
 @pytest.mark.parametrize("version", HOLDING)
 def test_a_release_is_sent_once_more_after_a_power_fault(version):
     lab = Lab(version=version, machines=held_rack(1, "Deployed"), hardware={"*": {"release": ["bmc-dead", "ok"]}})

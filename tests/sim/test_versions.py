@@ -255,6 +255,24 @@ def test_an_erasure_can_end_with_the_disks_untouched(entry, config, status):
     assert not {"Disks erased", "Release scripts executed successfully."} & set(kinds(harness))
 
 
+@pytest.mark.parametrize(("version", "code"), [("3.4", 200), ("3.5", 500), ("3.6", 500), ("3.7", 500)])
+def test_from_3_5_a_create_that_commissions_needs_an_architecture(version, code):
+    harness = Harness(version=version)
+    fields = {"power_type": "ipmi", "power_parameters_power_address": "192.0.2.9"}
+
+    assert harness.http.post(f"{API}machines/", data=fields).status_code == code
+    assert len(harness.sim.machines()) == (code == 200)
+
+
+def test_an_erasure_with_a_dead_bmc_is_an_invalid_transition_and_no_event_names_the_bmc():
+    harness = site(3.7, "Deployed", {}, release="bmc-dead")
+
+    first = post(harness, "release", erase="true")
+    assert (first.status_code, first.text) == (409, "Invalid transition: Disk erasing -> Deployed.")
+    assert harness.status("n1") == "Failed disk erasing"
+    assert "Failed to query node's BMC" not in kinds(harness)
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_machine_that_was_never_commissioned_is_released_to_new(version):
     harness = Harness(version=version, machines={"n1": {"status": "Deployed", "commissioned": False}})

@@ -109,6 +109,8 @@ def create(call: Call) -> Record | Reply:
         # MAAS drops the errors of the commissioning form, and the machine stays New.
         options = None
     if options:
+        if not form.settings["architecture"] and call.site.version >= (3, 5):
+            raise Refusal(500, "not enough values to unpack (expected 2, got 1)")
         require_image(call.site)
     machine = call.site.add_machine(form.hostname, form.new_macs)
     form.save(machine)
