@@ -167,6 +167,14 @@ def hold(state: BreakerState, context: MachineContext) -> Wait | Done | None:
     return Done(Outcome.FAILED, reason + probe, _ADVICE, cause)
 
 
+def stops_release(state: BreakerState, context: MachineContext) -> Done | None:
+    """Once the breaker has tripped, a reimage takes down no further server."""
+    tripped = [phase for phase in (state.commissioning, state.deploying) if phase.tripped]
+    if not (tripped and context.spec.recovery.breaker):
+        return None
+    return Done(Outcome.SKIPPED, f"not released: the breaker has tripped, since {tripped[0]}", _ADVICE)
+
+
 def allowed_recipes(state: BreakerState, context: MachineContext) -> list[str]:
     """All recipes if this machine's failure is counted and the breaker has not tripped; otherwise none."""
     machine = context.observed.machine

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from maasflow.model.actions import Release
 from maasflow.model.decision import Done
 from maasflow.model.history import History
 from maasflow.model.observed import EventType, MaasInfo, Observation
+from maasflow.model.policy import ReleaseRequest
 from maasflow.model.result import Outcome
 from maasflow.model.status import Status
 
@@ -42,8 +42,12 @@ def _events(history: History, observed: Observation) -> Iterator[Erasure]:
             yield Erasure.DEPLOYED_SINCE
 
 
-def refusal(release: Release, maas: MaasInfo) -> Done | None:
-    """Block a release whose erasure the site's setting would turn into a quick one."""
+def refusal(request: ReleaseRequest, maas: MaasInfo) -> Done | None:
+    """Block a release to which the site's setting would add an erasure, or whose erasure it would make a quick one."""
+    release = request.action
+    if maas.erases_on_release and not (release.erase or request.site_erases):
+        reason = "not released: enable_disk_erasing_on_release was turned on in MAAS after the losses were confirmed"
+        return Done(Outcome.BLOCKED, reason, "Turn it off, or run again to confirm the erasure.")
     if not release.erase or release.quick_erase or not maas.features.erases_by_script:
         return None
     if maas.erases_on_release is False:

@@ -99,6 +99,9 @@ def _with_status(history: History, machine: Machine | None, policy: Policy, now:
         timers = replace(timers, started=now)  # erasing has a timeout of its own
     if timers.restart or status is not timers.status:
         history = replace(history, timers=replace(timers, status=status, since=now, restart=False))
+    if status is not Status.DEPLOYED and not timers.seen_idle:
+        timers = replace(history.timers, seen_undeployed=True, seen_idle=status is not Status.DEPLOYING)
+        history = replace(history, timers=timers)
     name = machine.status_name if machine else None
     if not history.timeline or history.timeline[-1].status != name:
         history = replace(history, timeline=(*history.timeline, Span(now, name)))

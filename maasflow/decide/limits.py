@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from maasflow.decide.breaker import BreakerState
+from maasflow.decide.breaker import BreakerState, stops_release
 from maasflow.decide.context import MachineContext
-from maasflow.decide.rollout import RolloutState
+from maasflow.decide.rollout import RolloutState, stopped
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
+from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
+from maasflow.model.status import Status
 
 
 @dataclass
@@ -24,19 +26,31 @@ class FleetState:
     def admit(self, context: MachineContext, decision: Decision) -> Wait | Done | None:
         """None if the machine may act on this decision; otherwise the decision that it gets instead."""
         has_ended = context.spec.name in self.rollout.outcomes
-        starting = isinstance(decision, Act) or (isinstance(decision, Ask) and not has_ended)
-        if starting and (held := self.rollout.request_start(context)):
+        checking = has_ended or (context.policy.release is None and _is_deployed(context))
+        starting = isinstance(decision, Act) or (isinstance(decision, Ask) and not checking)
+        if starting and (held := self.halt(context) or self.rollout.request_start(context)):
             return held
         if isinstance(decision, Act) and decision.starts:
             return self.breaker.request_recipe(context, decision.starts)
         return None
 
+    def halt(self, context: MachineContext) -> Done | None:
+        """The outcome of a machine that has had no write yet, if it may no longer start. This changes nothing."""
+        if context.history.touched or context.spec.name in self.rollout.resumed:
+            return None
+        takes_down = context.policy.mode is Mode.REIMAGE and _is_deployed(context)
+        return stopped(self.rollout) or (stops_release(self.breaker, context) if takes_down else None)
+
     def record(self, context: MachineContext, outcome: Outcome | None, written: bool = False) -> None:
         """Note a machine's outcome, or that it has none any more. `written`: its plan has a write."""
         name = context.spec.name
-        self.rollout.record(name, outcome, context.history.touched or (written and name in self.rollout.in_flight))
+        self.rollout.record(context, outcome, context.history.touched or (written and name in self.rollout.in_flight))
         self.breaker.record(context, outcome)
 
     def take_due(self) -> list[str]:
         """Remove and return the held machines that must be decided again."""
         return self.breaker.take_due() + self.rollout.take_due()
+
+
+def _is_deployed(context: MachineContext) -> bool:
+    return context.observed.machine is not None and context.observed.machine.status is Status.DEPLOYED

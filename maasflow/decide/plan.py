@@ -1,11 +1,11 @@
 """`plan`: calls `decide` again and again, as if each write had gone well."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from maasflow.decide import history, images, network, record, safety, storage
+from maasflow.decide import drift, history, images, network, record, safety, storage
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
@@ -186,15 +186,5 @@ def _drift(context: MachineContext, machine: Machine) -> Iterator[Remark]:
     update = record.update(context, machine, commissions=False)
     texts = [update.summary] if update else []
     texts += [actions.AddTag(tag).summary for tag in spec.tags if tag not in machine.tags]
-    if images.runs_another(spec, machine):
-        texts.append(f"deploy {spec.distro_series}, not {machine.distro_series}")
-    texts += _summaries(lambda: network.changes(spec, machine, context.policy.maas.topology))
-    texts += _summaries(lambda: storage.changes(spec, machine))
+    texts += itertools.chain.from_iterable(drift.differences(context, machine).values())
     return (Remark(spec.name, "drift", text) for text in texts)
-
-
-def _summaries(changes: Callable[[], tuple[actions.Action, ...]]) -> list[str]:
-    try:
-        return [change.summary for change in changes()]
-    except PillarMismatch as mismatch:
-        return [str(mismatch)]

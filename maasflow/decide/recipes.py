@@ -9,12 +9,13 @@ from maasflow.decide.context import MachineContext
 from maasflow.decide.diagnosis import disks_suspected, until_failure
 from maasflow.decide.reasons import cause_of, failed, maas_says
 from maasflow.model.decision import Act, Done, Wait
+from maasflow.model.history import History
 from maasflow.model.observed import AGENT, FailureDetails, Machine
 from maasflow.model.patterns import Pattern
 from maasflow.model.policy import Mode
 from maasflow.model.recipe import BUILT_IN, MARKS, MESSAGE_SECONDS, Recipe, Step
 from maasflow.model.result import Outcome
-from maasflow.model.spec import FioWhen
+from maasflow.model.spec import FioWhen, MachineSpec
 from maasflow.model.status import FAILED, IN_PROGRESS, Status
 
 _EVENTS_SEARCHED = 40
@@ -162,9 +163,27 @@ def _first_safe(context: MachineContext, machine: Machine, recipes: list[Recipe]
     return failed(context, machine, f"not recovered: {objection}", Outcome.FAILED if final_test else Outcome.BLOCKED)
 
 
+def without_withdrawn_steps(history: History, spec: MachineSpec) -> History:
+    """A resumed recipe that today's pillar turns off, or has changed, goes only as far as restoring the machine."""
+    withdrawn = history.remaining_steps and not history.pending and _is_withdrawn(history, spec)
+    return replace(history, remaining_steps=()) if withdrawn else history
+
+
+def _is_withdrawn(history: History, spec: MachineSpec) -> bool:
+    name, step = history.attempts[-1].recipe, history.remaining_steps[0]
+    allowed = {
+        each for recipe in spec.recovery.recipes if recipe.name == name and recipe.enabled for each in recipe.steps
+    }
+    if Step.MARK_BROKEN in allowed:
+        allowed.add(Step.RELEASE)  # see `without_owner`
+    return step not in (*allowed, Step.MARK_FIXED, Step.CREATE)
+
+
 def next_step(context: MachineContext, machine: Machine) -> Act | Done:
     """Go on with the recipe under way."""
     step, name = context.history.remaining_steps[0], context.history.attempts[-1].recipe
+    if _is_withdrawn(context.history, context.spec):
+        return failed(context, machine, f"{name} stopped: the pillar has changed it, or turned it off")
     if objection := steps.objection(step.action, context, machine):
         return failed(context, machine, f"{name} stopped: {objection}", Outcome.BLOCKED)
     return Act(steps.write_for(step, name, context, machine), step)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import protected_reason
+from maasflow.model.actions import Release
 from maasflow.model.decision import Done, Wait
+from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec, Rollout
-from maasflow.model.status import IN_PROGRESS, Status
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
 from maasflow.model.text import counted
 
 _AGAIN = "Fix what failed, and run again."
@@ -26,8 +28,14 @@ class RolloutState:
     in_flight: set[str] = field(default_factory=set)
     #: MAAS was working on these before the run. They take up a slot, but have not started.
     busy: set[str] = field(default_factory=set)
+    #: These were in flight when the run began.
+    resumed: set[str] = field(default_factory=set)
     reached: set[str] = field(default_factory=set)
-    failed: dict[str, None] = field(default_factory=dict)
+    failed: set[str] = field(default_factory=set)
+    #: Those of them that had started, or whose turn it was. They count against the canaries.
+    failed_in_turn: list[str] = field(default_factory=list)
+    #: A reimage took these out of service, and they have not come back. Each keeps its slot.
+    down: set[str] = field(default_factory=set)
     queue: dict[str, None] = field(default_factory=dict)
     #: The machines that wait for each machine, by `after`.
     followers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -36,7 +44,7 @@ class RolloutState:
     @property
     def under_way(self) -> int:
         """How many machines take up a slot."""
-        return len(self.in_flight) + len(self.busy)
+        return len(self.in_flight) + len(self.busy) + len(self.down)
 
     @property
     def has_queue(self) -> bool:
@@ -52,6 +60,8 @@ class RolloutState:
             machine and machine.status in IN_PROGRESS and not (policy.release or protected_reason(machine, policy.maas))
         ):
             (self.in_flight if machine.status is Status.DEPLOYING else self.busy).add(name)
+        if name in self.in_flight:
+            self.resumed.add(name)
 
     def request_start(self, context: MachineContext) -> Wait | Done | None:
         """Put the machine in flight, and return None; or queue it, and return why it may not start."""
@@ -61,6 +71,7 @@ class RolloutState:
         held = None if spec.name in self.in_flight or context.history.touched else hold(self, spec)
         if held is None:
             self.in_flight.add(spec.name)
+            self.down.discard(spec.name)
         elif not stopped(self):
             if ahead := waits_for(self, spec):
                 self.followers[ahead].append(spec.name)
@@ -68,8 +79,9 @@ class RolloutState:
                 self.queue[spec.name] = None
         return held
 
-    def record(self, name: str, outcome: Outcome | None, touched: bool) -> None:
+    def record(self, context: MachineContext, outcome: Outcome | None, touched: bool) -> None:
         """Note a machine's outcome, or that it has none any more. `touched`: we have sent it a write."""
+        name = context.spec.name
         if outcome is None:
             self.outcomes.pop(name, None)
             return
@@ -78,12 +90,15 @@ class RolloutState:
             self.unblocked += self.followers.pop(name, ())
         started = name in self.in_flight or touched
         hung = outcome is Outcome.TIMED_OUT and (started or name in self.busy)
+        if outcome is Outcome.REACHED:
+            self.reached.update([name] if started else [])
+        elif (touched or hung or outcome is Outcome.FAILED) and name not in self.failed:
+            if started or hung or hold(self, context.spec) is None:
+                self.failed_in_turn.append(name)
+            self.failed.add(name)
+        (self.down.add if outcome is not Outcome.REACHED and is_down(context) else self.down.discard)(name)
         self.in_flight.discard(name)
         self.busy.discard(name)
-        if started and outcome is Outcome.REACHED:
-            self.reached.add(name)
-        elif touched or hung:
-            self.failed[name] = None
 
     def take_due(self) -> list[str]:
         """Remove and return the waiting machines that may start now, or never will."""
@@ -112,9 +127,22 @@ def stopped(state: RolloutState) -> Done | None:
     limit = state.limits.max_failures.of(state.selected) if state.limits.max_failures else None
     if limit is not None and len(state.failed) >= limit:
         return Done(Outcome.SKIPPED, f"not started: the limit of {counted(limit, 'failure')} was reached", _AGAIN)
-    if _in_canary_phase(state) and state.failed and not state.in_flight:
-        return Done(Outcome.SKIPPED, f"not started: canary {next(iter(state.failed))} did not reach Deployed", _AGAIN)
+    if _in_canary_phase(state) and state.failed_in_turn and not state.in_flight:
+        return Done(Outcome.SKIPPED, f"not started: canary {state.failed_in_turn[0]} did not reach Deployed", _AGAIN)
+    if state.limits.max_in_flight and len(state.down) >= state.limits.max_in_flight:
+        down = counted(len(state.down), "server")
+        return Done(Outcome.SKIPPED, f"not started: max_in_flight is used up by {down} that did not come back", _AGAIN)
     return None
+
+
+def is_down(context: MachineContext) -> bool:
+    """True if a reimage has released a machine that had a system on it, and it does not run that system any more."""
+    history, machine = context.history, context.observed.machine
+    if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
+        return False
+    was_idle = history.timeline[0].status in (None, Status.READY.value, *(status.value for status in BEFORE_READY))
+    unreleased = not history.completed or history.completed[-1].is_a(Release)
+    return not was_idle and not (machine and machine.status is Status.DEPLOYED and unreleased and not history.attempts)
 
 
 def waits_for(state: RolloutState, spec: MachineSpec) -> str | None:
@@ -128,7 +156,7 @@ def free_slots(state: RolloutState) -> int:
     limits = state.limits
     free = limits.max_in_flight - state.under_way if limits.max_in_flight else state.selected + 1
     if _in_canary_phase(state):
-        return min(free, limits.canary - len(state.reached) - len(state.in_flight) - len(state.failed))
+        return min(free, limits.canary - len(state.reached) - len(state.in_flight) - len(state.failed_in_turn))
     return free
 
 

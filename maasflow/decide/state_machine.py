@@ -1,9 +1,10 @@
 """`decide`: the pure function that chooses one machine's next move."""
 
-from maasflow.decide import images, reasons, stages, statuses, steps
+from maasflow.decide import preflight, reasons, stages, statuses, steps
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import commission, configure, deploy, enrol, fio_tags, release
 from maasflow.decide.unconfirmed import running_until
+from maasflow.model.actions import MarkBroken
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.history import Budget, History
 from maasflow.model.observed import Fact, Observation
@@ -17,6 +18,8 @@ PHASES = (release.PHASE, enrol.PHASE, fio_tags.PHASE, commission.PHASE, configur
 
 #: How long past its deadline a machine may take to leave a state in which we must not abandon it.
 OVERTIME = 300.0
+#: How often a write that restores a machine is sent without a reply, before its timeout applies after all.
+MAX_LATE_TRIES = 10
 
 
 def decide(spec: MachineSpec, observed: Observation, history: History, policy: Policy, now: float) -> Decision:
@@ -24,8 +27,9 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
     context = MachineContext(spec, observed, history, policy, now)
     decision = _next(context)
     if isinstance(decision, Act):
-        lacks_image = None if history.remaining_steps or history.saved else images.missing(context)
-        decision = lacks_image or steps.refusal(context, decision.action) or decision
+        restoring = (history.remaining_steps or history.saved) and not decision.action.destructive
+        objection = None if restoring else preflight.objection(context, layout=decision.action.destructive)
+        decision = objection or steps.refusal(context, decision.action) or decision
     if policy.stage:
         decision = stages.within(policy.stage, context, decision)
     return _within_timeout(context, decision)
@@ -48,16 +52,28 @@ def _next(context: MachineContext) -> Decision:
 def _within_timeout(context: MachineContext, decision: Decision) -> Decision:
     policy, history, observed = context.policy, context.history, context.observed
     deadline = policy.deadline(history)
-    if isinstance(decision, Done) or context.now < deadline:
+    if isinstance(decision, Done) or context.now < deadline or _restores(history, decision):
         return decision
     if context.now < deadline + min(OVERTIME, policy.phase_timeout(history)):
-        if isinstance(decision, Ask) or _halfway(history):
+        if isinstance(decision, Ask) or is_halfway(history):
             return decision
         if observed.machine and observed.details is None:
             return Ask(Fact.DETAILS)
     return reasons.timed_out(context)
 
 
-def _halfway(history: History) -> bool:
-    """True if stopping now would leave the machine deleted, without its tags, or marked Broken by us."""
-    return history.saved is not None or (bool(history.remaining_steps) and Status.BROKEN in history.next_step_statuses)
+def is_halfway(history: History) -> bool:
+    """True if stopping now could leave the machine deleted, without its tags, or marked Broken by us."""
+    marking = history.pending is not None and history.pending.write.is_a(MarkBroken)
+    broken = bool(history.remaining_steps) and Status.BROKEN in history.next_step_statuses
+    return history.saved is not None or marking or broken
+
+
+def _restores(history: History, decision: Decision) -> bool:
+    """True if the decision leads back from such a state. It holds however late, unless its write keeps failing."""
+    pending = history.pending
+    if not is_halfway(history) or (pending and pending.tries >= MAX_LATE_TRIES):
+        return False
+    if isinstance(decision, Act):
+        return not decision.action.destructive
+    return isinstance(decision, Ask) or pending is not None

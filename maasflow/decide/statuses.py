@@ -22,7 +22,7 @@ def handle(context: MachineContext) -> Decision | None:
         if held := _watch(context, machine) or guard(context, machine) or pending_write_decision(context):
             return held
         if context.history.remaining_steps:
-            return recipes.next_step(context, machine)
+            return _after_settings(context, machine, recipes.next_step(context, machine))
     return HANDLERS[machine.status](context, machine)
 
 
@@ -62,9 +62,14 @@ def _stalled(context: MachineContext, machine: Machine) -> Decision:
 
 
 def _recover(context: MachineContext, machine: Machine) -> Decision:
-    """Start a recipe. The pillar's settings go to the old record first: after a delete, a refusal comes too late."""
-    start = recipes.recover(context, machine)
-    steps = start.starts.steps if isinstance(start, Act) and start.starts else ()
+    return _after_settings(context, machine, recipes.recover(context, machine))
+
+
+def _after_settings(context: MachineContext, machine: Machine, start: Decision) -> Decision:
+    """The pillar's settings go to the old record before a recipe: after a delete, a refusal comes too late."""
+    if not isinstance(start, Act):
+        return start
+    steps = start.starts.steps if start.starts else (Step.DELETE,) if start.step is Step.DELETE else ()
     if Step.DELETE in steps or (context.policy.provisions and Step.COMMISSION in steps):
         return record.next_update(context, machine, commissions=Step.DELETE not in steps) or start
     return start

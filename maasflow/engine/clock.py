@@ -21,20 +21,34 @@ class Clock(Protocol):
 
 
 class RealClock:
-    """The time of day, but proof against the system's clock being set during a run."""
+    """The time of day. It counts a suspend, and does not go back if the system's clock does."""
 
     real = True
 
     def __init__(self) -> None:
-        self._offset = time.time() - time.monotonic()
+        self._first_offset = self._offset = time.time() - time.monotonic()
 
     def now(self) -> float:
         """Seconds since the epoch."""
+        offset = time.time() - time.monotonic()  # in this order, a pause between the two cannot look like a suspend
+        if offset > self._offset + 1:  # the monotonic clock stands still during a suspend
+            self._offset = offset
         return self._offset + time.monotonic()
+
+    @property
+    def suspended(self) -> float:
+        """The seconds that this host has been suspended for, in all."""
+        self.now()
+        return self._offset - self._first_offset
 
     def sleep(self, seconds: float) -> None:
         """Let this much time pass."""
         time.sleep(max(seconds, 0))
+
+
+def suspended(clock: Clock) -> float:
+    """The seconds of suspend that this clock has counted."""
+    return clock.suspended if isinstance(clock, RealClock) else 0.0
 
 
 class VirtualClock:

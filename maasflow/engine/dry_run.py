@@ -32,7 +32,7 @@ def plan(request: RunRequest) -> Plan:
     with request.connect() as (maas, info):
         others = {spec.hostname for spec in request.fleet.machines.values()} - {spec.hostname for spec in specs}
         region = differences(maas, without_absent(maas, request.region, others))
-        policy = with_maas_info(replace(request.policy, maas=info), maas, specs)
+        policy = with_maas_info(replace(request.policy, maas=info), maas, specs, request.region)
         if region.changes and request.region.selections:
             policy = replace(policy, maas=replace(policy.maas, images=None))  # the import may bring what is missing
         if not policy.stage:  # a stage does not wait out the grace time

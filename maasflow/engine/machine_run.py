@@ -3,12 +3,14 @@
 import logging
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import decide, history
+from maasflow.decide import decide, history, recipes
 from maasflow.decide.context import MachineContext
+from maasflow.decide.reasons import timed_out
 from maasflow.decide.safety import named_machine
+from maasflow.decide.state_machine import MAX_LATE_TRIES
 from maasflow.decide.unconfirmed import running_until
 from maasflow.model.actions import BMC_TIMEOUT
-from maasflow.model.decision import Decision, Done, Wait
+from maasflow.model.decision import Ask, Decision, Done, Wait
 from maasflow.model.errors import ApiError
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
@@ -33,8 +35,10 @@ class MachineRun:
     spans: int = 0  # the length of its timeline at that decision
     override: Wait | Done | None = None  # set after an error; it replaces any decision until the next read
     queued_at: float | None = None  # since when it waits for something other than its own hardware
-    read_at: float = 0.0
-    failed_reads: int = 0
+    read_at: float = 0.0  # when its record was asked for
+    suspended: float | None = None  # the clock's total, when that was last taken off its timeout
+    failed_reads: int = 0  # since its latest write
+    read_error: str = ""  # the latest of those
 
     @property
     def name(self) -> str:
@@ -79,10 +83,17 @@ class MachineRun:
         """Record what MAAS said."""
         self.observed, self.override = observed, None
         self.history = history.on_observed(self.history, observed, self.policy, now)
+        self.history = recipes.without_withdrawn_steps(self.history, self.spec)
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
         self.observed = replace(self.observed, log=None, claim=None, conflict_events=None)
+
+    def skip_suspend(self, total: float) -> None:
+        """Time in which this host was suspended does not count against the machine's timeout."""
+        if self.suspended is not None and total > self.suspended and self.queued_at is None:
+            self.history = history.on_dequeued(self.history, total - self.suspended)
+        self.suspended = total
 
     def fail(self, error: Exception) -> None:
         """End this machine alone, for a read that MAAS refused or for a fault of our own."""
@@ -103,9 +114,21 @@ class MachineRun:
         except Exception as error:
             self.fail(error)
             return self.decide(now)
+        if (
+            isinstance(decision, Ask)
+            and self.failed_reads >= MAX_LATE_TRIES
+            and now >= self.policy.deadline(self.history)
+        ):
+            decision = timed_out(self.context(now))
         late = isinstance(decision, Done) and decision.outcome is Outcome.TIMED_OUT
         # Time cannot run out on a machine that has ended, and has not moved since.
-        return self.decision if late and self.outcome and self.spans == len(self.history.timeline) else decision
+        if late and self.outcome and self.spans == len(self.history.timeline):
+            return self.decision
+        if late and self.read_at < self.policy.deadline(self.history):
+            return Wait("", now)  # for one more read: it may have finished while we were paused
+        if late and self.failed_reads and isinstance(decision, Done):
+            return replace(decision, reason=f"{decision.reason}; the last read failed: {self.read_error}")
+        return decision
 
     def result(self, unfinished: Done = INTERRUPTED) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""

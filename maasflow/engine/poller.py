@@ -84,6 +84,7 @@ class Poller:
         self._policy = policy
         self._next_failure_check = clock.now() if policy.maas.features.fails_deployments_silently else math.inf
         self._next_resync = clock.now() + self._resync_gap
+        self._asked_at = clock.now()  # when the poll or refresh under way began
         self._by_id: dict[str, MachineRun] = {}
         self._hints: dict[str, Status | None] = {}  # the latest status that events give, by system id
         self._heard_at: dict[MachineRun, float] = {}
@@ -93,6 +94,7 @@ class Poller:
 
     def start(self) -> None:
         """Find every machine."""
+        self._asked_at = self._clock.now()
         self._events.start()
         self._relocate(list(self._runs))
 
@@ -122,7 +124,7 @@ class Poller:
 
     def poll(self, busy: Collection[MachineRun]) -> list[MachineRun]:
         """Read the new events. Returns the machines that moved on, and leaves those that need a read to `refresh`."""
-        now = self._clock.now()
+        now = self._asked_at = self._clock.now()
         for entry in self._events.new_events():
             if entry.kind in (EventType.STATUS_CHANGED, EventType.MARKED_BROKEN):
                 self._hints[entry.system_id] = entry.after
@@ -200,6 +202,7 @@ class Poller:
 
     def refresh(self, busy: Collection[MachineRun]) -> list[MachineRun]:
         """Read the machines that are stale, in as few requests as will do."""
+        self._asked_at = self._clock.now()
         if any(run not in busy for run in self._stale):
             self.mark_reached_stale()  # a request goes out anyway
         due = [run for run in self._stale if run not in busy]
@@ -229,7 +232,7 @@ class Poller:
         elif observed.conflicts == run.observed.conflicts and isinstance(run.outcome, Outcome):
             observed = replace(observed, details=run.observed.details)
         run.see(observed, now)
-        run.read_at = now
+        run.read_at = self._asked_at
         self.follow(run)
 
 

@@ -119,13 +119,14 @@ class _Preparation:
             specs = [spec for spec in specs if spec.name not in released]
         informed = policy
         if not request.region.selections:  # otherwise the region may yet bring the image that MAAS lacks now
-            informed = self._retry_during_outage(lambda: with_maas_info(policy, maas, specs))
+            informed = self._retry_during_outage(lambda: with_maas_info(policy, maas, specs, request.region))
         if request.region.config.get("enable_disk_erasing_on_release") is True:
             informed = replace(informed, maas=replace(informed.maas, erases_on_release=True))
         lost = self._retry_during_outage(lambda: list(losses(maas, self._clock, specs, informed)))
         if lost and request.confirm and not request.confirm(lost):
             raise BadInput("Not confirmed, so nothing was changed.")
-        return replace(policy, release=replace(policy.release, confirmed={loss.machine: loss for loss in lost}))
+        confirmed, site_erases = {loss.machine: loss for loss in lost}, informed.maas.erases_on_release is not False
+        return replace(policy, release=replace(policy.release, confirmed=confirmed, site_erases=site_erases))
 
     def _refuse_misspelt(self) -> None:
         """A name that neither the pillar nor MAAS knows could only time out."""

@@ -9,7 +9,8 @@ from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
 from maasflow.decide.safety import may_be_claimed
 from maasflow.engine.bmc_slots import BmcSlots
-from maasflow.engine.clock import Clock
+from maasflow.engine.clock import Clock, suspended
+from maasflow.engine.freshness import Freshness
 from maasflow.engine.journal import JournalWriter
 from maasflow.engine.locate import locate
 from maasflow.engine.machine_run import MachineRun
@@ -20,6 +21,7 @@ from maasflow.model.errors import ApiError, MaasflowError, MaasUnavailable, Tran
 from maasflow.model.events import Listener, Notice, Recovering, Sent
 from maasflow.model.observed import Claim, Fact, FailureDetails, Machine, Observation
 from maasflow.model.retry import backoff
+from maasflow.model.status import UNRELEASED
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,8 @@ class Services:
     stop: threading.Event
     journal: JournalWriter | None
     bmc_slots: BmcSlots = field(default_factory=BmcSlots)
+    #: Asked just before a machine's first write, since the fleet may have failed while it waited for a worker.
+    may_start: Callable[[MachineRun], bool] = lambda run: True
 
 
 class Reconciler:
@@ -48,6 +52,8 @@ class Reconciler:
         self.began = 0.0
         self.writes: list[tuple[str, float]] = []  # each that MAAS confirmed, with the seconds that it took
         self._fresh = False  # the very last request gave us the machine's record
+        self._freshness = Freshness(services.clock.now())
+        self._knows_site = False  # whether a release erases disks is among the facts in hand
 
     def __call__(self) -> None:
         """Reconcile. One machine's error is that machine's outcome, never the run's."""
@@ -55,7 +61,7 @@ class Reconciler:
         try:
             self._reconcile()
         except (MaasUnavailable, TransientError) as error:
-            run.failed_reads += 1
+            run.failed_reads, run.read_error = run.failed_reads + 1, str(error)
             pause = backoff(run.failed_reads, 2.0, run.policy.poll)
             run.override = Wait(f"MAAS did not answer: {error}", self._now() + pause)
         except Exception as error:
@@ -67,16 +73,24 @@ class Reconciler:
         return self._services.clock.now()
 
     def _reconcile(self) -> None:
-        self.run.forget_facts()
-        if self.run.policy.maas.erases_on_release is None:
-            info = replace(self.run.policy.maas, erases_on_release=self._maas.erases_on_release())
-            self.run.policy = replace(self.run.policy, maas=info)
+        run = self.run
+        self._forget_facts()
+        self._freshness.restart(self._now())
+        if run.policy.maas.erases_on_release is None:
+            self._read_site()
         while not self._services.stop.is_set():
-            decision = self.run.decide(self._now())
+            run.skip_suspend(suspended(self._services.clock))
+            if run.observed.log is None and run.observed.claim is None and not self._knows_site:
+                self._freshness.restart(run.read_at if self._fresh else self._now())
+            decision = run.decide(self._now())
             if isinstance(decision, Ask):
                 self._ask(decision.fact)
             elif not isinstance(decision, Act) or not self._may(decision):
                 return
+            elif self._is_stale(decision.action):
+                self._discard_facts()
+            elif not self._knows_site and self._depends_on_site(decision.action):
+                self._read_site()
             elif self._must_read_first(decision.action):
                 self._read()
             elif isinstance(decision.action, actions.ConfigChange):
@@ -87,7 +101,33 @@ class Reconciler:
     def _may(self, act: Act) -> bool:
         if not self._may_write or (act.starts is not None and act.starts.name not in self._recipes):
             return False
+        if not self.run.history.touched and not self._services.may_start(self.run):
+            return False
         return not self._waits_for_bmc(act.action) or self._services.bmc_slots.take(self.run)
+
+    def _is_stale(self, action: actions.Action) -> bool:
+        return not action.atomic and self._freshness.is_stale(self._now())
+
+    def _discard_facts(self) -> None:
+        self._freshness.on_discard()
+        self._forget_facts()
+
+    def _forget_facts(self) -> None:
+        self.run.forget_facts()
+        self._fresh = self._knows_site = False
+
+    def _depends_on_site(self, action: actions.Action) -> bool:
+        """True if what the write does to the disks depends on whether MAAS erases them on release."""
+        machine = self.run.machine
+        unreleased = machine is not None and machine.status in UNRELEASED
+        return isinstance(action, actions.Release) or (isinstance(action, actions.MarkBroken) and unreleased)
+
+    def _read_site(self) -> None:
+        policy = self.run.policy
+        erases, self._fresh = self._maas.erases_on_release(), False
+        if erases is None and policy.maas.erases_on_release is not None:
+            raise MaasUnavailable("its enable_disk_erasing_on_release could not be read")
+        self.run.policy, self._knows_site = replace(policy, maas=replace(policy.maas, erases_on_release=erases)), True
 
     def _waits_for_bmc(self, action: actions.Action) -> bool:
         return action.waits_for_bmc(self.run.policy.maas.features)
@@ -100,7 +140,7 @@ class Reconciler:
         run, machine = self.run, self.run.machine
         assert machine is not None
         if fact is Fact.CLAIM:
-            self._see_record(*self._maas.read_claim(machine.system_id, machine.status))
+            self._read(claim=True)
             return
         self._fresh = False
         if fact is Fact.LOG:
@@ -132,16 +172,16 @@ class Reconciler:
             log.warning("%s: cannot read why it failed: %s", self.run.name, error)
             return FailureDetails()
 
-    def _read(self) -> None:
-        machine = self.run.machine
+    def _read(self, claim: bool = False) -> None:
+        machine, asked_at = self.run.machine, self._now()
         if machine is None:
-            self._see_record(None)
-        elif not may_be_claimed(machine):
-            self._see_record(self._maas.read(machine.system_id))
+            self._see_record(asked_at, None)
+        elif claim or may_be_claimed(machine):
+            self._see_record(asked_at, *self._maas.read_claim(machine.system_id, machine.status))
         else:
-            self._see_record(*self._maas.read_claim(machine.system_id, machine.status))
+            self._see_record(asked_at, self._maas.read(machine.system_id))
 
-    def _see_record(self, record: Machine | None, claim: Claim | None = None) -> None:
+    def _see_record(self, asked_at: float, record: Machine | None, claim: Claim | None = None) -> None:
         """Keep the facts in hand only if the machine is where it was when they were read."""
         run, before = self.run, self.run.machine
         if record is None:
@@ -150,12 +190,11 @@ class Reconciler:
             observed = replace(run.observed, machine=record, claim=claim)
         else:
             observed = Observation(record, run.observed.conflicts, claim=claim)
-        self._see(observed, fresh=True)
+        self._see(observed, asked_at, fresh=True)
 
-    def _see(self, observed: Observation, fresh: bool) -> None:
-        self._fresh = fresh
-        self.run.read_at = self._now()
-        self.run.see(observed, self.run.read_at)
+    def _see(self, observed: Observation, asked_at: float, fresh: bool) -> None:
+        self._fresh, self.run.read_at = fresh, asked_at
+        self.run.see(observed, self._now())
 
     def _configure(self, writes: Sequence[actions.Action]) -> None:
         """Send a list of changes. Between them we read the machine's events, which cost less than its record."""
@@ -163,8 +202,10 @@ class Reconciler:
         assert machine is not None
         send, newest = self._maas.config_writer(machine), self.run.observed.newest_event
         for position, write in enumerate(writes):
-            if self._services.stop.is_set() or (position and self._maas.has_moved(machine.system_id, newest)):
-                self.run.forget_facts()
+            if position:
+                self._freshness.restart(self._now())
+            if self._services.stop.is_set() or (position and self._maas.has_moved(machine, newest)):
+                self._forget_facts()
                 break
             if not self._send(Act(write), lambda change, _: send(change)):
                 return
@@ -174,24 +215,30 @@ class Reconciler:
         """Send one write. True if MAAS confirmed it."""
         run, action, machine = self.run, act.action, self.run.machine
         why = maas_says(run.context(self._now()))
-        run.history = history.on_write_started(run.history, act, run.observed, self._now())
+        before, run.history = run.history, history.on_write_started(run.history, act, run.observed, self._now())
         self._record()
         if act.warning:
             self._services.emit(Notice(self._now(), f"{run.name}: {act.warning}"))
         if act.starts and machine:
-            self._recipes = ()
             recipes_tried, budget = len(run.history.recipes_tried), run.policy.attempts
             self._services.emit(
                 Recovering(self._now(), run.name, act.starts.name, recipes_tried, budget, machine.status_name, why)
             )
-        self._fresh, sent_at = False, self._now()
+        if self._is_stale(action):  # the journal or the terminal was slow, or the process was paused
+            run.history = before
+            self._record()
+            self._discard_facts()
+            return False
+        self._freshness.on_write()
+        self._recipes = () if act.starts else self._recipes
+        self._fresh, self._knows_site, sent_at = False, False, self._now()
         try:
             reply = perform(action, machine.system_id if machine else None)
         except ApiError as error:
             run.history = history.on_write_failed(run.history, error, run.policy, self._now())
             self._record()
             self._services.emit(Sent(self._now(), run.name, action.name, action.summary, str(error)))
-            run.forget_facts()
+            self._forget_facts()
             self._read()
             self._services.bmc_slots.update(run, self._now())
             return False
@@ -199,10 +246,9 @@ class Reconciler:
         self.writes.append((action.name, 0.0 if self._waits_for_bmc(action) else self._now() - sent_at))
         run.history, run.failed_reads = history.on_write_succeeded(run.history), 0
         self._services.bmc_slots.update(run, self._now())
-        self._see(history.observed_after(action, run.observed, reply), fresh=reply is not None)
+        self._see(history.observed_after(action, run.observed, reply), sent_at, fresh=reply is not None)
         if self._waits_for_bmc(action):  # so long that somebody else may have acted
-            self._fresh = False
-            run.forget_facts()
+            self._forget_facts()
         self._record()
         self._services.emit(Sent(self._now(), run.name, action.name, action.summary))
         return True

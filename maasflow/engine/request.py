@@ -2,13 +2,13 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 
 from maasflow.engine.clock import Clock
 from maasflow.maas import Maas
-from maasflow.maas.region import read_images, read_topology
+from maasflow.maas.region import read_images, read_names, read_topology
 from maasflow.model.errors import RequestRejected, TransientError
 from maasflow.model.events import Listener
 from maasflow.model.observed import MaasInfo
@@ -59,19 +59,35 @@ class RunRequest:
         return [_with_cidrs(spec, self.fleet.region) for spec in specs]
 
 
-def with_maas_info(policy: Policy, maas: Maas, specs: Sequence[MachineSpec]) -> Policy:
-    """The policy, knowing the subnets and the images if the run may need them."""
+def with_maas_info(
+    policy: Policy, maas: Maas, specs: Sequence[MachineSpec], to_come: RegionSpec | None = None
+) -> Policy:
+    """The policy, knowing what the run may need of the region. `to_come` is not applied yet, and counts as there."""
     info = policy.maas
     if not (specs and policy.writes):
         return policy
     if any(spec.interfaces for spec in specs):
         info = replace(info, topology=read_topology(maas))
+    if policy.mode is not Mode.RELEASE:
+        info = replace(info, groups=dict(_groups(maas, specs, to_come or RegionSpec())))
     if policy.deploys:
         try:
             info = replace(info, images=read_images(maas))
         except (RequestRejected, TransientError) as error:
             log.warning("MAAS's images cannot be listed (%s), so a missing one shows only at its deployment", error)
     return replace(policy, maas=info)
+
+
+def _groups(maas: Maas, specs: Sequence[MachineSpec], to_come: RegionSpec) -> Iterator[tuple[str, frozenset[str]]]:
+    declared = {
+        "zone": [zone.name for zone in to_come.zones],
+        "pool": [pool.name for pool in to_come.pools],
+        "domain": [*(domain.name for domain in to_come.domains), to_come.default_domain or ""],
+    }
+    for kind, names in declared.items():
+        if any(getattr(spec, kind) for spec in specs):
+            with suppress(RequestRejected, TransientError):  # then MAAS itself judges each write
+                yield kind, read_names(maas, kind) | set(filter(None, names))
 
 
 def _with_cidrs(spec: MachineSpec, region: RegionSpec) -> MachineSpec:

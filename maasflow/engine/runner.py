@@ -10,8 +10,8 @@ from maasflow.decide.breaker import allowed_recipes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.rollout import RolloutState
-from maasflow.decide.state_machine import OVERTIME
-from maasflow.engine.clock import Clock
+from maasflow.decide.state_machine import OVERTIME, is_halfway
+from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.emitter import EventEmitter
 from maasflow.engine.journal import JournalWriter
 from maasflow.engine.machine_run import INTERRUPTED, MachineRun
@@ -32,6 +32,8 @@ from maasflow.model.text import counted, duration
 
 #: For how many of the shortest gaps an event that says "goal reached" may go unconfirmed by a read.
 POLLS_TO_CONFIRM = 8
+#: How long a run waits through an outage for the sake of a machine that it has deleted or marked Broken.
+LONGEST_WAIT_TO_RESTORE = 24 * 3600.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ class Runner:
             for spec in prepared.specs
         ]
         self._by_name = {run.name: run for run in self._runs}
-        self._services = Services(maas, clock, emitter.emit, threading.Event(), journal)
+        self._services = Services(maas, clock, emitter.emit, threading.Event(), journal, may_start=self._may_start)
         self._poller = Poller(maas, clock, self._runs, policy)
         self._workers, self._timers = Workers(clock, maas, self._services.bmc_slots), TimerQueue()
         self._fleet = FleetState(RolloutState(policy.rollout, len(self._runs), prepared.dependencies))
@@ -75,6 +77,7 @@ class Runner:
         self._located = False
         self._schedule = PollSchedule(policy.poll, self._began)
         self._lost_at: float | None = None
+        self._suspended: float | None = None
         self._region = [prepared.region]
 
     def run(self) -> Result:
@@ -125,6 +128,7 @@ class Runner:
             self._schedule.poll_soon(self._clock.now(), self._fleet.rollout.under_way)
 
     def _poll(self) -> None:
+        self._skip_suspend()
         now = self._clock.now()
         for run in self._timers.due(now):
             self._poller.mark_stale(run)
@@ -137,6 +141,16 @@ class Runner:
             self._observe(due)
         except ApiError as error:
             self._handle_outage(error, now)
+
+    def _skip_suspend(self) -> None:
+        if (total := suspended(self._clock)) != self._suspended:
+            self._suspended = total
+            for run in self._runs:
+                if run not in self._busy:
+                    run.skip_suspend(total)
+
+    def _may_start(self, run: MachineRun) -> bool:
+        return self._fleet.halt(run.context(self._clock.now())) is None
 
     def _observe(self, due: bool) -> None:
         if not self._located:
@@ -178,12 +192,15 @@ class Runner:
         last = max((policy.deadline(run.history) for run in self._open), default=now)
         if policy.provisions and any(run.queued_at is not None for run in self._open):
             last = max(last, self._lost_at + policy.timeout)
+        if any(is_halfway(run.history) for run in self._open):
+            last = max(last, self._lost_at + LONGEST_WAIT_TO_RESTORE)
         if now >= last:
             raise type(error)(f"MAAS did not answer for the last {duration(now - self._lost_at)}: {error}")
         self._schedule.next = min(max(self._schedule.next, now + min(self._schedule.gap, SHORTEST_GAP)), last)
 
     def _decide(self) -> None:
         while self._changed:
+            self._skip_suspend()
             now = self._clock.now()
             changed, self._changed = [run for run in self._changed if run not in self._busy], {}
             # The breaker counts all of a poll's failures before any of them gets a recipe.

@@ -202,11 +202,14 @@ class Maas:
         parameters = self.transport.get(path("machines", machine.system_id), dict, {"op": "power_parameters"})
         return parse_power(machine.power_type, parameters, self.transport.redactor)
 
-    def has_moved(self, system_id: str, since: int) -> bool:
-        """True if the machine's status may have changed after the event with id `since`."""
-        latest = events.read_page(self.transport, _RECENT_EVENTS, {"id": system_id})
+    def has_moved(self, machine: Machine, since: int) -> bool:
+        """True if the machine's status or hostname may have changed after the event with id `since`."""
+        # A rename leaves no event, but the filter goes by the present hostname.
+        latest = events.read_page(
+            self.transport, _RECENT_EVENTS, {"id": machine.system_id, "hostname": machine.hostname}
+        )
         news = [entry for entry in latest if entry.id > since]
-        return len(news) == _RECENT_EVENTS or any(entry.kind is EventType.STATUS_CHANGED for entry in news)
+        return not latest or len(news) == _RECENT_EVENTS or any(e.kind is EventType.STATUS_CHANGED for e in news)
 
     def config_writer(self, machine: Machine) -> Callable[[Action], None]:
         """A function that sends network and storage changes, in order. They must have been planned from `machine`."""

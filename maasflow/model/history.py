@@ -86,6 +86,8 @@ class Timers:
     started: float = 0.0  # when its budget's timeout began, plus the time that it spent queued
     retry_at: float = 0.0  # when an unconfirmed write may be sent again
     restart: bool = False  # True after a write: `since` starts again at the next read, even in the same status
+    seen_undeployed: bool = False  # this process has seen it in another status than Deployed
+    seen_idle: bool = False  # and in another than Deploying
 
 
 @dataclass(frozen=True)

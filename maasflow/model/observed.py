@@ -1,6 +1,7 @@
 """What MAAS says."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from maasflow.model.disks import Storage
@@ -50,6 +51,8 @@ class MaasInfo:
     topology: Topology = _NO_TOPOLOGY
     images: Images | None = None  # None if MAAS was not asked
     features: Features = Features()
+    #: The names that exist, under "zone", "pool" and "domain". A kind is left out if MAAS was not asked.
+    groups: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class ReleaseRequest:
 
     action: Release
     confirmed: Mapping[str, Loss] = field(default_factory=dict)  # the losses that the user accepted, by machine
+    site_erases: bool = True  # False if the user was not told that MAAS erases every disk on release
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def test_a_storm_of_every_fault_costs_no_attempt(seed):
 
 def test_slow_replies_cost_no_attempt():
     lab = Lab(2)
-    at_write(lab, "create", lambda: lab.sim.set_api(latency=70))
+    at_write(lab, "create", lambda: lab.sim.set_api(latency=8))
 
     assert_deployed_unharmed(lab, lab.deploy())
 

@@ -159,7 +159,7 @@ def test_a_reimage_resumed_with_a_corrected_image_is_no_success_with_the_wrong_o
 
     result = reimage(lab)
 
-    assert result.machines["kvm01"].reason == "Deployed with noble, but the pillar says jammy"
+    assert result.machines["kvm01"].reason == "Deployed with another image than the pillar's"
     assert (reimage(lab).ok, lab.sim.machine("kvm01").distro_series) == (True, "jammy")
 
 

@@ -19,7 +19,7 @@ def test_no_more_than_max_in_flight_are_under_way_and_the_queue_costs_no_time():
 
 def test_machines_that_are_already_moving_count_as_in_flight():
     lab = Lab(2, machines={"kvm02": held(2, "Ready")})
-    lab.person("admin", "deploy", "kvm02")
+    lab.person("admin", "deploy", "kvm02", distro_series="jammy")
 
     assert lab.deploy(max_in_flight=1).ok
     assert lab.sim.writes[1].at >= lab.began + 600

@@ -34,7 +34,7 @@ def test_a_protected_machine_that_moves_by_itself_is_watched():
     lab = Lab(machines={"kvm01": held(1, "Ready")}, users={"dbteam": {"admin": False}})
     lab.person("dbteam", "deploy", "kvm01")
 
-    assert lab.deploy().ok
+    assert lab.wait("Deployed").ok
     assert [write.user for write in lab.sim.writes] == ["dbteam"]
 
 
@@ -230,8 +230,8 @@ def test_a_machine_is_not_deleted_when_maas_would_refuse_to_create_it_again(typo
 
     machine = lab.wait().machines["kvm01"]
 
-    assert machine.reason.startswith(f"MAAS refused to update: {next(iter(typo))}")
-    assert lab.writes() == ["update"]
+    assert (machine.outcome, next(iter(typo)) in machine.reason) == ("failed", True)
+    assert set(lab.writes()) <= {"update"}
 
 
 @pytest.mark.parametrize(

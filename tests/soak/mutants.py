@@ -275,7 +275,7 @@ MUTANTS = {
     "erase-not-failed": Mutant("erase-failed", returns(f"{RELEASE}:check_release_result")),
     "erase-is-ours": Mutant("erase-unsent", given("decide.history:_resolve_pending", _any_release_erases)),
     "reimage-needs-image": Mutant("reimage-no-image", returns("decide.images:missing")),
-    "reimage-needs-hardware": Mutant("reimage-no-disk", returns(f"{RELEASE}:_mismatch")),
+    "reimage-needs-hardware": Mutant("reimage-no-disk", returns("decide.preflight:config_changes")),
     "reimage-never-override": Mutant(
         "reimage-final-test", DropRule(actions.OverrideTesting, steps.test_may_be_overridden)
     ),

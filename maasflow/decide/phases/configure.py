@@ -1,6 +1,6 @@
 """The configure phase: complete when a Ready machine has the pillar's settings, network and storage."""
 
-from maasflow.decide import record, statuses
+from maasflow.decide import preflight, record, statuses
 from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import Phase
@@ -17,7 +17,9 @@ def _next(context: MachineContext) -> Decision | None:
     if held := statuses.handle(context):
         return held
     changes = config_changes(context, machine)
-    return changes if isinstance(changes, Done) else record.sync(context, machine) or changes
+    if isinstance(changes, Done):
+        return preflight.combined(changes, preflight.objection(context, layout=False))
+    return record.sync(context, machine) or changes
 
 
 PHASE = Phase("configure", _next, frozenset(Mode) - {Mode.RELEASE}, Budget.TO_DEPLOYED, frozenset({Status.READY}))

@@ -1,13 +1,15 @@
-"""The deploy phase: complete when the machine is Deployed."""
+"""The deploy phase: complete when the machine is Deployed, by us and as the pillar says."""
 
-from maasflow.decide import images, statuses, steps
+from itertools import takewhile
+
+from maasflow.decide import drift, images, statuses, steps
 from maasflow.decide.config_changes import MAX_ROUNDS, config_changes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import Phase
 from maasflow.model import actions
-from maasflow.model.decision import Act, Decision, Done
-from maasflow.model.history import Budget
-from maasflow.model.observed import Machine
+from maasflow.model.decision import Act, Ask, Decision, Done
+from maasflow.model.history import Budget, History
+from maasflow.model.observed import Claim, Fact, Machine
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.status import BEFORE_READY, Status
@@ -16,7 +18,7 @@ from maasflow.model.status import BEFORE_READY, Status
 def _next(context: MachineContext) -> Decision | None:
     machine = context.machine
     if context.at_goal:
-        return check_deployed_config(context, machine)
+        return check_deployment(context, machine)
     if held := statuses.handle(context):
         return held
     return Act(actions.Allocate()) if machine.status is Status.READY else _deploy(context, machine)
@@ -37,14 +39,40 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
     return Act(actions.Release())
 
 
-def check_deployed_config(context: MachineContext, machine: Machine) -> Done | None:
-    """Fail a machine that somebody else deployed before it had the pillar's network and storage."""
-    history = context.history
-    by_another = machine.status is Status.DEPLOYED and history.touched and not history.has_completed(actions.Deploy)
-    if not (context.policy.deploys and by_another and config_changes(context, machine)):
+def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | None:
+    """A machine that this run set out to deploy is done only if the deployment is ours, and is what the pillar says."""
+    policy, history = context.policy, context.history
+    if not (policy.provisions and policy.deploys and (history.touched or history.timers.seen_undeployed)):
         return None
-    reason = "Deployed by somebody else during the run, with another network or storage than the pillar's"
+    if machine.owner not in (None, policy.maas.user):
+        return Done(Outcome.BLOCKED, f"{machine.owner} took and deployed it", f"Ask {machine.owner} to release it.")
+    if not (differences := drift.differences(context, machine)):
+        return _not_ours(context)
+    who = "" if history.has_completed(actions.Deploy) else " by somebody else"
+    reason = f"Deployed{who} with another {' and '.join(differences)} than the pillar's"
     return Done(Outcome.FAILED, reason, "`maasflow plan` shows what differs, and `deploy --reimage` ends that.")
+
+
+def _not_ours(context: MachineContext) -> Ask | Done | None:
+    history, claim = context.history, context.observed.claim
+    if _followed_our_deployment(history):
+        return None
+    if claim is None:
+        return Ask(Fact.CLAIM)
+    # One that was Deploying when the run began may be the formula's, which sets no agent name.
+    ours = claim is Claim.OURS or (claim is Claim.NONE and not (history.touched or history.timers.seen_idle))
+    if ours and (history.has_completed(actions.Deploy) or not history.released_or_deployed):
+        return None
+    who = "another tool" if claim is Claim.OTHER else "somebody else"
+    return Done(Outcome.BLOCKED, f"Deployed by {who} during the run", "If that can go: maasflow deploy --reimage.")
+
+
+def _followed_our_deployment(history: History) -> bool:
+    """True if the machine was seen to go straight from our write to Deployed, so that its claim need not be read."""
+    since = takewhile(lambda span: span.status != Status.ALLOCATED.value, reversed(history.timeline))
+    straight = {span.status for span in since} <= {Status.DEPLOYING.value, Status.DEPLOYED.value}
+    tries = sum(span.recipe is not None for span in history.timeline) + 1
+    return history.has_completed(actions.Deploy) and straight and history.times_in(Status.DEPLOYING) <= tries
 
 
 _STATUSES = frozenset(Status) - BEFORE_READY - {Status.READY}

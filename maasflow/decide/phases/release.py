@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from maasflow.decide import erasure, images, safety, steps
+from maasflow.decide import erasure, preflight, safety, steps
 from maasflow.decide.causes import POWER
-from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
 from maasflow.decide.guard import claim_guard, pending_write_decision
@@ -46,28 +45,14 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     write = _write(context, machine)
     if not isinstance(write, actions.Action):
         return write
-    if (
-        held := images.missing(context)
-        or erasure.refusal(context.policy.release.action, context.policy.maas)
-        or claim_guard(context, machine)
-        or pending_write_decision(context)
-        or _mismatch(context, machine)
-    ):
+    objection = preflight.combined(
+        preflight.objection(context, layout=True), erasure.refusal(context.policy.release, context.policy.maas)
+    )
+    if held := claim_guard(context, machine) or pending_write_decision(context) or objection:
         return held
     if not confirmed:
         return Done(Outcome.BLOCKED, f"{machine.status_name}; releasing it was not confirmed", "Run again.")
     return Act(write)
-
-
-def _mismatch(context: MachineContext, machine: Machine) -> Done | None:
-    """A machine is not taken down for a pillar that it could not hold. A new board's hardware is not known yet."""
-    if not context.policy.provisions or _has_new_board(context, machine):
-        return None
-    changes = config_changes(context, machine)
-    if isinstance(changes, Act) and not context.policy.maas.is_admin:
-        reason = f"its network or storage differs from the pillar, and {context.policy.maas.user} may not change them"
-        return Done(Outcome.BLOCKED, reason, "Use an administrator's API key.")
-    return changes if isinstance(changes, Done) else None
 
 
 def _has_new_board(context: MachineContext, machine: Machine) -> bool:
@@ -123,7 +108,7 @@ def _holds_data(context: MachineContext, machine: Machine) -> bool:
 
 
 def check_release_result(context: MachineContext, machine: Machine) -> Ask | Done | None:
-    """Fail or block a machine that we have released, if MAAS does not show that it was released, erased or reimaged."""
+    """Fail or block a machine that we have released, if MAAS does not show that it was released and erased."""
     history = context.history
     if machine.status in (Status.READY, Status.NEW):
         if history.erasing_since is not None and (unproven := check_erasure(context, machine)):
@@ -131,20 +116,7 @@ def check_release_result(context: MachineContext, machine: Machine) -> Ask | Don
         # A release ends in New unless the last commissioning passed. A recipe's create does too, and is not over.
         released = machine.status is Status.NEW and context.policy.mode is Mode.RELEASE and not context.managed
         return Done(Outcome.REACHED) if released else None
-    if reverted := check_not_reverted(context, machine):
-        return reverted
-    if not context.policy.provisions or machine.status is not Status.DEPLOYED:
-        return None
-    if machine.owner not in (None, context.policy.maas.user):
-        reason = f"{machine.owner} took and deployed it after its release"
-        return Done(Outcome.BLOCKED, reason, f"Ask {machine.owner} to release it.")
-    if (
-        images.runs_another(context.spec, machine)
-        and images.deployment(context).record not in context.history.completed
-    ):
-        reason = f"Deployed with {machine.distro_series}, but the pillar says {context.spec.distro_series}"
-        return Done(Outcome.FAILED, reason, "To reimage it once more, run again.")
-    return None
+    return check_not_reverted(context, machine)
 
 
 def check_erasure(context: MachineContext, machine: Machine) -> Ask | Done | None:

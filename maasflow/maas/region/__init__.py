@@ -1,6 +1,13 @@
 """Reads and writes the region: everything in MAAS except its machines."""
 
-from maasflow.maas.region.read import available_images, is_importing, read_images, read_region, read_topology
+from maasflow.maas.region.read import (
+    available_images,
+    is_importing,
+    read_images,
+    read_names,
+    read_region,
+    read_topology,
+)
 from maasflow.maas.region.write import NotIndexed, RegionWriter
 
 __all__ = [
@@ -9,6 +16,7 @@ __all__ = [
     "available_images",
     "is_importing",
     "read_images",
+    "read_names",
     "read_region",
     "read_topology",
 ]

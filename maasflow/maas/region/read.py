@@ -106,6 +106,12 @@ def _subnet(record: Record) -> Subnet:
     )
 
 
+def read_names(maas: Maas, kind: str) -> frozenset[str]:
+    """The name of every "zone", "pool" or "domain"."""
+    where = "resourcepools" if kind == "pool" else f"{kind}s"
+    return frozenset(text_in(record, "name") for record in list_records(maas, where))
+
+
 def read_images(maas: Maas) -> Images:
     """The complete images, and the default one."""
     return Images(available_images(maas), _default(maas))

@@ -1,0 +1,91 @@
+"""A success needs proof, and everything is checked before the first destructive step."""
+
+import pytest
+
+import maasflow
+from tests.engine.test_release import reimage, release
+from tests.engine.test_release_races import interrupted
+from tests.harness import Lab, definition, held_rack, outcomes
+
+TWO_DISKS = {"*": {"disks": {"sda": "500G", "sdb": "500G"}}}
+
+
+@pytest.mark.parametrize(("user", "agent"), [("bob", ""), ("admin", "juju"), ("admin", "")])
+def test_a_machine_that_another_deploys_first_is_not_reached_and_is_no_canary(user, agent):
+    lab = Lab(2, machines=held_rack(2, "Ready"), users={"bob": {"admin": False}})
+
+    def take():
+        lab.person(user, "allocate", "kvm01", agent_name=agent)
+        lab.person(user, "deploy", "kvm01", distro_series="jammy", agent_name=agent)
+
+    lab.once(lambda request: request.op == "allocate", take)
+
+    assert outcomes(lab.deploy(canary=1))["kvm01"] == "blocked"
+    assert lab.wait("Deployed", machines="kvm01").ok
+    assert lab.deploy(machines="kvm01").ok  # it was Deployed when this run began
+
+
+def test_a_reimage_resumed_with_a_corrected_layout_is_no_success_with_the_old_one():
+    lab = Lab({"kvm01": definition(1, disk_layout={"type": "flat"})}, machines=held_rack(1, "Deployed"))
+    interrupted(lab, reimage, lambda _: "deploy" in lab.writes())
+    lab.definitions["kvm01"]["disk_layout"] = {"type": "lvm"}
+
+    assert reimage(lab).machines["kvm01"].reason == "Deployed with another storage than the pillar's"
+
+
+def test_a_resumed_erasure_does_not_cover_a_later_deployment():
+    lab = Lab(machines=held_rack(1, "Deployed"), seconds={"erase": 600, "deploy": 600, "release": 20})
+    interrupted(lab, release, lambda _: lab.clock.now() > lab.began + 60, erase=True)
+    for op in (None, "deploy", "release"):
+        if op:
+            lab.person("admin", op, "kvm01")
+        lab.clock.sleep(700)
+
+    result = release(lab, erase=True)
+
+    assert not result.ok or lab.sim.box("kvm01").erasures == 2
+
+
+def test_a_reimage_names_every_objection_and_releases_nothing():
+    typos = {"zone": "esat", "pool": "defualt", "domain": "mass", "distro_series": "nobel"}
+    wrong = definition(1, disk_layout={"type": "flat", "bootable_device": "nvme9n1"}, **typos)
+    lab = Lab({"kvm01": wrong}, machines=held_rack(1, "Deployed"))
+
+    [remark] = maasflow.plan(pillar=lab.pillar, reimage=True, machines="kvm01", **lab.connection).remarks
+    reason = reimage(lab).machines["kvm01"].reason
+
+    assert (lab.writes(), remark.text) == ([], reason)
+    assert [word for word in (*typos.values(), "nvme9n1") if word not in reason] == []
+
+
+def test_a_zone_that_the_pillar_declares_is_no_objection():
+    lab = Lab({"kvm01": definition(1, zone="east")}, {"zones": ["east"]}, machines=held_rack(1, "Deployed"))
+
+    assert (reimage(lab).ok, lab.sim.machine("kvm01").zone) == (True, "east")
+
+
+@pytest.mark.parametrize("change", [{"tags": ["new"]}, {"description": "new"}])
+def test_a_key_that_cannot_change_the_record_releases_nothing(change):
+    machines = {name: machine | {"owner": "ops"} for name, machine in held_rack(1, "Deployed").items()}
+    lab = Lab({"kvm01": definition(1, **change)}, machines=machines, users={"ops": {"admin": False}})
+
+    assert (outcomes(reimage(lab, api_key=lab.sim.key_for("ops"))), lab.writes()) == ({"kvm01": "blocked"}, [])
+
+
+@pytest.mark.parametrize("typo", [{"zone": "esat"}, {"architecture": "s390x/generic"}])
+def test_a_resumed_recreate_checks_todays_pillar_before_it_deletes(typo):
+    lab = Lab(machines=held_rack(1, "Failed commissioning"))
+    interrupted(lab, Lab.deploy, lambda request: request.method == "DELETE")
+    lab.definitions["kvm01"] |= typo
+
+    assert (outcomes(lab.deploy()), lab.status("kvm01")) == ({"kvm01": "failed"}, "Failed commissioning")
+
+
+def test_a_resumed_recipe_that_is_now_turned_off_only_takes_the_machine_out_of_broken():
+    lab = Lab(hardware={"*": {"deploy": ["fail", "fail", "ok"]}}, region={"recovery": {"fio_when": "always"}})
+    interrupted(lab, Lab.deploy, lambda _: lab.writes().count("mark_broken") == 2)
+    lab.region["recovery"]["recipes"] = {"redeploy-after-fio": False}
+
+    machine = lab.deploy(attempts=0).machines["kvm01"]
+
+    assert (machine.reason, lab.status("kvm01"), "commission" in lab.writes()) == (None, "Deployed", False)
