@@ -1,6 +1,6 @@
 """The checks before every write: the safety rules with the facts that they need, and any unconfirmed write."""
 
-from maasflow.decide import reasons, safety
+from maasflow.decide import reasons, retained_data, safety
 from maasflow.decide.causes import POWER, REFUSED
 from maasflow.decide.context import MachineContext
 from maasflow.decide.unconfirmed import without_undone
@@ -22,7 +22,7 @@ def guard(context: MachineContext, machine: Machine) -> Ask | Done | None:
     if veto := safety.broken_by_others(machine, marks):
         return veto
     may_lose_data = safety.release_confirmed(context, machine) or machine.status is Status.FAILED_DISK_ERASING
-    if not may_lose_data and (veto := safety.holds_data(machine, observed.log)):
+    if not may_lose_data and (veto := retained_data.holds_data(machine, observed.log)):
         return veto
     if context.has_failed(machine) and observed.details is None:
         return Ask(Fact.DETAILS)

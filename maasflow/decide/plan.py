@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from maasflow.decide import drift, history, images, network, record, safety, storage
+from maasflow.decide import drift, history, images, network, record, retained_data, safety, storage
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
@@ -67,6 +67,8 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
         items += _drift(start, machine)
     if machine and first and machine.owner and machine.status in UNDEPLOYED and start.observed.claim is Claim.NONE:
         items.append(Remark(name, "warning", _NO_AGENT_NAME.format(machine.status_name, machine.owner)))
+    if first and (warning := retained_data.pruned_warning(start)):
+        items.append(Remark(name, "warning", warning))
     return MachinePlan(start, tuple(items), first)
 
 
@@ -161,7 +163,7 @@ def _in(machine: Machine, status: Status, context: MachineContext) -> Machine:
     if status is machine.status:
         return machine
     owner = context.policy.maas.user if status in (Status.ALLOCATED, Status.DEPLOYED) else None
-    return replace(machine, status=status, status_name=status.value, owner=owner)
+    return replace(machine, status=status, status_name=status.value, owner=owner, installation_id=0)
 
 
 def _updated(machine: Machine, changes: actions.Settings) -> Machine:

@@ -3,10 +3,11 @@
 The manual lists these as the safety promises. The rules of single actions are in `steps.py`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from maasflow.decide.context import MachineContext
+from maasflow.decide.retained_data import holds_data
 from maasflow.model.actions import Allocate, Create, Deploy, MarkBroken
 from maasflow.model.decision import Done, Wait
 from maasflow.model.observed import AGENT, Claim, EventType, MaasEvent, MaasInfo, Machine, Observation
@@ -80,23 +81,6 @@ def broken_by_others(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
         return None
     reason = "marked Broken, and not by maasflow" + (f": {comment}" if comment else "")
     return _blocked(reason, "Mark it fixed in MAAS once it has been repaired.")
-
-
-def holds_data(machine: Machine, log: Iterable[MaasEvent]) -> Done | None:
-    """Block a server that was deployed and not released since: it still has its data."""
-    left_deployed = False  # the event of its deployment may have been pruned
-    for entry in log:
-        if entry.kind is EventType.RELEASE_ASKED:
-            return None
-        if entry.kind is EventType.DEPLOYED or entry.after is Status.DEPLOYED:
-            return _with_data(machine)
-        left_deployed |= entry.before is Status.DEPLOYED
-    return _with_data(machine) if left_deployed else None
-
-
-def _with_data(machine: Machine) -> Done:
-    reason = f"{machine.status_name}, but it was Deployed and has not been released since: it may hold data"
-    return _blocked(reason, "If the data can go: maasflow deploy --reimage --machine NAME.")
 
 
 def release_confirmed(context: MachineContext, machine: Machine) -> bool:
@@ -182,7 +166,7 @@ def not_for_adoption(context: MachineContext, machine: Machine) -> Done | None:
     return _blocked(_shares(machine, context.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
 
 
-def replacement_holds_data(spec: MachineSpec, other: Machine, log: Iterable[MaasEvent]) -> Done | None:
+def replacement_holds_data(spec: MachineSpec, other: Machine, log: Sequence[MaasEvent]) -> Done | None:
     """Block a new board whose record may hold data: it is another server's, and no list showed that loss."""
     if holds_data(other, log) is None:
         return None

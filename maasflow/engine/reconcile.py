@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
+from maasflow.decide.retained_data import pruned_warning
 from maasflow.decide.safety import may_be_claimed
 from maasflow.engine.bmc_slots import BmcSlots
 from maasflow.engine.clock import Clock, suspended
@@ -215,6 +216,8 @@ class Reconciler:
         """Send one write. True if MAAS confirmed it."""
         run, action, machine = self.run, act.action, self.run.machine
         why = maas_says(run.context(self._now()))
+        if warning := pruned_warning(run.context(self._now())):
+            self._services.emit(Notice(self._now(), f"{run.name}: {warning}."))
         before, run.history = run.history, history.on_write_started(run.history, act, run.observed, self._now())
         self._record()
         if act.warning:

@@ -119,6 +119,8 @@ def _add_results(site: Site, machine: Machine) -> None:
 
 def _add_history(site: Site, machine: Machine, initial: InitialMachine) -> None:
     user = initial.owner or "admin"
+    if machine.status is not Status.NEW and not initial.enlisting:  # a log without this has been pruned
+        site.note(machine, "Node changed status", "From 'New' to 'Commissioning'", "DEBUG")
     if initial.held_data:
         site.note_request(machine, "User starting deployment", user)
         site.note(machine, "Node changed status", "From 'Deploying' to 'Deployed'", "DEBUG")

@@ -117,6 +117,7 @@ def test_a_reply_slower_than_the_timeout_is_a_timeout_though_the_write_took_effe
 
 def test_a_late_event_shows_after_its_delay_and_a_lost_one_never_to_a_cursor():
     harness = Harness(machines={"kvm01": {}}, api={"late_events": 1, "late_by": 9})
+    harness.sim.prune_events()
     harness.act("kvm01", "allocate")
     assert harness.events(after=0) == []
     harness.wait(9)

@@ -216,7 +216,7 @@ def test_held_data_and_a_comment_show_in_the_events():
 
     told = [(event["type"], event["description"]) for event in harness.events(hostname="db01")]
     assert told[:2] == [("User marking node broken", "(admin) - bad DIMM"), ("Deployed", "")]
-    assert harness.events(hostname="kvm01") == []
+    assert [event["description"] for event in harness.events(hostname="kvm01")] == ["From 'New' to 'Commissioning'"]
 
 
 @pytest.mark.parametrize(("series", "osystem"), [("custom/rocky9", "custom"), ("rocky9", "custom"), ("8", "centos")])

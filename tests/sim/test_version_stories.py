@@ -60,6 +60,7 @@ def test_a_story_gets_the_recorded_replies_and_events(shared, story, system_id, 
     lines = lines[next(n for n, line in enumerate(lines) if line["method"] == "POST") :]
     end = next(n for n, line in enumerate(lines) if "/events/" in line["path"])
 
+    harness.sim.prune_events()  # the recorded feed begins with the story
     for line in lines[:end]:
         status, body = send(harness, line, system_id)
         assert (status, shown(body)) == (line["status"], shown(line["body"])), line["note"]

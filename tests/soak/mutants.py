@@ -183,7 +183,7 @@ MUTANTS = {
     ),
     "ignored": Mutant("ignored", given("api._selection:select", lambda fleet, names, _: (fleet, names, None))),
     # 2. Ready does not mean empty.
-    "holds-data": Mutant("repaired", returns("decide.safety:holds_data")),
+    "holds-data": Mutant("repaired", returns("decide.retained_data:holds_data")),
     # 3. A recovery destroys no more than the deployment would.
     "fio-none": Mutant("encrypted-no-fio", given("decide.steps:fio_disks", _fio_is_never_off)),
     "fio-only-used-disks": Mutant("encrypted", Replace("decide.steps:fio_disks", lambda _, __, m: m.disks)),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from maasflow.decide import erasure, preflight, safety, steps
+from maasflow.decide import erasure, preflight, retained_data, safety, steps
 from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
@@ -104,7 +104,7 @@ def _replace_record(context: MachineContext, machine: Machine) -> actions.Delete
 
 
 def _holds_data(context: MachineContext, machine: Machine) -> bool:
-    return safety.holds_data(machine, context.observed.log or ()) is not None
+    return retained_data.holds_data(machine, context.observed.log or ()) is not None
 
 
 def check_release_result(context: MachineContext, machine: Machine) -> Ask | Done | None:
