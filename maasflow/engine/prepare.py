@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from math import inf
+from pathlib import Path
 from typing import TypeVar
 
 from maasflow.engine.dry_run import losses
@@ -13,7 +15,7 @@ from maasflow.engine.region import converge, without_absent
 from maasflow.engine.request import RunRequest, with_maas_info
 from maasflow.engine.runner import PreparedRun, Runner
 from maasflow.maas import Maas
-from maasflow.model.errors import BadInput, MaasUnavailable, did_you_mean
+from maasflow.model.errors import BadInput, Busy, MaasUnavailable, did_you_mean
 from maasflow.model.history import History
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
@@ -34,7 +36,8 @@ def run(request: RunRequest) -> Result:
     with request.connect() as (maas, info), _journal(request, maas) as journal:
         maas.transport.run_timeout = min(policy.timeout, policy.deploy_timeout)
         request = replace(request, policy=replace(policy, maas=info))
-        prepared = _Preparation(request, maas, emitter).prepare(_resumed(request, journal))
+        resumed, region_lock = (journal.resumed, journal.region_lock) if journal else ({}, None)
+        prepared = _Preparation(request, maas, emitter, region_lock).prepare(resumed)
         result = Runner(prepared, maas, request.clock, emitter, journal).run()
     if not result.ok:
         raise WaitFailed(result)
@@ -46,28 +49,17 @@ def _journal(request: RunRequest, maas: Maas) -> AbstractContextManager[JournalW
         return nullcontext()
     policy, hostnames = request.policy, {spec.name: spec.hostname.lower() for spec in request.selection.specs}
     journal = Journal(request.state_dir, maas.urls)
-    return journal.begin(request.command, policy.goal_name, hostnames, request.clock.now(), policy.writes)
-
-
-def _resumed(request: RunRequest, journal: JournalWriter | None) -> Mapping[str, History]:
-    """What an unfinished run left. Long after a release or reimage was cut short, the command means a new one."""
-    policy, resumed = request.policy, journal.resumed if journal else {}
-    if journal is None or policy.release is None:
-        return resumed
-    horizon = request.clock.now() - policy.timeout - policy.deploy_timeout
-    changed = (name for name, past in resumed.items() if past.timeline and past.timeline[-1].start >= horizon)
-    recent = {journal.origins[name] for name in changed}
-    # A machine that another command deleted has no origin: only its saved attributes are taken over.
-    return {
-        name: past if journal.origins.get(name) in recent else History(saved=past.saved)
-        for name, past in resumed.items()
-    }
+    now = request.clock.now()
+    # Long after a release or reimage was cut short, the command means a new one.
+    horizon = now - policy.timeout - policy.deploy_timeout if policy.release else -inf
+    return journal.begin(request.command, policy.goal_name, hostnames, now, policy.writes, horizon)
 
 
 class _Preparation:
     """The reads and writes between first contact and the loop."""
 
-    def __init__(self, request: RunRequest, maas: Maas, emitter: EventEmitter) -> None:
+    def __init__(self, request: RunRequest, maas: Maas, emitter: EventEmitter, region_lock: Path | None) -> None:
+        self._region_lock = region_lock
         self._request, self._maas, self._emitter, self._clock = request, maas, emitter, request.clock
 
     def prepare(self, resumed: Mapping[str, History]) -> PreparedRun:
@@ -91,14 +83,17 @@ class _Preparation:
     def _converge(self, region: RegionSpec, timeout: float) -> RegionResult:
         hostnames = [spec.hostname for spec in self._request.fleet.machines.values()]
         possible = self._retry_during_outage(lambda: without_absent(self._maas, region, hostnames))
-        return converge(self._maas, possible, self._clock, self._emitter.emit, timeout)
+        return converge(self._maas, possible, self._clock, self._emitter.emit, timeout, self._region_lock)
 
     def _converge_machine_snippets(self) -> RegionResult:
         """A machine's DHCP snippet needs the machine, and goes when it is deleted, so these come again at the end."""
         snippets = tuple(snippet for snippet in self._request.region.snippets if snippet.node)
         if not snippets:
             return RegionResult()
-        return self._converge(RegionSpec(snippets=snippets), self._request.policy.timeout)
+        try:
+            return self._converge(RegionSpec(snippets=snippets), self._request.policy.timeout)
+        except Busy as busy:  # too late to refuse the run: its machines are done
+            return RegionResult(errors=(("dhcp_snippets", str(busy)),))
 
     def _retry_during_outage(self, read: Callable[[], T]) -> T:
         policy, clock = self._request.policy, self._clock

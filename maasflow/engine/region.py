@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from maasflow.decide.region import plan_region, types_to_read
 from maasflow.engine.clock import Clock
+from maasflow.engine.journal.region_lock import holder, take
 from maasflow.maas import Maas
 from maasflow.maas.region import NotIndexed, RegionWriter, available_images, is_importing, read_region
-from maasflow.model.errors import ApiError, MaasUnavailable, PillarMismatch, RequestRejected, TransientError
+from maasflow.model.errors import ApiError, Busy, MaasUnavailable, PillarMismatch, RequestRejected, TransientError
 from maasflow.model.events import Listener, Notice, Sent
 from maasflow.model.region import RegionSpec
 from maasflow.model.region_actions import BootImage, Import, RegionPlan, RegionResult, ResourceChange, describe_errors
@@ -22,6 +25,8 @@ __all__ = ["RegionPlan", "RegionResult", "converge", "differences", "read_all", 
 _POLL = 5.0
 #: Seconds that MAAS gets to start on work that it does in the background: an index, an import.
 _GRACE = 120.0
+#: Seconds between tries to take the lock, which cost MAAS nothing.
+_LOCK_POLL = 0.5
 _MOST_TRANSIENT_ERRORS = 3
 
 
@@ -30,9 +35,15 @@ def differences(maas: Maas, spec: RegionSpec) -> RegionPlan:
     return plan_region(spec, _read(maas, spec))
 
 
-def converge(maas: Maas, spec: RegionSpec, clock: Clock, emit: Listener, timeout: float) -> RegionResult:
-    """Make the region match the pillar. Raises MaasUnavailable if an outage lasts beyond the timeout."""
-    return _Convergence(maas, spec, clock, emit, timeout).run()
+def converge(
+    maas: Maas, spec: RegionSpec, clock: Clock, emit: Listener, timeout: float, lock: Path | None = None
+) -> RegionResult:
+    """Make the region match the pillar, holding the `lock` if anything differs.
+
+    Raises MaasUnavailable if an outage lasts beyond the timeout, and Busy if another run holds the lock that long.
+    """
+    with ExitStack() as held:
+        return _Convergence(maas, spec, clock, emit, timeout, lock, held).run()
 
 
 def without_absent(maas: Maas, spec: RegionSpec, hostnames: Iterable[str]) -> RegionSpec:
@@ -60,7 +71,17 @@ def _identity(change: ResourceChange) -> object:
 class _Convergence:
     """Reads, plans and writes until every planned change has been sent or has failed."""
 
-    def __init__(self, maas: Maas, spec: RegionSpec, clock: Clock, emit: Listener, timeout: float) -> None:
+    def __init__(
+        self,
+        maas: Maas,
+        spec: RegionSpec,
+        clock: Clock,
+        emit: Listener,
+        timeout: float,
+        lock: Path | None,
+        held: ExitStack,
+    ) -> None:
+        self._lock, self._held = lock, held  # the lock is None once it is held
         self._maas, self._spec, self._clock, self._emit = maas, spec, clock, emit
         self._timeout, self._deadline = timeout, clock.now() + timeout
         self._applied: dict[object, ResourceChange] = {}
@@ -92,6 +113,10 @@ class _Convergence:
         self._pending = None
         if due.keys() <= self._handled:
             return self._result(plan)
+        if self._lock:
+            self._wait_for(self._lock)
+            self._lock = None
+            return None  # another run may have made these changes since our read
         writer = RegionWriter(self._maas, region)
         for identity, change in due.items():
             if identity not in self._handled:
@@ -104,6 +129,18 @@ class _Convergence:
                     )
                 self._handled.add(identity)
         return None
+
+    def _wait_for(self, lock: Path) -> None:
+        if take(lock, self._held):
+            return
+        self._notice(f"Waiting for another run ({holder(lock)}) to finish its changes to the region")
+        while not take(lock, self._held):
+            if self._clock.now() >= self._deadline:
+                raise Busy(
+                    f"Another run ({holder(lock)}) is still changing the region after {duration(self._timeout)}. "
+                    "Let it finish, or end it, and run again."
+                )
+            self._clock.sleep(min(_LOCK_POLL, self._interval()))
 
     def _result(self, plan: RegionPlan) -> RegionResult:
         for change in plan.changes:

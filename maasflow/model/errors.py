@@ -51,7 +51,7 @@ class BadJournal(BadInput):
 
 
 class Busy(MaasflowError):
-    """Another run holds some of these machines."""
+    """Another run holds some of these machines, or the lock on the region."""
 
     exit_code = 4
 

@@ -1,27 +1,27 @@
-"""The journal's file: its format, how it is opened, and what its faults mean to an operator."""
+"""The journal's SQLite file: its format, how it is opened, and what its faults mean to an operator."""
 
 import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from maasflow.engine.journal import files
 from maasflow.engine.journal.codec import CorruptRecord
 from maasflow.model.errors import BadJournal
 
 APPLICATION_ID = int.from_bytes(b"MFLW", "big")
-#: Format 2 stores typed records of writes in a history. `format1.py` reads the older ones.
+#: Format 2 gives each run a log of its own, and stores typed records of writes. `format1.py` reads the older ones.
 FORMAT = 2
-
-#: Seconds to wait for another process's transaction.
-_LOCK_TIMEOUT = 60.0
 
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE runs (
-    id INTEGER PRIMARY KEY,  -- grows with each run, and names its lock file
+    id INTEGER PRIMARY KEY,  -- grows with each run, and names its log
     command TEXT NOT NULL,
     goal TEXT NOT NULL,
     writes INTEGER NOT NULL,
@@ -54,7 +54,6 @@ CREATE TABLE unfinished (  -- never pruned
     command TEXT,  -- NULL once the run is over, and only the saved attributes are left
     history TEXT NOT NULL
 );
-PRAGMA journal_mode = WAL;
 """
 
 _ELSEWHERE = "or give another folder with --state-dir."
@@ -78,59 +77,63 @@ def explained(path: Path, verb: str = "written") -> Iterator[None]:
 
 
 def create(path: Path) -> None:
-    """Make an empty journal, whole or not at all. The caller has the folder to itself."""
+    """Make an empty journal, whole or not at all, unless another run has just done so."""
+    with files.draft_of(path) as draft:
+        with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+            db.executescript(_SCHEMA)
+        files.sync(draft)
+        with suppress(FileExistsError):
+            os.link(draft, path)
+
+
+def side_files(path: Path) -> list[Path]:
+    """The files that SQLite keeps beside a journal of format 1, its write-ahead log first."""
+    return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm")]
+
+
+def written_in_place(path: Path) -> bool:
+    """True for a file in SQLite's WAL mode, as format 1 is."""
+    with path.open("rb") as file:
+        return file.read(19)[18:] == b"\x02"
+
+
+def load(path: Path, db: sqlite3.Connection, in_use: bool) -> None:
+    """Copy the file into `db`. It takes none of SQLite's locks, unless it is `in_use` by a run of format 1."""
+    with ExitStack() as stack:
+        uri = f"{path.as_uri()}?{'mode=rw' if in_use else 'immutable=1'}"
+        if not in_use and written_in_place(path):
+            # A killed run's last transactions are in the write-ahead log, which SQLite reads only under a lock.
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / path.name
+            with suppress(FileNotFoundError):
+                shutil.copyfile(side_files(path)[0], side_files(copy)[0])
+            uri = shutil.copyfile(path, copy).as_uri()
+        source = stack.enter_context(closing(sqlite3.connect(uri, isolation_level=None, uri=True)))
+        _check_format(source, path)
+        if source.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise CorruptRecord("some of its pages are damaged")
+        source.backup(db)
+
+
+def store(db: sqlite3.Connection, path: Path) -> None:
+    """Replace the file with `db`, whole or not at all. The caller holds the lock for merging."""
     draft = path.with_suffix(".new")
-    remove(draft)
-    remove(path)  # SQLite would replay the log of a journal that was moved away
+    draft.unlink(missing_ok=True)
     draft.touch(0o600)
-    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-        db.executescript(_SCHEMA)
-    put_in_place(draft, path)
-
-
-def put_in_place(draft: Path, path: Path) -> None:
-    """Rename a file so that even a power cut leaves it whole."""
-    _sync(draft)
-    draft.replace(path)
-    _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with closing(sqlite3.connect(draft, isolation_level=None)) as copy:
+            copy.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;")
+            db.backup(copy)
+        with closing(sqlite3.connect(draft, isolation_level=None)) as copy:  # a backup brings its source's WAL mode
+            copy.executescript(f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA user_version = {FORMAT};")
+        files.put_in_place(draft, path)
     finally:
-        os.close(descriptor)
+        draft.unlink(missing_ok=True)
 
 
-def remove(path: Path) -> None:
-    """Delete a journal, with the files that SQLite keeps beside it."""
-    for suffix in ("", "-wal", "-shm", "-journal"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
-
-
-@contextmanager
-def opened(path: Path, *, to_write: bool) -> Iterator[sqlite3.Connection]:
-    """A connection to a journal that exists and whose format we know. Any thread may use it, one at a time."""
-    # Beside a read-only journal SQLite either cannot make its side files, or leaves read-only ones behind.
-    writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    frozen = not writable and not Path(f"{path}-wal").exists()
-    uri = f"{path.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
-    verb = "written" if to_write else "read"
-    with explained(path, verb):
-        if to_write and not writable:
-            raise PermissionError("it is read-only")
-        db = sqlite3.connect(uri, timeout=_LOCK_TIMEOUT, isolation_level=None, check_same_thread=False, uri=True)
-    with closing(db):
-        with explained(path, verb):
-            _check_format(db, path)
-            if to_write:
-                db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
-                if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-                    raise CorruptRecord("some of its pages are damaged")
-                if db.execute("PRAGMA user_version").fetchone() != (FORMAT,):
-                    db.execute(f"PRAGMA user_version = {FORMAT}")
-        yield db
+def mark_format(path: Path) -> None:
+    """Keep further runs of format 1 from starting on a file that one of them still uses: they would not see ours."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, timeout=1, isolation_level=None)) as db:
+        db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _check_format(db: sqlite3.Connection, path: Path) -> None:
@@ -142,11 +145,3 @@ def _check_format(db: sqlite3.Connection, path: Path) -> None:
             f"{path}: a newer maasflow wrote this journal (format {version}; this one reads up to {FORMAT}). "
             f"It was left as it is. Upgrade maasflow, {_ELSEWHERE}"
         )
-
-
-@contextmanager
-def transaction(db: sqlite3.Connection, path: Path) -> Iterator[None]:
-    """All or nothing, and on the disk when the block ends."""
-    with explained(path), db:
-        db.execute("BEGIN IMMEDIATE")
-        yield

@@ -1,17 +1,17 @@
-"""The state folder, and which of the journals in it is a MAAS's."""
+"""The state folder, which of the journals in it is a MAAS's, and locks that nobody waits for."""
 
 import fcntl
 import hashlib
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import urlsplit
 
 import platformdirs
-
-from maasflow.engine.journal.database import put_in_place
 
 _JOURNAL, _POINTER = ".sqlite3", ".same-as"
 
@@ -44,10 +44,14 @@ def every_journal(folder: Path) -> list[Path]:
 def point(name: Path, journal: Path) -> None:
     """Make whoever looks for one journal find another."""
     if _follow(name) != journal:
-        draft = name.with_suffix(".new")
-        draft.touch(0o600)
-        draft.write_text(journal.name, "ascii")
-        put_in_place(draft, name.with_suffix(_POINTER))
+        with draft_of(name) as draft:
+            draft.write_text(journal.name, "ascii")
+            put_in_place(draft, name.with_suffix(_POINTER))
+
+
+def remove_pointer(name: Path) -> None:
+    """Undo `point`."""
+    name.with_suffix(_POINTER).unlink(missing_ok=True)
 
 
 def new_path(folder: Path, urls: Iterable[str]) -> Path:
@@ -66,50 +70,67 @@ def _follow(path: Path) -> Path:
 
 
 @contextmanager
-def holding(path: Path) -> Iterator[None]:
-    """Wait for the lock, and hold it for the block."""
+def draft_of(path: Path) -> Iterator[Path]:
+    """An empty file beside this one, which nobody else uses and only its owner can read."""
+    descriptor, name = tempfile.mkstemp(".new", f"{path.stem}.", path.parent)
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename a file so that even a power cut leaves it whole."""
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Put a file, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def if_free(path: Path) -> Iterator[bool]:
+    """Hold the lock for the block and give True, or give False at once if somebody else has it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        yield _try_lock(descriptor, fcntl.LOCK_EX)
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may still have the descriptor
         os.close(descriptor)
 
 
-@contextmanager
-def living(journal: Path, run: int) -> Iterator[None]:
-    """Let others see that the run is alive."""
-    path = _sign(journal, run)
-    with holding(path):
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                path.unlink()
+def is_locked(file: BinaryIO) -> bool:
+    """True if a process still holds the file's lock."""
+    return not _try_lock(file.fileno(), fcntl.LOCK_SH)  # shared, so that two who ask do not see each other
 
 
-def is_alive(journal: Path, run: int) -> bool:
-    """True if a process still holds the run's lock."""
+def _try_lock(descriptor: int, kind: int) -> bool:
     try:
-        with _sign(journal, run).open("rb") as file:
-            # Shared, so that two who ask at once do not take each other for the run.
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
+        return False
+    return True
 
 
-def clear_dead(journal: Path) -> set[int]:
-    """Remove what killed runs left behind, and say which runs are alive."""
-    runs = {int(path.suffixes[-2][1:]) for path in journal.parent.glob(f"{journal.stem}.{'[0-9]' * 19}.lock")}
-    alive = {run for run in runs if is_alive(journal, run)}
-    for run in runs - alive:
-        _sign(journal, run).unlink(missing_ok=True)
+def numbered(journal: Path, suffix: str) -> dict[int, Path]:
+    """The files of one kind that runs have beside the journal, by run, oldest first."""
+    paths = sorted(journal.parent.glob(f"{journal.stem}.{'[0-9]' * 19}{suffix}"))
+    return {int(path.suffixes[-2][1:]): path for path in paths}
+
+
+def live_format1_runs(journal: Path) -> set[int]:
+    """The runs of an older maasflow that are still going. Each has a lock file, and no log."""
+    alive = set()
+    for run, path in numbered(journal, ".lock").items():
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            if is_locked(file):
+                alive.add(run)
     return alive
-
-
-def _sign(journal: Path, run: int) -> Path:
-    return journal.with_suffix(f".{run:019}.lock")

@@ -2,19 +2,22 @@
 
 import os
 import socket
-import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from math import inf
 from pathlib import Path
 
-from maasflow.engine.journal import database, files, runs
-from maasflow.engine.journal.writer import JournalWriter
+from maasflow.engine.journal import database, files, run_log, runs
+from maasflow.engine.journal.snapshot import Snapshot, live_runs, merge, snapshot
+from maasflow.engine.journal.writer import JournalWriter, enrolment
 from maasflow.model.errors import BadJournal, Busy
 from maasflow.model.result import Result
 from maasflow.model.text import printable
 
 _MOST_NAMED = 10
+#: Seconds that a run which began a moment later, and wants the same machines, gets to see us and withdraw.
+_WITHDRAWAL = 2.0
 
 
 class Journal:
@@ -26,32 +29,41 @@ class Journal:
 
     @contextmanager
     def begin(
-        self, command: str, goal: str, hostnames: Mapping[str, str], now: float, writes: bool
+        self, command: str, goal: str, hostnames: Mapping[str, str], now: float, writes: bool, horizon: float = -inf
     ) -> Iterator[JournalWriter]:
-        """Start a run. One that `writes` holds its machines for the block, or raises Busy."""
+        """Start a run. One that `writes` holds its machines for the block, or raises Busy.
+
+        An unfinished run is resumed only if one of its machines has changed status since the `horizon`.
+        """
+        hostnames = {name: printable(hostname) for name, hostname in hostnames.items()}
+        about = (command, goal, writes, os.getpid(), printable(socket.gethostname()), now, now)
         with ExitStack() as stack:
-            with database.explained(self.folder), self._alone():
-                path, *others = self._paths()
-                db = stack.enter_context(database.opened(path, to_write=True))
-                if writes:
-                    self._unite(db, path, others)
-                with database.transaction(db, path):
-                    alive = files.clear_dead(path)
-                    if writes:
-                        _refuse_overlap(db, alive, hostnames)
-                    [(last,)] = db.execute("SELECT coalesce(max(id), 0) FROM runs")
-                    run = max(time.time_ns(), last + 1)  # the clock may have been set back
-                    stack.enter_context(files.living(path, run))
-                    row = (run, command, goal, writes, os.getpid(), printable(socket.gethostname()), now, now)
-                    db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
-                    writer = JournalWriter(db, path, run, command if writes else None)
-                    writer.enrol(hostnames)
-                    runs.prune(db, writes, {run, *alive})
+            last, writer = 0, None
+            while writer is None:
+                stack.close()
+                with database.explained(self.folder):
+                    path, run = self._path(writes), max(time.time_ns(), last + 1)
+                    # Of two runs that each say what they want and then look, at least one sees the other.
+                    first = [("run", run, *about), *enrolment(run, hostnames)]
+                    log = stack.enter_context(run_log.started(path, run, first))
+                    if path not in files.journals(self.folder, self._urls):  # it has just been joined to another
+                        continue
+                    with _without_rivals(path, run, hostnames if writes else {}) as past:
+                        last = max(
+                            (kept.id for kept in runs.kept_runs(past.db) if kept.id not in past.alive), default=0
+                        )
+                        # Logs are replayed by id. We may have been stopped meanwhile, or the clock set back.
+                        if last < run:
+                            writer = JournalWriter(log, path, run, command if writes else None, hostnames)
+                            writer.take_over(past.db, horizon)
             try:
                 yield writer
             finally:
-                with suppress(BadJournal):  # it would hide whatever ended the run
-                    writer.close()
+                writer.close()
+                stack.close()
+                if log.keep:
+                    with suppress(BadJournal):  # the log is as good, and this would hide whatever ended the run
+                        merge(path)
 
     def latest(self) -> Result | None:
         """The run that began last, if there is one."""
@@ -69,43 +81,62 @@ class Journal:
                 return files.journals(self.folder, self._urls)
             return sorted(files.every_journal(self.folder), key=runs.newest_id)[-1:]
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Runs begin one at a time."""
+    def _path(self, writes: bool) -> Path:
+        """The journal to use. A run that writes makes one of all that are known under the URLs."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        with files.holding(self.folder / "begin.lock"):
-            yield
+        path, *others = self._paths()
+        with database.explained(path):
+            if not (os.access(path, os.W_OK) and os.access(self.folder, os.W_OK)):
+                raise PermissionError("it is read-only")
+            if database.written_in_place(path):
+                merge(path)
+        for other in others if writes else ():
+            if not merge(path, other):
+                with snapshot(other) as theirs:
+                    named = "; ".join(str(run) for run in runs.kept_runs(theirs.db) if run.id in theirs.alive)
+                raise Busy(
+                    f"Another run{named and f' ({named})'} uses a second journal of this MAAS, {other}. "
+                    "Try again once it has ended: the two journals then become one."
+                )
+        return path
 
     def _paths(self) -> list[Path]:
         """The journals known under the URLs, at least one. A URL that is new comes to mean the first."""
-        paths = files.journals(self.folder, self._urls)
-        if not paths:
-            paths = [files.new_path(self.folder, self._urls)]
-            database.create(paths[0])
+        if not files.journals(self.folder, self._urls):
+            database.create(files.new_path(self.folder, self._urls))
+        first = files.journals(self.folder, self._urls)[0]
         for url in self._urls:
             if not files.journals(self.folder, [url]):
-                files.point(files.own_path(self.folder, url), paths[0])
-        return sorted(paths, key=lambda path: not files.clear_dead(path))  # one in use must stay where it is
-
-    def _unite(self, db: sqlite3.Connection, path: Path, others: Sequence[Path]) -> None:
-        for other in others:
-            if alive := files.clear_dead(other):
-                with database.opened(other, to_write=False) as theirs:
-                    named = "; ".join(str(run) for run in runs.kept_runs(theirs) if run.id in alive)
-                raise Busy(
-                    f"Another run ({named}) uses a second journal of this MAAS, {other}. "
-                    "Try again once it has ended: the two journals then become one."
-                )
-            runs.absorb(db, path, other)
+                files.point(own := files.own_path(self.folder, url), first)
+                if own != first and own.exists():  # another run has just begun a journal there
+                    files.remove_pointer(own)
+        paths = files.journals(self.folder, self._urls)
+        return sorted(paths, key=lambda path: not live_runs(path)) if paths[1:] else paths  # one in use stays put
 
 
-def _refuse_overlap(db: sqlite3.Connection, alive: Collection[int], hostnames: Mapping[str, str]) -> None:
-    for run in runs.kept_runs(db):
-        if run.writes and run.id in alive:
-            held = {hostname for (hostname,) in db.execute("SELECT hostname FROM machines WHERE run = ?", (run.id,))}
+@contextmanager
+def _without_rivals(path: Path, run: int, hostnames: Mapping[str, str]) -> Iterator[Snapshot]:
+    """The journal at a moment when no other live run wants any of these machines. Raises Busy if one holds them."""
+    give_up = time.monotonic() + _WITHDRAWAL
+    while True:
+        with snapshot(path) as now:
+            if not (rival := _oldest_rival(now, run, hostnames)):
+                yield now
+                return
+        other, common = rival
+        if other.id < run or time.monotonic() >= give_up:
+            more = f" and {len(common) - _MOST_NAMED} more" if len(common) > _MOST_NAMED else ""
+            raise Busy(
+                f"Another run ({other}) holds {', '.join(common[:_MOST_NAMED])}{more}. "
+                "Wait for it to end, stop it, or choose other machines with --machine."
+            )
+        time.sleep(0.02)
+
+
+def _oldest_rival(now: Snapshot, run: int, hostnames: Mapping[str, str]) -> tuple[runs.RunRow, list[str]] | None:
+    for other in runs.kept_runs(now.db):
+        if other.writes and other.id in now.alive and other.id != run:
+            held = {name for (name,) in now.db.execute("SELECT hostname FROM machines WHERE run = ?", (other.id,))}
             if common := [name for name, hostname in hostnames.items() if hostname in held]:
-                more = f" and {len(common) - _MOST_NAMED} more" if len(common) > _MOST_NAMED else ""
-                raise Busy(
-                    f"Another run ({run}) holds {', '.join(common[:_MOST_NAMED])}{more}. "
-                    "Wait for it to end, stop it, or choose other machines with --machine."
-                )
+                return other, common
+    return None

@@ -5,6 +5,7 @@ from contextlib import closing
 
 from maasflow.engine.journal import Journal
 from maasflow.engine.journal.files import every_journal, state_folder
+from maasflow.engine.journal.snapshot import snapshot
 from maasflow.model.actions import WriteRecord
 from maasflow.model.failure import Cause, Failure
 from maasflow.model.history import Attempt, Budget, DeployImage, History, PendingWrite, SavedAttributes
@@ -61,5 +62,10 @@ def the_file():
 
 
 def query(sql):
+    with snapshot(the_file()) as now:
+        return now.db.execute(sql).fetchall()
+
+
+def alter(sql):
     with closing(sqlite3.connect(the_file(), isolation_level=None)) as db:
         return db.execute(sql).fetchall()

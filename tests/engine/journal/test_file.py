@@ -1,5 +1,6 @@
 """The journal as a file: its format, its faults, and what is in it."""
 
+import errno
 import json
 import os
 import sqlite3
@@ -20,9 +21,9 @@ from tests.engine.journal.builders import (
     OTHER_URL,
     RESULT,
     URL,
+    alter,
     begin,
     crash,
-    query,
     resumed,
     the_file,
 )
@@ -62,10 +63,10 @@ def overwrite(offset):
         (lambda: overwrite(4096), "is corrupt"),
         (lambda: os.truncate(the_file(), 5000), "is corrupt"),
         (lambda: os.truncate(the_file(), 0), "not a maasflow journal"),
-        (lambda: query("DROP TABLE machines"), "is corrupt"),
-        (lambda: [query("UPDATE unfinished SET history = '{'"), query("UPDATE machines SET result = 1")], "is corrupt"),
-        (lambda: query("PRAGMA application_id = 7"), "not a maasflow journal"),
-        (lambda: query("PRAGMA user_version = 3"), "format 3; this one reads up to 2"),
+        (lambda: alter("DROP TABLE machines"), "is corrupt"),
+        (lambda: [alter("UPDATE unfinished SET history = '{'"), alter("UPDATE machines SET result = 1")], "is corrupt"),
+        (lambda: alter("PRAGMA application_id = 7"), "not a maasflow journal"),
+        (lambda: alter("PRAGMA user_version = 3"), "format 3; this one reads up to 2"),
     ],
 )
 def test_a_bad_journal_is_named_and_left_as_it_is_and_stops_no_other_maas(damage, cause):
@@ -107,13 +108,17 @@ def test_a_read_only_journal_can_be_reported_but_not_run_on(monkeypatch):
     assert api.report().machines == {"kvm01": MACHINE}
 
 
-def test_a_full_disk_refuses_the_record_and_spoils_nothing():
+def test_a_full_disk_refuses_the_record_and_spoils_nothing(monkeypatch):
     with begin() as writer:
         writer.record("kvm01", HISTORY, MACHINE, 1001.0)
-        writer._db.execute("PRAGMA max_page_count = 1")  # no more than it has
 
-        with pytest.raises(BadJournal, match=r"cannot be written \(database or disk is full\)"):
-            writer.record("kvm01", History(start_error="long" * 10_000), MACHINE, 1002.0)
+        def full(_):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", full)
+            with pytest.raises(BadJournal, match=r"cannot be written \(No space left"):
+                writer.record("kvm01", History(start_error="long" * 10_000), MACHINE, 1002.0)
 
     assert resumed() == {"kvm01": HISTORY}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from maasflow import BadJournal, Result
-from maasflow.engine.journal import Journal, runs
+from maasflow.engine.journal import Journal, snapshot
 from maasflow.model.actions import WriteRecord
 from maasflow.model.history import History, PendingWrite, Timers
 from tests.engine.journal.builders import HISTORY, MACHINE, RESULT, SAVED, URL, begin, crash, query, resumed
@@ -124,7 +124,7 @@ def test_a_worker_that_outlives_its_run_may_send_nothing():
 
 @pytest.mark.parametrize("limit", ["MOST_RUNS", "MOST_MACHINES"])
 def test_old_runs_are_pruned_but_not_a_live_one_nor_what_is_to_be_resumed(monkeypatch, limit):
-    monkeypatch.setattr(runs, limit, 2)
+    monkeypatch.setattr(snapshot, limit, 2)
     crash(now=1.0)
     with begin("kvm02", now=2.0):
         for now in (3.0, 4.0, 5.0, 6.0, 7.0, 8.0):
