@@ -47,8 +47,9 @@ def can_be_created_again(context: MachineContext, machine: Machine) -> str | Non
 
 def keeps_bmc_login(context: MachineContext, machine: Machine) -> str | None:
     """The record does not hold the only copy of the BMC's credentials."""
-    power = context.spec.power
-    return "only MAAS has its BMC's credentials" if power and power.credentials_kept else None
+    power, held = context.spec.power, context.observed.power
+    only_in_maas = power and held and held.credentials_kept and "power_pass" not in power.parameters
+    return "only MAAS has its BMC's credentials" if only_in_maas or (power and power.credentials_kept) else None
 
 
 def keeps_architecture(context: MachineContext, machine: Machine) -> str | None:

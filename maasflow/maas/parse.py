@@ -137,7 +137,7 @@ def parse_power(power_type: str, parameters: Record, redactor: Redactor) -> Powe
             redactor.add([text])
         elif value is not None and not _LOGIN_PARAMETER.search(name):
             shown[name] = _URL_PASSWORD.sub(r"\1@", text)
-    return Power(power_type, shown)
+    return Power(power_type, shown, credentials_kept=bool(parameters.get("power_pass")))
 
 
 def parameter_text(value: object) -> str:

@@ -5,7 +5,7 @@ import pytest
 import maasflow
 from tests.engine.test_release import reimage, release
 from tests.engine.test_release_races import interrupted
-from tests.harness import Lab, definition, held_rack, outcomes
+from tests.harness import Lab, bmc, definition, held, held_rack, outcomes
 
 TWO_DISKS = {"*": {"disks": {"sda": "500G", "sdb": "500G"}}}
 
@@ -89,3 +89,11 @@ def test_a_resumed_recipe_that_is_now_turned_off_only_takes_the_machine_out_of_b
     machine = lab.deploy(attempts=0).machines["kvm01"]
 
     assert (machine.reason, lab.status("kvm01"), "commission" in lab.writes()) == (None, "Deployed", False)
+
+
+def test_a_record_with_a_bmc_password_that_the_pillar_does_not_mention_is_not_deleted():
+    power = {"power_address": bmc(1), "power_user": "maas", "power_pass": "made-by-maas"}
+    wanted = definition(1, power_parameters={"power_type": "ipmi", "power_address": bmc(1)})
+    lab = Lab({"kvm01": wanted}, machines={"kvm01": held(1, "Failed commissioning", power_parameters=power)})
+
+    assert lab.deploy().machines["kvm01"].recoveries == ["recommission"]
