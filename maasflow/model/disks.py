@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from maasflow.model.storage import Filesystem
+from maasflow.model.matching import SIZE_TOLERANCE, Comparison, name_fits, text_fits
+from maasflow.model.storage import DiskSelector, Filesystem
 
 MIB = 2**20
 GIB = 2**30
@@ -146,3 +147,22 @@ def in_units(size: int) -> str:
     """A size for display, in decimal units as on a disk's label."""
     unit, letter = next((pair for pair in ((10**12, "T"), (10**9, "G")) if size >= pair[0] * 0.9995), (10**6, "M"))
     return f"{size / unit:.4g}{letter}"
+
+
+def disk_fits(selector: DiskSelector, disk: Device) -> bool:
+    """True if the disk has all that the selector asks for."""
+    return (
+        name_fits(selector.name, disk.name)
+        and text_fits(selector.serial, disk.serial)
+        and text_fits(selector.model, disk.model)
+        and set(selector.tags) <= set(disk.tags)
+        and (not selector.size or Comparison(selector.size, selector.size_operator).fits(disk.size, SIZE_TOLERANCE))
+    )
+
+
+def describe_selector(selector: DiskSelector) -> str:
+    """What a selector asks for, such as `size <1T and tag ssd`."""
+    size = selector.size and selector.size_operator.value + in_units(selector.size)
+    asked = {"name": selector.name, "serial": selector.serial, "model": selector.model, "size": size}
+    words = [f"{what} {value}" for what, value in asked.items() if value] + [f"tag {tag}" for tag in selector.tags]
+    return " and ".join(words)

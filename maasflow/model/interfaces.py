@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
+from maasflow.model.matching import name_fits, text_fits
+from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode, NicSelector
 from maasflow.model.topology import Vlan
 
 
@@ -52,3 +53,16 @@ def parents_first(network: tuple[Interface, ...]) -> list[Interface]:
     while layer := [each for each in network if each.name not in ordered and ordered.keys() >= set(each.parents)]:
         ordered.update((each.name, each) for each in layer)
     return list(ordered.values())
+
+
+def nic_fits(selector: NicSelector, nic: Interface) -> bool:
+    """True if this is a NIC, and has all that the selector asks for. What MAAS does not know does not fit."""
+    return (
+        nic.type is InterfaceType.PHYSICAL
+        and name_fits(selector.name, nic.name)
+        and text_fits(selector.vendor, nic.vendor)
+        and text_fits(selector.product, nic.product)
+        and (selector.speed is None or selector.speed.fits(nic.speed))
+        and selector.link_up in (None, nic.link_up)
+        and selector.pxe in (None, nic.is_boot)
+    )

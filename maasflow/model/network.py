@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from maasflow.model.matching import Comparison, in_speed_units
+
 
 class InterfaceType(str, Enum):
     """MAAS's kinds of interface."""
@@ -40,6 +42,29 @@ class VlanSelector:
     name: str | None = None
     fabric: str | None = None
     vid: int | None = None
+
+
+@dataclass(frozen=True)
+class NicSelector:
+    """Selects the NICs that match every field that is set. The texts are globs."""
+
+    name: str | None = None
+    vendor: str | None = None
+    product: str | None = None
+    speed: Comparison | None = None  # Mbit/s
+    link_up: bool | None = None
+    pxe: bool | None = None
+
+    def __str__(self) -> str:
+        asked = {
+            "name": self.name,
+            "vendor": self.vendor,
+            "product": self.product,
+            "speed": self.speed and self.speed.describe(in_speed_units),
+            "link": {True: "up", False: "down", None: None}[self.link_up],
+            "pxe": {True: "true", False: "false", None: None}[self.pxe],
+        }
+        return " and ".join(f"{what} {value}" for what, value in asked.items() if value)
 
 
 @dataclass(frozen=True)

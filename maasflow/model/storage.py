@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from maasflow.model.matching import Operator
+
 
 class Layout(str, Enum):
     """MAAS's own layouts, and CUSTOM: every disk is cleared, and only the spec's devices are built."""
@@ -28,7 +30,7 @@ REST = Size(100, percent=True)
 
 @dataclass(frozen=True)
 class DiskSelector:
-    """Selects a physical disk that matches every field that is set."""
+    """Selects a physical disk that matches every field that is set. The name, serial and model are globs."""
 
     name: str | None = None
     serial: str | None = None
@@ -36,6 +38,7 @@ class DiskSelector:
     tags: tuple[str, ...] = ()
     size: int | None = None  # bytes, as on the label: a real disk is a little off
     key: str | None = None  # instead of the other fields: the disk that the DiskSpec with this key selects
+    size_operator: Operator = Operator.EQUAL
 
 
 @dataclass(frozen=True)

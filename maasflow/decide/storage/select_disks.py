@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from maasflow.model.disks import Device, Storage, in_units
+from maasflow.model.disks import Device, Storage, describe_selector, disk_fits, in_units
 from maasflow.model.errors import PillarMismatch
+from maasflow.model.matching import normalized
 from maasflow.model.observed import Machine
 from maasflow.model.storage import DiskSelector, DiskSpec, Layout, RaidSpec, StorageSpec, VolumeGroupSpec
 
@@ -15,7 +16,6 @@ ROOTED = (Layout.FLAT, Layout.LVM, Layout.BCACHE)
 #: The mount points that booting needs, in the order in which they are read.
 _SYSTEM_MOUNTS = ("/boot/efi", "/boot", "/")
 _DEFAULT_CACHE = "the cache"  # the role that takes the smallest SSD, of any model
-_SIZE_TOLERANCE = 0.03  # the tolerance of a disk's size; it still tells 480G from 500G
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class _Assignment:
 
 def _reject_mixed_models(role: str, chosen: Device, others: list[Device]) -> None:
     """Disks of one model are interchangeable. Between models, the lowest serial would be a guess."""
-    if any(_normalized(other.model) != _normalized(chosen.model) for other in others):
+    if any(normalized(other.model) != normalized(chosen.model) for other in others):
         disks = ", ".join(map(_described, sorted([chosen, *others], key=lambda disk: disk.name)))
         raise PillarMismatch(
             f"{role} is ambiguous: more disks fit than are needed, and not all of one model: {disks}. "
@@ -197,29 +197,11 @@ def _reject_ambiguous(role: str, chosen: Device, passed_over: list[Device]) -> N
 
 
 def _fitting(selector: DiskSelector, disks: list[Device]) -> list[Device]:
-    if fitting := [disk for disk in disks if _fits(selector, disk)]:
+    if fitting := [disk for disk in disks if disk_fits(selector, disk)]:
         return fitting
-    size = selector.size and in_units(selector.size)
-    asked = {"name": selector.name, "serial": selector.serial, "model": selector.model, "size": size}
-    wanted = [f"{what} {value}" for what, value in asked.items() if value] + [f"tag {tag}" for tag in selector.tags]
     present = ", ".join(_described(disk) for disk in sorted(disks, key=lambda disk: disk.name))
-    raise PillarMismatch(f"it has no disk with the {' and '.join(wanted)}, only {present}")
+    raise PillarMismatch(f"it has no disk with the {describe_selector(selector)}, only {present}")
 
 
 def _described(disk: Device) -> str:
     return f"{disk.name} ({' '.join(filter(None, (in_units(disk.size), disk.model, disk.serial, *disk.tags)))})"
-
-
-def _fits(selector: DiskSelector, disk: Device) -> bool:
-    return (
-        selector.name in (None, disk.name)
-        and (not selector.serial or _normalized(selector.serial) == _normalized(disk.serial))
-        and (not selector.model or _normalized(selector.model) == _normalized(disk.model))
-        and set(selector.tags) <= set(disk.tags)
-        and (not selector.size or abs(disk.size - selector.size) <= selector.size * _SIZE_TOLERANCE)
-    )
-
-
-def _normalized(text: str) -> str:
-    # udev writes a model's spaces as underscores, and lsblk does not.
-    return " ".join(text.replace("_", " ").casefold().split())

@@ -7,7 +7,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from maasflow.model.matching import Comparison, Operator
 from maasflow.model.storage import DiskSelector, Layout, Size
+from maasflow.pillar.sections.matching import comparison_of
 from maasflow.pillar.sections.section import CoercionWarning, Section, Unknown
 from maasflow.pillar.sections.values import Flag, Name, Names, OneOf, as_text
 
@@ -55,7 +57,8 @@ def _capacity(value: object) -> int:
 #: In MAAS's own layouts, where the formula reads a bare number as GiB.
 LayoutSize = Annotated[Size | None, PlainValidator(_gib_if_bare)]
 PartSize = Annotated[Size | None, PlainValidator(_with_unit)]
-Capacity = Annotated[int | None, PlainValidator(_capacity)]
+#: In bytes.
+Capacity = Annotated[Comparison | None, PlainValidator(comparison_of(_capacity))]
 
 
 def _level(value: object) -> int:
@@ -82,16 +85,17 @@ class MatchSection(Section):
 
     unknown = Unknown.ERROR
 
-    name: Name = Field(default=None, description="Its name in MAAS, such as sda.")
-    serial: Name = Field(default=None, description="Its serial number.")
-    model: Name = Field(default=None, description="Its model.")
+    name: Name = Field(default=None, description="Its name in MAAS, such as sda, or a glob.")
+    serial: Name = Field(default=None, description="Its serial number, or a glob.")
+    model: Name = Field(default=None, description="Its model, or a glob.")
     tag: Names = Field(default=(), description="A tag that MAAS gives it, such as ssd, or a list of them.")
-    size: Capacity = Field(default=None, description="The size on its label, such as 960G.")
+    size: Capacity = Field(default=None, description='The size on its label, such as 960G, or "<1T".')
 
     def spec(self, key: str | None = None) -> DiskSelector:
         """The selector for this disk."""
         name = self.name and self.name.removeprefix("/dev/")
-        return DiskSelector(name, self.serial, self.model, self.tag, self.size, key)
+        size, operator = (self.size.amount, self.size.operator) if self.size else (None, Operator.EQUAL)
+        return DiskSelector(name, self.serial, self.model, self.tag, size, key, operator)
 
 
 Format = Annotated[str | None, BeforeValidator(FORMAT)]

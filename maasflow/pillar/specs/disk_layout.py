@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from maasflow.model.errors import did_you_mean
+from maasflow.model.matching import is_glob
 from maasflow.model.storage import (
     REST,
     DeviceSpec,
@@ -209,12 +210,12 @@ class DiskTree:
         return None
 
     def _each_disk_once(self, devices: Mapping[str, DeviceSpec]) -> None:
-        """Report a name or a serial that is used twice. A model, tag or size may match several disks."""
+        """Report a name or a serial that is used twice. A glob, model, tag or size may match several disks."""
         owners: dict[tuple[str, str], str] = {}
         for key, device in devices.items():
             if isinstance(device, DiskSpec):
                 for what, value in (("name", device.selector.name), ("serial", device.selector.serial)):
-                    if value and (other := owners.setdefault((what, value), key)) != key:
+                    if value and not is_glob(value) and (other := owners.setdefault((what, value), key)) != key:
                         message = f"One disk is used twice: {other} and {key} both have the {what} {value}."
                         self._problems.error(("disk", key if key in self._disks else other), message)
 
@@ -275,7 +276,7 @@ def _check_layout(spec: StorageSpec, section: DiskLayoutSection, tree: DiskTree,
         if disk and disk.key and tree.uses(disk.key):
             message = f"{disk.key} is used twice: the {section.type and section.type.value} layout takes it already."
             problems.error(("disk", disk.key), f"{message} Use type custom, with a root file system under disk.")
-    if root and root == spec.cache_device and (root.name or root.serial):
+    if root and root == spec.cache_device and any(each and not is_glob(each) for each in (root.name, root.serial)):
         problems.error(("cache_device",), "This is the disk that holds the root file system. Choose another.")
     if section.physical_device and not (root and root.name == section.physical_device):
         problems.warn(("physical_device",), 'This has no effect, as in the formula. Did you mean "root_device"?')
