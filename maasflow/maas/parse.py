@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from maasflow.maas.redact import Redactor
 from maasflow.model.actions import DEPLOY_OPTIONS
-from maasflow.model.disks import BCACHE, CACHE, LVM, VMFS, Device, Group, Partition, Place, Storage
+from maasflow.model.disks import BCACHE, CACHE, LVM, MIB, VMFS, Device, Group, Partition, Place, Storage
 from maasflow.model.errors import MaasUnavailable
+from maasflow.model.hardware import Hardware
 from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
 from maasflow.model.observed import Machine
@@ -88,7 +89,9 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         locked=bool(record.get("locked")),
         in_vm_host=bool(record.get("pod")),
         macs=tuple(dict.fromkeys(filter(None, macs))),
-        network=parse_network(interfaces, record.get("default_gateways")),
+        network=parse_network(
+            interfaces, record.get("default_gateways"), record_in(record, "boot_interface").get("id")
+        ),
         architecture=text_in(record, "architecture"),
         power_state=text_in(record, "power_state"),
         power_type=text_in(record, "power_type"),
@@ -107,6 +110,24 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         deploy_options=tuple(option for option in DEPLOY_OPTIONS if record.get(option) is True),
         installation_id=number_in(record, "current_installation_result_id"),
         diskless=record.get("blockdevice_set") == [] and not disks and not _disks_unknown(record, status),
+        hardware=_hardware(record),
+    )
+
+
+def _known(record: Record, field: str) -> str | None:
+    """A field that commissioning fills in, or None where MAAS has no value or says "Unknown"."""
+    text = text_in(record, field).strip()
+    return None if text in ("", "Unknown") else text
+
+
+def _hardware(record: Record) -> Hardware:
+    info = record_in(record, "hardware_info")
+    return Hardware(
+        product=_known(info, "system_product"),
+        serial=_known(info, "system_serial"),
+        cpus=number_in(record, "cpu_count") or None,
+        memory=number_in(record, "memory") * MIB or None,
+        firmware=_known(info, "mainboard_firmware_version"),
     )
 
 
@@ -150,14 +171,16 @@ def url_passwords(text: str) -> list[str]:
     return [password for _, password in _URL_PASSWORD.findall(text)]
 
 
-def parse_network(interfaces: Iterable[Record], default_gateways: object) -> tuple[Interface, ...]:
+def parse_network(
+    interfaces: Iterable[Record], default_gateways: object, boot_id: object = None
+) -> tuple[Interface, ...]:
     """Parse a machine's `interface_set` and `default_gateways`. Interfaces of unknown types are left out."""
     families = default_gateways if isinstance(default_gateways, dict) else {}
     gateways = [record_in(families, family).get("link_id") for family in families]
-    return tuple(_interface(item, gateways) for item in interfaces if text_in(item, "type") in _TYPES)
+    return tuple(_interface(item, gateways, boot_id) for item in interfaces if text_in(item, "type") in _TYPES)
 
 
-def _interface(item: Record, gateways: list[object]) -> Interface:
+def _interface(item: Record, gateways: list[object], boot_id: object) -> Interface:
     kind, params = _TYPES[item["type"]], record_in(item, "params")  # MAAS gives "" for no `params`
     return Interface(
         id=number_in(item),
@@ -172,7 +195,20 @@ def _interface(item: Record, gateways: list[object]) -> Interface:
         enabled=item.get("enabled") is not False,
         bond=_options(BondOptions, "bond", params) if kind is InterfaceType.BOND else None,
         bridge=_options(BridgeOptions, "bridge", params) if kind is InterfaceType.BRIDGE else None,
+        speed=number_in(item, "interface_speed") or None,
+        link_speed=number_in(item, "link_speed") or None,
+        link_up=_link_up(item) if kind is InterfaceType.PHYSICAL else None,
+        vendor=_known(item, "vendor"),
+        product=_known(item, "product"),
+        is_boot=number_in(item) == boot_id,
     )
+
+
+def _link_up(nic: Record) -> bool | None:
+    """None for a NIC that commissioning has not seen, since `link_connected` is true by default."""
+    connected = nic.get("link_connected")
+    seen = any(nic.get(field) for field in ("vendor", "product", "interface_speed", "link_speed"))
+    return connected if connected is False or (connected is True and seen) else None
 
 
 def parse_vlan(vlan: Record) -> Vlan:

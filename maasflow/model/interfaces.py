@@ -35,6 +35,13 @@ class Interface:
     enabled: bool = True
     bond: BondOptions | None = None
     bridge: BridgeOptions | None = None
+    # What the last commissioning found in a NIC. None means that MAAS does not know.
+    speed: int | None = None  # the most that the port can do, in Mbit/s
+    link_speed: int | None = None  # what it negotiated, in Mbit/s; None while the link is down
+    link_up: bool | None = None
+    vendor: str | None = None
+    product: str | None = None
+    is_boot: bool = False  # the machine boots from it
 
     @property
     def addresses(self) -> tuple[Link, ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from maasflow.model.disks import Storage
+from maasflow.model.hardware import Hardware
 from maasflow.model.interfaces import Interface
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
@@ -16,6 +17,7 @@ AGENT = "maasflow"
 
 _NO_TOPOLOGY = Topology()
 _NO_STORAGE = Storage()
+_NO_HARDWARE = Hardware()
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Machine:
     error_description: str = ""  # why it was last marked failed or broken; MAAS 3.4 does not say
     power_state: str = ""  # "on", "off", "error" or "unknown", as MAAS last saw it
     installation_id: int = 0  # of its installation results, which each deployment starts anew; 0 if it has none
+    hardware: Hardware = _NO_HARDWARE
 
 
 class Claim(Enum):

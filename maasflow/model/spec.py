@@ -107,6 +107,7 @@ class MachineSpec:
     static_ips: tuple[str, ...] = ()
     after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts
     recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
+    serial: str | None = None  # the system's serial number
 
     @property
     def own_macs(self) -> tuple[str, ...]:

@@ -306,7 +306,7 @@ class Boot:
 
 def probe(site: Site, machine: Machine, *, network: bool = True, storage: bool = True) -> None:
     """Record the NICs and disks that commissioning finds, with MAAS's default configuration on them."""
-    machine.probed, machine.boot_method = True, "uefi"
+    machine.probed, machine.boot_method = machine.box.hardware, "uefi"
     machine.architecture = machine.architecture or "amd64/generic"
     if network:
         _find_nics(site, machine)
@@ -323,8 +323,13 @@ def _find_nics(site: Site, machine: Machine) -> None:
         if site.by_mac.get(mac, machine) is not machine:
             continue
         interface = known.get(mac) or site.add_nic(machine, name, mac)
-        interface.name, interface.probed, interface.enabled = machine.box.name_of(name), True, True
-        if interface is not machine.boot_interface:
+        nic = machine.box.nic(name)
+        interface.name, interface.probed, interface.enabled = machine.box.name_of(name), nic, True
+        if interface is machine.boot_interface:
+            continue
+        if nic.link == "down":
+            interface.vlan = None
+        else:
             unplaced = machine.box.hardware.unplaced_nics
             interface.vlan = interface.vlan or (site.network.add_fabric() if unplaced else subnet.vlan)
             site.network.link(interface, "link_up")

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
 from math import inf
 from typing import Any
 
 from maasflow.sim.network import Interface
-from maasflow.sim.scenario import Hardware
+from maasflow.sim.scenario import Hardware, Nic
 from maasflow.sim.scripts import Kind, ResultSet
 from maasflow.sim.status import Status
 from maasflow.sim.storage import Storage
+
+_USUAL_NIC = Nic()
 
 
 @dataclass(eq=False)
@@ -58,10 +61,15 @@ class Box:
         derived = (f"{first:02x}{self.macs[0][2:]}" for first in range(2, 256, 4))
         free = (mac for mac in derived if mac not in self.macs)
         if isinstance(nics, dict):
-            unnamed = iter([mac for mac in self.macs if mac not in nics.values()])
-            return {name: mac or next(unnamed, None) or next(free) for name, mac in nics.items()}
+            given = {nic.mac for nic in nics.values()}
+            unnamed = (mac for mac in chain(self.macs, free) if mac not in given)
+            return {name: nic.mac or next(unnamed) for name, nic in nics.items()}
         others = range(1, max(nics or 0, len(self.macs)))
         return {"eth0": self.macs[0]} | {f"eth{n}": next(spare, None) or next(free) for n in others}
+
+    def nic(self, name: str) -> Nic:
+        """The speed, link and make of a NIC that `nics` names."""
+        return self.hardware.nics[name] if isinstance(self.hardware.nics, dict) else _USUAL_NIC
 
 
 @dataclass(eq=False, slots=True)
@@ -110,7 +118,7 @@ class Machine:
     power_parameters: dict[str, Any] = field(default_factory=dict, repr=False)
     power_state: str = "unknown"
     boot_method: str | None = None
-    probed: bool = False
+    probed: Hardware | None = field(default=None, repr=False)  # what the last commissioning found
     interfaces: list[Interface] = field(default_factory=list, repr=False)
     boot_interface: Interface | None = field(default=None, repr=False)
     storage: Storage = field(default_factory=Storage, repr=False)
@@ -129,12 +137,12 @@ class Machine:
     @property
     def cpu_count(self) -> int:
         """The cores that commissioning found."""
-        return 8 if self.probed else 0
+        return self.probed.cpus if self.probed else 0
 
     @property
     def memory(self) -> int:
         """The MiB of memory that commissioning found."""
-        return 16384 if self.probed else 0
+        return self.probed.memory if self.probed else 0
 
     @property
     def in_memory(self) -> bool:

@@ -8,6 +8,7 @@ from ipaddress import ip_address, ip_network
 from itertools import chain
 
 from maasflow.sim.http import API, Record, Refusal
+from maasflow.sim.scenario import Nic
 
 RACK = "rack01"
 DEFAULT_SUBNET = "192.0.2.0/24"
@@ -131,7 +132,7 @@ class Interface:
     tags: list[str] = field(default_factory=list)
     params: Record = field(default_factory=dict)
     enabled: bool = True
-    probed: bool = False
+    probed: Nic | None = None  # what the last commissioning found
     on_device: bool = False
     # Made while the machine was Allocated, so a release removes it.
     claimed: bool = False
@@ -282,6 +283,7 @@ def _effective_mtu(interface: Interface, siblings: list[Interface]) -> int:
 def interface_record(interface: Interface, siblings: list[Interface], system_id: str) -> Record:
     """An interface as the API shows it."""
     probed = interface.probed
+    connected = interface.type == "physical" and not (probed and probed.link == "down")
     return {
         "id": interface.id,
         "system_id": system_id,
@@ -297,11 +299,11 @@ def interface_record(interface: Interface, siblings: list[Interface], system_id:
         "enabled": interface.enabled,
         "effective_mtu": _effective_mtu(interface, siblings),
         "discovered": None,
-        "link_connected": interface.type == "physical",
-        "link_speed": 10000 if probed else 0,
-        "interface_speed": 10000 if probed else 0,
-        "vendor": "Example Corporation" if probed else None,
-        "product": "Simulated Network Connection" if probed else None,
+        "link_connected": connected,
+        "link_speed": (probed.link_speed or probed.speed) if probed and connected else 0,
+        "interface_speed": probed.speed if probed else 0,
+        "vendor": probed and probed.vendor,
+        "product": probed and probed.product,
         "firmware_version": "1.0, 0x80000001" if probed else None,
         "sriov_max_vf": 0,
         "numa_node": 0 if interface.type == "physical" and not interface.on_device else None,

@@ -33,7 +33,6 @@ _CONSTANT: Record = {
     "address_ttl": None,
     "cpu_speed": 0,
     "disable_ipv4": False,
-    "hardware_info": _HARDWARE_INFO,
     "hardware_uuid": None,
     "last_sync": None,
     "next_sync": None,
@@ -76,6 +75,20 @@ def _script_fields(machine: Machine) -> Record:
     for name, results in groups.items():
         record[f"{name}_status"], record[f"{name}_status_name"] = overall(results)
     return record
+
+
+def _hardware_info(machine: Machine) -> Record:
+    if not (found := machine.probed):
+        return _HARDWARE_INFO
+    info = {
+        "system_product": found.product,
+        "system_serial": found.serial,
+        "mainboard_firmware_version": found.firmware,
+    }
+    # MAAS drops these two placeholders, and shows every other.
+    return _HARDWARE_INFO | {
+        key: text for key, text in info.items() if text and text.lower() not in ("0123456789", "none")
+    }
 
 
 def _network_fields(machine: Machine) -> Record:
@@ -125,6 +138,7 @@ def machine_record(site: Site, machine: Machine) -> Record:
         "virtualmachine_id": machine.number if machine.pod else None,
         "cpu_count": cores,
         "memory": memory,
+        "hardware_info": _hardware_info(machine),
         "numanode_set": [{"index": 0, "memory": memory, "cores": list(range(cores)), "hugepages_set": []}],
         "bios_boot_method": machine.boot_method,
         **{kind: group_record(kind, site.groups[kind][getattr(machine, kind)]) for kind in ("zone", "pool", "domain")},

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, IPvAnyAddress, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    IPvAnyAddress,
+    PlainValidator,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from maasflow.sim.config import DEFAULTS
 from maasflow.sim.scenario_check import (
@@ -20,8 +28,10 @@ from maasflow.sim.scenario_check import (
     check_keys,
     listed,
     read_cidr,
+    read_memory,
     read_nics,
     read_size,
+    read_speed,
     read_status,
     tries,
     word_from,
@@ -63,6 +73,26 @@ def _disk(value: Any) -> Any:
     return value if value is None or isinstance(value, Mapping) else {"size": value}
 
 
+class Nic(Section):
+    """A physical NIC. Without a `mac` it gets one of those that the machine was created with, or a new one."""
+
+    mac: Mac | None = None
+    speed: Annotated[int, BeforeValidator(read_speed)] = 10_000
+    link_speed: Annotated[int, BeforeValidator(read_speed)] | None = None  # None if it runs at its full speed
+    link: Annotated[str, BeforeValidator(word_from("state of a link", "up", "down"))] = "up"
+    vendor: str = "Example Corporation"
+    product: str = "Simulated Network Connection"
+
+
+_NAMED_NICS = TypeAdapter(dict[str, Nic])
+
+
+def _nics(value: Any) -> int | dict[str, Nic] | None:
+    # A union would report each error once for each of its members.
+    nics = None if value is None else read_nics(value)
+    return _NAMED_NICS.validate_python(nics) if isinstance(nics, dict) else nics
+
+
 class Replay(Section):
     """What a `replay` try leaves in MAAS. Each event is its type, then perhaps " - " and its description."""
 
@@ -72,9 +102,9 @@ class Replay(Section):
 
 
 class Hardware(Section):
-    """A server's NICs and disks, and the outcome of each try at each stage."""
+    """A server's parts, and the outcome of each try at each stage."""
 
-    nics: Annotated[int | dict[str, str | None] | None, BeforeValidator(read_nics)] = None
+    nics: Annotated[int | dict[str, Nic] | None, PlainValidator(_nics)] = None
     disks: dict[str, Annotated[Disk, BeforeValidator(_disk)]] = Field(default={"sda": Disk()})
     commission: Annotated[Tries, tries("stay-new", "replay", *CAUSES)] = ("ok",)
     test: Annotated[Tries, tries()] = ("ok",)
@@ -88,6 +118,11 @@ class Hardware(Section):
     routed_bmc: bool = False
     stale_save: Annotated[tuple[Annotated[Status, BeforeValidator(read_status)], ...], BeforeValidator(listed)] = ()
     replay: Replay | None = None
+    product: str | None = None
+    serial: str | None = None
+    firmware: str | None = None
+    cpus: Annotated[int, Field(ge=1, le=4096)] = 8
+    memory: Annotated[int, BeforeValidator(read_memory)] = 16384  # MiB
 
     @model_validator(mode="after")
     def _has_something_to_replay(self) -> Hardware:

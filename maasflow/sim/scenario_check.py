@@ -124,14 +124,33 @@ def read_status(value: Any) -> Status:
     return _STATUSES[name]
 
 
-def read_size(value: Any) -> int:
-    """The bytes in a size such as 500G or 2TiB."""
+def _bytes(value: Any) -> int:
+    """The bytes in a size such as 500G or 2TiB, or 0 if it is not one."""
     # ByteSize ignores text after the unit, and takes 2TiB but not 2Ti.
     found = re.fullmatch(r"(\d{1,18}(?:\.\d+)? *(?:[KMGT]I?)?)B?", str(value).strip().upper())
-    size = found and _BYTE_SIZE.validate_python(f"{found[1]}B")
-    if not size or size < 1e9:
+    return int(_BYTE_SIZE.validate_python(f"{found[1]}B")) if found else 0
+
+
+def read_size(value: Any) -> int:
+    """The bytes in a disk's size."""
+    if (size := _bytes(value)) < 1e9:
         raise ValueError(f"{value!r} is not the size of a disk. Write 1G or more, as in 500G or 2T.")
-    return int(size)
+    return size
+
+
+def read_memory(value: Any) -> int:
+    """The MiB in an amount of memory. Memory is sold in binary units, so 512G is 512GiB."""
+    if (size := _bytes(re.sub(r"(?i)([KMGT])B?$", r"\1i", str(value).strip()))) < 2**20:
+        raise ValueError(f"{value!r} is not an amount of memory. Write it with a unit, as in 512GiB.")
+    return size // 2**20
+
+
+def read_speed(value: Any) -> int:
+    """The Mbit/s in a speed such as 25G or 100M. A bare number is Mbit/s, and 0 is a NIC that reports none."""
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) *(?:([MG])(?:BE|BPS|B(?:IT)?(?:/S)?)?)?", str(value).strip().upper())
+    if not found:
+        raise ValueError(f"{value!r} is not the speed of a NIC. Write one such as 25G or 100M.")
+    return round(float(found[1]) * (1000 if found[2] == "G" else 1))
 
 
 def read_cidr(value: Any) -> str:
@@ -143,9 +162,12 @@ def read_cidr(value: Any) -> str:
 
 
 def read_nics(value: Any) -> Any:
-    """A count of NICs, or each one's name and MAC."""
+    """A count of NICs, or each one's name with its MAC or its description."""
     if isinstance(value, Mapping):
-        return {str(name): None if mac is None else _mac(mac) for name, mac in value.items()}
+        return {
+            str(name): nic if isinstance(nic, Mapping) else {"mac": None if nic is None else _mac(nic)}
+            for name, nic in value.items()
+        }
     if not re.fullmatch(r"\d\d?", str(value)) or not 1 <= int(value) <= 32:
         raise ValueError("Write a count from 1 to 32, or each NIC's name and MAC address.")
     return int(value)

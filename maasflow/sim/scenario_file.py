@@ -13,6 +13,7 @@ from maasflow.sim.scenario_check import Place, ScenarioError, check
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 200_000
 MAX_DEPTH = 20
+_TEXT_KEYS = (("mac",), ("serial",), ("firmware",), ("product",))
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -103,7 +104,7 @@ class _Document:
         if node.tag == _TAG + "null":
             return None
         # YAML would read 52:54:00:00:01:01 as a number in base 60, and the serial 0123 as one in base 8.
-        is_text = ":" in node.value or place[-1:] in (("mac",), ("serial",)) or place[-2:-1] == ("nics",)
+        is_text = ":" in node.value or place[-1:] in _TEXT_KEYS or place[-2:-1] == ("nics",)
         if is_text or node.tag.removeprefix(_TAG) not in ("int", "float", "bool"):
             return node.value
         try:

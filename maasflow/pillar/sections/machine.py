@@ -49,6 +49,7 @@ class MachineSection(Section):
     critical = frozenset({"disk_layout", "recovery"})
 
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
+    serial: Name = Field(default=None, description="The system's serial number. It is checked after commissioning.")
     interface: PxeInterfaceSection | None = Field(default=None, description="The NIC that boots, in the older form.")
     interfaces: dict[str, InterfaceSection] = Field(default_factory=dict, description="NICs, bonds and so on, by key.")
     architecture: Name = Field(default=None, description="MAAS's name for it; amd64/generic by default.")

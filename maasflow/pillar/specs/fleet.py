@@ -61,4 +61,5 @@ def _machine(name: str, machine: MachineSection, site: Recovery, problems: Probl
         static_ips=machine.static_ips(),
         after=machine.after,
         recovery=_recovery(machine.recovery, site, path, problems),
+        serial=machine.serial,
     )
