@@ -9,7 +9,7 @@ from maasflow.pillar.sections.section import Section
 
 PAGE = Path(__file__).with_name("pillar.rst")
 MARK = ".. write_region_keys.py writes everything below this line.\n"
-BY_HAND = {"timeout", "rollout", "recovery", "machines"}
+BY_HAND = {"timeout", "rollout", "recovery", "machines", "roles"}
 
 
 def sections(kind, path):

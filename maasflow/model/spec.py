@@ -108,6 +108,13 @@ class MachineSpec:
     after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts
     recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
     serial: str | None = None  # the system's serial number
+    roles: tuple[str, ...] = ()  # those that it names, in order, then those that they inherit
+    inherited_roles: int = 0  # how many of `roles` it does not name itself
+
+    @property
+    def role(self) -> str | None:
+        """Its main role: the last one that it names itself."""
+        return self.roles[-1 - self.inherited_roles] if self.roles else None
 
     @property
     def own_macs(self) -> tuple[str, ...]:

@@ -30,4 +30,5 @@ PATTERN = 1000
 TOO_LARGE = f"This is more than {SIZE // 1_000_000} MB, the limit for a pillar file."
 TOO_DEEP = f"This is nested more than {DEPTH} levels deep, which is the limit."
 TOO_MANY = f"This holds more than {VALUES:,} values once its aliases are written out, which is the limit."
+TOO_MANY_FROM_ROLES = f"The roles give the machines more than {VALUES:,} values in all, which is the limit."
 TOO_MANY_INCLUDES = f"This makes more than {INCLUDES:,} includes, or {SIZE // 1_000_000} MB of them, the limit."

@@ -16,6 +16,8 @@ from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.reclass.inventory import is_inventory, node_of
 from maasflow.pillar.reclass.references import resolve
 from maasflow.pillar.rendering import EXPECTED
+from maasflow.pillar.roles.blame import blame_roles
+from maasflow.pillar.roles.expand import expand_roles
 from maasflow.pillar.salt_tree.includes import assemble, parts_of
 from maasflow.pillar.sections.region import Pillar, RegionSection
 from maasflow.pillar.specs.fleet import fleet_of
@@ -45,11 +47,14 @@ def load(
     if problems.tree.find(("maas", "region")) is None and files and not problems.errors:
         message = f"There is no maas:region in {', '.join(files)}. {EXPECTED}"
         problems.error(("maas", "region"), message, problems.tree.places.get("maas", SourceLocation(files[0], 1)))
+    lineages = expand_roles(problems)
     region = validate(Pillar, problems).maas.region
-    fleet = fleet_of(region, problems)
+    fleet = fleet_of(region, lineages, problems)
     for check in CHECKS:
         check(region, fleet, problems)
-    minion.set_pillar(problems.tree)
+    blame_roles(lineages, problems)
+    minion.set_pillar(problems.written)
+    minion.expanded = problems.tree
     return replace(problems.result(fleet), minion=minion)
 
 

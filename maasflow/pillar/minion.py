@@ -27,6 +27,8 @@ class Minion:
         self._missing: dict[str, SourceLocation] = {}
         self._asked: set[str] = set()
         self.set_pillar(MappingNode())
+        #: The whole pillar, in which each machine has the keys of its roles. Templates do not see it, as in Salt.
+        self.expanded = MappingNode()
 
     def note_grain(self, grain: str, where: Callable[[], SourceLocation]) -> None:
         """Record the first place that asks for a grain that was not given."""

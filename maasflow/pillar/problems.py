@@ -18,10 +18,14 @@ class ProblemCollector:
 
     def __init__(self) -> None:
         self.tree = MappingNode()
+        #: The same, before each machine got the keys of its roles.
+        self.written = self.tree
         #: Whether any of it came from a reclass class.
         self.has_classes = False
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
+        #: The key that each problem is about.
+        self.paths: dict[Problem, KeyPath] = {}
         self._error_paths: set[KeyPath] = set()
 
     def error(self, path: KeyPath, message: str, place: SourceLocation | None = None) -> None:
@@ -62,7 +66,9 @@ class ProblemCollector:
         if path and isinstance(path[-1], int) and self.tree.find(path) is None:
             path = path[:-1]
         message = self._with_reference(path, message)
-        return Problem(printable(message), file, line, printable(":".join(map(str, path))) or None)
+        problem = Problem(printable(message), file, line, key_text(path) or None)
+        self.paths[problem] = path
+        return problem
 
     def _with_reference(self, path: KeyPath, message: str) -> str:
         passed = [(node, node.via) for _, node, _ in self.tree.trail(path) if node.via]
@@ -95,6 +101,11 @@ class ScopedProblems:
         """Record a warning at this path below the key."""
         if not self._quiet:
             self.problems.warn((*self.root, *path), message)
+
+
+def key_text(path: KeyPath) -> str:
+    """The path as messages show it."""
+    return printable(":".join(map(str, path)))
 
 
 def _in_order(problems: list[Problem]) -> tuple[Problem, ...]:

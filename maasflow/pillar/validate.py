@@ -35,7 +35,7 @@ _ERASING = {
     "bootable_device": "disk_layout",
 }
 _HOMES = {
-    **dict.fromkeys(("machines", "timeout", "rollout", "subnets", "fabrics"), "maas:region"),
+    **dict.fromkeys(("machines", "roles", "timeout", "rollout", "subnets", "fabrics"), "maas:region"),
     **dict.fromkeys((key for key in (*PARAMETERS, "power_password") if key.startswith("power_")), "power_parameters"),
     **_ERASING,
 }

@@ -17,7 +17,7 @@ def test_the_examples_in_the_reference_are_clean(files):
     checked = files(*examples("docs/pillar.rst", "yaml"))
 
     assert (checked.errors, checked.warnings) == ((), ())
-    assert list(checked.fleet.machines) == ["kvm01", "kvm02"]
+    assert list(checked.fleet.machines) == ["kvm01", "kvm02", "ceph01"]
     assert checked.fleet.machines["kvm01"].recovery.recipes[0].name == "wipe-first"
 
 

@@ -8,9 +8,8 @@ from maasflow.model.spec import Fleet
 from maasflow.pillar.nodes import KeyPath, MappingNode, Scalar, is_null
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.machine import split_name
-from maasflow.pillar.sections.region import RegionSection
+from maasflow.pillar.sections.region import MACHINES, RegionSection
 
-MACHINES = ("maas", "region", "machines")
 _LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
 _DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
 _TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
@@ -29,7 +28,14 @@ def check_unique(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], probl
             other = f"{owner} ({place})" if place.file else owner
             shown = f": {value}" if isinstance(value, str) else ""  # power parameters may hold a password
             message = f"{name} has the same {what} as {other}{shown}. Each machine needs its own."
+            if path and _is_from_role(owner, owner_path, problems) and _is_from_role(name, path, problems):
+                message = f"Several machines get this {what} from their role{shown}. Each machine needs its own."
             problems.error((*MACHINES, name, *path), message)
+
+
+def _is_from_role(name: str, path: KeyPath, problems: ProblemCollector) -> bool:
+    keys = (*MACHINES, name, *(step for step in path if isinstance(step, str)))
+    return problems.tree.find(keys) is not None and problems.written.find(keys) is None
 
 
 def _macs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:

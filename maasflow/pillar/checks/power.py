@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from maasflow.model.errors import did_you_mean
 from maasflow.model.secret import Secret
 from maasflow.model.spec import Fleet, Power
-from maasflow.pillar.checks.machines import MACHINES, check_unique
+from maasflow.pillar.checks.machines import check_unique
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.power_drivers import DRIVERS, PARAMETERS
 from maasflow.pillar.problems import ProblemCollector
-from maasflow.pillar.sections.region import RegionSection
+from maasflow.pillar.sections.region import MACHINES, RegionSection
 
 _ADDRESS = ("power_parameters", "power_address")
 _NO_PASSWORD = (

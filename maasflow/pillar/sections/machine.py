@@ -48,6 +48,7 @@ class MachineSection(Section):
 
     critical = frozenset({"disk_layout", "recovery"})
 
+    role: Names = Field(default=(), description="The role that it takes keys from, or a list; later ones win.")
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
     serial: Name = Field(default=None, description="The system's serial number. It is checked after commissioning.")
     interface: PxeInterfaceSection | None = Field(default=None, description="The NIC that boots, in the older form.")

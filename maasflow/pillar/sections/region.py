@@ -25,6 +25,8 @@ from maasflow.pillar.sections.subnets import DeviceSection, FabricSection, Subne
 from maasflow.pillar.sections.values import Flag, Name
 
 REGION = ("maas", "region")
+MACHINES = (*REGION, "machines")
+ROLES = (*REGION, "roles")
 
 #: The formula sets up the MAAS host with these.
 _HOST_KEYS = frozenset(
@@ -45,6 +47,7 @@ class RegionSection(Section):
     maas_config: ConfigSection = Field(
         default_factory=lambda: ConfigSection.model_validate({}), description="MAAS's own settings."
     )
+    roles: dict[str, MachineSection] = Field(default_factory=dict, description="Keys that machines share, by name.")
     machines: dict[str, MachineSection] = Field(default_factory=dict, description="The machines, by hostname.")
     fabrics: dict[str, FabricSection] = Field(default_factory=dict, description="Fabrics, with their VLANs.")
     subnets: dict[str, SubnetSection] = Field(default_factory=dict, description="Subnets, with their ranges.")

@@ -1,10 +1,12 @@
 """Builds the `Fleet` from the parsed `maas:region` section."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from maasflow.model.spec import Fleet, MachineSpec, Recovery
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.problems import ProblemCollector
+from maasflow.pillar.roles.expand import Lineage
 from maasflow.pillar.sections.machine import MachineSection, split_name
 from maasflow.pillar.sections.region import REGION, RegionSection
 from maasflow.pillar.sections.run_settings import RecoverySection
@@ -15,10 +17,13 @@ from maasflow.pillar.specs.recipes import recipes_of
 from maasflow.pillar.specs.region import region_of
 
 
-def fleet_of(region: RegionSection, problems: ProblemCollector) -> Fleet:
+def fleet_of(region: RegionSection, lineages: Mapping[str, Lineage], problems: ProblemCollector) -> Fleet:
     """The machines, run settings and region that the pillar describes."""
     site = _recovery(region.recovery, Recovery(), REGION, problems)
     machines = {name: _machine(name, machine, site, problems) for name, machine in region.machines.items()}
+    for name, lineage in lineages.items():
+        inherited = lineage.inherited
+        machines[name] = replace(machines[name], roles=(*lineage.named, *inherited), inherited_roles=len(inherited))
     return Fleet(
         resolve_after(machines, problems),
         region.timeout.spec(),

@@ -6,7 +6,9 @@ from typing import Any
 from maasflow import api
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput
+from maasflow.pillar.jinja.values import values_of
 from maasflow.pillar.minion import Minion
+from maasflow.pillar.nodes import MappingNode
 from maasflow.sls.arguments import Data, valid_pillar
 from maasflow.sls.context import Context
 
@@ -17,12 +19,10 @@ def siblings(context: Context, funs: Collection[str]) -> list[Mapping[str, Any]]
 
 
 def written(context: Context, *path: str) -> Data:
-    """The mapping at this path under `maas:region` in the run's pillar, as it was written."""
+    """The mapping at this path under `maas:region` in the run's pillar. A machine has the keys of its roles."""
     minion = valid_pillar(context).minion
-    data: Any = minion.pillar() if isinstance(minion, Minion) else {}
-    for step in ("maas", "region", *path):
-        data = {str(key): value for key, value in data.items()}.get(step) or {}
-    return dict(data)
+    node = minion.expanded.find(("maas", "region", *path)) if isinstance(minion, Minion) else None
+    return dict(values_of(node)) if isinstance(node, MappingNode) else {}
 
 
 def small_pillar(context: Context, region: Data) -> Checked:
