@@ -1,5 +1,7 @@
 """The network and storage writes that a machine needs to match the pillar."""
 
+from collections.abc import Callable, Iterable
+
 from maasflow.decide import images, network, storage
 from maasflow.decide.causes import MISFIT
 from maasflow.decide.context import MachineContext
@@ -15,24 +17,31 @@ MAX_ROUNDS = 4
 
 def config_changes(context: MachineContext, machine: Machine) -> Act | Done | None:
     """The writes that are still needed. Both halves are worked out first, so that a mismatch changes nothing."""
-    spec = context.spec
-    try:
-        if context.policy.deploys and machine.diskless and not images.in_memory(context, machine):
-            raise PillarMismatch("MAAS knows of no disk in it, and would deploy it to memory, which a reboot clears")
-        writes: tuple[Action, ...] = (
-            *network.changes(spec, machine, context.policy.maas.topology),
-            *storage.changes(spec, machine),
-        )
-        if context.policy.deploys:
-            _require_deployable(context, machine)
-    except PillarMismatch as mismatch:
-        return Done(Outcome.FAILED, str(mismatch), MISFIT.check, MISFIT)
+    spec, writes, mismatches = context.spec, list[Action](), list[str]()
+    parts: tuple[Callable[[], Iterable[Action] | None], ...] = (
+        lambda: _require_disk(context, machine),
+        lambda: network.changes(spec, machine, context.policy.maas.topology),
+        lambda: storage.changes(spec, machine),
+        lambda: None if mismatches or not context.policy.deploys else _require_deployable(context, machine),
+    )
+    for part in parts:
+        try:
+            writes += part() or ()
+        except PillarMismatch as mismatch:
+            mismatches.append(str(mismatch))
+    if mismatches:
+        return Done(Outcome.FAILED, "; ".join(mismatches), MISFIT.check, MISFIT)
     if not writes:
         return None
     if context.history.completed.count(writes[0].record) >= MAX_ROUNDS:
         reason = f'MAAS accepts "{writes[0].summary}", but the machine still differs from the pillar'
         return Done(Outcome.FAILED, reason, "Compare `maasflow plan` with the machine's page in MAAS.", MISFIT)
-    return Act(writes[0], then=writes[1:])
+    return Act(writes[0], then=tuple(writes[1:]))
+
+
+def _require_disk(context: MachineContext, machine: Machine) -> None:
+    if context.policy.deploys and machine.diskless and not images.in_memory(context, machine):
+        raise PillarMismatch("MAAS knows of no disk in it, and would deploy it to memory, which a reboot clears")
 
 
 def _require_deployable(context: MachineContext, machine: Machine) -> None:

@@ -16,7 +16,7 @@ from maasflow.model.status import BEFORE_READY, Status
 
 def objection(context: MachineContext, layout: bool) -> Done | None:
     """All objections as one outcome. `layout`: also compare the machine's hardware with its network and storage."""
-    return combined(*_objections(context, layout))
+    return combined(*objections(context, layout))
 
 
 def combined(*objections: Done | None) -> Done | None:
@@ -28,7 +28,8 @@ def combined(*objections: Done | None) -> Done | None:
     return replace(found[0], reason="; ".join(reason.removesuffix(".") for reason in reasons))
 
 
-def _objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
+def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
+    """The result of each check."""
     yield images.missing(context)
     yield from _missing_groups(context)
     machine, policy = context.observed.machine, context.policy

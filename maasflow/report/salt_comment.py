@@ -6,9 +6,9 @@ from maasflow.model.errors import MaasflowError
 from maasflow.model.plan import Plan
 from maasflow.model.result import Result, WaitFailed
 from maasflow.model.text import printable
+from maasflow.report.plan import plan_listing
 from maasflow.report.regions import region_faults
 from maasflow.report.summary import summary
-from maasflow.report.text import plan_listing
 
 
 def comment(outcome: Result | Plan | MaasflowError) -> str:

@@ -1,11 +1,11 @@
-"""The text output of `check`, `status` and `plan`, and the list of losses that a release asks to confirm."""
+"""The text output of `check` and `status`, and the list of losses that a release asks to confirm."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from maasflow.model.errors import Problem
 from maasflow.model.observed import Machine
-from maasflow.model.plan import Change, Loss, Plan
+from maasflow.model.plan import Loss
 from maasflow.model.spec import Fleet, Power
 from maasflow.model.status import FAILED, Status
 from maasflow.model.text import counted
@@ -69,56 +69,3 @@ def _pace(losses: Sequence[Loss]) -> str:
         # The canaries may be machines that lose nothing, and so are not listed.
         return f"At most {canary} of them can go down first, as canary; then up to {limit} at once."
     return f"All {total} go down at once." if limit == total else f"They go down at most {limit} at a time."
-
-
-_REMARKS = {
-    "failed": ("Would fail:", Style.BAD),
-    "blocked": ("Blocked:", Style.BAD),
-    "waiting": ("MAAS is working on:", Style.PLAIN),
-    "drift": ("Drift, which deploy leaves as it is:", Style.WARNING),
-}
-
-
-def plan_listing(plan: Plan) -> list[Line]:
-    """The plan as a diff: `+` for a step, `!` for one that can lose data or settings."""
-    sections = [*_changes(plan), *_remarks(plan)]
-    return [*(line for section in sections for line in (*section, Line())), _verdict(plan)]
-
-
-def _changes(plan: Plan) -> Iterator[list[Line]]:
-    by_target: dict[str, list[Change]] = defaultdict(list)
-    for change in plan.changes:
-        by_target[change.target].append(change)
-    for target, changes in by_target.items():
-        yield [Line(one_line(target)), *map(_step, changes)]
-
-
-def _step(change: Change) -> Line:
-    if change.destructive:
-        return Line(f"! {one_line(change.summary)} (destructive)", Style.BAD, indent=2)
-    return Line(f"+ {one_line(change.summary)}", Style.GOOD, indent=2)
-
-
-def _remarks(plan: Plan) -> Iterator[list[Line]]:
-    for kind, (heading, style) in _REMARKS.items():
-        by_target: dict[str, list[str]] = defaultdict(list)
-        for remark in plan.remarks:
-            if remark.kind == kind:
-                by_target[remark.target].append(remark.text)
-        if by_target:
-            yield [Line(heading, style), *(line for each in by_target.items() for line in _about(kind, *each))]
-
-
-def _about(kind: str, target: str, texts: list[str]) -> list[Line]:
-    if kind != "drift":
-        return [Line(one_line(f"{target}: {text}"), indent=2) for text in texts]
-    # Drift is shown as the steps that would fix it, which must not read as planned steps.
-    lead = Line(f"{one_line(target)} would match the pillar only after:", indent=2)
-    return [lead, *(Line(one_line(text), indent=4) for text in texts)]
-
-
-def _verdict(plan: Plan) -> Line:
-    if not plan.changes:
-        return Line("No changes.", Style.PLAIN if plan.remarks else Style.GOOD)
-    destructive = sum(change.destructive for change in plan.changes)
-    return Line(f"{counted(len(plan.changes), 'change')}, {destructive or 'none'} destructive. Nothing was sent.")

@@ -9,7 +9,8 @@ from maasflow.cli import options
 from maasflow.cli.runs import api_arguments, confirmation, follow, require_names, uses_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.report.json_output import plan_document, status_document
-from maasflow.report.text import plan_listing, status_listing
+from maasflow.report.plan import plan_listing
+from maasflow.report.text import status_listing
 
 
 @click.command("plan", short_help="Show what deploy would change.")
