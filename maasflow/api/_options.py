@@ -18,7 +18,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.events import Listener
 from maasflow.model.plan import Loss
-from maasflow.model.spec import parse_share
+from maasflow.model.spec import parse_canary, parse_goal, parse_share
 from maasflow.model.status import parse_statuses
 from maasflow.model.text import parse_count, parse_seconds
 from maasflow.pillar import Source
@@ -148,8 +148,17 @@ class _Recovery(_Attempts, total=False):
 
 class _Rollout(TypedDict, total=False):
     max_in_flight: Annotated[Number, Option("At most this many machines under way at once.", "N", parse_count)]
-    canary: Annotated[Number, Option("Start with this many; the rest wait until they are Deployed.", "N", parse_count)]
+    canary: Annotated[
+        Number | Names, Option("These go first, until Deployed: a number, names, or per-role.", "N", parse_canary)
+    ]
     max_failures: Annotated[Number, Option("Start nothing new after this many failures: 3, or 10%.", "N", parse_share)]
+
+
+class _Until(TypedDict, total=False):
+    until: Annotated[
+        str | None,
+        Option("ready: stop at Ready, with hardware checked and network and storage set.", "GOAL", parse_goal),
+    ]
 
 
 class _Erase(TypedDict, total=False):
@@ -176,11 +185,11 @@ class StatusOptions(_Pillar, _Selection, ConnectionOptions, total=False):
     """The arguments of `status`."""
 
 
-class PlanOptions(_Pillar, _Selection, _Attempts, _Reimage, ConnectionOptions, total=False):
+class PlanOptions(_Pillar, _Selection, _Attempts, _Until, _Reimage, ConnectionOptions, total=False):
     """The arguments of `plan`."""
 
 
-class DeployOptions(_Selection, _Polling, _Recovery, _Rollout, _Reimage, _Confirm, _Run, total=False):
+class DeployOptions(_Selection, _Polling, _Recovery, _Rollout, _Until, _Reimage, _Confirm, _Run, total=False):
     """The arguments of `deploy`."""
 
 

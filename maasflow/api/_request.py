@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from maasflow.api._connection import open_maas
-from maasflow.api._options import Given
+from maasflow.api._options import BadArgument, Given
 from maasflow.api._pillar import valid_fleet
 from maasflow.api._selection import select
 from maasflow.engine.request import RunRequest
@@ -16,6 +16,7 @@ from maasflow.model.region import RegionSpec
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout
 from maasflow.model.status import Status
 from maasflow.pillar.checks.timeouts import option_warnings
+from maasflow.pillar.machine_index import canaries_among
 
 
 def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
@@ -59,8 +60,20 @@ def _provisioning(given: Given, fleet: Fleet) -> dict[str, Any]:
         "goal": frozenset({Status.DEPLOYED}),
         "timeout": _value(given, "timeout", fleet.timeouts.ready or DEFAULT_READY),
         "deploy_timeout": _value(given, "timeout", fleet.timeouts.deployed or DEFAULT_DEPLOYED),
-        "rollout": Rollout(**{name: _value(given, name, limit) for name, limit in vars(fleet.rollout).items()}),
+        "rollout": _rollout(given, fleet),
+        "until_ready": given.get("until") is Status.READY,
     }
+
+
+def _rollout(given: Given, fleet: Fleet) -> Rollout:
+    limits = {name: _value(given, name, getattr(fleet.rollout, name)) for name in ("max_in_flight", "max_failures")}
+    rollout = replace(fleet.rollout, **limits)
+    if given.get("canary") is not None:
+        rollout = rollout.with_canary(given["canary"])
+    try:
+        return replace(rollout, canary_names=canaries_among(rollout.canary_names, fleet.machines))
+    except ValueError as error:
+        raise BadArgument(f"canary: {error}", "canary") from None
 
 
 def _waiting(mode: Mode, given: Given, fleet: Fleet) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def lacking(images: Images, series: str | None, architecture: str) -> str | None
 def missing(context: MachineContext) -> Done | None:
     """Fail a machine whose image MAAS lacks, before anything is done to it."""
     images, machine = context.policy.maas.images, context.observed.machine
-    if images is None:
+    if images is None or not context.policy.deploys:
         return None
     had = image_of(machine) if machine and machine.distro_series else context.history.image
     series = context.spec.distro_series or had.distro_series

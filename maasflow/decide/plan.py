@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from maasflow.decide import drift, history, images, network, record, retained_data, safety, storage
+from maasflow.decide import drift, history, images, network, preflight, record, retained_data, safety, storage
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
@@ -49,13 +49,14 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
         decision = decide(context.spec, context.observed, context.history, context.policy, context.now)
         if isinstance(decision, Act):
             if isinstance(decision.action, actions.Allocate) and not release.PHASE.next(context):
-                items += deferred
+                items, deferred = items + deferred, []
             items += _changes(context, decision, start.spec)
             first, context = first or decision, _after(context, decision)
         elif isinstance(decision, Done) and decision.outcome is not Outcome.REACHED:
-            remark = Remark(name, str(decision.outcome), decision.reason or "")
+            remark = Remark(name, str(decision.outcome), _every_reason(context, decision))
             return MachinePlan(start, (*items, remark), first, decision.outcome)
         elif isinstance(decision, Done) or machine is None or machine.status not in IN_PROGRESS:
+            items += deferred if context.policy.until_ready and machine and machine.status is Status.READY else []
             break
         else:
             items.append(Remark(name, "waiting", f"{machine.status_name}: MAAS is working on it"))
@@ -70,6 +71,14 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     if first and (warning := retained_data.pruned_warning(start)):
         items.append(Remark(name, "warning", warning))
     return MachinePlan(start, tuple(items), first)
+
+
+def _every_reason(context: MachineContext, end: Done) -> str:
+    """The reason, with what would stop the machine next once that was fixed."""
+    reason = end.reason or ""
+    later = (each.reason or "" for each in preflight.objections(context, layout=True) if each)
+    more = [text for text in later if text.removesuffix(".") not in reason]
+    return "; ".join([reason.removesuffix("."), *more]) if more else reason
 
 
 def plan_fleet(plans: Sequence[MachinePlan], fleet: FleetState) -> Iterator[Change | Remark]:

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from maasflow.decide.canaries import CanaryGroups
 from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import protected_reason
 from maasflow.model.actions import Release
@@ -34,12 +35,18 @@ class RolloutState:
     failed: set[str] = field(default_factory=set)
     #: Those of them that had started, or whose turn it was. They count against the canaries.
     failed_in_turn: list[str] = field(default_factory=list)
+    #: The same, for canaries by name or by role.
+    failed_canaries: list[str] = field(default_factory=list)
     #: A reimage took these out of service, and they have not come back. Each keeps its slot.
     down: set[str] = field(default_factory=set)
     queue: dict[str, None] = field(default_factory=dict)
     #: The machines that wait for each machine, by `after`.
     followers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     unblocked: list[str] = field(default_factory=list)
+    canaries: CanaryGroups = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.canaries = CanaryGroups(self.limits.canary_names)
 
     @property
     def under_way(self) -> int:
@@ -54,6 +61,7 @@ class RolloutState:
     def enrol(self, context: MachineContext) -> None:
         """Count a machine that is under way when the run begins. One that is to be released has not started."""
         name, machine, policy = context.spec.name, context.observed.machine, context.policy
+        self.canaries.enrol(context.spec)
         if context.history.touched:
             self.in_flight.add(name)
         elif (
@@ -91,18 +99,21 @@ class RolloutState:
         started = name in self.in_flight or touched
         hung = outcome is Outcome.TIMED_OUT and (started or name in self.busy)
         if outcome is Outcome.REACHED:
-            self.reached.update([name] if started else [])
+            self.reached.update([name] if started and context.spec.goal is Status.DEPLOYED else [])
         elif (touched or hung or outcome is Outcome.FAILED) and name not in self.failed:
             if started or hung or hold(self, context.spec) is None:
                 self.failed_in_turn.append(name)
             self.failed.add(name)
+        if self.canaries.record(name, outcome, name in self.reached or name in self.failed_in_turn):
+            self.failed_canaries.append(name)
         (self.down.add if outcome is not Outcome.REACHED and is_down(context) else self.down.discard)(name)
         self.in_flight.discard(name)
         self.busy.discard(name)
 
     def take_due(self) -> list[str]:
         """Remove and return the waiting machines that may start now, or never will."""
-        due = list(self.queue if stopped(self) else itertools.islice(self.queue, max(free_slots(self), 0)))
+        admitted = (name for name in self.queue if _canaries_admit(self, name))
+        due = list(self.queue if stopped(self) else itertools.islice(admitted, max(free_slots(self), 0)))
         for name in due:
             del self.queue[name]
         unblocked, self.unblocked = self.unblocked, []
@@ -117,6 +128,8 @@ def hold(state: RolloutState, spec: MachineSpec) -> Wait | Done | None:
         if ahead in state.outcomes:
             return Done(Outcome.SKIPPED, f"not started: it comes after {ahead}, which is not Deployed", _AGAIN)
         return Wait(f"comes after {ahead}")
+    if not _canaries_admit(state, spec.name):
+        return Wait("queued behind the canaries")
     if free_slots(state) <= 0:
         return Wait("queued behind the canaries" if _in_canary_phase(state) else "queued")
     return None
@@ -127,8 +140,9 @@ def stopped(state: RolloutState) -> Done | None:
     limit = state.limits.max_failures.of(state.selected) if state.limits.max_failures else None
     if limit is not None and len(state.failed) >= limit:
         return Done(Outcome.SKIPPED, f"not started: the limit of {counted(limit, 'failure')} was reached", _AGAIN)
-    if _in_canary_phase(state) and state.failed_in_turn and not state.in_flight:
-        return Done(Outcome.SKIPPED, f"not started: canary {state.failed_in_turn[0]} did not reach Deployed", _AGAIN)
+    failed = state.failed_in_turn if _in_canary_phase(state) else state.failed_canaries if state.canaries.open else ()
+    if failed and not state.in_flight:
+        return Done(Outcome.SKIPPED, f"not started: canary {failed[0]} did not reach Deployed", _AGAIN)
     if state.limits.max_in_flight and len(state.down) >= state.limits.max_in_flight:
         down = counted(len(state.down), "server")
         return Done(Outcome.SKIPPED, f"not started: max_in_flight is used up by {down} that did not come back", _AGAIN)
@@ -158,6 +172,12 @@ def free_slots(state: RolloutState) -> int:
     if _in_canary_phase(state):
         return min(free, limits.canary - len(state.reached) - len(state.in_flight) - len(state.failed_in_turn))
     return free
+
+
+def _canaries_admit(state: RolloutState, name: str) -> bool:
+    if not state.canaries.open:
+        return True
+    return not state.failed_canaries and state.canaries.admits(name, state.in_flight, state.followers)
 
 
 def _in_canary_phase(state: RolloutState) -> bool:

@@ -37,11 +37,11 @@ def _observation(spec: MachineSpec, index: dict[str, list[Machine]]) -> Observat
 
 
 def external_dependencies(maas: Maas, fleet: Fleet, specs: Sequence[MachineSpec]) -> dict[str, Outcome]:
-    """An outcome for each machine that `after` names but that is not selected: REACHED if it is Deployed."""
+    """An outcome for each machine that `after` names but that is not selected: REACHED if it is at its goal."""
     names = {name for spec in specs for name in spec.after} - {spec.name for spec in specs}
     outcomes = dict.fromkeys(names, Outcome.IGNORED)
     for name, observed in locate(maas, [fleet.machines[name] for name in names]).items():
         machine = named_machine(fleet.machines[name], observed)
-        if machine and machine.status is Status.DEPLOYED:
+        if machine and machine.status in (Status.DEPLOYED, fleet.machines[name].goal):
             outcomes[name] = Outcome.REACHED
     return outcomes

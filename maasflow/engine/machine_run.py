@@ -40,6 +40,9 @@ class MachineRun:
     failed_reads: int = 0  # since its latest write
     read_error: str = ""  # the latest of those
 
+    def __post_init__(self) -> None:
+        self.policy = self.policy.for_machine(self.spec)
+
     @property
     def name(self) -> str:
         """Its key in the pillar."""

@@ -1,7 +1,7 @@
 """What a run is asked to do, and within which limits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from maasflow.model.actions import Action, Deploy, Release, Statuses
@@ -69,6 +69,13 @@ class Policy:
     rollout: Rollout = _NO_LIMITS
     release: ReleaseRequest | None = None  # set in the modes RELEASE and REIMAGE
     stage: Stage | None = None
+    until_ready: bool = False  # every phase runs but the deployment
+
+    def for_machine(self, spec: MachineSpec) -> "Policy":
+        """The policy for one machine. A spare is never deployed, and Ready ends a wait for Deployed."""
+        if spec.goal is not Status.READY or Status.DEPLOYED not in self.goal:
+            return self
+        return replace(self, until_ready=True) if self.provisions else replace(self, goal=self.goal | {Status.READY})
 
     @property
     def provisions(self) -> bool:
@@ -90,12 +97,14 @@ class Policy:
         """Such as "Ready or Deployed"."""
         if self.stage:
             return self.stage.goal
+        if self.until_ready:
+            return Status.READY.value
         return " or ".join(status.value for status in Status if status in self.goal)
 
     @property
     def deploys(self) -> bool:
         """True if the run may install an image."""
-        wanted = Status.DEPLOYED in self.goal and Status.READY not in self.goal
+        wanted = Status.DEPLOYED in self.goal and Status.READY not in self.goal and not self.until_ready
         return wanted and self.writes and (self.stage is None or Deploy in self.stage.writes)
 
     def phase_timeout(self, history: History) -> float:

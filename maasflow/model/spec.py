@@ -3,17 +3,21 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from maasflow.model.network import InterfaceSpec
 from maasflow.model.recipe import BUILT_IN, Recipe
 from maasflow.model.region import RegionSpec
 from maasflow.model.secret import Secret
+from maasflow.model.status import Status
 from maasflow.model.storage import StorageSpec
+from maasflow.model.text import parse_count
 
 DEFAULT_READY = 1200.0
 DEFAULT_DEPLOYED = 7200.0
+#: As `canary`: the first machine of each role that needs work.
+PER_ROLE = "per-role"
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,13 @@ class Rollout:
     max_in_flight: int = 0
     canary: int = 0
     max_failures: Share | None = None
+    #: In place of a number of canaries: their names or globs, or PER_ROLE alone.
+    canary_names: tuple[str, ...] = ()
+
+    def with_canary(self, canary: int | tuple[str, ...]) -> "Rollout":
+        """The same limits, with the canaries that `parse_canary` gave."""
+        count, names = (canary, ()) if isinstance(canary, int) else (0, canary)
+        return replace(self, canary=count, canary_names=names)
 
 
 @dataclass(frozen=True)
@@ -107,6 +118,7 @@ class MachineSpec:
     static_ips: tuple[str, ...] = ()
     after: tuple[str, ...] = ()  # names of the machines that must be Deployed before this one starts
     recovery: Recovery = Recovery()  # the site's, with this machine's own laid over it
+    goal: Status = Status.DEPLOYED  # or READY, for a spare
     serial: str | None = None  # the system's serial number
     roles: tuple[str, ...] = ()  # those that it names, in order, then those that they inherit
     inherited_roles: int = 0  # how many of `roles` it does not name itself
@@ -131,6 +143,23 @@ class Fleet:
     recovery: Recovery = Recovery()
     rollout: Rollout = Rollout()
     region: RegionSpec = field(default_factory=RegionSpec)
+
+
+def parse_goal(value: object) -> Status:
+    """`ready` or `deployed`, in any letter case."""
+    goal = {"ready": Status.READY, "deployed": Status.DEPLOYED}.get(str(value).strip().lower())
+    if goal is None:
+        raise ValueError(f'"{value}" is not a goal: write ready or deployed.')
+    return goal
+
+
+def parse_canary(value: object) -> int | tuple[str, ...]:
+    """A count, or else names and globs, as a list or with commas between them."""
+    texts = value if isinstance(value, list | tuple) else [value]
+    names = tuple(part for text in texts for part in re.split(r"[,\s]+", str(text)) if part)
+    if isinstance(value, bool | dict) or (value is texts and not names) or not re.search(r"[a-zA-Z*]", "".join(names)):
+        return parse_count(value)
+    return (PER_ROLE,) if [name.lower().replace("_", "-") for name in names] == [PER_ROLE] else names
 
 
 def parse_share(value: object) -> Share:

@@ -3,9 +3,10 @@
 import fnmatch
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from maasflow.model.spec import MachineSpec
+from maasflow.model.errors import did_you_mean
+from maasflow.model.spec import PER_ROLE, MachineSpec
 
 _WILDCARD = re.compile(r"[*?[]")
 _LAST_CHARACTER = "\U0010ffff"
@@ -41,3 +42,15 @@ class Index:
         names = self._full if "." in pattern else self._plain
         found = {names[name] for name in fnmatch.filter(near, pattern) if name in names}
         return [self._specs[position] for position in sorted(found)]
+
+
+def canaries_among(patterns: tuple[str, ...], machines: Mapping[str, MachineSpec]) -> tuple[str, ...]:
+    """The keys of the machines that `canary` names. The ValueError is for a name that fits none."""
+    if patterns in ((), (PER_ROLE,)):
+        return patterns
+    index = Index(machines.values())
+    for pattern in patterns:
+        if not index.matching(pattern):
+            hint = did_you_mean(pattern, (PER_ROLE, *machines))
+            raise ValueError(f'"{pattern}" is not a count, {PER_ROLE}, or a machine in the pillar.{hint}')
+    return tuple(dict.fromkeys(spec.name for pattern in patterns for spec in index.matching(pattern)))

@@ -21,6 +21,8 @@ def _next(context: MachineContext) -> Decision | None:
         return check_deployment(context, machine)
     if held := statuses.handle(context):
         return held
+    if context.policy.until_ready:
+        return Done(Outcome.REACHED)
     return Act(actions.Allocate()) if machine.status is Status.READY else _deploy(context, machine)
 
 

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 import yaml
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.network import InterfaceType, LinkMode
 from maasflow.model.secret import Secret
+from maasflow.model.spec import parse_goal
+from maasflow.model.status import Status
 from maasflow.pillar.nodes import KeyPath, Unquoted
 from maasflow.pillar.sections.disks import DiskLayoutSection
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection, PxeInterfaceSection
 from maasflow.pillar.sections.power import PowerSection
 from maasflow.pillar.sections.run_settings import RecoverySection
 from maasflow.pillar.sections.section import Section
-from maasflow.pillar.sections.values import Flag, Macs, Name, Names, Text, as_text
+from maasflow.pillar.sections.values import Flag, Macs, Name, Names, Text, as_text, from_text
 
 
 class _Writer(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
@@ -71,6 +73,9 @@ class MachineSection(Section):
         default=None, description="For cloud-init: text, or a mapping that becomes #cloud-config."
     )
     disk_layout: DiskLayoutSection | None = Field(default=None, description="How its disks are used.")
+    goal: Annotated[Status, PlainValidator(from_text(parse_goal))] = Field(
+        default=Status.DEPLOYED, description="deployed, or ready for a spare that is not installed."
+    )
     after: Names = Field(default=(), description="Machines, by name or glob, that must be Deployed before it starts.")
     recovery: RecoverySection | None = Field(default=None, description="Overrides the region's recovery, key by key.")
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from maasflow.model.errors import BadInput
 from maasflow.model.patterns import Pattern
 from maasflow.model.recipe import MESSAGE_SECONDS, Recipe, Step
-from maasflow.model.spec import Fio, FioWhen, Recovery, Rollout, Share, Timeouts, parse_share
+from maasflow.model.spec import Fio, FioWhen, Recovery, Rollout, Share, Timeouts, parse_canary, parse_share
 from maasflow.model.status import RECOVERABLE, Status, parse_statuses
 from maasflow.pillar import limits
 from maasflow.pillar.sections.section import Section, Unknown
@@ -60,8 +60,8 @@ class RolloutSection(Section):
     unknown = Unknown.ERROR
 
     max_in_flight: Count = Field(default=Rollout.max_in_flight, description="Machines in progress at once; 0 is all.")
-    canary: Count = Field(
-        default=Rollout.canary, description="Machines that must reach the goal before the rest start."
+    canary: Annotated[int | tuple[str, ...], PlainValidator(parse_canary)] = Field(
+        default=Rollout.canary, description="Machines that go first: a number, their names, or per-role."
     )
     max_failures: Annotated[Share | None, PlainValidator(from_text(parse_share))] = Field(
         default=None, description="Failed machines, such as 3 or 10%, after which nothing new starts."
@@ -69,7 +69,7 @@ class RolloutSection(Section):
 
     def spec(self) -> Rollout:
         """The frozen settings."""
-        return Rollout(self.max_in_flight, self.canary, self.max_failures)
+        return Rollout(self.max_in_flight, max_failures=self.max_failures).with_canary(self.canary)
 
 
 def normalize_name(word: str) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from maasflow.model.spec import Fleet, MachineSpec, Recovery
+from maasflow.model.spec import Fleet, MachineSpec, Recovery, Rollout
+from maasflow.pillar.machine_index import canaries_among
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.roles.expand import Lineage
@@ -24,6 +25,7 @@ def fleet_of(region: RegionSection, lineages: Mapping[str, Lineage], problems: P
     for name, lineage in lineages.items():
         inherited = lineage.inherited
         machines[name] = replace(machines[name], roles=(*lineage.named, *inherited), inherited_roles=len(inherited))
+    _check_canaries(region.rollout.spec(), machines, problems)
     return Fleet(
         resolve_after(machines, problems),
         region.timeout.spec(),
@@ -31,6 +33,13 @@ def fleet_of(region: RegionSection, lineages: Mapping[str, Lineage], problems: P
         region.rollout.spec(),
         region_of(region, problems),
     )
+
+
+def _check_canaries(rollout: Rollout, machines: dict[str, MachineSpec], problems: ProblemCollector) -> None:
+    try:
+        canaries_among(rollout.canary_names, machines)
+    except ValueError as error:
+        problems.error((*REGION, "rollout", "canary"), str(error))
 
 
 def _recovery(section: RecoverySection | None, base: Recovery, owner: KeyPath, problems: ProblemCollector) -> Recovery:
@@ -65,6 +74,7 @@ def _machine(name: str, machine: MachineSection, site: Recovery, problems: Probl
         storage=storage,
         static_ips=machine.static_ips(),
         after=machine.after,
+        goal=machine.goal,
         recovery=_recovery(machine.recovery, site, path, problems),
         serial=machine.serial,
     )
