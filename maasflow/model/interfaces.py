@@ -6,6 +6,9 @@ from maasflow.model.matching import name_fits, text_fits
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode, NicSelector
 from maasflow.model.topology import Vlan
 
+#: Starts the tag in which a NIC that we rename keeps its first name, since MAAS does not keep it.
+FIRST_NAME_TAG = "commissioned-as:"
+
 
 @dataclass(frozen=True)
 class Link:
@@ -47,6 +50,11 @@ class Interface:
     def addresses(self) -> tuple[Link, ...]:
         """Its links, except the link_up one that MAAS adds and removes by itself."""
         return tuple(link for link in self.links if link.mode is not LinkMode.LINK_UP)
+
+    @property
+    def first_name(self) -> str | None:
+        """The name that a NIC had before we renamed it. None if no tag says."""
+        return next((tag.removeprefix(FIRST_NAME_TAG) for tag in self.tags if tag.startswith(FIRST_NAME_TAG)), None)
 
     @property
     def vid(self) -> int | None:

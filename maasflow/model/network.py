@@ -95,7 +95,9 @@ class InterfaceSpec:
 
     key: str  # what `parents` call it; unique in the machine
     type: InterfaceType = InterfaceType.PHYSICAL
-    mac: str | None = None  # selects a NIC (None is the boot NIC), or sets a bond's or bridge's address
+    mac: str | None = (
+        None  # selects a NIC (with no `match`, None is the boot NIC), or sets a bond's or bridge's address
+    )
     name: str | None = None  # always set for a bond or bridge; a VLAN interface without one is PARENT.VID
     parents: tuple[str, ...] = ()
     links: tuple[LinkSpec, ...] = ()  # the complete list; empty means no address
@@ -105,3 +107,5 @@ class InterfaceSpec:
     mtu: int | None = None
     bond: BondOptions | None = None  # set for every bond
     bridge: BridgeOptions | None = None  # set for every bridge
+    match: NicSelector | None = None  # selects a NIC. A bond's `parents: {match, count}` gives `count` of these specs
+    may_join_bond: bool = False  # it is only `match: {pxe: true}`, and is left out if a bond needs that very NIC

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from maasflow.model.matching import Operator
+from maasflow.model.matching import Operator, is_glob
 
 
 class Layout(str, Enum):
@@ -39,6 +39,12 @@ class DiskSelector:
     size: int | None = None  # bytes, as on the label: a real disk is a little off
     key: str | None = None  # instead of the other fields: the disk that the DiskSpec with this key selects
     size_operator: Operator = Operator.EQUAL
+
+    @property
+    def is_pattern(self) -> bool:
+        """True if it has a glob or an operator."""
+        texts = (self.name, self.serial, self.model)
+        return self.size_operator is not Operator.EQUAL or any(is_glob(text) for text in texts if text)
 
 
 @dataclass(frozen=True)

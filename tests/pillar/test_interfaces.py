@@ -1,6 +1,6 @@
 import pytest
 
-from maasflow.model.network import BondOptions, BridgeOptions, LinkMode, LinkSpec, VlanSelector
+from maasflow.model.network import BondOptions, BridgeOptions, LinkMode, LinkSpec, NicSelector, VlanSelector
 
 A, B = "52:54:00:00:00:0a", "52:54:00:00:00:0b"
 
@@ -58,6 +58,13 @@ def test_the_old_form_is_a_static_link_that_overrides_interfaces(machine):
     assert by_key(machine(f"interface: {{mac: {A}}}")) == {}
 
 
+def test_a_parent_with_no_entry_is_a_nic_of_that_name_and_a_likely_typo_is_a_warning(wired):
+    plain, typo = (wired(f"bond0: {{type: bond, parents: [a, {name}]}}") for name in ("eno2", "bnod0"))
+
+    assert (by_key(plain)["eno2"].match, plain.warnings) == (NicSelector("eno2"), ())
+    assert 'Did you mean "bond0"' in typo.warnings[0].message
+
+
 def test_an_unknown_key_in_a_list_of_links_is_a_warning(wired):
     [warning] = wired("c: {type: bridge, parent: a, links: [{subnett: x}]}").warnings
 
@@ -68,10 +75,21 @@ def test_an_unknown_key_in_a_list_of_links_is_a_warning(wired):
     ("lines", "words"),
     [
         (["c: {type: bond, parents: a, links: {mode: dhcp}}"], "must be a list"),
-        (["c: {name: x}"], "exactly one mac"),
+        (["c: {mtu: 9000}"], "exactly one mac"),
+        (["c: {match: {}}"], "would fit any NIC"),
+        (["c: {match: {sped: 25G}}"], 'Did you mean "speed"'),
+        (["c: {match: {speed: 25}}"], "with its unit"),
+        (["c: {match: {speed: '=>25G'}}"], "not a comparison"),
+        (["c: {match: {link: sideways}}"], "up, down"),
+        (["c: {type: bond, parents: a, match: {pxe: true}}"], "type physical"),
+        (["c: {type: bond, parents: {match: {speed: 25G}}}"], "count: 2"),
+        (["c: {type: bond, parents: {count: 2}}"], "would fit any NIC"),
+        (["c: {type: bond, parents: {match: {speed: fast}, count: 2}}"], "not a speed"),
+        (["c: {type: bond, parents: {match: {speed: 25G}, count: 0}}"], "1 to 64"),
+        (["c: {type: bridge, parents: {match: {speed: 25G}, count: 2}}"], "Only a bond"),
         ([f"c: {{mac: {A}}}"], "same MAC"),
         (["eno1: {type: bond, parents: b}"], "own name"),
-        (["c: {type: bond, parents: [a, eno2]}"], 'Did you mean "eno1"'),
+        (["c: {type: bond, parents: [a, 'ens1f*']}"], "No interface here"),
         (["c: {type: bond, parents: [a, eno1]}"], "used twice"),
         (["c: {type: bond, parents: a}", "d: {type: vlan, parent: a, vid: 1}"], "used twice"),
         (["c: {type: vlan, parent: a, vid: 1}", "d: {type: vlan, parent: a, vid: 1}"], "used twice"),

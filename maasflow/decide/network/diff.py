@@ -5,6 +5,7 @@ So a run that stops halfway is finished by the next.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from maasflow.decide.network.links import link_changes, wanted_links
@@ -16,10 +17,11 @@ from maasflow.decide.network.match import (
     require_nics,
     spare_name,
 )
+from maasflow.decide.network.select_nics import with_macs
 from maasflow.decide.network.subnets import changes_vlan, vlans_of
 from maasflow.model.actions import NetworkChange
 from maasflow.model.errors import PillarMismatch
-from maasflow.model.interfaces import Interface, parents_first
+from maasflow.model.interfaces import FIRST_NAME_TAG, Interface, parents_first
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode
 from maasflow.model.network_actions import (
     NOUNS,
@@ -41,6 +43,7 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
     """Every write in order; empty if the machine matches. Raises PillarMismatch if it cannot be made to."""
     if not spec.interfaces:
         return ()
+    spec = with_macs(spec, machine)
     found = match_interfaces(spec, machine)
     require_nics(spec, machine, found)
     _require_room_for_mtus(spec)
@@ -52,11 +55,14 @@ def changes(spec: MachineSpec, machine: Machine, topology: Topology) -> tuple[Ne
     names |= {key: each.name for key, each in kept.items() if each.type is InterfaceType.VLAN}
     others = [each for each in machine.network if each not in removed and each not in kept.values()]
     unlinks, links = link_changes(wanted_links(spec, names, topology), kept, others, vlans, topology)
+    renames = list(_renames(kept, others, names))
+    tagged = _with_first_names(spec, machine, renames)
     return (
         *(RemoveInterface(each.name, each.type) for each in removed),
         *unlinks,
-        *_renames(kept, others, names),
-        *_build(spec, machine, kept, names, vlans),
+        *(UpdateInterface(name, InterfaceSettings(tags=nic.tags)) for name, nic in tagged.items()),
+        *renames,
+        *_build(spec, machine, {key: tagged.get(each.name, each) for key, each in kept.items()}, names, vlans),
         *links,
     )
 
@@ -65,7 +71,7 @@ def require_link(spec: MachineSpec, machine: Machine) -> None:
     """Raise PillarMismatch if the pillar would leave no interface with an address."""
     if not spec.interfaces or any(link.mode is not LinkMode.LINK_UP for each in spec.interfaces for link in each.links):
         return
-    described = match_interfaces(spec, machine).values()
+    described = match_interfaces(with_macs(spec, machine), machine).values()
     if not any(each.addresses for each in machine.network if each not in described):
         raise PillarMismatch(
             "no interface would have an address, so MAAS would not deploy it: give one an ip, or mode: auto"
@@ -111,6 +117,15 @@ def _renames(kept: Matches, others: list[Interface], names: Mapping[str, str]) -
         yield RenameInterface(name, to)
         del due[name]
         nics[to] = nics.pop(name)
+
+
+def _with_first_names(spec: MachineSpec, machine: Machine, renames: list[RenameInterface]) -> dict[str, Interface]:
+    """The NICs that need a tag before they are renamed, so that a `match` by name still finds them, with that tag."""
+    if not any(each.match and each.match.name for each in spec.interfaces):
+        return {}
+    renamed = {rename.interface for rename in renames}
+    nics = (each for each in machine.network if each.type is _PHYSICAL and each.name in renamed)
+    return {nic.name: replace(nic, tags=(*nic.tags, FIRST_NAME_TAG + nic.name)) for nic in nics if not nic.first_name}
 
 
 def _build(

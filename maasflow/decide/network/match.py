@@ -1,7 +1,9 @@
 """Matches a machine's interfaces to the pillar's, and chooses their names."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
+from maasflow.decide.network.select_nics import with_macs
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.interfaces import Interface
 from maasflow.model.network import InterfaceSpec, InterfaceType
@@ -27,7 +29,7 @@ def _matches(wanted: InterfaceSpec, interface: Interface, found: Matches, machin
     if interface.type is not wanted.type:
         return False
     if wanted.type is InterfaceType.PHYSICAL:
-        return interface.mac == (wanted.mac or boot_mac(machine))
+        return interface.mac == (wanted.mac if wanted.mac or wanted.match else boot_mac(machine))
     parents = {found[key].name if key in found else None for key in wanted.parents}
     return parents == set(interface.parents) and wanted.vid == interface.vid
 
@@ -39,6 +41,8 @@ def boot_mac(machine: Machine) -> str | None:
 
 def not_in_pillar(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
     """The names of the machine's bonds, bridges and VLAN interfaces that the pillar would not build again."""
+    with suppress(PillarMismatch):  # then no `match` finds a NIC, and nothing on those NICs is described
+        spec = with_macs(spec, machine)
     described = {interface.name for interface in match_interfaces(spec, machine).values()}
     built = [each for each in machine.network if each.type is not InterfaceType.PHYSICAL]
     macs = set(spec.own_macs)

@@ -36,7 +36,8 @@ def select_disks(spec: StorageSpec, machine: Machine) -> SelectedDisks:
     if present is None:
         raise PillarMismatch("MAAS knows of no disk that it could boot from")
     keys, used = [disk for disk in spec.devices if isinstance(disk, DiskSpec)], used_keys(spec)
-    roles = _Assignment({disk.key: _fitting(disk.selector, disks) for disk in keys}, used)
+    roles = _Assignment({disk.key: _fitting(disk.selector, disks) for disk in keys}, used, disks)
+    roles.patterns |= {disk.key for disk in keys if disk.selector.is_pattern}
     if spec.layout in ROOTED:
         return _for_builtin_layout(spec, roles, disks, present)
     system = system_disks(storage) if spec.layout is None else set()
@@ -55,6 +56,8 @@ def select_disks(spec: StorageSpec, machine: Machine) -> SelectedDisks:
     passed_over = [disk for disk in fitting[1:] if disk not in holders]
     _reject_ambiguous("bootable_device", fitting[0], passed_over)
     _reject_mixed_models("bootable_device", fitting[0], passed_over)
+    if selector.is_pattern:
+        _reject_surplus("bootable_device", fitting[0], passed_over)
     return SelectedDisks(by_key, fitting[0])
 
 
@@ -91,7 +94,10 @@ def system_disks(storage: Storage) -> set[str]:
 
 def _for_builtin_layout(spec: StorageSpec, roles: _Assignment, disks: list[Device], present: Device) -> SelectedDisks:
     def assign(role: str, selector: DiskSelector, beside: str | None = None) -> str:
-        return selector.key or roles.add(role, _fitting(selector, disks), beside)
+        key = selector.key or roles.add(role, _fitting(selector, disks), beside)
+        if selector.is_pattern:
+            roles.patterns.add(key)
+        return key
 
     root_key = spec.root_device.key if spec.root_device else None
     boot = assign("the boot disk", spec.bootable_device or DiskSelector(present.name), root_key)
@@ -115,8 +121,9 @@ def _for_builtin_layout(spec: StorageSpec, roles: _Assignment, disks: list[Devic
 class _Assignment:
     """Assigns a different disk to each role in a layout. `fitting` lists each role's candidates, best first."""
 
-    def __init__(self, fitting: dict[str, list[Device]], used: set[str]) -> None:
-        self.fitting, self.used = fitting, used
+    def __init__(self, fitting: dict[str, list[Device]], used: set[str], disks: list[Device]) -> None:
+        self.fitting, self.used, self.disks = fitting, used, disks
+        self.patterns: set[str] = set()  # the roles that are selected by a glob or an operator
 
     def add(self, role: str, fitting: list[Device], beside: str | None = None) -> str:
         """Add a role and return its key. It shares `beside`'s disk if one fits both, or an unused entry's only disk."""
@@ -155,14 +162,19 @@ class _Assignment:
         # By key, since Salt and YAML tools may reorder a mapping.
         for role in sorted(self.fitting, key=lambda role: (role in self.used, role)):
             if not place(role, set()):
-                others = ", ".join(f"{disk.name} is taken by {assigned[disk.name]}" for disk in self.fitting[role])
-                raise PillarMismatch(f"no disk is left for {role}, and none can be used twice: {others}")
+                taken = ", ".join(f"{disk.name} is taken by {assigned[disk.name]}" for disk in self.fitting[role])
+                raise PillarMismatch(
+                    f"no disk is left for {role}, and none can be used twice: {taken}. It has {_listed(self.disks)}"
+                )
         chosen = {role: next(d for d in self.fitting[role] if d.name == name) for name, role in assigned.items()}
         spare = self._spare(assigned)
         for role, disk in chosen.items():
             _reject_ambiguous(role, disk, [other for other in self.fitting[role] if other.name not in assigned])
+            others = [other for other in self.fitting[role] if other.name in spare and other != disk]
             if role != _DEFAULT_CACHE:
-                _reject_mixed_models(role, disk, [d for d in self.fitting[role] if d.name in spare and d != disk])
+                _reject_mixed_models(role, disk, others)
+            if role in self.patterns:
+                _reject_surplus(role, disk, others)
         return chosen
 
     def _spare(self, assigned: Mapping[str, str]) -> set[str]:
@@ -180,10 +192,19 @@ class _Assignment:
 def _reject_mixed_models(role: str, chosen: Device, others: list[Device]) -> None:
     """Disks of one model are interchangeable. Between models, the lowest serial would be a guess."""
     if any(normalized(other.model) != normalized(chosen.model) for other in others):
-        disks = ", ".join(map(_described, sorted([chosen, *others], key=lambda disk: disk.name)))
+        disks = _listed([chosen, *others])
         raise PillarMismatch(
             f"{role} is ambiguous: more disks fit than are needed, and not all of one model: {disks}. "
             "Choose the disk by model or serial"
+        )
+
+
+def _reject_surplus(role: str, chosen: Device, others: list[Device]) -> None:
+    """A glob or an operator describes a kind of disk, so one more of that kind is not the hardware that was meant."""
+    if others:
+        raise PillarMismatch(
+            f"{role} is ambiguous: more disks fit than are needed: {_listed([chosen, *others])}. "
+            "Give each of them an entry, or choose the disk by serial"
         )
 
 
@@ -199,8 +220,11 @@ def _reject_ambiguous(role: str, chosen: Device, passed_over: list[Device]) -> N
 def _fitting(selector: DiskSelector, disks: list[Device]) -> list[Device]:
     if fitting := [disk for disk in disks if disk_fits(selector, disk)]:
         return fitting
-    present = ", ".join(_described(disk) for disk in sorted(disks, key=lambda disk: disk.name))
-    raise PillarMismatch(f"it has no disk with the {describe_selector(selector)}, only {present}")
+    raise PillarMismatch(f"it has no disk with the {describe_selector(selector)}, only {_listed(disks)}")
+
+
+def _listed(disks: list[Device]) -> str:
+    return ", ".join(_described(disk) for disk in sorted(disks, key=lambda disk: disk.name))
 
 
 def _described(disk: Device) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from maasflow.model.errors import PillarMismatch
-from maasflow.model.interfaces import Interface, Link, parents_first
+from maasflow.model.interfaces import FIRST_NAME_TAG, Interface, Link, parents_first
 from maasflow.model.network import InterfaceType, LinkMode
 from maasflow.model.observed import Machine
 from maasflow.model.status import Status
@@ -20,7 +20,7 @@ _DEFAULT_KERNEL = re.compile(r"ga-\d+\.\d+")
 #: A webhook's token can be anywhere in its URLs, and a login in any address, with or without a password.
 _PRIVATE_URL = re.compile(r"https?://[^/]*@|\?")
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
-_TAG = re.compile(r"[^\s,]+")
+_TAG = re.compile(rf"(?!{FIRST_NAME_TAG})[^\s,]+")
 _PILLAR_KEYS = {"mode": "bond_mode", "type": "bridge_type", "fd": "forward_delay"}
 
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from maasflow.model.network import InterfaceType, LinkMode, LinkSpec, VlanSelector
 from maasflow.model.text import parse_count
-from maasflow.pillar.sections.section import Section
-from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, Names, OneOf, as_text
+from maasflow.pillar.sections.matching import NicMatchSection
+from maasflow.pillar.sections.section import Section, Unknown
+from maasflow.pillar.sections.values import Count, Flag, Ip, Macs, Name, Names, OneOf, as_names, as_text
 
 # In the order of the kernel's numbers for them.
 _BOND_MODES = ("balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb")
@@ -122,6 +123,21 @@ class PxeInterfaceSection(LinkSection):
         return LinkSpec(LinkMode.STATIC, self.subnet, self.ip, self.gateway)
 
 
+class BondParentsSection(Section):
+    """A bond's NICs, selected by what they are."""
+
+    unknown = Unknown.ERROR
+
+    match: NicMatchSection | None = Field(default=None, description="What each of them must be.")
+    count: Annotated[int | None, BeforeValidator(_between(1, 64))] = Field(
+        default=None, description="How many must fit, no more and no fewer."
+    )
+
+
+def _parents(value: object) -> tuple[str, ...] | BondParentsSection:
+    return BondParentsSection.model_validate(value) if isinstance(value, dict) else as_names(value)
+
+
 class InterfaceSection(LinkSection):
     """A NIC, a bond, a VLAN interface or a bridge."""
 
@@ -129,7 +145,11 @@ class InterfaceSection(LinkSection):
         default=InterfaceType.PHYSICAL, description="physical (or eth), bond, vlan or bridge."
     )
     mac: Macs = Field(default=(), description="The MAC that picks the NIC, or that a bond or bridge takes on.")
-    name: Name = Field(default=None, description="Its name on the machine; a bond's or bridge's key by default.")
+    match: NicMatchSection | None = Field(default=None, description="What the NIC must be, in place of its MAC.")
+    name: Name = Field(
+        default=None,
+        description="Its name on the machine; a bond's or bridge's key by default. Alone, it also picks the NIC.",
+    )
     tags: Names = Field(default=(), description="Tags to put on it.")
     mtu: Annotated[int | None, BeforeValidator(_between(552, 65535))] = Field(default=None, description="Its MTU.")
     vlan: Annotated[VlanChoiceSection | None, BeforeValidator(_vlan)] = Field(
@@ -138,7 +158,9 @@ class InterfaceSection(LinkSection):
     links: Annotated[tuple[LinkSection, ...] | None, BeforeValidator(_list)] = Field(
         default=None, description="Several links, or [] for none."
     )
-    parents: Names = Field(default=(), description="The interfaces that it is built on, by key or name.")
+    parents: Annotated[tuple[str, ...] | BondParentsSection, PlainValidator(_parents)] = Field(
+        default=(), description="The interfaces that it is built on, by key or name; for a bond, also match and count."
+    )
     parent: Names = Field(default=(), description="Another spelling of parents.")
     vid: Annotated[int | None, BeforeValidator(_between(1, 4094))] = Field(
         default=None, description="A VLAN interface's tag."
@@ -163,6 +185,10 @@ class InterfaceSection(LinkSection):
     )
     stp: Flag | None = Field(default=None, description="Whether a bridge runs the spanning tree protocol.")
     forward_delay: Count | None = Field(default=None, description="A bridge's forward delay, in seconds.")
+
+    def parent_names(self) -> tuple[str, ...]:
+        """The parents that are given by key or name."""
+        return (self.parents if isinstance(self.parents, tuple) else ()) + self.parent
 
     def own_links(self) -> list[tuple[tuple[str | int, ...], LinkSection]]:
         """The links that are written here, each with its path in this section."""

@@ -4,15 +4,26 @@ import re
 from collections.abc import Mapping
 
 from maasflow.model.errors import did_you_mean
-from maasflow.model.network import BondOptions, BridgeOptions, InterfaceSpec, InterfaceType, LinkMode, LinkSpec
+from maasflow.model.network import (
+    BondOptions,
+    BridgeOptions,
+    InterfaceSpec,
+    InterfaceType,
+    LinkMode,
+    LinkSpec,
+    NicSelector,
+)
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.problems import ProblemCollector, ScopedProblems
-from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection
+from maasflow.pillar.sections.interfaces import BondParentsSection, InterfaceSection, LinkSection
 from maasflow.pillar.sections.machine import MachineSection
+from maasflow.pillar.sections.matching import NicMatchSection
 from maasflow.pillar.specs.dependencies import dependency_order
 
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
 INTERFACE_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)  # the kernel allows no longer one
+_KERNEL_NAME = re.compile(r"(?:en[opsxPdc]|eth|em|ib|p\d+p)\w*\d\w*")
+_ANY_NIC = "This would fit any NIC. Give a name, vendor, product, speed, link or pxe."
 _STANDS_ON = {_BOND: (_PHYSICAL,), _VLAN: (_PHYSICAL, _BOND, _BRIDGE), _BRIDGE: (_PHYSICAL, _BOND, _VLAN)}
 _ONLY_FOR = {
     **dict.fromkeys(("bond_mode", "lacp_rate", "xmit_hash_policy", "miimon"), (_BOND,)),
@@ -20,6 +31,7 @@ _ONLY_FOR = {
     **dict.fromkeys(("bridge_type", "stp", "forward_delay"), (_BRIDGE,)),
     **dict.fromkeys(("parents", "parent"), (_BOND, _VLAN, _BRIDGE)),
     "vid": (_VLAN,),
+    "match": (_PHYSICAL,),
 }
 
 _Nics = Mapping[str, InterfaceSection]
@@ -37,14 +49,51 @@ def interfaces_of(machine: MachineSection, path: KeyPath, problems: ProblemColle
     if not (nics := machine.interfaces):
         return ()
     scoped = ScopedProblems(problems, (*path, "interfaces"))
+    _each_nic_can_be_found(nics, scoped)
+    nics = _with_implied_parents(nics, scoped)
     names = _names(nics, scoped)
     parents = {key: _parents(key, nics, names, scoped) for key in nics}
     children = _children(nics, parents, scoped)
-    _macs_pick_one_nic_each(nics, scoped)
     return tuple(
         _interface(key, nics[key], parents[key], _links(key, nics, children.get(key, []), scoped))
         for key in dependency_order(parents, (), scoped)
     )
+
+
+def _with_implied_parents(nics: _Nics, problems: ScopedProblems) -> _Nics:
+    """Add an entry for each parent that has none, and for each NIC of a bond's `parents: {match, count}`."""
+    known = [*nics, *(nic.name for nic in nics.values() if nic.name)]
+    entries = dict(nics)
+    for key, nic in nics.items():
+        if nic.type is _PHYSICAL:
+            continue
+        if isinstance(nic.parents, BondParentsSection):
+            keys = _selected_parents(key, nic, nic.parents, problems)
+            entries |= dict.fromkeys(keys, InterfaceSection.model_construct(match=nic.parents.match))
+            entries[key] = nic.model_copy(update={"parents": keys})
+        for word in nic.parent_names():
+            if word not in known and INTERFACE_NAME.fullmatch(word):
+                entries[word] = InterfaceSection.model_construct(match=NicMatchSection.model_construct(name=word))
+                if not _KERNEL_NAME.fullmatch(word) and (hint := did_you_mean(word, known)):
+                    message = f'No interface here has the key or name "{word}", so it is taken for a NIC\'s name.{hint}'
+                    problems.warn((key, "parent" if nic.parent else "parents"), message)
+    return entries
+
+
+def _selected_parents(
+    key: str, nic: InterfaceSection, parents: BondParentsSection, problems: ScopedProblems
+) -> tuple[str, ...]:
+    """The keys of a bond's selected NICs. Each has a space in it, so it cannot be an interface's name."""
+    path = (key, "parents")
+    if nic.type is not _BOND:
+        problems.error(path, "Only a bond takes match and count. Give the NIC an entry with a match, and name it here.")
+    else:
+        if not (parents.match and parents.match.spec() != NicSelector()):
+            problems.error((*path, "match"), _ANY_NIC)
+        if not parents.count:
+            problems.error(path, 'Say how many NICs must fit, such as "count: 2".')
+    count = parents.count if parents.count and nic.type is _BOND else 1
+    return tuple(f"{key} parent {number}" for number in range(1, count + 1))
 
 
 def _name(key: str, nic: InterfaceSection) -> str | None:
@@ -78,7 +127,7 @@ def _parents(key: str, nics: _Nics, names: Mapping[str, str], problems: ScopedPr
             problems.error((key, given), f"This is for an interface of type {types}. Set that type, or remove this.")
     if nic.type is _PHYSICAL:
         return ()
-    words, path = nic.parents + nic.parent, (key, "parent" if nic.parent else "parents")
+    words, path = nic.parent_names(), (key, "parent" if nic.parent else "parents")
     if not words or (len(words) > 1 and nic.type is not _BOND):
         needed = "parents, such as [nic1, nic2]" if nic.type is _BOND else "exactly one parent"
         problems.error(path, f"An interface of type {nic.type.value} needs {needed}.")
@@ -88,7 +137,7 @@ def _parents(key: str, nics: _Nics, names: Mapping[str, str], problems: ScopedPr
     for word in words:
         parent = word if word in nics else names.get(word)
         if parent is None:
-            hint = did_you_mean(word[:100], [*nics, *names]) or " Add it, with its mac."
+            hint = did_you_mean(word[:100], [*nics, *names]) or " Add it, with its mac or a match."
             problems.error(path, f'No interface here has the key or name "{word}".{hint}')
         elif names.get(word, parent) != parent:
             problems.error(path, f'"{word}" is the key of one interface and the name of {names[word]}. Change the key.')
@@ -114,14 +163,16 @@ def _children(nics: _Nics, parents: Mapping[str, tuple[str, ...]], problems: Sco
     return children
 
 
-def _macs_pick_one_nic_each(nics: _Nics, problems: ScopedProblems) -> None:
+def _each_nic_can_be_found(nics: _Nics, problems: ScopedProblems) -> None:
     owners: dict[str, str] = {}
     for key, nic in nics.items():
         if nic.type is not _PHYSICAL:
             continue
-        if len(nic.mac) != 1:
-            problems.error((key, "mac"), "A NIC needs exactly one mac, by which it is found.")
-        elif (owner := owners.setdefault(nic.mac[0], key)) != key:
+        if nic.match and nic.match.spec() == NicSelector():
+            problems.error((key, "match"), _ANY_NIC)
+        if len(nic.mac) > 1 or not (nic.mac or nic.match or nic.name):
+            problems.error((key, "mac"), "A NIC needs exactly one mac, or a match or a name, by which it is found.")
+        elif nic.mac and (owner := owners.setdefault(nic.mac[0], key)) != key:
             problems.error((key, "mac"), f"{key} has the same MAC address as {owner}. Each NIC needs its own.")
 
 
@@ -149,6 +200,12 @@ def _link(section: LinkSection, path: KeyPath, problems: ScopedProblems) -> Link
     return link
 
 
+def _selector(nic: InterfaceSection) -> NicSelector | None:
+    if nic.type is not _PHYSICAL:
+        return None
+    return nic.match.spec() if nic.match else None if nic.mac else NicSelector(nic.name)
+
+
 def _interface(key: str, nic: InterfaceSection, parents: tuple[str, ...], links: tuple[LinkSpec, ...]) -> InterfaceSpec:
     bond = (nic.bond_mode, nic.lacp_rate, nic.xmit_hash_policy, nic.miimon, nic.updelay, nic.downdelay)
     return InterfaceSpec(
@@ -164,4 +221,7 @@ def _interface(key: str, nic: InterfaceSection, parents: tuple[str, ...], links:
         mtu=nic.mtu,
         bond=BondOptions(*bond, nic.num_grat_arp) if nic.type is _BOND else None,
         bridge=BridgeOptions(nic.bridge_type, nic.stp, nic.forward_delay) if nic.type is _BRIDGE else None,
+        match=_selector(nic),
+        # Only an entry on which nothing is built has the default link.
+        may_join_bond=bool(nic.match and nic.match.pxe and links and nic.model_fields_set <= {"match", "type"}),
     )
