@@ -55,7 +55,7 @@ def release(**options: Unpack[ReleaseOptions]) -> Result:
 def status(**options: Unpack[StatusOptions]) -> dict[str, Machine | None]:
     """What MAAS says of each machine in the pillar; None for one that it lacks."""
     fleet = valid_fleet(options["pillar"])
-    specs = select(fleet, options["machines"], options["ignore_machines"]).specs
+    specs = select(fleet, options).specs
     with open_maas(options, fleet) as (maas, _):
         found = locate(maas, specs)
     return {spec.name: named_machine(spec, found[spec.name]) for spec in specs}

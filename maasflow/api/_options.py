@@ -124,6 +124,10 @@ class _Selection(TypedDict, total=False):
         Names, Option("Only these. Repeatable; commas and globs work.", "NAME", flag="machine", repeatable=True)
     ]
     ignore_machines: Annotated[Names, Option("Not these. Written likewise.", "NAME", flag="ignore", repeatable=True)]
+    role: Annotated[Names, Option("Only machines that have or inherit this role. Likewise.", "NAME", repeatable=True)]
+    zone: Annotated[Names, Option("Only machines in this zone. Likewise.", "NAME", repeatable=True)]
+    pool: Annotated[Names, Option("Only machines in this pool. Likewise.", "NAME", repeatable=True)]
+    tag: Annotated[Names, Option("Only machines with this tag. Likewise.", "NAME", repeatable=True)]
 
 
 class _Timeout(TypedDict, total=False):
@@ -168,9 +172,7 @@ class _Erase(TypedDict, total=False):
 
 
 class _Reimage(_Erase, total=False):
-    reimage: Annotated[
-        bool, switch("Deploy the machines named with --machine afresh. What they hold is lost.", salt=False)
-    ]
+    reimage: Annotated[bool, switch("Deploy the selected machines afresh. What they hold is lost.", salt=False)]
 
 
 class _Confirm(TypedDict, total=False):

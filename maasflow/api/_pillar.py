@@ -9,13 +9,13 @@ from typing_extensions import Unpack
 
 from maasflow.api._connection import open_maas
 from maasflow.api._options import ConnectionOptions, ExportOptions, Pillar, parses_options
-from maasflow.api._selection import select
+from maasflow.api._selection import select_in_maas
 from maasflow.engine.region import read_all
 from maasflow.maas.region import read_region, read_topology
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
 from maasflow.model.region_state import READ_ONLY_SETTING, Ref, ResourceType
-from maasflow.model.spec import Fleet, MachineSpec
+from maasflow.model.spec import Fleet
 from maasflow.model.topology import Topology
 from maasflow.pillar import load, spreadsheet
 from maasflow.pillar.export.machines import machine_of, power_of
@@ -78,13 +78,11 @@ def import_csv(file: str | os.PathLike[str], columns: Mapping[str, str] | None =
 def export(**options: Unpack[ExportOptions]) -> Exported:
     """A pillar for the region and its machines, in `.text` and `.data`. It sends no write.
 
-    `machines` and `ignore_machines` are hostnames in MAAS, or globs. Secrets are left out unless `secrets` is True.
+    Machines are selected by what MAAS says of them. Secrets are left out unless `secrets` is True.
     """
     secrets = options["secrets"]
     with open_maas(options, Fleet()) as (maas, site):
-        held = {machine.hostname: machine for machine in sorted(maas.everything(), key=lambda each: each.hostname)}
-        fleet = Fleet({name: MachineSpec(name, name, domain=machine.domain) for name, machine in held.items()})
-        selection = select(fleet, options["machines"], options["ignore_machines"], source="MAAS")
+        machines, warnings = select_in_maas(maas.everything(), options)
         power = maas.all_power() if site.is_admin else {}
         observed = read_all(maas)
         has_topology = observed.unreadable.keys().isdisjoint(map(Ref, (ResourceType.FABRIC, ResourceType.SUBNET)))
@@ -101,12 +99,12 @@ def export(**options: Unpack[ExportOptions]) -> Exported:
         left_out.append(f"maas_config: {READ_ONLY_SETTING}: MAAS's API cannot set it")
     fabrics = region.get("fabrics", {})
     region["machines"] = {}
-    for machine in (held[spec.name] for spec in selection.specs):
+    for machine in machines:
         parameters = power.get(machine.system_id)
         switch = None if parameters is None else power_of(machine.power_type, parameters, secrets)
         region["machines"][machine.hostname], lacking = machine_of(machine, switch, topology, computed, fabrics)
         left_out += lacking
-    return replace(pillar_of(region, left_out, secrets), warnings=selection.warnings)
+    return replace(pillar_of(region, left_out, secrets), warnings=warnings)
 
 
 Section = Literal["subnets", "boot_sources_selections"]

@@ -7,7 +7,7 @@ from typing import Any
 from maasflow.api._connection import open_maas
 from maasflow.api._options import BadArgument, Given
 from maasflow.api._pillar import valid_fleet
-from maasflow.api._selection import select
+from maasflow.api._selection import SELECTOR_FLAGS, names_machines, select
 from maasflow.engine.request import RunRequest
 from maasflow.model.actions import Release
 from maasflow.model.errors import BadInput
@@ -28,7 +28,7 @@ def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
     provisions = mode in (Mode.DEPLOY, Mode.REIMAGE)
     selection = Selection()
     if "machines" in given:
-        selection = select(fleet, given["machines"], given["ignore_machines"], any_hostname=not provisions)
+        selection = select(fleet, given, any_hostname=not provisions)
     policy = Policy(
         mode=mode,
         attempts=_value(given, "attempts", fleet.timeouts.attempts),
@@ -92,6 +92,6 @@ def _release(mode: Mode, given: Given) -> ReleaseRequest | None:
         if erase:
             raise BadInput("Disks are erased only on a release: add --reimage, or leave out the erase options.")
         return None
-    if not given["machines"]:
-        raise BadInput("Name the machines with --machine: this releases them, and so is never done to all.")
+    if not names_machines(given):
+        raise BadInput(f"Name the machines with {SELECTOR_FLAGS}: this releases them, and so is never done to all.")
     return ReleaseRequest(Release(erase, secure, quick))

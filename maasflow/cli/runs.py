@@ -13,6 +13,7 @@ import click
 
 from maasflow import api
 from maasflow.api._pillar import refuse_globs
+from maasflow.api._selection import GROUPS, SELECTOR_FLAGS, names_machines
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError
@@ -33,7 +34,8 @@ def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:
 
 def uses_pillar(given: Mapping[str, Any]) -> bool:
     """Whether a command that takes any hostname in MAAS has a pillar to read."""
-    return bool(given["pillar"]) or not given["machines"] or Path("pillar").exists()
+    by_group = any(given[kind] for kind in GROUPS)
+    return bool(given["pillar"]) or not given["machines"] or by_group or Path("pillar").exists()
 
 
 def print_pillar(terminal: Terminal, text: str) -> None:
@@ -115,8 +117,9 @@ def _watch(terminal: Terminal, run: Callable[..., Result], arguments: Mapping[st
 
 def require_names(what: str, given: Mapping[str, Any]) -> None:
     """Refuse to wipe a whole pillar by default."""
-    if not given["machines"]:
-        raise click.UsageError(f"{what} wipes machines, so name them with --machine.", click.get_current_context())
+    if not names_machines(given):
+        message = f"{what} wipes machines, so name them with {SELECTOR_FLAGS}."
+        raise click.UsageError(message, click.get_current_context())
 
 
 def confirmation(terminal: Terminal, yes: bool) -> Callable[[Sequence[Loss]], bool]:

@@ -20,7 +20,7 @@ from maasflow.report.salt_comment import comment
 from maasflow.saltext.dispatch import Dispatch, Lost, Reply, batch_size
 from maasflow.saltext.master import SaltMaster
 from maasflow.sls import result_from_data
-from maasflow.sls.arguments import SETTINGS, refuse_unknown, salt_options, typed
+from maasflow.sls.arguments import SETTINGS, keep_empty_selectors, refuse_unknown, salt_options, typed
 
 _log = logging.getLogger("maasflow.salt")
 
@@ -33,6 +33,7 @@ Connect = Callable[[Mapping[str, Any]], SaltMaster]
 
 def deploy_regions(connect: Connect, stray: Sequence[Any], kwargs: Mapping[str, Any]) -> Document:
     """The merged document, with Salt's `result`, `retcode` and `comment`."""
+    kwargs = keep_empty_selectors(kwargs)
     given = {name: value for name, value in kwargs.items() if not name.startswith("__") and value is not None}
     files: dict[str, Path] = {}
     try:

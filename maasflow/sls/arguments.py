@@ -10,7 +10,7 @@ from typing import Any
 
 from maasflow import api
 from maasflow.api._options import BadArgument, ConnectionOptions, JournalOptions, Option, options_of, switch
-from maasflow.api._selection import select
+from maasflow.api._selection import SELECTORS, select
 from maasflow.api._stages import only_sections
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError, did_you_mean
@@ -118,13 +118,12 @@ def parse_arguments(
     declared = {**options, **_COMMON}
     given = {name: value for name, value in kwargs.items() if not str(name).startswith("__")}  # those are Salt's
     refuse_unknown(given, dict.fromkeys((*others, *declared)), "an argument of this function")
-    if given.get("machines", ()) is None:  # a template that leaves it empty must not deploy the whole pillar
-        given["machines"] = []
+    given = keep_empty_selectors(given)
     given = {name: typed(name, value, declared) for name, value in given.items() if name not in others}
     given = {name: value for name, value in given.items() if value is not None}
     pillar = valid_pillar(context)
     # The API checks these too, but a test run passes on only some, and `apply` checks all before its first state.
-    select(pillar.fleet, given.get("machines"), given.get("ignore_machines"), any_hostname="req_status" in options)
+    select(pillar.fleet, given, any_hostname="req_status" in options)
     only_sections(pillar.fleet.region, given.get("sections", ()))
     for name, value in given.items():
         declared[name].parsed(name, value)
@@ -133,6 +132,11 @@ def parse_arguments(
     test = context.test or given.get("test", False)
     context = replace(context, pillar=pillar, connection=inherited | settings, test=test)
     return context, {name: value for name, value in given.items() if name in options}
+
+
+def keep_empty_selectors(given: Mapping[str, Any]) -> Data:
+    """None as an empty list where it selects: a template that leaves it empty must not deploy the whole pillar."""
+    return {name: [] if value is None and name in SELECTORS else value for name, value in given.items()}
 
 
 def valid_pillar(context: Context) -> Checked:

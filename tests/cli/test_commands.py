@@ -165,3 +165,19 @@ def test_a_key_given_as_an_argument_is_not_repeated(maasflow):
 
     assert ended.code == 2
     assert "secretsecret" not in ended.out + ended.err
+
+
+@pytest.mark.parametrize("command", [("release",), ("deploy", "--reimage")])
+def test_a_group_names_the_machines_to_wipe(maasflow, pillar, command):
+    zone = ("--set", "maas:region:machines:kvm02:zone=east", "--zone", "east")
+    Path("scenario.yaml").write_text('machines: {kvm02: {status: Deployed, mac: "52:54:00:00:00:02"}}')
+
+    ended = maasflow(*command, *zone, "--simulate", "--yes", "--json")
+
+    assert (ended.code, list(ended.json["machines"])) == (0, ["kvm02"])
+
+
+def test_a_group_is_never_looked_up_in_maas_for_a_release(maasflow):
+    ended = maasflow("release", "--machine", "kvm01", "--zone", "default", "--simulate", "--yes")
+
+    assert (ended.code, "no such file" in ended.err) == (2, True)

@@ -61,7 +61,7 @@ def wait(terminal: Terminal, /, **given: Any) -> int:
     options.pillar, options.of(api.release), options.yes, options.simulation, options.reports, options.output
 )
 def release(terminal: Terminal, /, yes: bool, **given: Any) -> int:
-    """Give the machines named with --machine back to the pool, and wait until they are Ready.
+    """Give the selected machines back to the pool, and wait until they are Ready.
 
     Their systems are switched off, and the next deployment overwrites them. It lists what will be lost, and asks.
     A machine that is locked or is someone else's gets no write. --machine may name any hostname in MAAS, and then no

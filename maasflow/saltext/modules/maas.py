@@ -34,6 +34,9 @@ def wait_for_machine_status(**kwargs: Any) -> Any:
     ignore_machines
         The names to leave out.
 
+    role, zone, pool, tag
+        Only the machines to which the pillar gives one of these. Different arguments must all fit.
+
     req_status
         A status, or several joined by ``|``, in any letter case. Default: ``Ready``.
 
@@ -73,7 +76,7 @@ def deploy(**kwargs: Any) -> Any:
 
 def plan(**kwargs: Any) -> Any:
     """
-    Say what ``maas.deploy`` would change. It takes ``machines``, ``ignore_machines`` and ``attempts``.
+    Say what ``maas.deploy`` would change. It takes the arguments that select machines, and ``attempts``.
 
     CLI Example:
 

@@ -26,7 +26,7 @@ def ready(name: str, **kwargs: Any) -> dict[str, Any]:
     name
         A machine's name or a glob, unless ``machines`` is given. Any other name means every machine in the pillar.
 
-    machines, ignore_machines, timeout, attempts, poll_time, grace
+    machines, ignore_machines, role, zone, pool, tag, timeout, attempts, poll_time, grace
         As for ``maas.wait_for_machine_status``.
     """
     return run_state(STATES["maas.ready"], __salt__, __opts__, (), name, **kwargs)
