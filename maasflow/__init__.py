@@ -12,6 +12,7 @@ from maasflow.api import (
     plan,
     release,
     status,
+    upgrade,
     wait_for_machine_status,
 )
 from maasflow.api.logins import Login
@@ -19,6 +20,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadJournal, BadPillar, Busy, MaasflowError, MaasUnusable, Problem
 from maasflow.model.events import Changed, Event, Looked, Notice, Recovering, Sent, Started
 from maasflow.model.failure import Cause, Failure
+from maasflow.model.hooks import Hook, HookCall, HookResult
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Loss, Plan, Remark
 from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result, Span, WaitFailed
@@ -40,6 +42,9 @@ __all__ = [
     "Exported",
     "Failure",
     "Fleet",
+    "Hook",
+    "HookCall",
+    "HookResult",
     "Imported",
     "Interrupted",
     "Login",
@@ -72,5 +77,6 @@ __all__ = [
     "plan",
     "release",
     "status",
+    "upgrade",
     "wait_for_machine_status",
 ]

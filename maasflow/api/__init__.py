@@ -1,7 +1,7 @@
 """The public functions. They parse their arguments, and call the engine."""
 
 from maasflow.api._journal import history, report
-from maasflow.api._machines import deploy, plan, release, status, wait_for_machine_status
+from maasflow.api._machines import deploy, plan, release, status, upgrade, wait_for_machine_status
 from maasflow.api._pillar import check, export, import_csv
 from maasflow.api._stages import advance, configure_region, inventory, plan_advance, plan_region
 from maasflow.api.logins import login
@@ -24,5 +24,6 @@ __all__ = [
     "release",
     "report",
     "status",
+    "upgrade",
     "wait_for_machine_status",
 ]

@@ -3,9 +3,18 @@
 from typing_extensions import Unpack
 
 from maasflow.api._connection import open_maas
-from maasflow.api._options import DeployOptions, PlanOptions, ReleaseOptions, StatusOptions, WaitOptions, parses_options
+from maasflow.api._options import (
+    BadArgument,
+    DeployOptions,
+    PlanOptions,
+    ReleaseOptions,
+    StatusOptions,
+    UpgradeOptions,
+    WaitOptions,
+    parses_options,
+)
 from maasflow.api._pillar import valid_fleet
-from maasflow.api._request import request_for
+from maasflow.api._request import request_for, upgrade_request
 from maasflow.api._selection import select
 from maasflow.decide.safety import named_machine
 from maasflow.engine import dry_run
@@ -39,7 +48,22 @@ def deploy(**options: Unpack[DeployOptions]) -> Result:
 @parses_options
 def plan(**options: Unpack[PlanOptions]) -> Plan:
     """Every write that `deploy` would send if nothing more went wrong, and what it would leave. Sends none."""
+    if options["upgrade"]:
+        return dry_run.plan(upgrade_request(options))
+    for name in ("all", "max_unavailable", "one_at_a_time"):
+        if options.get(name):
+            raise BadArgument(f"{name.replace('_', '-')} is about an upgrade: add --upgrade.", name)
     return dry_run.plan(request_for(Mode.REIMAGE if options["reimage"] else Mode.DEPLOY, options))
+
+
+@parses_options
+def upgrade(**options: Unpack[UpgradeOptions]) -> Result:
+    """Reimage the selected machines that are outdated, a few at a time, and recover those that are down.
+
+    `confirm` is shown what would be lost, before any write, and can say no. Raises WaitFailed if a machine does not end
+    Deployed and verified.
+    """
+    return run(upgrade_request(options))
 
 
 @parses_options

@@ -17,6 +17,7 @@ from maasflow.engine.clock import Clock, RealClock
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, did_you_mean
 from maasflow.model.events import Listener
+from maasflow.model.hooks import DEFAULT_HOOK_TIMEOUT, HookCommand
 from maasflow.model.plan import Loss
 from maasflow.model.spec import parse_canary, parse_goal, parse_share
 from maasflow.model.status import parse_statuses
@@ -76,6 +77,25 @@ def _positive_seconds(value: object) -> float:
     if not (seconds := parse_seconds(value)):
         raise ValueError("must be more than 0.")
     return seconds
+
+
+def _positive_count(value: object) -> int:
+    if not (count := parse_count(value)):
+        raise ValueError("must be 1 or more.")
+    return count
+
+
+def _zone(value: object) -> str:
+    if str(value).strip().lower() != "zone":
+        raise ValueError(f'machines cannot be grouped by "{value}": write zone.')
+    return "zone"
+
+
+def _command(value: object) -> HookCommand:
+    # An empty one is most likely an unset variable, and would pass.
+    if callable(value) or (isinstance(value, str) and value.strip() and "\0" not in value):
+        return value
+    raise ValueError("give a shell command, as text that is not empty.")
 
 
 _PYTHON_ONLY = Option(salt=False)
@@ -175,6 +195,40 @@ class _Reimage(_Erase, total=False):
     reimage: Annotated[bool, switch("Deploy the selected machines afresh. What they hold is lost.", salt=False)]
 
 
+class _Outdated(TypedDict, total=False):
+    all: Annotated[bool, switch("Upgrade also the machines that are not outdated.")]
+    max_unavailable: Annotated[
+        Number,
+        Option("At most this many machines are draining, down or not yet verified. Default: 1", "N", _positive_count),
+    ]
+    one_at_a_time: Annotated[
+        str | None, Option("zone: machines of only one zone are unavailable at once.", "zone", _zone)
+    ]
+
+
+class _PlanUpgrade(_Outdated, total=False):
+    upgrade: Annotated[bool, switch("Show what upgrade would do.")]
+
+
+def _hook(help: str) -> Option:
+    return Option(help, "CMD", _command)
+
+
+class _DeployHooks(TypedDict, total=False):
+    verify: Annotated[HookCommand | None, _hook("Once a machine is Deployed, try this until it passes.")]
+    on_failure: Annotated[HookCommand | None, _hook("Run this when a machine ends failed, timed out or blocked.")]
+    hook_timeout: Annotated[
+        Number,
+        Option("For each hook, its retries included. Default: 30m", "T", _positive_seconds, DEFAULT_HOOK_TIMEOUT),
+    ]
+
+
+class _UpgradeHooks(_DeployHooks, total=False):
+    gate: Annotated[HookCommand | None, _hook("Before each machine's drain, try this until it passes.")]
+    drain: Annotated[HookCommand | None, _hook("Run this before a machine is released.")]
+    restore: Annotated[HookCommand | None, _hook("Run this after verify has passed, or drain has failed.")]
+
+
 class _Confirm(TypedDict, total=False):
     confirm: Annotated[Callable[[Sequence[Loss]], bool] | None, _PYTHON_ONLY]
 
@@ -187,12 +241,18 @@ class StatusOptions(_Pillar, _Selection, ConnectionOptions, total=False):
     """The arguments of `status`."""
 
 
-class PlanOptions(_Pillar, _Selection, _Attempts, _Until, _Reimage, ConnectionOptions, total=False):
+class PlanOptions(_Pillar, _Selection, _Attempts, _Until, _Reimage, _PlanUpgrade, ConnectionOptions, total=False):
     """The arguments of `plan`."""
 
 
-class DeployOptions(_Selection, _Polling, _Recovery, _Rollout, _Until, _Reimage, _Confirm, _Run, total=False):
+class DeployOptions(
+    _Selection, _Polling, _Recovery, _Rollout, _Until, _Reimage, _DeployHooks, _Confirm, _Run, total=False
+):
     """The arguments of `deploy`."""
+
+
+class UpgradeOptions(_Selection, _Outdated, _Polling, _Recovery, _UpgradeHooks, _Confirm, _Run, total=False):
+    """The arguments of `upgrade`."""
 
 
 class ReleaseOptions(_Selection, _Erase, _Confirm, _Polling, _Run, total=False):

@@ -11,7 +11,8 @@ from maasflow.api._selection import SELECTOR_FLAGS, names_machines, select
 from maasflow.engine.request import RunRequest
 from maasflow.model.actions import Release
 from maasflow.model.errors import BadInput
-from maasflow.model.policy import Mode, Policy, ReleaseRequest, Selection
+from maasflow.model.hooks import Hook, Hooks
+from maasflow.model.policy import Mode, Policy, ReleaseRequest, Selection, Upgrade
 from maasflow.model.region import RegionSpec
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout
 from maasflow.model.status import Status
@@ -24,7 +25,7 @@ def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
 
     A function that has no `machines` option selects no machine.
     """
-    fleet, release = valid_fleet(given["pillar"]), _release(mode, given)
+    fleet, release = valid_fleet(given["pillar"]), fixed.pop("release", None) or _release(mode, given)
     provisions = mode in (Mode.DEPLOY, Mode.REIMAGE)
     selection = Selection()
     if "machines" in given:
@@ -37,6 +38,7 @@ def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
         pillar_hostnames=frozenset(spec.hostname.lower() for spec in fleet.machines.values()),
         ignored=selection.ignore_patterns,
         release=release,
+        hooks=_hooks(given),
         **(_provisioning(given, fleet) if provisions else _waiting(mode, given, fleet)),
     )
     policy = replace(policy, **fixed)
@@ -48,6 +50,26 @@ def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
         region=fleet.region if provisions else RegionSpec(),
         **{name: given[name] for name in ("clock", "journal", "state_dir", "on_event", "confirm") if name in given},
     )
+
+
+def upgrade_request(given: Given) -> RunRequest:
+    """The request for an upgrade, or its plan. It leaves spares alone."""
+    if any(given.get(name) for name in ("reimage", "until", "erase", "secure_erase", "quick_erase")):
+        raise BadInput("--upgrade does not go with --reimage, --until or the erase options.")
+    request = request_for(Mode.REIMAGE, given, release=ReleaseRequest(Release()), upgrade=Upgrade(given["all"]))
+    policy, selection = request.policy, request.selection
+    rollout = replace(
+        policy.rollout, max_in_flight=given["max_unavailable"] or 1, one_zone=bool(given["one_at_a_time"])
+    )
+    spares = [spec.name for spec in selection.specs if spec.goal is Status.READY]
+    specs = tuple(spec for spec in selection.specs if spec.goal is not Status.READY)
+    selection = replace(selection, specs=specs, ignored=(*selection.ignored, *spares))
+    return replace(request, policy=replace(policy, rollout=rollout), selection=selection)
+
+
+def _hooks(given: Given) -> Hooks | None:
+    commands = {hook: given[hook.name.lower()] for hook in Hook if given.get(hook.name.lower())}
+    return Hooks(commands, given["hook_timeout"]) if "hook_timeout" in given else None
 
 
 def _value(given: Given, name: str, otherwise: Any) -> Any:

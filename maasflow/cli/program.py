@@ -26,7 +26,7 @@ _KEY = re.compile(r"\w{8,}:\w{8,}:\w{8,}")
 #: In the order in which --help lists them.
 _COMMANDS = (
     *(pillar.init, login.login, pillar.import_csv, pillar.export, pillar.check),
-    *(machines.plan, machines.deploy, machines.wait, states.apply, machines.release, machines.status),
+    *(machines.plan, machines.deploy, machines.upgrade, machines.wait, states.apply, machines.release, machines.status),
     *(report.report, states.states_dir, sim.sim),
 )
 

@@ -17,6 +17,7 @@ from maasflow.api._selection import GROUPS, SELECTOR_FLAGS, names_machines
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError
+from maasflow.model.hooks import Hook
 from maasflow.model.plan import Loss
 from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
 from maasflow.report.files import KINDS, report_paths, write_reports
@@ -68,6 +69,8 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
 
     from maasflow.cli.simulate import simulation  # only here: the simulator is a fifth of the start-up time
 
+    if [hook for hook in Hook if arguments.pop(hook.name.lower(), None)]:
+        terminal.tell(Line("A simulation runs no hook.", Style.WARNING))
     if "state_dir" in given:  # the command keeps a journal, but a simulation must not
         arguments.pop("state_dir", None)
         arguments["journal"] = False

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from maasflow.decide.causes import HOOK
 from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import cause_of
 from maasflow.decide.safety import protected_reason
@@ -86,7 +87,7 @@ class BreakerState:
     def enrol(self, context: MachineContext) -> None:
         """Take over from an unfinished run the machine's last failure, and whether it was a probe."""
         history = context.history
-        if not history.failures:
+        if not history.failures or history.failures[-1].cause == HOOK:
             return
         failure = history.failures[-1]
         phase = self.phase(status_named(failure.status))

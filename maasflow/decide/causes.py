@@ -116,6 +116,7 @@ REFUSED = Cause("refused", "MAAS refused a request", "Correct the pillar or MAAS
 MISFIT = Cause(
     "misfit", "The pillar does not fit the machine", "Compare its NICs, disks and subnets in MAAS with the pillar."
 )
+HOOK = Cause("hook", "A hook failed", "Read the hook's last lines, fix what it complains of, and run again.")
 UNKNOWN = Cause(
     "unknown", "Cause not recognised", "Read the machine's events and logs in MAAS, and look at its console."
 )
@@ -156,5 +157,6 @@ CAUSES = (
     STILL_MOVING,
     REFUSED,
     MISFIT,
+    HOOK,
     UNKNOWN,
 )

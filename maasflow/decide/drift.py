@@ -3,25 +3,41 @@
 from collections.abc import Callable
 
 from maasflow.decide import images, network, storage
+from maasflow.decide.annotations import user_data_matches
 from maasflow.decide.context import MachineContext
-from maasflow.model.actions import Action
+from maasflow.model.actions import Action, Deploy
 from maasflow.model.errors import PillarMismatch
 from maasflow.model.observed import Machine
+from maasflow.model.spec import MachineSpec
 
 
 def differences(context: MachineContext, machine: Machine) -> dict[str, list[str]]:
-    """The changes that would end each difference, under "image", "network" and "storage"."""
+    """The changes that would end each difference, under "image", "kernel", "network", "storage" and "user data"."""
     spec = context.spec
     # MAAS may file an image that we asked for under another name.
     other_image = (
         images.runs_another(spec, machine) and images.deployment(context).record not in context.history.completed
     )
+    # A release that MAAS has undone leaves the old system running, and its image out of the record.
+    other_image |= bool(spec.distro_series) and not machine.distro_series and not context.history.has_completed(Deploy)
     found = {
-        "image": [f"deploy {spec.distro_series}, not {machine.distro_series}"] if other_image else [],
+        "image": [f"deploy {spec.distro_series}, not {machine.distro_series or 'an unknown image'}"]
+        if other_image
+        else [],
+        "kernel": [f"deploy kernel {spec.hwe_kernel}, not {machine.hwe_kernel}"]
+        if _other_kernel(spec, machine)
+        else [],
         "network": _summaries(lambda: network.changes(spec, machine, context.policy.maas.topology)),
         "storage": _summaries(lambda: storage.changes(spec, machine)),
+        "user data": ["deploy with the pillar's user data"] if user_data_matches(spec, machine) is False else [],
     }
     return {what: changes for what, changes in found.items() if changes}
+
+
+def _other_kernel(spec: MachineSpec, machine: Machine) -> bool:
+    """MAAS stores a name without a release number, such as `generic` or `hwe-x`, as the kernel that it stands for."""
+    wanted = spec.hwe_kernel or ""
+    return any(map(str.isdigit, wanted)) and machine.hwe_kernel not in ("", wanted)
 
 
 def _summaries(changes: Callable[[], tuple[Action, ...]]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from maasflow.decide import erasure
+from maasflow.decide import erasure, hooks
 from maasflow.decide.erasure import Erasure
 from maasflow.decide.images import image_of
 from maasflow.decide.recipes import without_owner
@@ -311,7 +311,7 @@ def resumed(history: History, policy: Policy, now: float) -> History:
     if pending and not pending.sent_at:  # journal format 1 did not keep it
         pending = replace(pending, sent_at=now)
     timers = Timers(None, now, now, retry_at=now + min(policy.poll, 4.0))
-    return replace(history, pending=pending, created=False, timers=timers)
+    return replace(history, pending=pending, created=False, timers=timers, hooks=hooks.resumed(history, now))
 
 
 def on_first_observed(history: History, observed: Observation) -> History:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from maasflow.decide.breaker import BreakerState, stops_release
 from maasflow.decide.context import MachineContext
 from maasflow.decide.rollout import RolloutState, stopped
-from maasflow.model.decision import Act, Ask, Decision, Done, Wait
+from maasflow.model.decision import Act, Ask, Decision, Done, RunHook, Wait
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.status import Status
@@ -27,7 +27,8 @@ class FleetState:
         """None if the machine may act on this decision; otherwise the decision that it gets instead."""
         has_ended = context.spec.name in self.rollout.outcomes
         checking = has_ended or (context.policy.release is None and _is_deployed(context))
-        starting = isinstance(decision, Act) or (isinstance(decision, Ask) and not checking)
+        self.rollout.note_outage(context)
+        starting = isinstance(decision, Act | RunHook) or (isinstance(decision, Ask) and not checking)
         if starting and (held := self.halt(context) or self.rollout.request_start(context)):
             return held
         if isinstance(decision, Act) and decision.starts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from maasflow.decide import drift, history, images, network, preflight, record, retained_data, safety, storage
+from maasflow.decide.annotations import awaited
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
@@ -66,6 +67,7 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     machine = start.observed.machine
     if machine and machine.status is Status.DEPLOYED and not items:
         items += _drift(start, machine)
+        items += (Remark(name, "waiting", f"Deployed, and awaits its {hook} hook") for hook in awaited(machine))
     if machine and first and machine.owner and machine.status in UNDEPLOYED and start.observed.claim is Claim.NONE:
         items.append(Remark(name, "warning", _NO_AGENT_NAME.format(machine.status_name, machine.owner)))
     if first and (warning := retained_data.pruned_warning(start)):
@@ -162,6 +164,10 @@ def _after(context: MachineContext, act: Act) -> MachineContext:
     assert machine is not None
     if isinstance(action, actions.Update):
         return _see(context, _updated(machine, action.settings))
+    if isinstance(action, actions.Annotate):
+        return _see(context, replace(machine, annotations=tuple(dict((*machine.annotations, *action.values)).items())))
+    if isinstance(action, actions.Deploy):
+        machine = replace(machine, hwe_kernel=action.hwe_kernel or "")
     if isinstance(action, actions.MarkBroken):
         return _see(context, _in(machine, Status.BROKEN, context), (safety.our_mark(action, machine),))
     status = action.status_after(machine.status, bool(machine.osystem))
@@ -172,7 +178,14 @@ def _in(machine: Machine, status: Status, context: MachineContext) -> Machine:
     if status is machine.status:
         return machine
     owner = context.policy.maas.user if status in (Status.ALLOCATED, Status.DEPLOYED) else None
-    return replace(machine, status=status, status_name=status.value, owner=owner, installation_id=0)
+    return replace(
+        machine,
+        status=status,
+        status_name=status.value,
+        owner=owner,
+        annotations=machine.annotations if owner else (),
+        installation_id=0,
+    )
 
 
 def _updated(machine: Machine, changes: actions.Settings) -> Machine:

@@ -4,11 +4,13 @@ import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from maasflow.decide import hooks, upgrade
 from maasflow.decide.canaries import CanaryGroups
 from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import protected_reason
 from maasflow.model.actions import Release
 from maasflow.model.decision import Done, Wait
+from maasflow.model.hooks import Hook
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec, Rollout
@@ -43,6 +45,11 @@ class RolloutState:
     #: The machines that wait for each machine, by `after`.
     followers: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     unblocked: list[str] = field(default_factory=list)
+    #: An upgrade found these out of service. They are recovered before any other machine starts.
+    found_down: set[str] = field(default_factory=set)
+    zones: dict[str, str] = field(default_factory=dict)
+    #: Why nothing new starts, after a gate or drain hook has failed.
+    halted: str | None = None
     canaries: CanaryGroups = field(init=False)
 
     def __post_init__(self) -> None:
@@ -62,14 +69,25 @@ class RolloutState:
         """Count a machine that is under way when the run begins. One that is to be released has not started."""
         name, machine, policy = context.spec.name, context.observed.machine, context.policy
         self.canaries.enrol(context.spec)
+        self.zones[name] = context.spec.zone or (machine.zone if machine else "")
+        self.note_outage(context)
         if context.history.touched:
             self.in_flight.add(name)
-        elif (
+        elif name not in self.in_flight and (
             machine and machine.status in IN_PROGRESS and not (policy.release or protected_reason(machine, policy.maas))
         ):
             (self.in_flight if machine.status is Status.DEPLOYING else self.busy).add(name)
         if name in self.in_flight:
             self.resumed.add(name)
+
+    def note_outage(self, context: MachineContext) -> None:
+        """In an upgrade, a machine that is out of service takes a slot, whoever took it down."""
+        name = context.spec.name
+        waiting = name not in self.in_flight and name not in self.outcomes
+        if context.policy.upgrade and waiting and upgrade.is_out_of_service(context):
+            self.queue.pop(name, None)
+            for names in (self.in_flight, self.resumed, self.found_down):
+                names.add(name)
 
     def request_start(self, context: MachineContext) -> Wait | Done | None:
         """Put the machine in flight, and return None; or queue it, and return why it may not start."""
@@ -90,6 +108,8 @@ class RolloutState:
     def record(self, context: MachineContext, outcome: Outcome | None, touched: bool) -> None:
         """Note a machine's outcome, or that it has none any more. `touched`: we have sent it a write."""
         name = context.spec.name
+        if failed := next((hook for hook in (Hook.GATE, Hook.DRAIN) if hooks.has_failed(context, hook)), None):
+            self.halted = self.halted or f"the {failed} hook of {name} failed"
         if outcome is None:
             self.outcomes.pop(name, None)
             return
@@ -112,8 +132,10 @@ class RolloutState:
 
     def take_due(self) -> list[str]:
         """Remove and return the waiting machines that may start now, or never will."""
-        admitted = (name for name in self.queue if _canaries_admit(self, name))
+        admitted = (name for name in self.queue if _canaries_admit(self, name) and not _other_zone(self, name))
         due = list(self.queue if stopped(self) else itertools.islice(admitted, max(free_slots(self), 0)))
+        if not due and self.down and not self.in_flight:
+            due = list(self.queue)  # only a zone that stays down holds these back
         for name in due:
             del self.queue[name]
         unblocked, self.unblocked = self.unblocked, []
@@ -128,6 +150,9 @@ def hold(state: RolloutState, spec: MachineSpec) -> Wait | Done | None:
         if ahead in state.outcomes:
             return Done(Outcome.SKIPPED, f"not started: it comes after {ahead}, which is not Deployed", _AGAIN)
         return Wait(f"comes after {ahead}")
+    if other := _other_zone(state, spec.name):
+        why = f"{other} in zone {state.zones[other]} is unavailable"
+        return Done(Outcome.SKIPPED, f"not started: {why}", _AGAIN) if other in state.down else Wait(f"queued: {why}")
     if not _canaries_admit(state, spec.name):
         return Wait("queued behind the canaries")
     if free_slots(state) <= 0:
@@ -137,6 +162,8 @@ def hold(state: RolloutState, spec: MachineSpec) -> Wait | Done | None:
 
 def stopped(state: RolloutState) -> Done | None:
     """The outcome of every machine that has not started, once nothing more may start."""
+    if state.halted:
+        return Done(Outcome.SKIPPED, f"not started: {state.halted}", _AGAIN)
     limit = state.limits.max_failures.of(state.selected) if state.limits.max_failures else None
     if limit is not None and len(state.failed) >= limit:
         return Done(Outcome.SKIPPED, f"not started: the limit of {counted(limit, 'failure')} was reached", _AGAIN)
@@ -144,14 +171,16 @@ def stopped(state: RolloutState) -> Done | None:
     if failed and not state.in_flight:
         return Done(Outcome.SKIPPED, f"not started: canary {failed[0]} did not reach Deployed", _AGAIN)
     if state.limits.max_in_flight and len(state.down) >= state.limits.max_in_flight:
-        down = counted(len(state.down), "server")
-        return Done(Outcome.SKIPPED, f"not started: max_in_flight is used up by {down} that did not come back", _AGAIN)
+        down = counted(len(state.down), "machine")
+        return Done(Outcome.SKIPPED, f"not started: every slot is held by {down} that did not come back", _AGAIN)
     return None
 
 
 def is_down(context: MachineContext) -> bool:
     """True if a reimage has released a machine that had a system on it, and it does not run that system any more."""
     history, machine = context.history, context.observed.machine
+    if context.policy.upgrade:
+        return upgrade.stays_down(context)
     if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
         return False
     was_idle = history.timeline[0].status in (None, Status.READY.value, *(status.value for status in BEFORE_READY))
@@ -168,10 +197,18 @@ def waits_for(state: RolloutState, spec: MachineSpec) -> str | None:
 def free_slots(state: RolloutState) -> int:
     """How many more machines may start now."""
     limits = state.limits
+    if not state.found_down.isdisjoint(state.in_flight):
+        return 0
     free = limits.max_in_flight - state.under_way if limits.max_in_flight else state.selected + 1
     if _in_canary_phase(state):
         return min(free, limits.canary - len(state.reached) - len(state.in_flight) - len(state.failed_in_turn))
     return free
+
+
+def _other_zone(state: RolloutState, name: str) -> str | None:
+    """An unavailable machine of another zone than this one's, if only one zone may have any."""
+    unavailable = (*sorted(state.down), *sorted(state.in_flight)) if state.limits.one_zone else ()
+    return next((other for other in unavailable if state.zones[other] != state.zones[name]), None)
 
 
 def _canaries_admit(state: RolloutState, name: str) -> bool:

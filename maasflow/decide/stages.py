@@ -20,7 +20,7 @@ STAGES = {
     "storage": Stage("the pillar's storage", _CONFIGURE, frozenset({Status.READY})),
     "deploying": Stage(
         "Deploying",
-        (*_CONFIGURE, actions.Release, actions.Allocate, actions.Deploy),
+        (*_CONFIGURE, actions.Release, actions.Allocate, actions.Annotate, actions.Deploy),
         frozenset({Status.READY, Status.ALLOCATED}),
     ),
     "ready": None,

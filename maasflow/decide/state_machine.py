@@ -2,10 +2,10 @@
 
 from maasflow.decide import preflight, reasons, stages, statuses, steps
 from maasflow.decide.context import MachineContext
-from maasflow.decide.phases import commission, configure, deploy, enrol, fio_tags, release
+from maasflow.decide.phases import commission, configure, deploy, drain, enrol, fio_tags, release, verify
 from maasflow.decide.unconfirmed import running_until
-from maasflow.model.actions import MarkBroken
-from maasflow.model.decision import Act, Ask, Decision, Done, Wait
+from maasflow.model.actions import Annotate, MarkBroken
+from maasflow.model.decision import Act, Ask, Decision, Done, RunHook, Wait
 from maasflow.model.history import Budget, History
 from maasflow.model.observed import Fact, Observation
 from maasflow.model.policy import Policy
@@ -14,7 +14,16 @@ from maasflow.model.spec import MachineSpec
 from maasflow.model.status import Status
 
 #: Every phase, in order. A command has those that name its mode, and the first that is not complete decides.
-PHASES = (release.PHASE, enrol.PHASE, fio_tags.PHASE, commission.PHASE, configure.PHASE, deploy.PHASE)
+PHASES = (
+    drain.PHASE,
+    release.PHASE,
+    enrol.PHASE,
+    fio_tags.PHASE,
+    commission.PHASE,
+    configure.PHASE,
+    deploy.PHASE,
+    verify.PHASE,
+)
 
 #: How long past its deadline a machine may take to leave a state in which we must not abandon it.
 OVERTIME = 300.0
@@ -28,11 +37,13 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
     decision = _next(context)
     if isinstance(decision, Act):
         restoring = (history.remaining_steps or history.saved) and not decision.action.destructive
-        objection = None if restoring else preflight.objection(context, layout=decision.action.destructive)
+        deployed = isinstance(decision.action, Annotate) and context.at_goal
+        objection = None if restoring or deployed else preflight.objection(context, layout=decision.action.destructive)
         decision = objection or steps.refusal(context, decision.action) or decision
     if policy.stage:
         decision = stages.within(policy.stage, context, decision)
-    return _within_timeout(context, decision)
+    decision = _within_timeout(context, decision)
+    return drain.undo(context, decision) if isinstance(decision, Done) else decision
 
 
 def budget_in(status: Status) -> Budget | None:
@@ -52,7 +63,7 @@ def _next(context: MachineContext) -> Decision:
 def _within_timeout(context: MachineContext, decision: Decision) -> Decision:
     policy, history, observed = context.policy, context.history, context.observed
     deadline = policy.deadline(history)
-    if isinstance(decision, Done) or context.now < deadline or _restores(history, decision):
+    if isinstance(decision, Done | RunHook) or context.now < deadline or _restores(history, decision):
         return decision
     if context.now < deadline + min(OVERTIME, policy.phase_timeout(history)):
         if isinstance(decision, Ask) or is_halfway(history):

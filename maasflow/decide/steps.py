@@ -25,6 +25,12 @@ def not_in_use(context: MachineContext, machine: Machine) -> str | None:
     return veto.reason if veto else None
 
 
+def is_ours(context: MachineContext, machine: Machine) -> str | None:
+    """The machine may be in use, but is not locked, and is nobody else's."""
+    veto = safety.locked_or_foreign(machine, context.policy.maas)
+    return veto.reason if veto else None
+
+
 def needs_admin(context: MachineContext, machine: Machine) -> str | None:
     """No recipe starts that the key cannot finish."""
     maas = context.policy.maas
@@ -141,6 +147,7 @@ WRITE_RULES: dict[type[Action], tuple[Rule, ...]] = {
     actions.AddTag: (not_in_use,),
     actions.ConfigChange: (not_in_use,),
     actions.Allocate: (not_in_use,),
+    actions.Annotate: (is_ours,),
     actions.Deploy: (not_in_use,),
 }
 

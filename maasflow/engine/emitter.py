@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from maasflow.engine.clock import Clock
 from maasflow.engine.machine_run import MachineRun
-from maasflow.model.decision import Done, Wait
+from maasflow.model.decision import Done, RunHook, Wait
 from maasflow.model.events import Changed, Event, Listener, Notice
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class EventEmitter:
         """Emit the machine's state, if it has changed."""
         now, machine, decision = self._clock.now(), run.machine, run.decision
         note = decision.why if isinstance(decision, Wait) else decision.reason if isinstance(decision, Done) else ""
+        note = f"running its {decision.hook} hook" if isinstance(decision, RunHook) else note
         attempt = len(run.history.recipes_tried)
         troubled = bool(attempt) or bool(machine and run.context(now).has_failed(machine))
         status = machine.status_name if machine else None

@@ -148,4 +148,5 @@ class MachineRun:
             end.cause,
             self.history.failures,
             self.history.timeline,
+            hooks=self.history.hooks,
         )

@@ -15,6 +15,7 @@ from maasflow.engine.locate import locate
 from maasflow.engine.machine_run import MachineRun
 from maasflow.maas import Maas
 from maasflow.model.errors import ApiError, MaasUnavailable, RequestRejected, TransientError
+from maasflow.model.hooks import Hook
 from maasflow.model.observed import EventType, MaasEvent, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.result import Outcome
@@ -238,4 +239,5 @@ class Poller:
 
 def _ends_at_goal(run: MachineRun) -> bool:
     """True if reaching the goal leaves nothing to do for this machine."""
-    return not (run.history.remaining_steps or run.history.saved or run.policy.release)
+    verifies = run.policy.hooks is not None and Hook.VERIFY in run.policy.hooks.commands
+    return not (run.history.remaining_steps or run.history.saved or run.policy.release or verifies)

@@ -43,6 +43,11 @@ class Services:
     #: Asked just before a machine's first write, since the fleet may have failed while it waited for a worker.
     may_start: Callable[[MachineRun], bool] = lambda run: True
 
+    def record(self, run: MachineRun) -> None:
+        """Put the machine's history on the disk, before whatever it announces happens."""
+        if self.journal:
+            self.journal.record(run.name, run.history, run.result(), self.clock.now())
+
 
 class Reconciler:
     """Moves one machine as far as it can go without waiting. Starts only recipes that the breaker has allowed."""
@@ -219,7 +224,7 @@ class Reconciler:
         if warning := pruned_warning(run.context(self._now())):
             self._services.emit(Notice(self._now(), f"{run.name}: {warning}."))
         before, run.history = run.history, history.on_write_started(run.history, act, run.observed, self._now())
-        self._record()
+        self._services.record(run)
         if act.warning:
             self._services.emit(Notice(self._now(), f"{run.name}: {act.warning}"))
         if act.starts and machine:
@@ -229,7 +234,7 @@ class Reconciler:
             )
         if self._is_stale(action):  # the journal or the terminal was slow, or the process was paused
             run.history = before
-            self._record()
+            self._services.record(run)
             self._discard_facts()
             return False
         self._freshness.on_write()
@@ -239,7 +244,7 @@ class Reconciler:
             reply = perform(action, machine.system_id if machine else None)
         except ApiError as error:
             run.history = history.on_write_failed(run.history, error, run.policy, self._now())
-            self._record()
+            self._services.record(run)
             self._services.emit(Sent(self._now(), run.name, action.name, action.summary, str(error)))
             self._forget_facts()
             self._read()
@@ -252,11 +257,6 @@ class Reconciler:
         self._see(history.observed_after(action, run.observed, reply), sent_at, fresh=reply is not None)
         if self._waits_for_bmc(action):  # so long that somebody else may have acted
             self._forget_facts()
-        self._record()
+        self._services.record(run)
         self._services.emit(Sent(self._now(), run.name, action.name, action.summary))
         return True
-
-    def _record(self) -> None:
-        """The intent is on disk before MAAS hears of it."""
-        if self._services.journal:
-            self._services.journal.record(self.run.name, self.run.history, self.run.result(), self._now())

@@ -47,6 +47,8 @@ class RunRequest:
         policy = self.policy
         if self.name:
             return self.name
+        if policy.upgrade:
+            return "upgrade --all" if policy.upgrade.all else "upgrade"
         if policy.mode is Mode.WAIT:
             return "wait " + " or ".join(status.value for status in Status if status in policy.goal)
         erasures = vars(policy.release.action) if policy.release else {}

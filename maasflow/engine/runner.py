@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from maasflow.decide import history, images
+from maasflow.decide import history, hooks, images
 from maasflow.decide.breaker import allowed_recipes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
@@ -13,16 +13,18 @@ from maasflow.decide.rollout import RolloutState
 from maasflow.decide.state_machine import OVERTIME, is_halfway
 from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.emitter import EventEmitter
+from maasflow.engine.hooks import HookJob, HookProcesses
 from maasflow.engine.journal import JournalWriter
 from maasflow.engine.machine_run import INTERRUPTED, MachineRun
 from maasflow.engine.poller import Poller
 from maasflow.engine.reconcile import Reconciler, Services
 from maasflow.engine.scheduling import SHORTEST_GAP, PollSchedule, TimerQueue, Workers
 from maasflow.maas import Maas
-from maasflow.model.decision import Act, Ask, Decision, Done, Wait
+from maasflow.model.decision import Act, Ask, Decision, Done, RunHook, Wait
 from maasflow.model.errors import ApiError, BadJournal, MaasflowError
 from maasflow.model.events import Looked, Started
 from maasflow.model.history import History
+from maasflow.model.hooks import Hook
 from maasflow.model.plan import Change
 from maasflow.model.policy import Policy
 from maasflow.model.region_actions import RegionResult
@@ -74,6 +76,7 @@ class Runner:
         self._queues = deque[Reconciler](), deque[Reconciler]()  # waiting for a worker: the urgent, and the rest
         self._busy: set[MachineRun] = set()  # waiting for a worker, or with one
         self._without_slot: dict[MachineRun, Reconciler] = {}  # waiting to send a write that needs the BMC
+        self._hooks, self._processes = deque[HookJob](), HookProcesses()  # waiting for a worker; and running
         self._located = False
         self._schedule = PollSchedule(policy.poll, self._began)
         self._lost_at: float | None = None
@@ -91,12 +94,23 @@ class Runner:
             raise Interrupted(signal, self._end(INTERRUPTED, "interrupted")) from None
         except MaasflowError as error:
             outcome = Outcome.TIMED_OUT if isinstance(error, ApiError) else Outcome.INTERRUPTED
-            result = self._end(Done(outcome, str(error), "Fix that, then run the same command to resume."), str(error))
+            end = Done(outcome, str(error), "Fix that, then run the same command to resume.")
+            self._report_unfinished(end)
+            result = self._end(end, str(error))
             raise (WaitFailed if isinstance(error, BadJournal) else MaasLost)(result) from None
         finally:
             self._services.stop.set()
+            self._processes.close()
             self._workers.close()
         return self._end(INTERRUPTED, None)
+
+    def _report_unfinished(self, end: Done) -> None:
+        """Run the on-failure hook for each machine that the run leaves unfinished because MAAS is gone."""
+        self._services.stop.set()
+        for run in self._runs:
+            if run in self._open and hooks.reports(run.context(self._clock.now()), end.outcome):
+                run.decision = end
+                HookJob(run, Hook.ON_FAILURE, self._services, self._processes)()
 
     def _begin(self) -> None:
         names = tuple(run.name for run in self._runs)
@@ -113,11 +127,16 @@ class Runner:
             if self._lost_at is None:
                 self._decide()
                 self._start_reconcilers()
+            while self._hooks and self._workers.free_for_hook:
+                self._workers.start(self._hooks.popleft())
             if self._open or self._busy:
-                for reconciler in self._workers.wait(self._next_wake() - self._clock.now()):
-                    self._busy.remove(reconciler.run)
-                    self._poller.follow(reconciler.run)
-                    self._changed[reconciler.run] = None
+                for job in self._workers.wait(self._next_wake() - self._clock.now()):
+                    self._busy.remove(job.run)
+                    self._poller.follow(job.run)
+                    if isinstance(job, Reconciler):
+                        self._changed[job.run] = None
+                    elif job.run.outcome is None:
+                        self._poller.mark_stale(job.run)  # a hook may take long, or change the machine itself
                     self._poll_soon()
 
     def _next_wake(self) -> float:
@@ -224,7 +243,11 @@ class Runner:
         if self._journal:
             self._journal.note(run.name, run.history, run.result(), now)
         self._timers.set(run, self._wake_at(run, decision, now) if isinstance(decision, Wait) else None)
-        if isinstance(decision, Act | Ask):
+        if isinstance(decision, RunHook):
+            self._start_hook(run, decision.hook, now)
+        elif isinstance(decision, Done) and hooks.reports(context, decision.outcome):
+            self._start_hook(run, Hook.ON_FAILURE, now)
+        elif isinstance(decision, Act | Ask):
             run.queued_at = now
             self._busy.add(run)
             starts = decision.starts if isinstance(decision, Act) else None
@@ -237,6 +260,11 @@ class Runner:
             # A machine that has failed once has the longest way still to go.
             behind = run.history.attempts or (run.machine and context.has_failed(run.machine))
             self._queues[0 if behind else 1].append(reconciler)
+
+    def _start_hook(self, run: MachineRun, hook: Hook, now: float) -> None:
+        run.queued_at = now
+        self._busy.add(run)
+        self._hooks.append(HookJob(run, hook, self._services, self._processes))
 
     def _admit(self, context: MachineContext, decision: Decision) -> Wait | Done | None:
         notes = self._fleet.breaker.notes

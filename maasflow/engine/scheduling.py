@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from maasflow.engine.bmc_slots import BmcSlots
 from maasflow.engine.clock import Clock, VirtualClock
+from maasflow.engine.hooks import HookJob
 from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.reconcile import Reconciler
 from maasflow.maas import Maas
@@ -23,9 +24,12 @@ GAP_PER_MACHINE = 0.2
 MOST_WORKERS = 8
 #: With those that wait for a BMC. The rest of a default region's 16 request slots are left to others.
 MOST_REQUESTS = 12
+MOST_HOOKS = 32
 FEWEST_WORKERS = 2  # so that one request that hangs holds up no other machine
 #: A write is slow when it takes this many times as long as the quickest of its kind, and at least a second more.
 _SLOW = 4.0
+
+Job = Reconciler | HookJob
 
 
 class PollSchedule:
@@ -111,42 +115,51 @@ class Workers:
     def __init__(self, clock: Clock, maas: Maas, bmc_slots: BmcSlots) -> None:
         self._clock, self._maas, self._throttle, self._bmc_slots = clock, maas, Throttle(), bmc_slots
         # Not a SimpleQueue: up to Python 3.12, its `get` can block for ever when the timeout is next to nothing.
-        self._finished: queue.Queue[Reconciler] = queue.Queue()
+        self._finished: queue.Queue[Job] = queue.Queue()
         self._error: BaseException | None = None  # what ended a reconciler, and so ends the run
-        self._running: dict[Reconciler, threading.Thread | None] = {}
+        self._running: dict[Job, threading.Thread | None] = {}
         self._waiter: threading.Thread | None = None  # the loop's thread, while it waits on a virtual clock
 
     @property
     def free(self) -> bool:
         """True if another reconciler can start now."""
-        others = sum(reconciler.run not in self._bmc_slots for reconciler in self._running)
+        others = sum(reconciler.run not in self._bmc_slots for reconciler in self._reconcilers)
         return others < min(self._throttle.limit, MOST_REQUESTS - len(self._bmc_slots))
 
     @property
     def free_for_bmc(self) -> bool:
         """The same, for one whose write waits for a BMC."""
-        return len(self._running) < MOST_REQUESTS
+        return len(self._reconcilers) < MOST_REQUESTS
 
-    def start(self, reconciler: Reconciler) -> None:
-        """Run a reconciler."""
-        self._running[reconciler] = None
+    @property
+    def free_for_hook(self) -> bool:
+        """The same, for a hook."""
+        return len(self._running) - len(self._reconcilers) < MOST_HOOKS
+
+    @property
+    def _reconcilers(self) -> list[Reconciler]:
+        return [job for job in self._running if isinstance(job, Reconciler)]
+
+    def start(self, job: Job) -> None:
+        """Run a reconciler or a hook."""
+        self._running[job] = None
         if self._clock.real:
             # A daemon, unlike an executor's thread, cannot hold up Ctrl-C with a request that hangs.
-            name = f"maasflow {reconciler.run.name}"
-            threading.Thread(target=self._work, args=(reconciler,), name=name, daemon=True).start()
+            name = f"maasflow {job.run.name}"
+            threading.Thread(target=self._work, args=(job,), name=name, daemon=True).start()
         elif isinstance(self._clock, VirtualClock):
-            self._running[reconciler] = self._clock.start_thread(lambda: self._work(reconciler))
+            self._running[job] = self._clock.start_thread(lambda: self._work(job))
         else:
-            self._work(reconciler)
+            self._work(job)
         if self._error:
             raise self._error
 
-    def _work(self, reconciler: Reconciler) -> None:
+    def _work(self, job: Job) -> None:
         try:
-            reconciler()
+            job()
         except BaseException as error:
             self._error = self._error or error
-        self._finished.put(reconciler)
+        self._finished.put(job)
         if self._waiter and isinstance(self._clock, VirtualClock):
             self._clock.wake(self._waiter)
 
@@ -157,8 +170,8 @@ class Workers:
             if thread and isinstance(self._clock, VirtualClock):
                 self._clock.end_thread(thread)
 
-    def wait(self, seconds: float) -> list[Reconciler]:
-        """The reconcilers that have finished, after waiting up to this long for one. Raises what ended one of them."""
+    def wait(self, seconds: float) -> list[Job]:
+        """The jobs that have finished, after waiting up to this long for one. Raises what ended one of them."""
         finished, on_threads = [], self._clock.real and bool(self._running)
         if not on_threads and self._finished.empty():
             self._waiter = threading.current_thread()
@@ -170,7 +183,8 @@ class Workers:
                 finished.append(self._finished.get_nowait())
         if self._error:
             raise self._error
-        for reconciler in finished:
-            del self._running[reconciler]
-            self._throttle.note(reconciler.began, self._clock.now(), reconciler.writes, self._maas.transport.pushbacks)
+        for job in finished:
+            del self._running[job]
+            if isinstance(job, Reconciler):
+                self._throttle.note(job.began, self._clock.now(), job.writes, self._maas.transport.pushbacks)
         return finished

@@ -143,3 +143,8 @@ def _deploy(action: actions.Deploy, transport: Transport, system_id: str) -> Mac
 @send.register
 def _mark_broken(action: actions.MarkBroken, transport: Transport, system_id: str) -> Machine:
     return operate(transport, system_id, "mark_broken", {"comment": action.comment})
+
+
+@send.register
+def _annotate(action: actions.Annotate, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "set_workload_annotations", dict(action.values))

@@ -13,7 +13,7 @@ from maasflow.model.errors import MaasUnavailable
 from maasflow.model.hardware import Hardware
 from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
-from maasflow.model.observed import Machine
+from maasflow.model.observed import AGENT, Machine
 from maasflow.model.spec import Power
 from maasflow.model.status import Status, status_named
 from maasflow.model.storage import Filesystem
@@ -111,6 +111,13 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         installation_id=number_in(record, "current_installation_result_id"),
         diskless=record.get("blockdevice_set") == [] and not disks and not _disks_unknown(record, status),
         hardware=_hardware(record),
+        fqdn=text_in(record, "fqdn"),
+        ip_addresses=_strings(record, "ip_addresses"),
+        annotations=tuple(
+            (key, str(value))
+            for key, value in sorted(record_in(record, "workload_annotations").items())
+            if key.startswith(f"{AGENT}.")
+        ),
     )
 
 

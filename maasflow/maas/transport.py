@@ -98,12 +98,16 @@ class Transport:
         consumer, token, secret = credentials.key.text.split(":")
         self.redactor.add([credentials.key, consumer, token, secret])
         self._signer = Client(consumer, "", token, secret, signature_method="PLAINTEXT")
-        self._key_source, self._sleep = credentials.source, sleep
+        self._key, self._key_source, self._sleep = credentials.key, credentials.source, sleep
         self._pool = UrlPool(self.urls, now)
         self._http = HttpClient(self.urls, credentials.certificates, credentials.insecure, trust_env, adapter)
         self._lock = threading.Lock()
         self._closed = False
         self._this_thread = threading.local()
+
+    def holds_key(self, text: str) -> bool:
+        """True if the API key is in this text."""
+        return self._key.text in text
 
     def close(self) -> None:
         """Drop the connections. Calls in progress, and any later ones, raise MaasUnavailable."""

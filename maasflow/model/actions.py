@@ -240,6 +240,20 @@ class Allocate(Action):
 
 
 @dataclass(frozen=True)
+class Annotate(Action):
+    """Set workload annotations, which MAAS keeps until the release. An empty value removes one."""
+
+    name = "annotate"
+    destructive = False
+
+    values: tuple[tuple[str, str], ...]
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(f"{'set' if value else 'remove'} annotation {key}" for key, value in self.values)
+
+
+@dataclass(frozen=True)
 class Deploy(Action):
     """Install the operating system."""
 

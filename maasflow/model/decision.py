@@ -1,9 +1,10 @@
-"""The four answers to "what now?" for one machine."""
+"""The answers to "what now?" for one machine."""
 
 from dataclasses import dataclass, field
 
 from maasflow.model.actions import Action
 from maasflow.model.failure import Cause
+from maasflow.model.hooks import Hook
 from maasflow.model.observed import Fact
 from maasflow.model.recipe import Recipe, Step
 from maasflow.model.result import Outcome
@@ -45,4 +46,11 @@ class Done:
     cause: Cause | None = field(default=None, compare=False)
 
 
-Decision = Act | Ask | Wait | Done
+@dataclass(frozen=True)
+class RunHook:
+    """Try this hook once, then decide again."""
+
+    hook: Hook
+
+
+Decision = Act | Ask | Wait | Done | RunHook

@@ -5,6 +5,7 @@ from enum import Enum
 
 from maasflow.model.actions import Action, Statuses, Step, WriteRecord
 from maasflow.model.failure import Failure
+from maasflow.model.hooks import Hook, HookResult
 from maasflow.model.result import Span
 from maasflow.model.status import Status
 
@@ -119,6 +120,7 @@ class History:
     power_failed: bool = False  # the latest write that MAAS rejected failed at its BMC
     timers: Timers = Timers()  # not stored: a resumed run starts its clocks again
     confirmed_writes: int = 0  # not stored: how many of this process's pending writes took effect
+    hooks: tuple[HookResult, ...] = ()  # at most one for each hook
 
     @property
     def recipes_tried(self) -> tuple[str, ...]:
@@ -127,8 +129,12 @@ class History:
 
     @property
     def touched(self) -> bool:
-        """True if we have sent the machine any write."""
-        return bool(self.completed or self.attempts or self.pending)
+        """True if we have sent the machine any write, or have begun to drain it."""
+        return bool(self.completed or self.attempts or self.pending or (self.hooks and self.hook(Hook.DRAIN)))
+
+    def hook(self, hook: Hook) -> HookResult | None:
+        """That hook's latest try; None if it has not run."""
+        return next((result for result in self.hooks if result.hook is hook), None)
 
     def has_completed(self, *kinds: type[Action]) -> bool:
         """True if a write of one of these actions is among the completed ones."""

@@ -91,6 +91,9 @@ class Machine:
     power_state: str = ""  # "on", "off", "error" or "unknown", as MAAS last saw it
     installation_id: int = 0  # of its installation results, which each deployment starts anew; 0 if it has none
     hardware: Hardware = _NO_HARDWARE
+    fqdn: str = ""
+    ip_addresses: tuple[str, ...] = ()  # those of `auto` and DHCP links too
+    annotations: tuple[tuple[str, str], ...] = ()  # the workload annotations that are ours
 
 
 class Claim(Enum):

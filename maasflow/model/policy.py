@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from maasflow.model.actions import Action, Deploy, Release, Statuses
 from maasflow.model.history import Budget, History
+from maasflow.model.hooks import Hooks
 from maasflow.model.observed import MaasInfo
 from maasflow.model.plan import Loss
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, MachineSpec, Rollout
@@ -44,6 +45,13 @@ class ReleaseRequest:
 
 
 @dataclass(frozen=True)
+class Upgrade:
+    """Which Deployed machines an upgrade reimages: the outdated ones, or `all`."""
+
+    all: bool = False
+
+
+@dataclass(frozen=True)
 class Stage:
     """Limits a run to certain actions and statuses. The run does not wait for the result."""
 
@@ -70,6 +78,8 @@ class Policy:
     release: ReleaseRequest | None = None  # set in the modes RELEASE and REIMAGE
     stage: Stage | None = None
     until_ready: bool = False  # every phase runs but the deployment
+    upgrade: Upgrade | None = None  # set in the mode REIMAGE, to release only the machines that need it
+    hooks: Hooks | None = None  # None for a command that takes none
 
     def for_machine(self, spec: MachineSpec) -> "Policy":
         """The policy for one machine. A spare is never deployed, and Ready ends a wait for Deployed."""

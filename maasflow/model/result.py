@@ -6,6 +6,7 @@ from enum import Enum
 
 from maasflow.model.errors import MaasflowError
 from maasflow.model.failure import Cause, Failure
+from maasflow.model.hooks import HookResult
 from maasflow.model.plan import Change
 from maasflow.model.text import counted
 
@@ -48,6 +49,7 @@ class MachineResult:
     cause: Cause | None = None  # of the failure that stopped it
     failures: tuple[Failure, ...] = ()  # the repaired ones too
     timeline: tuple[Span, ...] = ()  # after a crash, it reaches back into the run before
+    hooks: tuple[HookResult, ...] = ()
 
     @property
     def ok(self) -> bool:

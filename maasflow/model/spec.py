@@ -76,6 +76,7 @@ class Rollout:
     max_failures: Share | None = None
     #: In place of a number of canaries: their names or globs, or PER_ROLE alone.
     canary_names: tuple[str, ...] = ()
+    one_zone: bool = False  # machines of only one zone may be unavailable at any time
 
     def with_canary(self, canary: int | tuple[str, ...]) -> "Rollout":
         """The same limits, with the canaries that `parse_canary` gave."""

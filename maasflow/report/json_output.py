@@ -6,6 +6,7 @@ from typing import Any
 from maasflow.model.checked import Checked
 from maasflow.model.errors import Problem
 from maasflow.model.failure import Failure
+from maasflow.model.hooks import HookResult
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Plan
 from maasflow.model.result import Result
@@ -45,6 +46,7 @@ def result_document(result: Result) -> Document:
                 "overridden_tests": list(machine.overridden_tests),
                 "cause": machine.cause.key if machine.cause else None,
                 "failures": [_failure(failure) for failure in machine.failures],
+                "hooks": [_hook(hook) for hook in machine.hooks],
             }
             for name, machine in result.machines.items()
         },
@@ -106,6 +108,16 @@ def _changes(changes: Iterable[Change]) -> list[Document]:
         {"target": each.target, "action": each.action, "destructive": each.destructive, "summary": each.summary}
         for each in changes
     ]
+
+
+def _hook(hook: HookResult) -> Document:
+    return {
+        "hook": hook.hook.value,
+        "passed": hook.passed,
+        "tries": hook.tries,
+        "error": hook.error or None,
+        "output": hook.output,
+    }
 
 
 def _failure(failure: Failure) -> Document:

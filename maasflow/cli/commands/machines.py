@@ -43,6 +43,20 @@ def deploy(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     return follow(terminal, api.deploy, given)
 
 
+@click.command("upgrade", short_help="Reimage outdated machines, a few at a time. What they hold is lost.")
+@options.together(
+    options.pillar, options.of(api.upgrade), options.yes, options.simulation, options.reports, options.output
+)
+def upgrade(terminal: Terminal, /, yes: bool, **given: Any) -> int:
+    """Reimage the machines whose image, kernel, network, storage or user data differs from the pillar.
+
+    It lists what will be lost, and asks. One machine goes at a time, and one that fails keeps its slot. Machines that
+    are down already are recovered first. The same command again, from any host, leaves finished machines alone.
+    A hook is run by sh -c, with the machine in $MAASFLOW_HOSTNAME, _FQDN, _IP, _SYSTEM_ID, _ZONE and _ROLE.
+    """
+    return follow(terminal, api.upgrade, given | {"confirm": confirmation(terminal, yes)})
+
+
 @click.command("wait", short_help="Wait until machines reach a status, and recover failures.")
 @options.together(
     options.pillar, options.of(api.wait_for_machine_status), options.simulation, options.reports, options.output

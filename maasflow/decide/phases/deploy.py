@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from maasflow.decide import drift, images, statuses, steps
+from maasflow.decide import annotations, drift, images, statuses, steps
 from maasflow.decide.config_changes import MAX_ROUNDS, config_changes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import Phase
@@ -30,7 +30,8 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
     """A claim may predate a change to the pillar or to the machine, and only a Ready machine can be configured."""
     changes = config_changes(context, machine)
     if not isinstance(changes, Act):
-        return changes or Act(images.deployment(context))
+        note = annotations.before_deployment(context, machine)
+        return changes or (annotate(context, note) if note else Act(images.deployment(context)))
     if context.history.times_in(Status.ALLOCATED) > MAX_ROUNDS:
         return Done(Outcome.FAILED, "its network or storage differs each time that it is claimed", "Run again.")
     maas = context.policy.maas
@@ -41,10 +42,19 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
     return Act(actions.Release())
 
 
+def annotate(context: MachineContext, write: actions.Annotate) -> Act | Done:
+    """The write, unless MAAS keeps accepting it to no effect."""
+    if context.history.completed.count(write.record) < MAX_ROUNDS:
+        return Act(write)
+    return Done(Outcome.FAILED, f'MAAS accepts "{write.summary}", but does not show it', "Run again.")
+
+
 def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | None:
     """A machine that this run set out to deploy is done only if the deployment is ours, and is what the pillar says."""
     policy, history = context.policy, context.history
-    if not (policy.provisions and policy.deploys and (history.touched or history.timers.seen_undeployed)):
+    if not (
+        policy.provisions and policy.deploys and (_has_deployed_or_tried(history) or history.timers.seen_undeployed)
+    ):
         return None
     if machine.owner not in (None, policy.maas.user):
         return Done(Outcome.BLOCKED, f"{machine.owner} took and deployed it", f"Ask {machine.owner} to release it.")
@@ -53,6 +63,12 @@ def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | 
     who = "" if history.has_completed(actions.Deploy) else " by somebody else"
     reason = f"Deployed{who} with another {' and '.join(differences)} than the pillar's"
     return Done(Outcome.FAILED, reason, "`maasflow plan` shows what differs, and `deploy --reimage` ends that.")
+
+
+def _has_deployed_or_tried(history: History) -> bool:
+    """A machine that was only drained, or only verified, was Deployed before this run."""
+    writes = (*history.completed, *([history.pending.write] if history.pending else []))
+    return bool(history.attempts) or any(not write.is_a(actions.Annotate) for write in writes)
 
 
 def _not_ours(context: MachineContext) -> Ask | Done | None:

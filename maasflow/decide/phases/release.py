@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from maasflow.decide import erasure, preflight, retained_data, safety, steps
+from maasflow.decide import erasure, preflight, retained_data, safety, steps, upgrade
 from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
@@ -30,7 +30,7 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     history, confirmed = context.history, safety.release_confirmed(context, machine)
     if context.policy.release and history.released_or_deployed:
         return check_release_result(context, machine)
-    if context.policy.release is None or (history.touched and not confirmed):
+    if context.policy.release is None or (history.touched and not confirmed) or upgrade.keeps(context, machine):
         return None
     if not safety.is_named(machine, context.spec) or (
         safety.identity_conflict(context) and not _has_new_board(context, machine)
@@ -160,6 +160,8 @@ def check_not_reverted(context: MachineContext, machine: Machine) -> Ask | Done 
 def loss(context: MachineContext) -> Loss | None:
     """What releasing this machine would destroy; None if nothing."""
     machine, lost = context.observed.machine, []
+    if upgrade.keeps(context, machine):
+        return None
     if machine and safety.is_named(machine, context.spec):
         lost = _what_is_lost(context, machine)
     elif context.policy.erases:

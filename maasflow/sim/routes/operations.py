@@ -131,7 +131,7 @@ def release(call: Call) -> Record:
 def annotate(call: Call) -> Record:
     """Set workload annotations. An empty value removes one."""
     machine = call.machine(edit=True)
-    if machine.owner is None:
+    if machine.owner != call.user.name:
         raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
     notes = {key: call.text(key) for key in call.fields if key != "op"}
     if not all(re.fullmatch(r"[\w.-]+", key) for key in notes):

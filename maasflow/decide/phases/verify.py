@@ -1,0 +1,35 @@
+"""The verify phase: complete when the verify and restore hooks have passed, and MAAS says so."""
+
+from maasflow.decide import annotations, hooks, safety
+from maasflow.decide.context import MachineContext
+from maasflow.decide.guard import pending_write_decision
+from maasflow.decide.phases import Phase
+from maasflow.decide.phases.deploy import annotate
+from maasflow.model.actions import Deploy
+from maasflow.model.decision import Decision, Done
+from maasflow.model.policy import Mode
+from maasflow.model.result import Outcome
+
+
+def _next(context: MachineContext) -> Decision | None:
+    policy, history, machine = context.policy, context.history, context.machine
+    if policy.hooks is None or not (context.at_goal and policy.deploys):
+        return None
+    awaited = annotations.awaited(machine)
+    if not (awaited or history.has_completed(Deploy) or history.timers.seen_undeployed):
+        return None
+    given = [hook for hook in annotations.AFTER_DEPLOYMENT if hooks.is_given(context, hook)]
+    lacking = [hook for hook in awaited if hook not in given] if policy.upgrade else []
+    if (given or lacking) and machine.owner != policy.maas.user:
+        return safety.locked_or_foreign(machine, policy.maas)
+    if lacking:
+        reason = f"Deployed, but it still awaits its {' and '.join(lacking)} hook, which this run does not have"
+        return Done(Outcome.FAILED, reason, f"Give --{lacking[0]}; `--{lacking[0]} true` skips it.")
+    for hook in given:
+        if step := hooks.step(context, hook):
+            return step
+    write = annotations.without(machine, given)
+    return (pending_write_decision(context) or annotate(context, write)) if write else None
+
+
+PHASE = Phase("verify", _next, frozenset({Mode.DEPLOY, Mode.REIMAGE}))

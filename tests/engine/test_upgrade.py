@@ -1,0 +1,248 @@
+"""`upgrade`, judged by the simulated servers and by the hooks' own log."""
+
+from collections import Counter
+
+import pytest
+
+import maasflow
+from tests.harness import VERSIONS, Lab, definition, held, outcomes
+
+ZONES = ("a", "b", "c")
+BROKEN_MIRROR = {"*": {"deploy": "mirror"}}
+
+
+class Cluster(Lab):
+    """Running jammy machines whose pillar says noble, with hooks that keep a log."""
+
+    def __init__(self, size=3, **scenario):
+        zone = {n: ZONES[n % 3] for n in range(1, size + 1)}
+        machines = {f"kvm{n:02}": held(n, "Deployed", distro_series="jammy", zone=zone[n]) for n in zone}
+        wanted = {f"kvm{n:02}": definition(n, distro_series="noble", zone=zone[n]) for n in zone}
+        super().__init__(wanted, zones=list(ZONES), machines=machines | scenario.pop("machines", {}), **scenario)
+        self.log, self.drained, self.failing, self.unavailable = [], set(), set(), [set()]
+        self.sim.before_request = self._judge
+
+    def _judge(self, request=None):
+        if request and request.op == "release":
+            assert request.hostname in self.drained
+        down = {name for name in self.definitions if self.status(name) != "Deployed"}
+        self.unavailable.append(down | self.drained)
+
+    def _hook(self, name):
+        def hook(call):
+            self.log.append((name, call.hostname))
+            self.clock.sleep(40)
+            if {name, (name, call.hostname)} & self.failing:
+                raise RuntimeError(f"{name} says no")
+            {"drain": self.drained.add, "restore": self.drained.discard}.get(name, str)(call.hostname)
+            self._judge()
+
+        return hook
+
+    def upgrade(self, **arguments):
+        hooks = {name: self._hook(name) for name in ("gate", "drain", "verify", "restore")}
+        return self.run(maasflow.upgrade, **hooks | arguments)
+
+    def hooks_of(self, hostname):
+        return [hook for hook, name in self.log if name == hostname]
+
+    def series(self):
+        return Counter(
+            self.sim.machine(name).distro_series for name in self.definitions if self.status(name) == "Deployed"
+        )
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_twelve_machines_move_to_noble_two_at_a_time_and_one_zone_at_a_time(version):
+    cluster = Cluster(12, version=version)
+
+    assert cluster.upgrade(max_unavailable=2, one_at_a_time="zone").ok
+
+    assert (cluster.series(), cluster.drained) == ({"noble": 12}, set())
+    assert max(map(len, cluster.unavailable)) == 2
+    assert max(len({cluster.definitions[name]["zone"] for name in names}) for names in cluster.unavailable) == 1
+    assert {tuple(cluster.hooks_of(name)) for name in cluster.definitions} == {("gate", "drain", "verify", "restore")}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_broken_mirror_costs_one_server_and_another_host_finishes_the_job(version, tmp_path):
+    cluster = Cluster(4, version=version, hardware={"kvm02": {"deploy": ["mirror", "ok"]}})
+
+    first = cluster.upgrade(attempts=0)
+    assert (list(outcomes(first).values()), cluster.series()) == (
+        ["reached", "failed", "skipped", "skipped"],
+        {"noble": 1, "jammy": 2},
+    )
+    finished = cluster.writes("kvm01")
+
+    assert cluster.upgrade(attempts=1, state_dir=tmp_path / "second").ok
+    assert (cluster.series(), cluster.writes("kvm01"), cluster.drained) == ({"noble": 4}, finished, set())
+    assert max(map(len, cluster.unavailable)) == 1
+    sent, ran = len(cluster.writes()), len(cluster.log)
+
+    assert cluster.upgrade(state_dir=tmp_path / "third").ok
+    assert (len(cluster.writes()), len(cluster.log)) == (sent, ran)
+
+
+def test_a_machine_that_is_not_verified_keeps_its_slot_and_is_verified_from_another_host(tmp_path):
+    cluster = Cluster()
+    cluster.failing = {"verify"}
+
+    result = cluster.upgrade(hook_timeout="5m")
+
+    machine = result.machines["kvm01"]
+    assert list(outcomes(result).values()) == ["failed", "skipped", "skipped"]
+    assert (machine.cause.key, machine.failures[-1].excerpt) == ("hook", "verify says no")
+    assert cluster.hooks_of("kvm01").count("verify") > 2
+    assert "restore" not in cluster.hooks_of("kvm01")
+    assert "awaits its verify and restore hook" in cluster.run(maasflow.upgrade).machines["kvm01"].reason
+    cluster.failing = set()
+
+    assert cluster.upgrade(state_dir=tmp_path).ok
+    assert (cluster.writes("kvm01").count("deploy"), cluster.drained) == (1, set())
+
+
+def test_a_failed_drain_is_undone_and_nothing_new_starts():
+    cluster = Cluster()
+    cluster.failing = {"drain"}
+
+    result = cluster.upgrade(max_unavailable=1)
+
+    assert (list(outcomes(result).values()), cluster.writes()) == (["failed", "skipped", "skipped"], [])
+    assert cluster.log == [("gate", "kvm01"), ("drain", "kvm01"), ("restore", "kvm01")]
+
+
+def test_a_gate_is_tried_until_its_timeout_and_then_nothing_starts():
+    cluster = Cluster()
+    cluster.failing = {"gate"}
+
+    result = cluster.upgrade(hook_timeout="10m")
+
+    assert (list(outcomes(result).values()), cluster.writes()) == (["failed", "skipped", "skipped"], [])
+    assert (set(cluster.log), 500 < result.seconds < 700) == ({("gate", "kvm01")}, True)
+
+
+def test_a_failed_restore_keeps_the_slot():
+    cluster = Cluster()
+    cluster.failing = {"restore"}
+
+    assert list(outcomes(cluster.upgrade()).values()) == ["failed", "skipped", "skipped"]
+
+
+def test_a_machine_that_is_blocked_before_its_drain_holds_no_slot():
+    cluster = Cluster()
+    cluster.person("admin", "lock", "kvm01")
+
+    assert (list(outcomes(cluster.upgrade()).values()), cluster.hooks_of("kvm01")) == (
+        ["blocked", "reached", "reached"],
+        [],
+    )
+
+
+def test_a_machine_that_is_locked_during_its_drain_is_restored():
+    cluster = Cluster(1)
+
+    result = cluster.upgrade(drain=lambda call: cluster.person("admin", "lock", call.hostname))
+
+    assert (outcomes(result), cluster.hooks_of("kvm01")) == ({"kvm01": "blocked"}, ["gate", "restore"])
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_machine_whose_release_is_undone_is_restored_and_stays_outdated(version):
+    cluster = Cluster(1, version=version, hardware={"kvm01": {"release": "bmc-dead"}})
+
+    assert (outcomes(cluster.upgrade()), cluster.drained) == ({"kvm01": "failed"}, set())
+    assert not cluster.upgrade().ok
+
+
+def test_a_machine_that_somebody_else_has_taken_down_counts_against_the_limit():
+    cluster = Cluster()
+    cluster.person("admin", "mark_broken", "kvm03", comment="psu")
+
+    assert list(outcomes(cluster.upgrade()).values()) == ["skipped", "skipped", "blocked"]
+    assert list(outcomes(cluster.upgrade(max_unavailable=2)).values()) == ["reached", "reached", "blocked"]
+
+
+def test_a_zone_that_stays_down_keeps_the_others_from_starting():
+    cluster = Cluster(6, hardware={"kvm01": {"deploy": "mirror"}})
+
+    result = cluster.upgrade(max_unavailable=2, one_at_a_time="zone", attempts=0)
+
+    assert Counter(outcomes(result).values()) == {"failed": 1, "reached": 1, "skipped": 4}
+
+
+@pytest.mark.parametrize("hook", ["gate", "drain", "verify", "restore"])
+def test_a_hook_that_a_crash_cut_short_runs_again(hook):
+    cluster = Cluster(2)
+
+    def crash(call):
+        raise KeyboardInterrupt
+
+    with pytest.raises(maasflow.Interrupted):
+        cluster.upgrade(**{hook: crash})
+
+    assert cluster.upgrade().ok
+    assert (cluster.hooks_of("kvm01"), cluster.writes("kvm01").count("release")) == (
+        ["gate", "drain", "verify", "restore"],
+        1,
+    )
+
+
+def test_changed_user_data_is_drift_and_an_unknown_one_is_not():
+    lab = Lab({"kvm01": definition(1, user_data="one"), "kvm02": definition(2)})
+    assert lab.deploy().ok
+    assert (lab.writes("kvm01")[1:], lab.writes("kvm02")[1:]) == (
+        ["allocate", "set_workload_annotations", "deploy"],
+        ["allocate", "deploy"],
+    )
+    assert maasflow.plan(pillar=lab.pillar, **lab.connection).remarks == ()
+    for machine in lab.definitions.values():
+        machine["user_data"] = "two"
+
+    assert [(r.target, r.kind) for r in maasflow.plan(pillar=lab.pillar, **lab.connection).remarks] == [
+        ("kvm01", "drift")
+    ]
+    planned = maasflow.plan(pillar=lab.pillar, upgrade=True, **lab.connection)
+    assert ([change.action for change in planned.changes], lab.run(maasflow.upgrade).ok) == (
+        ["release", "allocate", "annotate", "deploy"],
+        True,
+    )
+    assert [lab.writes(name).count("release") for name in lab.definitions] == [1, 0]
+    assert lab.run(maasflow.upgrade, all=True).ok
+    assert [lab.writes(name).count("release") for name in lab.definitions] == [2, 1]
+
+
+def test_a_fingerprint_is_salted_and_one_of_another_version_is_unknown():
+    lab = Lab({f"kvm0{n}": definition(n, user_data="one") for n in (1, 2)})
+    lab.deploy()
+    prints = {lab.sim.machine(name).annotations["maasflow.user-data"].split(":")[2] for name in lab.definitions}
+    lab.person("admin", "set_workload_annotations", "kvm01", **{"maasflow.user-data": "v2:a:b"})
+
+    assert (len(prints), maasflow.plan(pillar=lab.pillar, upgrade=True, **lab.connection).changes) == (2, ())
+
+
+@pytest.mark.parametrize("change", [{"hwe_kernel": "hwe-22.04"}, {"disk_layout": {"type": "lvm"}}])
+def test_another_kernel_or_layout_is_outdated_once(change):
+    lab, shown = Lab(), []
+    lab.deploy()
+    lab.definitions["kvm01"] |= change
+
+    for _ in range(2):
+        assert lab.run(maasflow.upgrade, confirm=lambda losses: shown.append(losses) or True).ok
+
+    assert (lab.writes().count("release"), len(shown)) == (1, 1)
+
+
+def test_a_no_changes_nothing_and_runs_no_hook():
+    cluster = Cluster()
+
+    with pytest.raises(maasflow.BadInput, match="Not confirmed"):
+        cluster.upgrade(confirm=lambda losses: False)
+
+    assert (cluster.writes(), cluster.log) == ([], [])
+
+
+def test_a_spare_is_left_alone():
+    lab = Lab({"kvm01": definition(1, goal="ready")})
+
+    assert (outcomes(lab.run(maasflow.upgrade)), lab.writes()) == ({"kvm01": "ignored"}, [])
