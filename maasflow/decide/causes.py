@@ -116,6 +116,12 @@ REFUSED = Cause("refused", "MAAS refused a request", "Correct the pillar or MAAS
 MISFIT = Cause(
     "misfit", "The pillar does not fit the machine", "Compare its NICs, disks and subnets in MAAS with the pillar."
 )
+WRONG_HARDWARE = Cause(
+    "wrong-hardware",
+    "The hardware is not as expected",
+    "Repair the server, or correct expect or serial. MAAS shows what the last commissioning found, so after a repair "
+    "commission it again in MAAS.",
+)
 UNKNOWN = Cause(
     "unknown", "Cause not recognised", "Read the machine's events and logs in MAAS, and look at its console."
 )
@@ -156,5 +162,6 @@ CAUSES = (
     STILL_MOVING,
     REFUSED,
     MISFIT,
+    WRONG_HARDWARE,
     UNKNOWN,
 )

@@ -7,6 +7,8 @@ from typing import Any
 
 from maasflow.decide import drift, history, images, network, preflight, record, retained_data, safety, storage
 from maasflow.decide.context import MachineContext
+from maasflow.decide.hardware.expected import differences
+from maasflow.decide.hardware.objection import is_commissioned
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
 from maasflow.decide.state_machine import decide
@@ -42,8 +44,12 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     """Each write that `deploy` would send, or why it would not. The context must hold the facts that `decide` needs."""
     start, name, first = context, context.spec.name, None
     items, deferred = list[Change | Remark](), list[Change]()
+    commissions = False
     while True:
         machine = context.observed.machine
+        commissions = commissions or machine is None or not is_commissioned(machine)
+        if commissions and machine and machine.status is Status.READY:
+            context = _with_expected_hardware(context, machine)
         if machine and (machine.status is Status.READY or context.policy.release):
             context = _defer_until_commissioned(context, machine, subnets_to_come, deferred)
         decision = decide(context.spec, context.observed, context.history, context.policy, context.now)
@@ -51,6 +57,7 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
             if isinstance(decision.action, actions.Allocate) and not release.PHASE.next(context):
                 items, deferred = items + deferred, []
             items += _changes(context, decision, start.spec)
+            commissions = commissions or type(decision.action) is actions.Commission
             first, context = first or decision, _after(context, decision)
         elif isinstance(decision, Done) and decision.outcome is not Outcome.REACHED:
             remark = Remark(name, str(decision.outcome), _every_reason(context, decision))
@@ -106,6 +113,12 @@ def plan_fleet(plans: Sequence[MachinePlan], fleet: FleetState) -> Iterator[Chan
     return itertools.chain.from_iterable(items.values())
 
 
+def _with_expected_hardware(context: MachineContext, machine: Machine) -> MachineContext:
+    """What a commissioning of the plan will find is not known, so it is taken to be right."""
+    found = replace(machine, hardware=replace(machine.hardware, serial=context.spec.serial))
+    return replace(context, spec=replace(context.spec, expect=None), observed=replace(context.observed, machine=found))
+
+
 def _defer_until_commissioned(
     context: MachineContext, machine: Machine, subnets_to_come: bool, deferred: list[Change]
 ) -> MachineContext:
@@ -137,6 +150,9 @@ def _changes(context: MachineContext, act: Act, spec: MachineSpec) -> Iterator[C
         deployed = machine if isinstance(action, actions.Deploy) else None
         if deployed and len(deployed.disks) > 1 and not images.in_memory(context, deployed):
             summary += f"; {storage.disk_usage(spec, deployed)}"
+        checked = [what for what, asked in (("serial", spec.serial), ("hardware", spec.expect)) if asked]
+        if checked and type(action) in (actions.Create, actions.Commission):
+            summary += f"; then check its {' and '.join(checked)}"
         yield Change(context.spec.name, action.name, action.destructive, summary)
 
 
@@ -198,4 +214,5 @@ def _drift(context: MachineContext, machine: Machine) -> Iterator[Remark]:
     texts = [update.summary] if update else []
     texts += [actions.AddTag(tag).summary for tag in spec.tags if tag not in machine.tags]
     texts += itertools.chain.from_iterable(drift.differences(context, machine).values())
+    texts += [f"correct its hardware: it {each.text}" for each in differences(spec, machine)]
     return (Remark(spec.name, "drift", text) for text in texts)

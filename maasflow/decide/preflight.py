@@ -7,6 +7,7 @@ from maasflow.decide import images, record, safety
 from maasflow.decide.causes import REFUSED
 from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext
+from maasflow.decide.hardware.objection import wrong_hardware
 from maasflow.model.decision import Act, Done
 from maasflow.model.errors import did_you_mean
 from maasflow.model.observed import Machine
@@ -15,7 +16,7 @@ from maasflow.model.status import BEFORE_READY, Status
 
 
 def objection(context: MachineContext, layout: bool) -> Done | None:
-    """All objections as one outcome. `layout`: also compare the machine's hardware with its network and storage."""
+    """All objections as one outcome. `layout`: also compare the machine's hardware with all that the pillar says."""
     return combined(*objections(context, layout))
 
 
@@ -30,6 +31,7 @@ def combined(*objections: Done | None) -> Done | None:
 
 def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
     """The result of each check."""
+    yield wrong_hardware(context) if layout else None
     yield images.missing(context)
     yield from _missing_groups(context)
     machine, policy = context.observed.machine, context.policy

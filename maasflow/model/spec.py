@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
+from maasflow.model.expect import Expect
 from maasflow.model.network import InterfaceSpec
 from maasflow.model.recipe import BUILT_IN, Recipe
 from maasflow.model.region import RegionSpec
@@ -122,6 +123,7 @@ class MachineSpec:
     serial: str | None = None  # the system's serial number
     roles: tuple[str, ...] = ()  # those that it names, in order, then those that they inherit
     inherited_roles: int = 0  # how many of `roles` it does not name itself
+    expect: Expect | None = None
 
     @property
     def role(self) -> str | None:

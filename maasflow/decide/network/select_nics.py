@@ -26,7 +26,7 @@ def with_macs(spec: MachineSpec, machine: Machine) -> MachineSpec:
     """The spec with a MAC for each NIC that has a `match`. Raises PillarMismatch if too few or too many fit."""
     if not any(each.match for each in spec.interfaces):
         return spec
-    nics = _nics(machine)
+    nics = physical_nics(machine)
     entries = spec.interfaces
     try:
         macs = _select(entries, nics)
@@ -38,7 +38,7 @@ def with_macs(spec: MachineSpec, machine: Machine) -> MachineSpec:
     return replace(spec, interfaces=tuple(replace(each, mac=macs.get(each.key, each.mac)) for each in entries))
 
 
-def _nics(machine: Machine) -> list[Interface]:
+def physical_nics(machine: Machine) -> list[Interface]:
     """The NICs by MAC. If MAAS says that the machine boots from a bond, that means the NIC whose MAC the bond has."""
     boot_macs = {each.mac for each in machine.network if each.is_boot}
     nics = (each for each in machine.network if each.type is InterfaceType.PHYSICAL)

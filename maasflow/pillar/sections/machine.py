@@ -12,6 +12,7 @@ from maasflow.model.spec import parse_goal
 from maasflow.model.status import Status
 from maasflow.pillar.nodes import KeyPath, Unquoted
 from maasflow.pillar.sections.disks import DiskLayoutSection
+from maasflow.pillar.sections.expect import ExpectSection
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection, PxeInterfaceSection
 from maasflow.pillar.sections.power import PowerSection
 from maasflow.pillar.sections.run_settings import RecoverySection
@@ -48,7 +49,7 @@ UserData = Annotated[Secret | None, BeforeValidator(_user_data)]
 class MachineSection(Section):
     """A machine. Its key is its hostname, with or without a domain."""
 
-    critical = frozenset({"disk_layout", "recovery"})
+    critical = frozenset({"disk_layout", "expect", "serial", "recovery"})
 
     role: Names = Field(default=(), description="The role that it takes keys from, or a list; later ones win.")
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
@@ -76,6 +77,7 @@ class MachineSection(Section):
     goal: Annotated[Status, PlainValidator(from_text(parse_goal))] = Field(
         default=Status.DEPLOYED, description="deployed, or ready for a spare that is not installed."
     )
+    expect: ExpectSection | None = Field(default=None, description="What its hardware must be.")
     after: Names = Field(default=(), description="Machines, by name or glob, that must be Deployed before it starts.")
     recovery: RecoverySection | None = Field(default=None, description="Overrides the region's recovery, key by key.")
 

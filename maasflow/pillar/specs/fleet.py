@@ -77,4 +77,5 @@ def _machine(name: str, machine: MachineSection, site: Recovery, problems: Probl
         goal=machine.goal,
         recovery=_recovery(machine.recovery, site, path, problems),
         serial=machine.serial,
+        expect=machine.expect and machine.expect.spec(),
     )
