@@ -222,6 +222,8 @@ class ExportOptions(_Selection, ConnectionOptions, total=False):
     """The arguments of `export`."""
 
     secrets: Annotated[bool, switch("Include BMC credentials and the region's secrets, in clear.")]
+    keep_ready: Annotated[bool, switch('Give each Ready machine "goal: ready", so that deploy leaves it a spare.')]
+    fold_roles: Annotated[bool, switch("Write what like machines share once, as roles.")]
 
 
 class InventoryOptions(ConnectionOptions, total=False):

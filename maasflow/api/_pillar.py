@@ -16,6 +16,7 @@ from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
 from maasflow.model.region_state import READ_ONLY_SETTING, Ref, ResourceType
 from maasflow.model.spec import Fleet
+from maasflow.model.status import Status
 from maasflow.model.topology import Topology
 from maasflow.pillar import load, spreadsheet
 from maasflow.pillar.export.machines import machine_of, power_of
@@ -104,7 +105,9 @@ def export(**options: Unpack[ExportOptions]) -> Exported:
         switch = None if parameters is None else power_of(machine.power_type, parameters, secrets)
         region["machines"][machine.hostname], lacking = machine_of(machine, switch, topology, computed, fabrics)
         left_out += lacking
-    return replace(pillar_of(region, left_out, secrets), warnings=warnings)
+        if options["keep_ready"] and machine.status is Status.READY:
+            region["machines"][machine.hostname]["goal"] = "ready"
+    return replace(pillar_of(region, left_out, secrets, fold=options["fold_roles"]), warnings=warnings)
 
 
 Section = Literal["subnets", "boot_sources_selections"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from maasflow.model.errors import BadPillar, Problem
 from maasflow.model.text import printable
+from maasflow.pillar.export.roles import fold_roles
 from maasflow.pillar.loader import load
 from maasflow.pillar.yaml_writer import pillar_text
 
@@ -14,7 +15,7 @@ _ROOT = "maas:region:"
 _DEPTHS = {"machines": 3, "fabrics": 5, "subnets": 4}
 _HEADING = """\
 Exported by maasflow. Read `maasflow plan` before you deploy it: every machine here that is not
-Deployed yet would be. MAAS does not give out user data, so there is none."""
+Deployed yet would be, unless it has `goal: ready`. MAAS does not give out user data, so there is none."""
 _WITH_SECRETS = "This file holds passwords. Keep it out of version control."
 _WITHOUT_SECRETS = (
     "Secrets are left out. With `credentials: kept`, MAAS keeps the BMC's login, and the machine's record."
@@ -32,7 +33,7 @@ class Exported:
     warnings: tuple[str, ...] = ()  # about the selection
 
 
-def pillar_of(region: dict[str, Any], left_out: Iterable[str], secrets: bool) -> Exported:
+def pillar_of(region: dict[str, Any], left_out: Iterable[str], secrets: bool, *, fold: bool = False) -> Exported:
     """The pillar with this `maas:region`. Parts that `check` would refuse are removed, and listed in `left_out`."""
     data, notes = {"maas": {"region": region}}, list(left_out)
     while errors := load([data]).errors:
@@ -42,6 +43,8 @@ def pillar_of(region: dict[str, Any], left_out: Iterable[str], secrets: bool) ->
         for path, error in reversed(faults.items()):
             notes.append(f"{': '.join(path[1:] if path[0] == 'machines' else path)}: {error.message}")
             _remove(region, path)
+    if fold:
+        region |= fold_roles(region.pop("machines"))
     lines = [_HEADING, _WITH_SECRETS if secrets else _WITHOUT_SECRETS]
     lines += [f"Left out: {' '.join(note.split())}" for note in notes]
     return Exported(pillar_text(data, "\n".join(lines)), data, tuple(region.get("machines", ())), tuple(notes))
