@@ -94,6 +94,7 @@ class Repeat(NamedTuple):
     key: str
     first: SourceLocation
     again: SourceLocation
+    same_value: bool = False
 
 
 @dataclass(slots=True)

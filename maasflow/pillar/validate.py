@@ -138,12 +138,12 @@ def _check_keys(value: object, node: Node, path: KeyPath, problems: ProblemColle
         used = value
     else:  # user data, whose keys are as secret as its values
         for repeat in repeats_in(node):
-            problems.error(path, _set_twice(repeat), repeat.again)
+            _report_repeat(repeat, path, problems)
         return
     passed_on = isinstance(value, Section) and value.unknown is Unknown.PASSED_ON
     for repeat in node.repeats:
         if repeat.key in used or (passed_on and not is_null(node.entries[repeat.key])):
-            problems.error((*path, repeat.key), _set_twice(repeat), repeat.again)
+            _report_repeat(repeat, (*path, repeat.key), problems)
     _check_child_keys(used, node, path, problems)
 
 
@@ -156,10 +156,15 @@ def _check_child_keys(used: dict[str, Any], node: MappingNode, path: KeyPath, pr
                 _check_keys(item, written, (*path, key, position), problems)
 
 
-def _set_twice(repeat: Repeat) -> str:
+def _report_repeat(repeat: Repeat, path: KeyPath, problems: ProblemCollector) -> None:
     if repeat.first == repeat.again:
-        return f"This key is set twice by {repeat.first}. In a loop, give each iteration a name of its own."
-    return f"This key is set twice, at {repeat.first} and at {repeat.again}. Remove or rename one."
+        message = f"This key is set twice by {repeat.first}. In a loop, give each iteration a name of its own."
+    else:
+        message = f"This key is set twice, at {repeat.first} and at {repeat.again}. Remove or rename one."
+    if repeat.same_value:
+        problems.warn(path, f"{message} The values are the same, but Salt refuses this in an SLS file.", repeat.again)
+    else:
+        problems.error(path, message, repeat.again)
 
 
 def _report_unknown(

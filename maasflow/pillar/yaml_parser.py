@@ -149,7 +149,7 @@ class _TreeBuilder:
                 bases += value.items if isinstance(value, SequenceNode) else [value]
                 continue
             if name in table.entries:
-                repeats.append(Repeat(name, table.places[name], place))
+                repeats.append(Repeat(name, table.places[name], place, table.entries[name].data() == value.data()))
             table.entries[name], table.places[name] = value, place
         for base in bases:
             if not isinstance(base, MappingNode):

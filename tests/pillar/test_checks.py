@@ -18,7 +18,7 @@ def test_a_mac_used_twice_names_both_places(region):
 
 @pytest.mark.parametrize("other", ["kvm01", "KVM01", "kvm01.example.com"])
 def test_a_hostname_used_twice_names_both_places(region, other):
-    [error] = region(f"machines:\n  kvm01:\n  {other}:\n").errors
+    [error] = region(f"machines:\n  kvm01:\n  {other}: {{zone: east}}\n").errors
 
     assert error.line == 5
     assert "1.sls:4" in error.message

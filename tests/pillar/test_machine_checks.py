@@ -75,3 +75,29 @@ def test_the_reference_names_every_key_of_network_and_storage(section):
     page = (Path(__file__).parents[2] / "docs/pillar.rst").read_text()
 
     assert [key for key in section.model_fields if f"``{key}``" not in page] == []
+
+
+@pytest.mark.parametrize(("again", "counts"), [("{mode: dhcp}", (0, 1)), ("{mode: auto}", (1, 0))])
+def test_a_key_that_is_set_twice_is_only_a_warning_if_the_values_are_the_same(machine, again, counts):
+    nic = '{mac: "52:54:00:00:00:01", '
+    checked = machine(f"interfaces:\n  one: {nic}mode: dhcp}}\n  one: {nic}{again[1:]}")
+
+    assert (len(checked.errors), len(checked.warnings)) == counts
+    assert "set twice, at 1.sls:6 and at 1.sls:7" in (checked.errors + checked.warnings)[0].message
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("I2Nsb3VkLWNvbmZpZwo=", True),
+        ("|\n  IyEvYmluL3No\n  CmVjaG8gaGkK\n", True),
+        ("H4sIAAAAAAAAA1NW5AIA", True),
+        ("|\n  #!/bin/sh\n  echo hi\n", False),
+        ("reboot when done", False),
+    ],
+)
+def test_user_data_that_is_base64_already_gets_a_warning_that_does_not_show_it(machine, text, warns):
+    warnings = machine(f'pxe_interface_mac: "52:54:00:00:00:01"\nuser_data: {text}').warnings
+
+    assert [warning.message[:23] for warning in warnings] == ["This looks like base64."] * warns
+    assert text not in str(warnings)

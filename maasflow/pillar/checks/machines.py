@@ -1,5 +1,7 @@
 """Checks of machines: duplicates, names that MAAS would refuse, and missing MACs or power settings."""
 
+import base64
+import functools
 import re
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -14,6 +16,8 @@ _LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
 _DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
 _TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
 _ARCHITECTURE = re.compile(r"[a-z0-9]+(?:/[\w.+-]+)?", re.ASCII)
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]{8,}", re.ASCII)
+_GZIP = b"\x1f\x8b"
 _PROCESSORS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
 ARCHITECTURE_ALIASES = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
 
@@ -89,6 +93,25 @@ def _passwords_are_whole(region: RegionSection, fleet: Fleet, problems: ProblemC
                 problems.warn(path, 'This holds a line break, which is sent as part of it. After "|" or ">", put "-".')
 
 
+def _is_base64(text: str) -> bool:
+    """True if it is base64 of text or of gzip data. What cloud-init reads starts with "#" or a header, so never is."""
+    if not _BASE64.fullmatch(text):
+        return False
+    try:
+        decoded = base64.b64decode(text)
+        return decoded.startswith(_GZIP) or "".join(decoded.decode().split()).isprintable()
+    except ValueError:
+        return False
+
+
+def _user_data_is_not_encoded(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    is_base64 = functools.cache(_is_base64)  # a role gives the same text to every machine
+    for name, spec in fleet.machines.items():
+        if spec.user_data and is_base64(spec.user_data.text):
+            message = "This looks like base64. It is encoded again for MAAS, and cloud-init may then ignore it."
+            problems.warn((*MACHINES, name, "user_data"), f"{message} Write the decoded text.")
+
+
 def _nones(table: MappingNode, path: KeyPath) -> Iterator[KeyPath]:
     for key, node in table.entries.items():
         if isinstance(node, MappingNode) and key != "user_data":
@@ -145,5 +168,6 @@ CHECKS = (
     _machines_can_be_found,
     _power_has_a_type,
     _passwords_are_whole,
+    _user_data_is_not_encoded,
     _no_value_is_a_printed_none,
 )
