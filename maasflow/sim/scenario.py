@@ -38,6 +38,7 @@ from maasflow.sim.scenario_check import (
 )
 from maasflow.sim.status import Status
 
+MAX_CPUS = 4096
 POWER_FAULTS = ("power-refused", "bmc-dead", "bmc-unreachable", "bmc-password")
 CAUSES = (*POWER_FAULTS, "no-pxe", "no-metadata", "storage", "mirror", "cloud-init")
 # The release of MAAS that the simulator follows for each version.
@@ -121,7 +122,7 @@ class Hardware(Section):
     product: str | None = None
     serial: str | None = None
     firmware: str | None = None
-    cpus: Annotated[int, Field(ge=1, le=4096)] = 8
+    cpus: Annotated[int, Field(ge=1, le=MAX_CPUS)] = 8
     memory: Annotated[int, BeforeValidator(read_memory)] = 16384  # MiB
 
     @model_validator(mode="after")

@@ -171,11 +171,20 @@ DEPLOY_PHASE = {
 #: `deploy`, where a disk has fio's tag and no fio is due. MAAS takes the write only in Ready.
 FIO_TAGS_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Act(UntagDisk("sda"))}
 
+#: `deploy`, where the pillar has a serial and MAAS knows none. Whatever is under way, or left alone, stays so.
+WRONG_SERIAL = failed("it has an unknown serial, expected XK2P01")
+ACCEPT_PHASE = (
+    COMMISSION_PHASE
+    | DEPLOY_PHASE
+    | dict.fromkeys((Status.READY, Status.ALLOCATED, Status.FAILED_DEPLOYMENT), WRONG_SERIAL)
+)
+
 TABLES = {
     "release": RELEASE_PHASE,
     "enrol": ENROL_PHASE,
     "fio-tags": FIO_TAGS_PHASE,
     "commission": COMMISSION_PHASE,
+    "accept": ACCEPT_PHASE,
     "configure": CONFIGURE_PHASE,
     "deploy": DEPLOY_PHASE,
 }
@@ -229,6 +238,11 @@ def test_the_enrol_phase(status):
 @pytest.mark.parametrize("status", COMMISSION_PHASE)
 def test_the_commission_phase(status):
     assert decided(seen(status), DEPLOY) == COMMISSION_PHASE[status]
+
+
+@pytest.mark.parametrize("status", ACCEPT_PHASE)
+def test_the_accept_phase(status):
+    assert decided(seen(status), DEPLOY, spec=replace(KVM01, serial="XK2P01")) == ACCEPT_PHASE[status]
 
 
 @pytest.mark.parametrize("status", CONFIGURE_PHASE)

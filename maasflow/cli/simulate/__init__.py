@@ -58,11 +58,9 @@ def scenario_for(fleet: Fleet, scenario: Mapping[str, Any]) -> dict[str, Any]:
     all_hardware: dict[str, Any] = {}
     by_mac = {machine.mac: hostname for hostname, machine in told.machines.items()}
     for spec in fleet.machines.values():
-        hardware = hardware_for(spec)
         # MAAS may hold the machine under a name of its own making.
         aliases = [by_mac[mac] for mac in spec.macs if mac in by_mac]
-        if spec.hostname in told.machines and spec.hostname not in aliases:
-            hardware.pop("nics", None)  # the scenario has given it another board
+        hardware = hardware_for(spec, other_board=spec.hostname in told.machines and spec.hostname not in aliases)
         if hardware:
             all_hardware |= dict.fromkeys((spec.hostname, *aliases), hardware)
         if not spec.pxe_macs and not aliases:
