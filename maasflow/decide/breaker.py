@@ -79,6 +79,11 @@ class BreakerState:
     inconclusive: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)  # one for each probe that was chosen
 
+    @property
+    def tripped_in_this_run(self) -> bool:
+        """True if most of the tries that this run has seen in a phase have failed."""
+        return self.commissioning.this_run.mostly_failed or self.deploying.this_run.mostly_failed
+
     def phase(self, status: Status) -> PhaseFailures:
         """The counts that a failure in this status belongs to."""
         return self.commissioning if status in BEFORE_READY else self.deploying

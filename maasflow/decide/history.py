@@ -97,6 +97,8 @@ def _with_status(history: History, machine: Machine | None, policy: Policy, now:
     timers, status = history.timers, machine.status if machine else None
     if timers.status is Status.DISK_ERASING and status is Status.READY and policy.provisions and not timers.restart:
         timers = replace(timers, started=now)  # erasing has a timeout of its own
+    if machine and status is Status.DEPLOYING and timers.restart and timers.seen_idle:
+        timers = replace(timers, installation_id=machine.installation_id)
     if timers.restart or status is not timers.status:
         history = replace(history, timers=replace(timers, status=status, since=now, restart=False))
     if status is not Status.DEPLOYED and not timers.seen_idle:

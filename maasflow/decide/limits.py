@@ -28,11 +28,22 @@ class FleetState:
         has_ended = context.spec.name in self.rollout.outcomes
         checking = has_ended or (context.policy.release is None and _is_deployed(context))
         starting = isinstance(decision, Act) or (isinstance(decision, Ask) and not checking)
-        if starting and (held := self.halt(context) or self.rollout.request_start(context)):
+        if starting and (held := self._hold_back(context) or self.rollout.request_start(context)):
             return held
         if isinstance(decision, Act) and decision.starts:
             return self.breaker.request_recipe(context, decision.starts)
         return None
+
+    def _hold_back(self, context: MachineContext) -> Wait | Done | None:
+        """Failures from before this run stop a release only once the machines that are being tried again have ended."""
+        name, rollout, end = context.spec.name, self.rollout, self.halt(context)
+        if end is None or stopped(rollout) or self.breaker.tripped_in_this_run or name in rollout.in_flight:
+            return end
+        ahead = min(rollout.in_flight, default=None)
+        if ahead is None:
+            return end
+        rollout.followers[ahead].append(name)
+        return Wait("held back by the breaker while the machines that failed are tried again")
 
     def halt(self, context: MachineContext) -> Done | None:
         """The outcome of a machine that has had no write yet, if it may no longer start. This changes nothing."""

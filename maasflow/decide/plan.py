@@ -9,6 +9,7 @@ from maasflow.decide import drift, history, images, network, record, retained_da
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
+from maasflow.decide.rollout import goes_first
 from maasflow.decide.state_machine import decide
 from maasflow.decide.storage import fio
 from maasflow.model import actions
@@ -79,7 +80,7 @@ def plan_fleet(plans: Sequence[MachinePlan], fleet: FleetState) -> Iterator[Chan
     for plan in plans:
         fleet.enrol(plan.context)
         fleet.breaker.count(plan.context)
-    due = list(by_name)
+    due = sorted(by_name, key=lambda name: not goes_first(by_name[name].context))
     while due:
         ended = {}
         for name in due:
@@ -93,6 +94,9 @@ def plan_fleet(plans: Sequence[MachinePlan], fleet: FleetState) -> Iterator[Chan
                 items[name] = (Remark(name, "waiting", held.why), *plan.items)
         for name, outcome in ended.items():
             fleet.record(by_name[name].context, outcome, written=by_name[name].first is not None)
+            if outcome is Outcome.REACHED and by_name[name].context.policy.release:  # its old failure no longer counts
+                for phase in (fleet.breaker.commissioning, fleet.breaker.deploying):
+                    phase.count(by_name[name].context, passed=True)
         due = fleet.take_due()
     return itertools.chain.from_iterable(items.values())
 

@@ -15,6 +15,8 @@ from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
 from maasflow.model.text import counted
 
 _AGAIN = "Fix what failed, and run again."
+#: The statuses of a machine that is neither in service nor on its way back to it.
+_IDLE = (None, Status.READY.value, *(status.value for status in BEFORE_READY))
 
 
 @dataclass
@@ -140,9 +142,16 @@ def is_down(context: MachineContext) -> bool:
     history, machine = context.history, context.observed.machine
     if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
         return False
-    was_idle = history.timeline[0].status in (None, Status.READY.value, *(status.value for status in BEFORE_READY))
+    was_idle = history.timeline[0].status in _IDLE
     unreleased = not history.completed or history.completed[-1].is_a(Release)
     return not was_idle and not (machine and machine.status is Status.DEPLOYED and unreleased and not history.attempts)
+
+
+def goes_first(context: MachineContext) -> bool:
+    """True for a server that a reimage finds out of service. No running one may take the slot that it needs."""
+    machine = context.observed.machine
+    status = machine.status.value if machine else None
+    return context.policy.mode is Mode.REIMAGE and status not in (*_IDLE, Status.DEPLOYED.value)
 
 
 def waits_for(state: RolloutState, spec: MachineSpec) -> str | None:

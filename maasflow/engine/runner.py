@@ -9,7 +9,7 @@ from maasflow.decide import history, images
 from maasflow.decide.breaker import allowed_recipes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.limits import FleetState
-from maasflow.decide.rollout import RolloutState
+from maasflow.decide.rollout import RolloutState, goes_first
 from maasflow.decide.state_machine import OVERTIME, is_halfway
 from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.emitter import EventEmitter
@@ -155,7 +155,8 @@ class Runner:
     def _observe(self, due: bool) -> None:
         if not self._located:
             self._poller.start()
-            self._located, self._changed = True, dict.fromkeys(self._runs)
+            in_turn = sorted(self._runs, key=lambda run: not goes_first(run.context(self._began)))
+            self._located, self._changed = True, dict.fromkeys(in_turn)
             for run in self._runs:
                 run.history = history.on_first_observed(run.history, run.observed)
                 self._services.bmc_slots.update(run, self._clock.now())

@@ -88,6 +88,7 @@ class Timers:
     restart: bool = False  # True after a write: `since` starts again at the next read, even in the same status
     seen_undeployed: bool = False  # this process has seen it in another status than Deployed
     seen_idle: bool = False  # and in another than Deploying
+    installation_id: int | None = None  # of the latest deployment that this process saw its own write begin
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,8 @@ class History:
 
     @property
     def touched(self) -> bool:
-        """True if we have sent the machine any write."""
-        return bool(self.completed or self.attempts or self.pending)
+        """True if we have sent the machine any write, even one that has to be sent again."""
+        return bool(self.completed or self.attempts or self.pending or self.rewinds)
 
     def has_completed(self, *kinds: type[Action]) -> bool:
         """True if a write of one of these actions is among the completed ones."""

@@ -7,6 +7,7 @@ import pytest
 from maasflow.engine.clock import RealClock
 from maasflow.engine.journal import JournalWriter
 from tests.engine.test_release import reimage, release
+from tests.engine.test_release_races import interrupted
 from tests.harness import Lab, definition, held, held_rack, outcomes
 
 BOB = {"bob": {"admin": True}}
@@ -177,5 +178,6 @@ def test_a_suspend_does_not_use_up_a_timeout_or_expire_the_run(monkeypatch):
         lab.clock._now += 28800  # no other thread runs meanwhile
 
     adapter = pausing(lab, lambda request: request.op == "release", suspend)
+    interrupted(lab, reimage, lambda _: lab.writes("kvm02"), machines="kvm*", max_in_flight=1, adapter=adapter)
 
-    assert reimage(lab, machines="kvm*", max_in_flight=1, adapter=adapter).ok
+    assert (reimage(lab, machines="kvm*", max_in_flight=1).ok, lab.writes().count("release")) == (True, 2)

@@ -3,6 +3,7 @@
 import pytest
 
 import maasflow
+from tests.engine.test_old_reads import pausing
 from tests.engine.test_release import reimage, release
 from tests.engine.test_release_races import interrupted
 from tests.harness import Lab, bmc, definition, held, held_rack, outcomes
@@ -97,3 +98,33 @@ def test_a_record_with_a_bmc_password_that_the_pillar_does_not_mention_is_not_de
     lab = Lab({"kvm01": wanted}, machines={"kvm01": held(1, "Failed commissioning", power_parameters=power)})
 
     assert lab.deploy().machines["kvm01"].recoveries == ["recommission"]
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+@pytest.mark.parametrize("agent", ["juju", ""])
+@pytest.mark.parametrize("crash", [True, False])
+def test_a_deployment_that_replaced_ours_during_a_crash_or_a_pause_is_not_reached(version, agent, crash):
+    lab = Lab(version=version, machines=held_rack(1, "Deployed"))
+
+    def replace_ours():
+        for op in ("release", "allocate", "deploy"):
+            lab.clock._now += 700  # no other thread runs meanwhile
+            lab.person("admin", op, "kvm01", agent_name=agent, distro_series="jammy")
+        lab.clock._now += 700
+
+    if crash:
+        interrupted(lab, reimage, lambda _: "deploy" in lab.writes())
+        replace_ours()
+        result = reimage(lab)
+    else:
+        result = reimage(lab, adapter=pausing(lab, lambda request: request.op == "deploy", replace_ours))
+
+    assert outcomes(result) == {"kvm01": "blocked"}
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+def test_an_erasure_that_a_plain_release_got_ahead_of_is_sent_again(version):
+    lab = Lab(version=version, machines=held_rack(1, "Deployed"))
+    lab.once(lambda request: request.op == "release", lambda: lab.person("admin", "release", "kvm01"))
+
+    assert (release(lab, erase=True).ok, lab.sim.box("kvm01").erasures) == (True, 1)

@@ -4,9 +4,11 @@ from collections import Counter
 
 import pytest
 
+import maasflow
 from maasflow import Changed
 from tests.engine.test_release import reimage
-from tests.harness import Lab, held_rack, outcomes
+from tests.engine.test_release_races import interrupted
+from tests.harness import Lab, held, held_rack, outcomes
 
 BROKEN_MIRROR = {"*": {"deploy": "mirror"}}
 
@@ -56,3 +58,55 @@ def test_a_machine_that_only_waits_for_a_worker_is_not_released_past_the_limit()
     eighth = [event.at for event in lab.events if isinstance(event, Changed) and event.outcome == "failed"][7]
     assert sum(write.at > eighth for write in lab.sim.writes) <= 8
     assert "skipped" in outcomes(result).values()
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+def test_a_server_that_an_earlier_reimage_left_down_gets_the_slot_first(version):
+    machines = held_rack(3, "Deployed") | {"kvm02": held(2, "Failed deployment")}
+    lab = Lab(3, version=version, machines=machines, hardware=BROKEN_MIRROR)
+
+    result = reimage(lab, machines="kvm*", max_in_flight=1, attempts=0)
+
+    assert list(outcomes(result).values()) == ["skipped", "failed", "skipped"]
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+@pytest.mark.parametrize("limit", [1, 8])
+@pytest.mark.parametrize(("hardware", "running"), [({}, "reached"), (BROKEN_MIRROR, "skipped")])
+def test_after_the_breaker_tripped_a_new_reimage_goes_on_if_the_failed_come_back(version, limit, hardware, running):
+    machines = held_rack(8, "Deployed") | held_rack(6, "Failed deployment")
+    lab = Lab(8, version=version, machines=machines, hardware=hardware)
+
+    result = reimage(lab, machines="kvm*", max_in_flight=limit, attempts=0)
+
+    assert [outcomes(result)[name] for name in ("kvm07", "kvm08")] == [running, running]
+
+
+def test_the_plan_of_such_a_reimage_shows_that_the_running_servers_are_released():
+    lab = Lab(8, machines=held_rack(8, "Deployed") | held_rack(6, "Failed deployment"))
+
+    plan = maasflow.plan(pillar=lab.pillar, reimage=True, machines="kvm*", **lab.connection)
+
+    assert "release" in [change.action for change in plan.changes if change.target == "kvm08"]
+
+
+@pytest.mark.parametrize("writes", range(1, 7))
+def test_a_resumed_reimage_keeps_its_limit(writes):
+    lab = Lab(3, machines=held_rack(3, "Deployed"), hardware={"kvm02": {"deploy": "mirror"}})
+    limits = {"machines": "kvm*", "max_in_flight": 1, "attempts": 0}
+    interrupted(lab, reimage, lambda _: len(lab.writes()) >= writes, **limits)
+    lab.clock.sleep(700)
+
+    assert list(outcomes(reimage(lab, **limits)).values()) == ["reached", "failed", "skipped"]
+    assert lab.writes().count("release") == 2
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+def test_a_release_that_is_sent_again_has_started_and_is_finished_past_the_limit(version):
+    hardware = {"kvm02": {"release": "fail", "seconds": {"release": 1, "erase": 1}}}
+    lab = Lab(2, version=version, machines=held_rack(2, "Deployed"), hardware=hardware)
+    lab.once(lambda request: request.op == "release", lambda: lab.person("admin", "release", "kvm01"))
+
+    result = reimage(lab, machines="kvm*", erase=True, quick_erase=True, max_failures=1)
+
+    assert (outcomes(result), lab.sim.box("kvm01").erasures) == ({"kvm01": "reached", "kvm02": "failed"}, 1)

@@ -55,7 +55,7 @@ def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | 
 
 def _not_ours(context: MachineContext) -> Ask | Done | None:
     history, claim = context.history, context.observed.claim
-    if _followed_our_deployment(history):
+    if _followed_our_deployment(history, context.machine):
         return None
     if claim is None:
         return Ask(Fact.CLAIM)
@@ -67,8 +67,10 @@ def _not_ours(context: MachineContext) -> Ask | Done | None:
     return Done(Outcome.BLOCKED, f"Deployed by {who} during the run", "If that can go: maasflow deploy --reimage.")
 
 
-def _followed_our_deployment(history: History) -> bool:
+def _followed_our_deployment(history: History, machine: Machine) -> bool:
     """True if the machine was seen to go straight from our write to Deployed, so that its claim need not be read."""
+    if machine.installation_id != history.timers.installation_id:
+        return False  # a crash or a pause can hide a whole release and deployment
     since = takewhile(lambda span: span.status != Status.ALLOCATED.value, reversed(history.timeline))
     straight = {span.status for span in since} <= {Status.DEPLOYING.value, Status.DEPLOYED.value}
     tries = sum(span.recipe is not None for span in history.timeline) + 1
