@@ -188,7 +188,7 @@ def test_a_confirmation_does_not_cover_a_use_that_began_after_the_list(command, 
 
 
 def test_a_machine_that_is_put_to_use_while_it_waits_its_turn_is_not_reimaged():
-    lab = Lab(2, machines={"kvm01": held(1, "Deployed"), "kvm02": held(2, "Allocated")})
+    lab = Lab(2, machines={"kvm01": held(1, "Failed deployment"), "kvm02": held(2, "Allocated")})
     lab.after(100, lambda: lab.person("admin", "deploy", "kvm02", distro_series="noble"))
 
     result = reimage(lab, machines="kvm0?", max_in_flight=1)
