@@ -26,6 +26,24 @@ def test_a_machine_that_another_deploys_first_is_not_reached_and_is_no_canary(us
     assert lab.deploy(machines="kvm01").ok  # it was Deployed when this run began
 
 
+def test_a_machine_that_an_administrator_deploys_on_our_claim_is_not_reached():
+    lab = Lab(machines=held_rack(1, "Ready"), users={"bob": {"admin": True}})
+    lab.sim.set_api(script=[{"op": "allocate", "fault": "lost"}])
+    lab.once(lambda _: "allocate" in lab.writes(), lambda: lab.person("bob", "deploy", "kvm01", distro_series="jammy"))
+
+    assert lab.deploy().machines["kvm01"].reason == "Deployed by somebody else during the run"
+
+
+def test_a_deployment_to_memory_that_replaces_ours_between_two_polls_is_not_reached():
+    lab = Lab(machines=held_rack(1, "Ready"), hardware={"*": {"deploy": ["stay-allocated", "ok"]}})
+    lab.once(
+        lambda _: "deploy" in lab.writes() and lab.status("kvm01") == "Allocated",
+        lambda: lab.person("admin", "deploy", "kvm01", distro_series="jammy", ephemeral_deploy=True),
+    )
+
+    assert lab.deploy().machines["kvm01"].reason == "Deployed to memory, which we did not ask for"
+
+
 def test_a_reimage_resumed_with_a_corrected_layout_is_no_success_with_the_old_one():
     lab = Lab({"kvm01": definition(1, disk_layout={"type": "flat"})}, machines=held_rack(1, "Deployed"))
     interrupted(lab, reimage, lambda _: "deploy" in lab.writes())

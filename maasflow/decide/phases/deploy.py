@@ -14,6 +14,8 @@ from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.status import BEFORE_READY, Status
 
+_REIMAGE = "If that can go: maasflow deploy --reimage."
+
 
 def _next(context: MachineContext) -> Decision | None:
     machine = context.machine
@@ -55,16 +57,21 @@ def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | 
 
 def _not_ours(context: MachineContext) -> Ask | Done | None:
     history, claim = context.history, context.observed.claim
+    asked = images.deployment(context).options
+    if history.has_completed(actions.Deploy) and actions.IN_MEMORY in set(context.machine.deploy_options) - set(asked):
+        return Done(Outcome.BLOCKED, "Deployed to memory, which we did not ask for", _REIMAGE)
     if _followed_our_deployment(history, context.machine):
         return None
     if claim is None:
         return Ask(Fact.CLAIM)
     # One that was Deploying when the run began may be the formula's, which sets no agent name.
     ours = claim is Claim.OURS or (claim is Claim.NONE and not (history.touched or history.timers.seen_idle))
-    if ours and (history.has_completed(actions.Deploy) or not history.released_or_deployed):
+    # An administrator can deploy a machine that we have claimed, and the claim stays ours.
+    ours_to_send = history.released_or_deployed or history.has_completed(actions.Allocate)
+    if ours and (history.has_completed(actions.Deploy) or not ours_to_send):
         return None
     who = "another tool" if claim is Claim.OTHER else "somebody else"
-    return Done(Outcome.BLOCKED, f"Deployed by {who} during the run", "If that can go: maasflow deploy --reimage.")
+    return Done(Outcome.BLOCKED, f"Deployed by {who} during the run", _REIMAGE)
 
 
 def _followed_our_deployment(history: History, machine: Machine) -> bool:
