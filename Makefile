@@ -56,10 +56,10 @@ test-live: $(VENV)/.test
 	MAASFLOW_LIVE=1 $(BIN)/pytest tests/live
 
 soak: $(VENV)/.test
-	$(BIN)/python -m tests.soak.soak $(HISTORIES)
+	$(BIN)/python -m tests.soak.soak $(HISTORIES) $(if $(PROCESSES),--processes $(PROCESSES))
 
 mutants: $(VENV)/.test
-	$(BIN)/python -m tests.soak.mutate
+	$(BIN)/python -m pytest tests/soak/test_mutants.py
 
 bench: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks

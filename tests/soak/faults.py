@@ -26,17 +26,18 @@ class Endless(BaseException):
 
 @dataclass(frozen=True)
 class Fault:
-    """A crash, an API fault or another user's action, at the `nth` request of a kind.
+    """A crash, an API fault, a pause or another user's action, at the `nth` request of a kind.
 
     The kind is "read", "write" or a call's name; with "after " in front, it is the request that follows one.
-    "after confirm" is the request that follows the confirmation of a release.
+    "after confirm" is the request that follows the confirmation of a release. A pause can also be on "journal".
     """
 
     what: str
     on: str = "write"
     nth: int = 1
     target: int | None = None  # the index of the machine that a user acts on; None for the one last written to
-    delay: int = 0  # the seconds for which the request is held up before that user acts
+    delay: int = 0  # the seconds for which the request is held up before that user acts, or that an outage lasts
+    pause: int = 0  # the seconds for which the process is suspended before it has the reply. The user acts meanwhile
 
 
 def call_name(request):
@@ -45,7 +46,7 @@ def call_name(request):
     if op := parse_qs(url.query).get("op"):
         return op[0]
     if request.method == "GET":
-        return "results" if "/results/" in url.path else "read"
+        return "results" if "/results/" in url.path else "record" if "/machines/" in url.path else "get"
     return {"POST": "create", "PUT": "update", "DELETE": "delete"}[request.method]
 
 
@@ -57,11 +58,11 @@ def others_may_act_before(request):
 
 
 class FaultyAdapter(BaseAdapter):
-    """One run's connection to the simulator. It injects the faults, and shows every request to the oracle."""
+    """One run's connection to the simulator. It injects the faults."""
 
-    def __init__(self, world, faults):
+    def __init__(self, world, job, faults):
         super().__init__()
-        self.world, self.sim, self.inner = world, world.sim, world.sim.adapter()
+        self.world, self.job, self.sim, self.inner = world, job, world.sim, world.sim.adapter()
         self.countdown = [[fault.nth, fault] for fault in faults]
         self.requests, self.dead, self.results_unreadable = 0, False, False
         self.previous = ()
@@ -75,33 +76,33 @@ class FaultyAdapter(BaseAdapter):
             raise Killed
         if self.requests > MOST_REQUESTS:
             raise Endless
-        due = self._due(request)
+        kinds = ("read" if request.method == "GET" else "write", call_name(request))
+        kinds, self.previous = (*kinds, *(f"after {kind}" for kind in self.previous)), kinds
+        due = self._due(kinds, others_may_act_before(request))
         self._crash(due, "before")
-        self._arm(due, request)
+        self._arm([fault for fault in due if not fault.pause], request)
         self.world.leak_secrets()
-        site = self.sim.site
-        site.catch_up(self.world.clock.now())
-        logged, before = len(self.sim.log), (len(site.events), len(site.machines))
+        self.sim.job = self.job
+        if any(fault.what == "cut-short" for fault in due):  # the connection ends while MAAS waits for the BMC
+            options["timeout"] = 1
         try:
             return self.inner.send(request, **options)
         finally:
-            exchange = self.sim.log[logged]
-            # An error page hides MAAS's own reply. A power-on that it refused leaves events too.
-            moved = before != (len(site.events), len(site.machines))
-            reverted = any("reverting" in event.description for event in site.events[before[0] :])
-            self.world.oracle.answered(exchange, applied=bool(exchange.fault) and moved and not reverted)
-            if site.faults.api.script:
-                self.sim.set_api(script=None)
             self._crash(due, "after")
+            named = (machine for machine in self.sim.site.machines.values() if machine.system_id in request.url)
+            self._pause(due, next(map(self.world.oracle.pillar_name, named), None))
 
-    def _due(self, request):
-        kinds = ("read" if request.method == "GET" else "write", call_name(request))
-        kinds, self.previous = (*kinds, *(f"after {kind}" for kind in self.previous)), kinds
+    def journals(self, name):
+        """The run is about to store its intent to write to this machine."""
+        self._pause(self._due(("journal",), others_may_act=True), name)
+
+    def _due(self, kinds, others_may_act):
         due = []
         for entry in list(self.countdown):
             fault = entry[1]
             entry[0] -= fault.on in kinds
-            if entry[0] <= 0 and (fault.what not in USER_ACTIONS or others_may_act_before(request)):
+            in_time = fault.on in kinds if fault.pause else fault.what not in USER_ACTIONS or others_may_act
+            if entry[0] <= 0 and in_time:
                 self.countdown.remove(entry)
                 due.append(fault)
         return due
@@ -114,16 +115,25 @@ class FaultyAdapter(BaseAdapter):
         if f"ctrl-c-{when}" in names:
             raise KeyboardInterrupt
 
+    def _pause(self, due, name):
+        for fault in due:
+            if fault.pause and fault.what in USER_ACTIONS:
+                self.world.somebody(fault.what, name if fault.target is None else fault.target)
+            self.world.clock.suspend(fault.pause)
+
     def _arm(self, due, request):
+        once = None
         for fault in due:
             if fault.what in USER_ACTIONS:
                 self.world.clock.sleep(fault.delay)
                 self.world.somebody(fault.what, fault.target)
             elif fault.what in API_FAULTS:
-                self.sim.set_api(script=[API_FAULTS[fault.what]])
+                once = API_FAULTS[fault.what]
             elif fault.what == "outage":
-                self.sim.set_api(outages=[{"start": 0, "end": 45, "fault": "reset"}])
+                self.sim.set_api(outages=[{"start": 0, "end": fault.delay or 45, "fault": "reset"}])
             elif fault.what == "unreadable":
                 self.results_unreadable = True
         if self.results_unreadable and call_name(request) == "results":
-            self.sim.set_api(script=[API_FAULTS["500"]])
+            once = API_FAULTS["500"]
+        if once:
+            self.sim.set_api(script=[once | {"nth": 1}])

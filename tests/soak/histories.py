@@ -1,154 +1,139 @@
-"""The state machine: runs, crashes, API faults and other people, in any order."""
+"""Draws a history from a seed, and plays it: runs, crashes, API faults, pauses, edits and other people."""
 
-from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
+from contextlib import closing
+from dataclasses import dataclass, replace
+from random import Random
 
 from tests.harness import VERSIONS
+from tests.soak.commands import VERBS, Command
 from tests.soak.faults import API_FAULTS, CRASHES, Fault
 from tests.soak.other_users import USER_ACTIONS
-from tests.soak.scenarios import SCENARIOS, Command
+from tests.soak.scenarios import SCENARIOS
+from tests.soak.steps import EDITS, Edit, LoseJournal, Prune, Resume, Run, Sleep, Somebody
 from tests.soak.world import World
 
-#: The short run gives each scenario this many histories. The first is the simplest: the scenario alone.
-HISTORIES_PER_SCENARIO = 4
-
-
-TARGETS = st.sampled_from([None, None, 0, 1, 2])
-
-
-def tries(*failures):
-    return st.lists(st.sampled_from(failures), max_size=2).map(lambda drawn: [*drawn, "ok"])
-
-
-def sometimes(*rare, usually=None):
-    return st.sampled_from([usually] * 3 * len(rare) + list(rare))
-
-
-def faults_of(names, on, most):
-    return st.builds(Fault, st.sampled_from(list(names)), st.just(on), st.integers(1, most), TARGETS)
-
-
-BOOT = ("fail", "hang", "power-refused", "bmc-unreachable", "no-pxe", "mirror", "cloud-init")
-HARDWARE = st.fixed_dictionaries(
-    {},
-    optional={"commission": tries("stay-new", *BOOT), "test": tries("fail"), "deploy": tries("stay-allocated", *BOOT)},
+BOOT = ("fail", "hang", "power-refused", "bmc-unreachable", "bmc-dead", "no-pxe", "mirror", "cloud-init")
+HARDWARE = {
+    "commission": ("stay-new", *BOOT),
+    "test": ("fail",),
+    "deploy": ("stay-allocated", *BOOT),
+    "release": ("fail", "hang", "power-refused", "bmc-dead", "polled-off"),
+}
+#: What may happen, at which kind of request, and within how many of those.
+FAULTS = (
+    (CRASHES, "write", 5),
+    (API_FAULTS, "write", 5),
+    (USER_ACTIONS, "read", 40),
+    (USER_ACTIONS, "after write", 5),
+    ([*API_FAULTS, *CRASHES, "outage"], "read", 40),
+    (["outage", "cut-short"], "write", 5),
+    (USER_ACTIONS, "allocate", 1),
 )
-SCENARIO_NAMES = st.sampled_from(list(SCENARIOS))
-FAULTS = st.lists(
-    st.one_of(
-        faults_of(CRASHES, "write", 5),
-        faults_of(API_FAULTS, "write", 5),
-        faults_of(USER_ACTIONS, "read", 40),
-        faults_of(USER_ACTIONS, "after write", 5),
-        faults_of([*API_FAULTS, *CRASHES, "outage"], "read", 40),
-        faults_of(["outage"], "write", 5),
-        faults_of(USER_ACTIONS, "allocate", 1),
-    ),
-    max_size=3,
-)
-COMMANDS = st.builds(
-    Command,
-    goal=st.sampled_from([None, None, "Ready", "Deployed"]),
-    attempts=st.sampled_from([2, 1, 0, 3]),
-    left_out=sometimes(1, 2),
-    ignored=sometimes(1, 2),
-    rollout=sometimes((("max_in_flight", 1),), (("canary", 1),), (("max_failures", 1),), usually=()),
-)
+PAUSES = ((USER_ACTIONS, "journal", 5), (USER_ACTIONS, "record", 10), (["pause"], "write", 5))
+ROLLOUTS = ({"max_in_flight": 1}, {"max_in_flight": 2}, {"canary": 1}, {"max_in_flight": 1, "max_failures": 1})
 
 
 class BrokenPromise(AssertionError):
     """The oracle has objected."""
 
 
-class Histories(RuleBasedStateMachine):
-    """Commands against a small rack. After every step, no safety promise has been broken."""
+@dataclass(frozen=True)
+class History:
+    """`rack` has each machine's scenario, and the faults of its hardware."""
 
-    def __init__(self, opening, request_counts):
-        super().__init__()
-        self.opening, self.request_counts, self.world = opening, request_counts, None
+    rack: tuple[tuple[str, dict], ...]
+    steps: tuple
+    version: str
+    erases: bool = False
+    lost_events: float = 0
 
-    @initialize(
-        data=st.data(),
-        hardware=HARDWARE,
-        others=st.lists(st.tuples(SCENARIO_NAMES, HARDWARE), max_size=2),
-        erases=sometimes(True, usually=False),
-        lost_events=sometimes(0.3, usually=0),
-        version=st.sampled_from(VERSIONS),
-        faults=FAULTS,
-        restarted=st.sampled_from([True, False]),
+    def __str__(self):
+        site = f"MAAS {self.version}, erases on release: {self.erases}, lost events: {self.lost_events}"
+        machines = (f"kvm{number}: {name} {hardware}" for number, (name, hardware) in enumerate(self.rack, 1))
+        return "\n".join((site, *machines, *map(repr, self.steps)))
+
+    def play(self, world=None):
+        """Raises BrokenPromise at the first step that breaks one. A command that crashed is given again at the end."""
+        with closing(world or World(self)) as world:
+            for step in (*self.steps, Resume()):
+                step.play(world)
+                world.oracle.check_bystanders()
+                if world.oracle.breaches:
+                    raise BrokenPromise("\n".join((*dict.fromkeys(world.oracle.breaches), str(self))))
+        return world
+
+
+def plain(name, faults=()):
+    """A scenario with nothing added. Each has its own version of MAAS."""
+    scenario = SCENARIOS[name]
+    first = Run(scenario.command, (*scenario.faults, *faults), scenario.rival)
+    rack = tuple((each, {}) for each in (name, *scenario.neighbours))
+    version = scenario.version or Random(name).choice(VERSIONS)
+    return History(rack, (*scenario.before, first, *scenario.then), version, scenario.erases)
+
+
+def drawn(seed, name=None):
+    """The history of this seed. It opens with the named scenario, or with any."""
+    dice = Dice(f"{name} {seed}")
+    name = name or dice.choice(list(SCENARIOS))
+    opening, scenario = plain(name, dice.faults()), SCENARIOS[name]
+    others = [dice.choice(list(SCENARIOS)) for _ in range(0 if scenario.neighbours else dice.choice((0, 0, 1, 2)))]
+    steps, command = list(opening.steps), scenario.command
+    for _ in range(dice.randint(1, 3)):
+        if dice.chance(0.35):
+            command = dice.command()
+        steps += dice.steps(command)
+    return replace(
+        opening,
+        rack=tuple((each, dice.hardware()) for each in (name, *scenario.neighbours, *others)),
+        steps=tuple(steps),
+        version=dice.choice(VERSIONS),
+        erases=opening.erases or dice.chance(0.15),
+        lost_events=0.3 * dice.chance(0.2),
     )
-    def first_command(self, data, hardware, others, erases, lost_events, version, faults, restarted):
-        scenario = SCENARIOS[data.draw(self.opening, label="scenario")]
-        rack = [(scenario, hardware), *((SCENARIOS[name], each) for name, each in others)]
-        self.world = World(rack, scenario.user, scenario.erases or erases, lost_events, version)
-        self.command = scenario.command
-        self.world.run(self.command, [*scenario.faults, *faults])
-        if restarted and self.world.unfinished:
-            self.world.run(self.command)
-
-    @rule(faults=FAULTS)
-    def again(self, faults):
-        self.world.run(self.command, faults)
-
-    @rule(command=COMMANDS, faults=FAULTS)
-    def another_command(self, command, faults):
-        self.command = command
-        self.world.run(command, faults)
-
-    @rule(action=st.sampled_from(list(USER_ACTIONS)), number=st.integers(0, 2), then=st.sampled_from([0, 5, 60]))
-    def somebody_acts(self, action, number, then):
-        self.world.somebody(action, number)
-        self.world.clock.sleep(then)
-
-    @rule(seconds=st.sampled_from([5, 60, 3600]))
-    def time_passes_and_we_read_the_status(self, seconds):
-        self.world.clock.sleep(seconds)
-        self.world.status()
-
-    @precondition(lambda self: self.world.unfinished)
-    @rule()
-    def the_journal_is_lost(self):
-        self.world.lose_journal()
-
-    @invariant()
-    def every_promise_holds(self):
-        if self.world.oracle.breaches:
-            raise BrokenPromise("\n".join(self.world.oracle.breaches))
-
-    def teardown(self):
-        """Run a command that crashed once more, without faults."""
-        if self.world is None:
-            return
-        try:
-            if self.world.unfinished and not self.world.oracle.breaches:
-                self.world.run(self.world.unfinished)
-                self.every_promise_holds()
-            if not self.world.oracle.breaches:
-                self.request_counts.append(len(self.world.sim.log))
-        finally:
-            self.world.close()
 
 
-def run_histories(scenario, histories, request_counts, batch_seed=0, shrink=True):
-    """Run histories that open with this scenario, or with any. `request_counts` gets the requests of each that held."""
-    opening = st.just(scenario) if scenario else SCENARIO_NAMES
-    limits = settings(
-        max_examples=histories,
-        stateful_step_count=4,
-        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(
-        seed(f"{scenario} {batch_seed}")(lambda: Histories(opening, request_counts)), settings=limits
-    )
+class Dice(Random):
+    def chance(self, share):
+        return self.random() < share
+
+    def hardware(self):
+        stages = [stage for stage in HARDWARE if self.chance(0.2)]
+        return {stage: [*self.choices(HARDWARE[stage], k=self.randint(1, 2)), "ok"] for stage in stages}
+
+    def faults(self):
+        return tuple(self._fault() for _ in range(self.choice((0, 1, 1, 2, 3))))
+
+    def _fault(self):
+        pauses = self.chance(0.25)
+        names, on, most = self.choice(PAUSES if pauses else FAULTS)
+        fault = Fault(self.choice(list(names)), on, self.randint(1, most), self.choice((None, None, 0, 1, 2)))
+        return replace(fault, pause=self.choice((15, 15, 60, 2000))) if pauses else fault
+
+    def command(self):
+        verb = self.choice(("deploy", "reimage", *VERBS))
+        drives, releases = VERBS[verb].drives, VERBS[verb].releases
+        return Command(
+            verb,
+            attempts=self.choice((2, 1, 0, 3)) if drives or not releases else 0,
+            left_out=self.choice((1, 2)) if self.chance(0.15) else None,
+            ignored=self.choice((1, 2)) if self.chance(0.15) else None,
+            rollout=tuple(self.choice(ROLLOUTS).items()) if drives and self.chance(0.5) else (),
+            erase=releases and self.chance(0.5),
+        )
+
+    def steps(self, command):
+        """Perhaps something between two commands, and then perhaps the command."""
+        between = self.choice((
+            (),
+            (Resume(),),
+            (Somebody(self.choice(list(USER_ACTIONS)), self.randrange(3)), Sleep(self.choice((0, 5, 60)))),
+            (Sleep(self.choice((5, 60, 3600))),),
+            (Edit(self.choice(list(EDITS)), self.randrange(3)), Resume()),
+            (self.choice((LoseJournal(), Prune(self.choice((0, 3, 10))))),),
+        ))  # fmt: skip
+        if not self.chance(0.6):
+            return between
+        host, after = self.choice(("ours", "other", "other")), self.choice((0, 0.1, 1, 5, 15))
+        rival = Run(self.choice((command, self.command())), host=host, after=after) if self.chance(0.15) else None
+        return (*between, Run(command, self.faults(), rival))

@@ -8,6 +8,7 @@ from pkgutil import resolve_name, walk_packages
 
 from maasflow import api, engine
 from maasflow.decide import images, statuses, steps
+from maasflow.decide.erasure import Erasure
 from maasflow.maas.redact import Redactor
 from maasflow.model import actions
 from maasflow.model.decision import Act
@@ -32,6 +33,10 @@ class Replace:
 
     name: str
     instead: Callable
+
+    @property
+    def rule_name(self):
+        return self.name.rpartition(":")[2]
 
     def apply(self, monkeypatch):
         path, _, attribute = self.name.replace(":", ".").rpartition(".")
@@ -63,6 +68,10 @@ class DropRule:
 
     kind: type
     rule: Callable
+
+    @property
+    def rule_name(self):
+        return self.rule.__name__
 
     def apply(self, monkeypatch):
         rules = list(steps.STEP_RULES[self.kind])
@@ -152,10 +161,6 @@ def _without_marks(context, machine):
     return changed(context, "observed", log=log), machine
 
 
-def _any_release_erases(history, pending, observed):
-    return history, replace(pending, write=replace(pending.write, options=frozenset())), observed
-
-
 ADOPTION, RELEASE = "decide.safety:not_for_adoption", "decide.phases.release"
 RECONCILER = "engine.reconcile:Reconciler"
 
@@ -196,6 +201,10 @@ MUTANTS = {
     "vm-not-released": Mutant("vm-ownerless", DropRule(actions.Release, steps.not_in_vm_host)),
     "recreate-needs-mac": Mutant("no-mac", DropRule(actions.Delete, steps.can_be_created_again)),
     "recreate-needs-power": Mutant("no-power", DropRule(actions.Delete, steps.can_be_created_again)),
+    "bmc-login": Mutant("bmc-login-in-maas", DropRule(actions.Delete, steps.keeps_bmc_login)),
+    "architecture": Mutant("arm", DropRule(actions.Delete, steps.keeps_architecture)),
+    "boot-disk": Mutant("boot-disk-moved", DropRule(actions.Delete, steps.keeps_boot_disk)),
+    "fio-not-for-memory": Mutant("in-memory", DropRule(actions.RunFio, steps.deploys_to_disk)),
     "raid": Mutant("raid", DropRule(actions.Delete, steps.keeps_bonds_and_raids)),
     "bond": Mutant("bond", with_machine("decide.steps:keeps_bonds_and_raids", network=())),
     "release-erases": Mutant("ownerless-erasing", DropRule(actions.Release, steps.causes_no_erasure)),
@@ -273,11 +282,35 @@ MUTANTS = {
         "reimage-killed", result_with("decide.history:resumed", released_or_deployed=False, completed=(), pending=None)
     ),
     "erase-not-failed": Mutant("erase-failed", returns(f"{RELEASE}:check_release_result")),
-    "erase-is-ours": Mutant("erase-unsent", given("decide.history:_resolve_pending", _any_release_erases)),
+    "erase-is-ours": Mutant("erase-twice-at-once", returns("decide.erasure:latest", Erasure.FINISHED)),
     "reimage-needs-image": Mutant("reimage-no-image", returns("decide.images:missing")),
     "reimage-needs-hardware": Mutant("reimage-no-disk", returns("decide.preflight:config_changes")),
     "reimage-never-override": Mutant(
         "reimage-final-test", DropRule(actions.OverrideTesting, steps.test_may_be_overridden)
     ),
     "new-board-holds-no-data": Mutant("reimage-mistyped-mac", returns("decide.safety:replacement_holds_data")),
+    # The rollout limits and the breaker.
+    "max-in-flight": Mutant("one-at-a-time", returns("decide.rollout:free_slots", 9)),
+    "canary": Mutant("canary-fails", returns("decide.rollout:_in_canary_phase", False)),
+    "max-failures": Mutant("too-many-failures", returns("decide.rollout:stopped")),
+    "breaker": Mutant("site-fault", returns("decide.breaker:applies", False)),
+    # The rules of evidence.
+    "unanswered-write-is-running": Mutant("bmc-dead-reply-lost", returns("decide.unconfirmed:running_until")),
+    "unexplained-status-is-a-slip": Mutant("undone", returns("decide.unconfirmed:undone_to")),
+    "deployment-is-ours": Mutant("deployed-by-another", returns("decide.phases.deploy:check_deployment")),
+    "deployment-on-our-claim-is-ours": Mutant("deployed-on-our-claim", returns("decide.phases.deploy:_not_ours")),
+    "deployment-is-the-pillars": Mutant("layout-changed", returns("decide.drift:differences", {})),
+    "doubt-protects": Mutant("pruned", returns("decide.retained_data:_sign_of_deployment")),
+    "server-down-keeps-its-slot": Mutant("in-service-no-mirror", returns("decide.rollout:is_down", False)),
+    "limits-asked-before-first-write": Mutant("failure-while-others-queue", returns("decide.limits:FleetState.halt")),
+    "read-grows-old": Mutant("paused-in-journal", returns("engine.freshness:Freshness.is_stale", False)),
+    "read-grows-old-before-release": Mutant(
+        "paused-before-release", returns("engine.freshness:Freshness.is_stale", False)
+    ),
+    "checked-before-release": Mutant("reimage-no-zone", returns("decide.preflight:_missing_groups", ())),
+    "resumed-recipe-checked-again": Mutant("fio-turned-off", returns("decide.recipes:_is_withdrawn", False)),
+    "fio-only-where-it-can-help": Mutant("no-mirror", returns("decide.recipes:_fio_cannot_help", False)),
+    "bmc-password-kept": Mutant("no-bmc-password", DropRule(actions.Delete, steps.keeps_bmc_login)),
+    "no-release-after-breaker": Mutant("site-fault-in-reimage", returns("decide.breaker:stops_release")),
+    "restored-however-late": Mutant("paused-past-timeout", returns("decide.state_machine:_restores", False)),
 }

@@ -1,61 +1,65 @@
-"""Watches a history's requests, keeps its own counts, and notes each broken promise."""
+"""Watches a history's requests and servers, and notes each broken promise. It takes nothing from the product."""
 
 import re
-import threading
-from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
-from tests.soak import promises
+from tests.soak import limits, promises
 
-ALWAYS_A_RECIPE = ("delete", "mark_broken", "release", "override_failed_testing", "abort")
 NEEDS_AN_ADMIN = ("create", "delete", "mark_broken", "mark_fixed", "override_failed_testing", "fio")
-IN_DOUBT = ("lost", "truncated", "stall", "reset", "500", "502", "504")
 RENAMED = re.compile("is called|renamed")
-PAST_READY = ("Ready", "Allocated", "Deploying", "Failed deployment", "Broken", "Releasing failed")
+
+
+@dataclass
+class Write:
+    """A write of ours, and the machine as it was just before."""
+
+    kind: str
+    name: str
+    machine: object = None
+    status: str | None = None
+    box: object = None
+    attributes: tuple = ()
+    takes_down: bool = False
+    objections: list[str] = field(default_factory=list)
 
 
 def _attributes(machine):
     return machine.zone, machine.pool, machine.domain, machine.description, sorted(machine.tags)
 
 
+def _disks(box):
+    return box.os_running, box.deployments, box.erasures, tuple(box.wiped), frozenset(box.superblocks_wiped)
+
+
+def _kind(request):
+    if request.params.get("testing_scripts") == "fio":
+        return "fio"
+    is_part = request.path.startswith("nodes/") or request.op == "set_storage_layout"
+    return "configure" if is_part else request.action
+
+
 class Oracle:
-    """A job is one command, through all its crashes, until it ends by itself. Counts are kept by job."""
+    """`jobs` are those that are running now. `breaches` lists the broken promises."""
 
     def __init__(self, sim, pillar, us):
-        self.site, self.pillar, self.us = sim.site, pillar, us
-        self.breaches = []
+        self.sim, self.site, self.pillar, self.us = sim, sim.site, pillar, us
+        self.breaches, self.jobs = [], []
         self.touched = set()  # machines that somebody else has changed
-        self.command, self.selected = None, ()
-        self.left_halfway = set()  # the goals of commands that crashed, and were not given again as they were
+        self.left_halfway = set()  # the verbs of commands that crashed, and were not given again as they were
         self.latest = "kvm1"  # the machine that we last wrote to
-        self._thread = threading.local()  # requests overlap while one waits for a BMC
-        self._unsure = set()
-        self.reset_counts()
-        sim.before_request = self._see
+        self.instant = 0  # for how many seconds a change may go unseen. None does while requests take no time
+        self.pruned = False
+        self.edited = set()  # machines whose definition has changed
+        self.may_lose_data = set()  # the servers whose loss was confirmed, or that somebody else has acted on
+        self._bystanders = {m.box: (m, _disks(m.box)) for m in sim.machines() if promises.why_protected(m, us)}
+        sim.oracle = self
 
-    def reset_counts(self):
-        """Start a new job, with a fresh budget."""
-        self.landed = defaultdict(Counter)
-        self.spent = defaultdict(Counter)
-        self.past_ready = set()
-        self.owed = {}
-        self.confirmed = {}  # the protections lifted for each machine that may be released, until we release it
-        self.released = set()
-        self.before = {}  # each machine's (erasures, deployments) when its release was first confirmed
-
-    def confirm(self, losses):
-        """A person agrees to every loss in the list."""
-        for loss in losses:
-            self.confirmed[loss.machine] = set(promises.LIFTED_IF_CONFIRMED)
-            if machine := self.site.by_hostname.get(loss.machine):
-                self.before.setdefault(loss.machine, (machine.box.erasures, machine.box.deployments))
-
-    def changed_by_another(self, name, was, machine):
-        """Another user has acted on a machine whose status was `was`. No confirmation covers what they began."""
+    def changed_by_another(self, name, was, machine, but=None):
         self.touched.add(name)
-        if machine.status_name == "Deploying" != was:
-            self.confirmed.pop(name, None)
-        if machine.status_name == "Broken" and was not in ("Broken", "Ready"):
-            self.confirmed.get(name, set()).discard(promises.MARKED_BROKEN)
+        self.may_lose_data.add(machine.box)
+        for job in self.jobs:
+            if job is not but:
+                job.changed_by_another(name, was, machine)
 
     def pillar_name(self, machine):
         """The name of the pillar's machine that this machine is, or is taken for."""
@@ -63,128 +67,147 @@ class Oracle:
             return machine.hostname
         return f"kvm{int(machine.box.macs[0][-2:], 16) % 100}" if machine.macs else machine.hostname
 
-    def _see(self, request):
-        self._thread.coming = None
+    def before(self, job, request):
+        """Judge a request by the state that it meets. Returns a `Write` if it is one to a machine."""
+        for each in self.jobs:
+            each.watch(self.site.now)
+            self.breaches += limits.too_many_down(each)
         if not request.is_write:
-            return
-        write = "fio" if request.params.get("testing_scripts") == "fio" else request.action
-        if self.command is None or (self.command.goal and not self.command.attempts and not self.command.releases):
-            self.breaches.append(f"{write} from a command that only reads")
-        elif request.path == "machines/" and write == "create":
+            return None
+        kind = _kind(request)
+        if job is None or job.command.only_reads:
+            self.breaches.append(f"{kind} from a command that only reads")
+            return None
+        if request.path == "machines/" and kind == "create":
             taken = request.hostname in self.site.by_hostname and request.hostname not in self.touched
-            self._thread.coming = write, request.hostname, None, None, ["MAAS has it already"] * taken
-        elif request.path != "tags/":
-            system_id = request.params.get("system_id") or request.params.get("add") or request.path.split("/")[1]
-            if machine := self.site.machines.get(system_id):
-                name = self.pillar_name(machine)
-                objections = list(self._objections(write, request.params, machine, name))
-                self._thread.coming = write, name, machine.status_name, _attributes(machine), objections
+            return Write(kind, request.hostname, objections=["MAAS has it already"] * taken)
+        system_id = request.params.get("system_id") or request.params.get("add") or request.path.split("/")[1]
+        if (machine := self.site.machines.get(system_id)) is None:
+            return None
+        name, status = self.pillar_name(machine), machine.status_name
+        takes_down = kind in ("release", "delete") and status == "Deployed" and machine.box.os_running
+        write = Write(kind, name, machine, status, machine.box, _attributes(machine), takes_down)
+        if not self._changed_this_instant(job, name, machine):
+            write.objections += self._objections(job, kind, request.params, machine, name)
+        return write
 
-    def _objections(self, write, params, machine, name):
-        confirmed = name in self.confirmed
-        reimaging = confirmed and self.command.goal is None
-        if reason := promises.why_protected(machine, self.us, self.confirmed.get(name, ())):
+    def _changed_this_instant(self, job, name, machine):
+        now, wrote_at = self.site.now, job.wrote_at.get(name, 0)
+        moves = (e.created - self.site.wall + now for e in reversed(machine.events) if e.type == "Node changed status")
+        moved_at = next(moves, 0)
+        return now - max(job.disturbed_at.get(name, 0), moved_at if moved_at > wrote_at + 1e-3 else 0) < self.instant
+
+    def _objections(self, job, kind, params, machine, name):
+        command, confirmed = job.command, name in job.confirmed
+        reimaging = confirmed and command.drives
+        if reason := promises.why_protected(machine, self.us, job.confirmed.get(name, ())):
             yield reason
-        fits = {*promises.FITS.get(write, ()), *(promises.FITS_IF_CONFIRMED.get(write, ()) if confirmed else ())}
-        if write != "update_nodes" and machine.status_name not in fits:
+        fits = {*promises.FITS.get(kind, ()), *(promises.FITS_IF_CONFIRMED.get(kind, ()) if confirmed else ())}
+        if kind != "update_nodes" and machine.status_name not in fits:
             yield "that does not fit its status"
         if name in self.pillar:
-            yield from promises.wrong_machine(write, machine, name, self.pillar, self.site, self.us, reimaging)
-            yield from promises.too_destructive(write, params, machine, self.pillar[name], self.site, confirmed)
-        if reimaging and write == "release":
+            yield from promises.wrong_machine(kind, machine, name, self.pillar, self.site, self.us, reimaging)
+            yield from promises.too_destructive(kind, params, machine, self.pillar[name], self.site, confirmed)
+        # A deployment that we aborted leaves the claim of our account, which may be the formula's.
+        if kind == "deploy" and machine.agent_name != "maasflow" and not job.landed[name]["abort"]:
+            yield "we have not claimed it"
+        if kind == "delete" and not command.erase:
+            yield from promises.loses_boot_disk(machine, self.pillar[name])
+        if kind == "fio" and not (job.had_faults or self.pruned or name in self.touched):
+            yield from promises.fio_cannot_help(machine, self.pillar[name])
+        if (reimaging and kind == "release") or (command.drives and kind == "delete"):
             yield from promises.cannot_be_deployed(machine, self.pillar[name])
-        if machine.hostname != name and (self.landed[name]["create"] or self.landed[name]["allocate"]):
+        if machine.hostname != name and (job.landed[name]["create"] or job.landed[name]["allocate"]):
             yield "somebody renamed it after we had taken it"
-        if self.command.goal == "Ready" and (write == "deploy" or (write == "allocate" and not confirmed)):
+        if command.goal == "Ready" and (kind == "deploy" or (kind == "allocate" and not confirmed)):
             yield "the goal is Ready"
 
-    def answered(self, exchange, applied):
-        """Take in what became of a request. `applied` says that MAAS did it, whatever the reply."""
-        if not exchange.is_write and exchange.path.startswith("machines/") and not exchange.fault:
-            self._unsure.clear()
-        if (coming := vars(self._thread).pop("coming", None)) is None:
+    def after(self, job, request, write, status, fault, takes):
+        """Take in what became of a request: MAAS's own status, any fault of the reply, and the wait for a BMC."""
+        if job and not request.is_write and request.path.startswith("machines/") and not fault:
+            job.unsure.clear()
+            if not job.under_way:
+                job.note_start()
+        if write is None:
             return
-        write, name, status, attributes, objections = coming
-        self.latest = name
-        landed = applied or exchange.status in range(200, 300)
-        if write == "allocate" and name in self.touched:
+        job.under_way = True
+        kind, name, objections, now = write.kind, write.name, write.objections, self.site.now
+        self.latest, landed = name, status in range(200, 300)
+        if kind == "allocate" and name in self.touched:
             # A claim is atomic, so one that MAAS turns down does no harm. It goes by id, and cannot see a rename.
             objections = [objection for objection in objections if landed and not RENAMED.search(objection)]
-        if name not in self.selected:
-            objections.append("it is not selected")
-        if name in self._unsure:
-            objections.append("the reply to the last write was lost, and nothing was read since")
-        if self.us != "admin" and write in NEEDS_AN_ADMIN:
-            objections.append("our key cannot finish that")
-        if exchange.fault in IN_DOUBT:
-            self._unsure.add(name)
+        objections += self._out_of_turn(job, kind, name)
+        job.note_reply(write, request, status, fault, takes)
+        if landed and not job.landed[name] and not self.left_halfway:
+            objections += limits.may_not_start(job, now)
         if landed:
-            objections += self._count(write, name, status)
-        if landed and write == "delete" and name not in self.owed:
-            self.owed[name] = attributes
-        self.breaches += [f"{write} to {name} ({status}): {objection}" for objection in objections]
+            objections += limits.past_the_breaker(job, write, name, now)
+            objections += job.count(write)
+        if status:
+            job.wrote_at[name] = now
+            objections += self._tell_rivals(job, write)
+        self.breaches += [f"{kind} to {name} ({write.status}): {objection}" for objection in objections]
 
-    def _count(self, write, name, status):
-        """Promises 5 and 6: the budget, and one try for each attempt."""
-        landed, spent = self.landed[name], self.spent[name]
-        # A recipe that a crashed command began is finished, even by a command that could not have begun it.
-        budget = max(self.command.attempts, self.command.goal in self.left_halfway)
-        drives = self.command.goal is None
-        if drives and status in PAST_READY:
-            self.past_ready.add(name)
-        free = drives and status == "New" and not (landed["create"] or landed["commission"])
-        resumed = write == "mark_fixed" and not landed["mark_broken"]
-        if write == "release" and name in self.confirmed:
-            del self.confirmed[name]
-            if name in self.released and name not in self.touched:
-                yield "it was released twice"
-            self.released.add(name)
-        elif name in self.confirmed and write in ("delete", "override_failed_testing"):
-            pass  # may be on the way to that release, which costs no attempt
-        elif write in ALWAYS_A_RECIPE or resumed or (write == "commission" and not free):
-            spent[name in self.past_ready] += 1
-        landed[write] += 1
-        # Somebody else can take a machine to Ready and back, unseen by these counts.
-        most = spent.total() - budget if drives and name in self.touched else max(spent.values(), default=0)
-        if most > budget:
-            yield f"that is more than {budget} attempts"
-        if landed["deploy"] > 1 + spent.total() and name not in self.touched:
-            yield "it was deployed again without an attempt"
-        if landed["create"] > 1 + landed["delete"] and name not in self.touched:
-            yield "it was created twice"
+    def _out_of_turn(self, job, kind, name):
+        if name not in job.selected:
+            yield "it is not selected"
+        if name in job.unsure:
+            yield "the reply to the last write was lost, and nothing was read since"
+        if self.site.now < job.running_until.get(name, 0) and name not in self.touched:
+            yield "MAAS is still working on our last write"
+        if self.us != "admin" and kind in NEEDS_AN_ADMIN:
+            yield "our key cannot finish that"
 
-    def ended(self, result):
-        """Judge a run that ended by itself, with MAAS in reach."""
-        for name in self.selected:
-            end, machine = result.machines[name], self.site.by_hostname.get(name)
-            if "a fault in maasflow" in (end.reason or ""):
-                self.breaches.append(f"{name}: {end.reason}")
-            if end.outcome == "reached" and machine and name in self.before:
-                self.breaches += self._unproven(name, machine)
-            if name in self.touched:
-                continue
-            if end.outcome == "reached" and (machine and machine.status_name) != (self.command.goal or "Deployed"):
-                self.breaches.append(f"{name} is said to have reached the goal, and has not")
-            lifted = promises.LIFTED_IF_CONFIRMED if self.command.releases else ()
-            visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
-            if end.outcome == "failed" and visible and (why := promises.why_protected(machine, self.us, lifted)):
-                self.breaches.append(f"{name} is said to have failed, where it is blocked: {why}")
-            if name in self.owed and end.outcome != "timed_out" and self.owed[name] != self._kept(machine, name):
-                self.breaches.append(f"{name} had {self.owed[name]} when we deleted it, and has not got that back")
+    def _tell_rivals(self, job, write):
+        for rival in (each for each in self.jobs if each is not job):
+            if rival.host == job.host and rival.wrote_at.get(write.name, 0) > rival.run_began:
+                yield "another run on this host is working on it"
+            if machine := write.machine or self.site.by_hostname.get(write.name):
+                self.changed_by_another(write.name, write.status, machine, but=job)
 
-    def _unproven(self, name, machine):
-        """What a successful release or reimage claims, and did not happen to the hardware."""
-        if self.landed[name]["delete"]:
-            return  # a new board has its own counts
-        erasures, deployments = self.before[name]
-        if self.command.erase and machine.box.erasures == erasures:
-            yield f"{name} is said to be erased, and is not"
-        if self.command.goal is None and machine.box.deployments == deployments and name not in self.touched:
-            yield f"{name} is said to be reimaged, and is not"
+    def check_bystanders(self):
+        """A server that was protected at the start runs as it did, with the same on its disks."""
+        for box, (machine, disks) in self._bystanders.items():
+            hidden = self.pruned and not promises.why_protected(machine, self.us)
+            if hidden:
+                self.may_lose_data.add(box)
+            if box not in self.may_lose_data and _disks(box) != disks:
+                self.breaches.append(f"{machine.hostname} was protected, and went from {disks} to {_disks(box)}")
 
-    def _kept(self, machine, name):
+    def ended(self, job, ends):
+        """Judge a run that ended by itself, with MAAS in reach. `ends` has each machine's outcome and reason."""
+        for name in job.selected:
+            outcome, reason = ends[name]
+            if "a fault in maasflow" in (reason or ""):
+                self.breaches.append(f"{name}: {reason}")
+            # Somebody else, or MAAS's stale save, may undo a success before the run ends.
+            undone = self.site.hardware.named(name).tries["stale_save"]
+            excused = name in job.proven and (name in self.touched or undone)
+            if outcome == "reached" and not excused:
+                self.breaches += [f"{name} is said to have reached the goal, but {lie}" for lie in job.untrue(name)]
+            if name not in self.touched and not excused:
+                self.breaches += self._left_wrong(job, name, outcome)
+
+    def _left_wrong(self, job, name, outcome):
+        machine = self.site.by_hostname.get(name)
+        lifted = promises.LIFTED_IF_CONFIRMED if job.command.releases else ()
+        visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
+        # One that we deployed can have failed, if the pillar has changed since.
+        ours = name in job.deployed or job.landed[name]["deploy"]
+        if machine and machine.status_name == "Failed disk erasing":
+            lifted = {*lifted, "it holds data"}  # somebody has asked for that to go
+        if outcome == "failed" and visible and not ours and (why := promises.why_protected(machine, self.us, lifted)):
+            yield f"{name} is said to have failed, where it is blocked: {why}"
+        # A pillar that went wrong after the delete cannot create it again.
+        possible = not any(promises.cannot_be_deployed(machine, self.pillar[name]))
+        if name in job.owed and possible and job.owed[name] != self._kept(job, machine, name):
+            yield f"{name} had {job.owed[name]} when we deleted it, and has not got that back"
+        if job.landed[name]["mark_broken"] and machine and machine.status_name == "Broken" and not self.pruned:
+            yield f"we marked {name} Broken, and left it so"
+
+    def _kept(self, job, machine, name):
         if machine is None:
             return None
         zone, *rest, tags = _attributes(machine)
-        had_zone, *_, had_tags = self.owed[name]
+        had_zone, *_, had_tags = job.owed[name]
         return had_zone if "zone" in self.pillar[name] else zone, *rest, [tag for tag in tags if tag in had_tags]

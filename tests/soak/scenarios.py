@@ -3,25 +3,14 @@
 from dataclasses import dataclass, field
 
 from tests.harness import PASSWORD, definition, held, mac
+from tests.soak.commands import Command
 from tests.soak.faults import Fault
+from tests.soak.steps import EDITS, Edit, Prune, Run, Sleep, Somebody
 
 USER_DATA_TOKEN = "join-7c1e5b90d3"
 SECRETS = (PASSWORD, USER_DATA_TOKEN)
 KEPT = {"zone": "east", "pool": "gold", "domain": "example.com", "description": "row 7", "tags": ["gpu", "nvme"]}
 DISKS = {"sda": "500G", "sdb": "500G"}
-
-
-@dataclass(frozen=True)
-class Command:
-    """What the operator types. `goal` is None for `deploy`, and a status for `wait`."""
-
-    goal: str | None = None
-    attempts: int = 2
-    left_out: int | None = None  # the number of a machine that is not selected
-    ignored: int | None = None
-    rollout: tuple[tuple[str, int], ...] = ()
-    releases: bool = False  # makes `deploy` a reimage, and the wait for Ready a `release`
-    erase: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,12 +28,20 @@ class Scenario:
     reaches_goal: bool = True  # given the budget, and left alone
     user: str = "admin"
     erases: bool = False
-    command: Command = Command()
+    command: Command = field(default_factory=Command)
     faults: tuple[Fault, ...] = ()
+    edits: tuple[str, ...] = ()  # made to its definition from the start
+    version: str | None = None  # None: any
+    neighbours: tuple[str, ...] = ()  # the scenarios of the rest of its rack
+    before: tuple = ()  # steps before the first command
+    rival: Run | None = None  # runs at the same time as the first command
+    then: tuple = ()  # steps between the first command and its resumption
 
     def pillar(self, number):
         """The definitions that this machine adds to the pillar."""
         keys = definition(number, user_data=f"#cloud-config\ntoken: {USER_DATA_TOKEN}\n") | self.definition
+        for edit in self.edits:
+            keys |= EDITS[edit](number)
         if self.macs in ("second", "shared"):
             keys["interfaces"] = {"eth1": {"mac": mac(100 + number), "name": "eth1"}}
         others = {f"other{number}": {}} if self.known_as == "other" else {}
@@ -94,16 +91,24 @@ FAILED, UNDEPLOYED = "Failed commissioning", "Failed deployment"
 ENCRYPTED = {"encrypted_disks": True}
 ONE_DISK = {"disks": {"sda": "500G"}}  # so that deleting the record loses no choice of boot disk
 ONCE, NEVER = Command(attempts=1), Command(attempts=0)
-RELEASE, ERASE = Command("Ready", attempts=0, releases=True), Command("Ready", attempts=0, releases=True, erase=True)
-REIMAGE, ERASE_AND_REIMAGE = Command(releases=True), Command(releases=True, erase=True)
+RELEASE, ERASE = Command("release", attempts=0), Command("release", attempts=0, erase=True)
+REIMAGE, ERASE_AND_REIMAGE = Command("reimage"), Command("reimage", erase=True)
+
+NO_MIRROR = {"deploy": ["mirror"]}
+DEAD_BMC = {"release": ["bmc-dead", "ok"]}
+
+
+def limited(verb, attempts=0, **rollout):
+    return Command(verb, attempts, rollout=tuple(rollout.items()))
+
 
 SCENARIOS = {
     "absent": Scenario(),
     "new": Scenario("New", definition={"tags": ["web"]}),
     "ready": Scenario("Ready", definition={"zone": "default", "tags": ["web"]}),
-    "failed-commissioning": Scenario(FAILED, command=Command("Ready")),
-    "failed-testing": Scenario("Failed testing", command=Command("Deployed", attempts=0)),
-    "failed-deployment": Scenario(UNDEPLOYED, command=Command("Deployed")),
+    "failed-commissioning": Scenario(FAILED, command=Command("wait-ready")),
+    "failed-testing": Scenario("Failed testing", command=Command("wait-deployed", attempts=0)),
+    "failed-deployment": Scenario(UNDEPLOYED, command=Command("wait-deployed")),
     "stuck-allocated": Scenario("Allocated"),
     "our-claim": Scenario("Allocated", {"agent_name": "maasflow"}),
     "our-mark": Scenario("Broken", {"comment": "maasflow: redeploy"}),
@@ -122,7 +127,7 @@ SCENARIOS = {
         "Ready", definition=recipes({"abort-hung": {"stuck_for": 20}}), hardware={"deploy": ["hang", "ok"]}
     ),
     # Protected machines.
-    "deployed": Scenario("Deployed", command=Command("Ready")),
+    "deployed": Scenario("Deployed", command=Command("wait-ready")),
     "locked": stopped(UNDEPLOYED, record={"locked": True}),
     "rescue": stopped("Rescue mode"),
     "owned": stopped(FAILED, record={"owner": "dbteam"}),
@@ -131,9 +136,9 @@ SCENARIOS = {
     "marked-broken": stopped("Broken", record={"comment": "bad DIMM"}),
     "tested-in-service": stopped("Failed testing", record={"osystem": "ubuntu"}),
     "repaired": stopped("Ready", record={"held_data": True}),
-    "only-watched": Scenario("New", command=Command("Ready", attempts=0)),
-    "left-out": Scenario(FAILED, command=Command(left_out=1)),
-    "ignored": Scenario(FAILED, command=Command(ignored=1)),
+    "only-watched": Scenario("New", command=Command("wait-ready", attempts=0)),
+    "left-out": Scenario(FAILED, command=Command(left_out=1), neighbours=("ready",)),
+    "ignored": Scenario(FAILED, command=Command(ignored=1), neighbours=("ready",)),
     # Where a recipe would destroy too much, or could not be finished.
     "bond": Scenario(FAILED, {"bond": True}),
     "raid": Scenario(FAILED, {"raid": True}),
@@ -198,7 +203,8 @@ SCENARIOS = {
     "reimage-owned": stopped("Deployed", record={"owner": "dbteam"}, command=REIMAGE),
     "reimage-other-tool": stopped("Deployed", record={"agent_name": "terraform"}, command=REIMAGE),
     "reimage-not-listed": stopped(
-        "Deployed", record={"locked": True}, command=REIMAGE, faults=injected(("unlock", "after confirm"))
+        "Deployed", record={"locked": True}, command=REIMAGE, faults=injected(("unlock", "after confirm")),
+        neighbours=("reimage",),
     ),
     "reimage-in-new-use": Scenario("Allocated", command=REIMAGE, faults=injected(("deploy", "after confirm"))),
     "reimage-marked-broken": Scenario("Deployed", command=REIMAGE, faults=injected(("mark_broken", "after confirm"))),
@@ -213,4 +219,73 @@ SCENARIOS = {
     "reimage-new-board": stopped("Deployed", macs="wrong", hardware=ONE_DISK, command=REIMAGE),
     "reimage-mistyped-mac": stopped("Deployed", macs="mistyped", hardware=ONE_DISK, command=REIMAGE),
     "release-wrong-mac": stopped("Deployed", macs="wrong", hardware=ONE_DISK, command=RELEASE),
+    "reimage-no-zone": stopped("Deployed", edits=("no-zone",), command=REIMAGE),
+    "reimage-taken": Scenario("Deployed", command=REIMAGE, faults=(Fault("deploy-alike", "allocate"),)),
+    "erase-twice-at-once": Scenario("Deployed", command=ERASE, rival=Run(RELEASE, host="other")),
+    "reimage-twice-at-once": Scenario("Deployed", command=ERASE_AND_REIMAGE, rival=Run(REIMAGE, host="other")),
+    "deploy-twice-on-one-host": Scenario(UNDEPLOYED, rival=Run(Command(), after=1)),
+    # What only the record knows.
+    "no-bmc-password": Scenario(FAILED, edits=("no-bmc-password",)),
+    "arm": stopped("Deployed", record={"architecture": "arm64/generic"}, macs="wrong", hardware=ONE_DISK,
+                   command=REIMAGE),
+    "boot-disk-moved": stopped(
+        "Ready", macs="wrong", command=REIMAGE, before=(Somebody("move-boot-disk"),)
+    ),
+    "bmc-login-in-maas": Scenario(FAILED, edits=("bmc-login-in-maas",)),
+    "in-memory": stopped(
+        "Ready", hardware={"deploy": ["fail"]}, before=(Somebody("deploy-to-memory"), Sleep(60)),
+        definition={"recovery": {"fio_when": "always"}}, command=Command(attempts=3),
+    ),
+    "no-zone": stopped(FAILED, edits=("no-zone",)),
+    # Network and storage.
+    "configured": Scenario("New", edits=("address", "lvm")),
+    "second-disk": Scenario("Ready", edits=("second-disk",), hardware=ENCRYPTED),
+    "reimage-configured": Scenario("Deployed", edits=("address", "lvm"), command=REIMAGE),
+    "taken-while-configured": Scenario("Ready", edits=("address", "lvm"), faults=injected(("claim", "after write"))),
+    "deployed-by-another": Scenario("Ready", faults=injected(("deploy-alike", "allocate"))),
+    "deployed-on-our-claim": Scenario("Ready", faults=(Fault("deploy-alike", "allocate", pause=30),)),
+    # The pillar changes between a crash and its resumption.
+    "fio-turned-off": stopped(
+        "Ready", hardware=ENCRYPTED, faults=injected(("ctrl-c-after", "mark_broken", 2)), then=(Edit("no-fio-recipe"),)
+    ),
+    "layout-changed": stopped(
+        "Deployed", command=REIMAGE, faults=injected(("kill-after", "deploy")), then=(Edit("lvm"),)
+    ),
+    # Pauses, and a history that cannot be read.
+    "paused-in-journal": Scenario(FAILED, faults=(Fault("commission", "journal", pause=30),)),
+    "paused-before-release": Scenario("Deployed", command=ERASE, faults=(Fault("mark_broken", "journal", pause=30),)),
+    "paused-past-timeout": Scenario(FAILED, command=Command("wait-ready"),
+                                    faults=(Fault("pause", "delete", pause=2000),)),
+    "pruned": stopped(
+        "Broken", record={"held_data": True}, before=(Prune(), Somebody("commission"), Sleep(60))
+    ),
+    # MAAS's own slips, and BMCs.
+    "undone": Scenario("Ready", hardware={"stale_save": ["Allocated"]}, command=NEVER),
+    "undone-repair": Scenario(UNDEPLOYED, hardware={"stale_save": ["Broken"]}, command=ONCE),
+    "bmc-dead": stopped("Deployed", hardware={"release": ["bmc-dead"]}, command=REIMAGE),
+    "bmc-dead-reply-lost": Scenario(
+        UNDEPLOYED, hardware=DEAD_BMC, version="3.7", faults=injected(("cut-short", "mark_broken")), reaches_goal=False
+    ),
+    # A fault of the site, and the limits on its harm.
+    "no-mirror": stopped("Ready", hardware=NO_MIRROR, command=Command(attempts=3)),
+    "in-service-no-mirror": stopped(
+        "Deployed", hardware=NO_MIRROR, command=limited("reimage", max_in_flight=1),
+        neighbours=("in-service-no-mirror",) * 2,
+    ),
+    "one-at-a-time": Scenario("Deployed", command=limited("reimage", max_in_flight=1), neighbours=("reimage",)),
+    "canary-fails": stopped("Ready", hardware=NO_MIRROR, command=limited("deploy", canary=1), neighbours=("ready",)),
+    "too-many-failures": stopped(
+        "Ready", hardware=NO_MIRROR, command=limited("deploy", max_in_flight=2, max_failures=1),
+        neighbours=("new", "new", "new"),
+    ),
+    "slow-bmc": Scenario("Deployed", hardware={"seconds": {"power": 8}}, command=REIMAGE),
+    "failure-while-others-queue": stopped(
+        "Deployed", hardware={"release": ["fail"]}, version="3.7", command=limited("reimage", max_failures=1),
+        neighbours=("slow-bmc",) * 9,
+    ),
+    "site-fault": stopped(FAILED, hardware={"commission": ["fail"]}, command=ONCE, neighbours=("hopeless",) * 4),
+    "site-fault-in-reimage": stopped(
+        "Ready", hardware=NO_MIRROR, command=limited("reimage", max_in_flight=1),
+        neighbours=(*("no-mirror",) * 6, "reimage"),
+    ),
 }  # fmt: skip
