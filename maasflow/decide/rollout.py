@@ -142,7 +142,9 @@ def is_down(context: MachineContext) -> bool:
     history, machine = context.history, context.observed.machine
     if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
         return False
-    was_idle = history.timeline[0].status in _IDLE
+    # A server that was in Testing when the run began goes back to Deployed before its release.
+    earlier = itertools.takewhile(lambda span: span.status != Status.DEPLOYING.value, history.timeline)
+    was_idle = history.timeline[0].status in _IDLE and all(span.status != Status.DEPLOYED.value for span in earlier)
     unreleased = not history.completed or history.completed[-1].is_a(Release)
     return not was_idle and not (machine and machine.status is Status.DEPLOYED and unreleased and not history.attempts)
 

@@ -23,6 +23,15 @@ def test_a_server_that_does_not_come_back_keeps_its_slot(limit):
     assert sum(lab.status(name) == "Deployed" for name in lab.definitions) == 10 - limit
 
 
+def test_a_server_that_was_being_tested_keeps_its_slot_too():
+    lab = Lab(2, machines=held_rack(2, "Deployed"), hardware=BROKEN_MIRROR)
+    lab.person("admin", "test", "kvm01")
+
+    reimage(lab, machines="kvm*", max_in_flight=1)
+
+    assert [lab.sim.box(name).os_running for name in lab.definitions].count(False) == 1
+
+
 def test_the_other_slots_go_on():
     lab = Lab(5, machines=held_rack(5, "Deployed"), hardware={"kvm01": {"deploy": "mirror"}})
 
