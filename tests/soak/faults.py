@@ -71,6 +71,19 @@ class FaultyAdapter(BaseAdapter):
         self.inner.close()
 
     def send(self, request, **options):
+        try:
+            return self._send(request, **options)
+        except (Killed, KeyboardInterrupt):
+            if request.method != "GET":  # its intent is in the journal
+                self.job.started.add(self._named_in(request))
+            raise
+
+    def _named_in(self, request):
+        text = f"{request.url} {request.body!r}"
+        named = (machine for machine in self.sim.site.machines.values() if machine.system_id in text)
+        return next(map(self.world.oracle.pillar_name, named), None)
+
+    def _send(self, request, **options):
         self.requests += 1
         if self.dead or self.world.oracle.breaches:
             raise Killed
@@ -89,8 +102,7 @@ class FaultyAdapter(BaseAdapter):
             return self.inner.send(request, **options)
         finally:
             self._crash(due, "after")
-            named = (machine for machine in self.sim.site.machines.values() if machine.system_id in request.url)
-            self._pause(due, next(map(self.world.oracle.pillar_name, named), None))
+            self._pause(due, self._named_in(request))
 
     def journals(self, name):
         """The run is about to store its intent to write to this machine."""

@@ -19,6 +19,7 @@ class Job:
         self.sim, self.pillar, self.touched = oracle.sim, oracle.pillar, oracle.touched
         self.landed = defaultdict(Counter)
         self.spent = defaultdict(Counter)
+        self.started = set()  # those for which a write has left the run, whatever became of it
         self.past_ready = set()
         self.owed = {}  # what a machine had when we deleted it
         self.confirmed = {}  # the protections lifted for each machine that may be released, until we release it

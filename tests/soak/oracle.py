@@ -138,8 +138,9 @@ class Oracle:
             objections = [objection for objection in objections if landed and not RENAMED.search(objection)]
         objections += self._out_of_turn(job, kind, name)
         job.note_reply(write, request, status, fault, takes)
-        if landed and not job.landed[name] and not self.left_halfway:
+        if name not in job.started and not self.left_halfway:
             objections += limits.may_not_start(job, now)
+        job.started.add(name)
         if landed:
             objections += limits.past_the_breaker(job, write, name, now)
             objections += job.count(write)
