@@ -146,3 +146,14 @@ def test_an_erasure_that_a_plain_release_got_ahead_of_is_sent_again(version):
     lab.once(lambda request: request.op == "release", lambda: lab.person("admin", "release", "kvm01"))
 
     assert (release(lab, erase=True).ok, lab.sim.box("kvm01").erasures) == (True, 1)
+
+
+@pytest.mark.parametrize("command", [release, reimage])
+def test_a_deployment_since_our_release_is_not_blamed_on_the_bmc(command):
+    lab = Lab(version="3.4", machines=held_rack(1, "Deployed"))
+    interrupted(lab, command, lambda _: "release" in lab.writes())
+    lab.clock.sleep(700)
+    lab.person("admin", "deploy", "kvm01", distro_series="jammy")
+    lab.clock.sleep(700)
+
+    assert (outcomes(command(lab)), lab.writes()) == ({"kvm01": "blocked"}, ["release", "deploy"])

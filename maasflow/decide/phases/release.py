@@ -1,6 +1,7 @@
 """The release phase: complete when MAAS shows that our release, and any erasure, ran. It needs the user's consent."""
 
 from dataclasses import replace
+from math import inf
 
 from maasflow.decide import erasure, preflight, retained_data, safety, steps
 from maasflow.decide.causes import POWER
@@ -12,7 +13,7 @@ from maasflow.decide.unconfirmed import newest_change
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import History
-from maasflow.model.observed import Fact, Machine, Observation
+from maasflow.model.observed import EventType, Fact, Machine, Observation
 from maasflow.model.plan import Loss
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
@@ -146,7 +147,9 @@ def check_not_reverted(context: MachineContext, machine: Machine) -> Ask | Done 
     if context.observed.log is None:
         return Ask(Fact.LOG)
     change = newest_change(context.observed.log)
-    if change and change.after is machine.status and change.before is not Status.RELEASING:
+    asked = max((point.newest_event for point in history.checkpoints), default=inf)
+    deployed = any(entry.kind is EventType.DEPLOYED and entry.id > asked for entry in context.observed.log)
+    if deployed or (change and change.after is machine.status and change.before is not Status.RELEASING):
         return None  # it was free, and somebody has taken it
     # Somebody's `mark_broken` also leads through Releasing, but not back to where the machine was.
     if machine.status is not Status.DEPLOYED and all(
