@@ -11,12 +11,10 @@ from maasflow.model.decision import Done, Wait
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec, Rollout
-from maasflow.model.status import BEFORE_READY, IN_PROGRESS, Status
+from maasflow.model.status import IN_PROGRESS, Status
 from maasflow.model.text import counted
 
 _AGAIN = "Fix what failed, and run again."
-#: The statuses of a machine that is neither in service nor on its way back to it.
-_IDLE = (None, Status.READY.value, *(status.value for status in BEFORE_READY))
 
 
 @dataclass
@@ -138,22 +136,19 @@ def stopped(state: RolloutState) -> Done | None:
 
 
 def is_down(context: MachineContext) -> bool:
-    """True if a reimage has released a machine that had a system on it, and it does not run that system any more."""
+    """True if a reimage has begun on a machine that MAAS knew, and it does not run its old system."""
     history, machine = context.history, context.observed.machine
     if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
         return False
-    # A server that was in Testing when the run began goes back to Deployed before its release.
-    earlier = itertools.takewhile(lambda span: span.status != Status.DEPLOYING.value, history.timeline)
-    was_idle = history.timeline[0].status in _IDLE and all(span.status != Status.DEPLOYED.value for span in earlier)
+    is_new = history.timeline[0].status is None  # any other may be one that an earlier reimage left out of service
     unreleased = not history.completed or history.completed[-1].is_a(Release)
-    return not was_idle and not (machine and machine.status is Status.DEPLOYED and unreleased and not history.attempts)
+    return not is_new and not (machine and machine.status is Status.DEPLOYED and unreleased and not history.attempts)
 
 
 def goes_first(context: MachineContext) -> bool:
     """True for a server that a reimage finds out of service. No running one may take the slot that it needs."""
     machine = context.observed.machine
-    status = machine.status.value if machine else None
-    return context.policy.mode is Mode.REIMAGE and status not in (*_IDLE, Status.DEPLOYED.value)
+    return context.policy.mode is Mode.REIMAGE and machine is not None and machine.status is not Status.DEPLOYED
 
 
 def waits_for(state: RolloutState, spec: MachineSpec) -> str | None:

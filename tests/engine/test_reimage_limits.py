@@ -8,7 +8,7 @@ import maasflow
 from maasflow import Changed
 from tests.engine.test_release import reimage
 from tests.engine.test_release_races import interrupted
-from tests.harness import Lab, held, held_rack, outcomes
+from tests.harness import Lab, held, held_rack, outcomes, rack
 
 BROKEN_MIRROR = {"*": {"deploy": "mirror"}}
 
@@ -119,3 +119,15 @@ def test_a_release_that_is_sent_again_has_started_and_is_finished_past_the_limit
     result = reimage(lab, machines="kvm*", erase=True, quick_erase=True, max_failures=1)
 
     assert (outcomes(result), lab.sim.box("kvm01").erasures) == ({"kvm01": "reached", "kvm02": "failed"}, 1)
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+def test_a_reimage_that_leaves_a_server_ready_takes_no_other_down_when_it_is_given_again(version):
+    refused = {"op": "set_storage_layout", "fault": 409, "nth": list(range(1, 100))}
+    definitions = rack(2, disk_layout={"type": "lvm"})
+    lab = Lab(definitions, version=version, machines=held_rack(2, "Deployed"), api={"script": [refused]})
+
+    for _ in range(2):
+        reimage(lab, machines="kvm*", max_in_flight=1)
+
+    assert [lab.status(name) for name in definitions] == ["Ready", "Deployed"]
