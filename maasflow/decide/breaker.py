@@ -92,6 +92,9 @@ class BreakerState:
         """Take over from an unfinished run the machine's last failure, and whether it was a probe."""
         history = context.history
         if not history.failures:
+            # A reimage that found it failed has released it, and so its status no longer shows that.
+            if history.touched and history.timeline and history.timeline[0].status == Status.FAILED_DEPLOYMENT.value:
+                self.deploying.ever.count(context.spec.name, passed=False)
             return
         failure = history.failures[-1]
         phase = self.phase(status_named(failure.status))

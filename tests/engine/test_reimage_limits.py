@@ -32,6 +32,15 @@ def test_a_server_that_was_being_tested_keeps_its_slot_too():
     assert [lab.sim.box(name).os_running for name in lab.definitions].count(False) == 1
 
 
+def test_a_resumed_reimage_remembers_the_failures_that_it_found():
+    machines = held_rack(6, "Deployed") | held_rack(5, "Failed deployment")
+    lab = Lab(6, machines=machines, hardware=BROKEN_MIRROR)
+    interrupted(lab, reimage, lambda _: lab.writes().count("release") == 5, machines="kvm*")
+
+    assert outcomes(reimage(lab, machines="kvm*"))["kvm06"] == "skipped"
+    assert lab.sim.box("kvm06").os_running
+
+
 def test_the_other_slots_go_on():
     lab = Lab(5, machines=held_rack(5, "Deployed"), hardware={"kvm01": {"deploy": "mirror"}})
 

@@ -133,7 +133,7 @@ class Oracle:
         job.under_way = True
         kind, name, objections, now = write.kind, write.name, write.objections, self.site.now
         self.latest, landed = name, status in range(200, 300)
-        if kind == "allocate" and name in self.touched:
+        if kind == "allocate" and (name in self.touched or write.box.tries["stale_save"]):
             # A claim is atomic, so one that MAAS turns down does no harm. It goes by id, and cannot see a rename.
             objections = [objection for objection in objections if landed and not RENAMED.search(objection)]
         objections += self._out_of_turn(job, kind, name)
