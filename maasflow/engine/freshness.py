@@ -20,12 +20,19 @@ class Freshness:
 
     def is_stale(self, now: float) -> bool:
         """True if the facts are too old to act on."""
-        return now - self._oldest > MAX_AGE * 2.0 ** max(self._discards - 1, 0)
+        return now - self._oldest > self._limit
 
-    def on_discard(self) -> None:
-        """Note that stale facts were dropped. Raises MaasUnavailable if MAAS is too slow to give fresh ones."""
+    @property
+    def _limit(self) -> float:
+        return MAX_AGE * 2.0 ** max(self._discards - 1, 0)
+
+    def on_discard(self, restores: bool) -> None:
+        """Note that stale facts were dropped. Raises MaasUnavailable if MAAS is too slow to give fresh ones.
+
+        For a write that `restores` a machine which we deleted or marked Broken, the limit just goes on doubling.
+        """
         self._discards += 1
-        if MAX_AGE * 2 ** (self._discards - 1) > MAX_AGE_IF_SLOW:
+        if self._limit > MAX_AGE_IF_SLOW and not restores:
             raise MaasUnavailable(f"reading the machine takes over {MAX_AGE_IF_SLOW:.0f} s, too long to act on safely")
 
     def on_write(self) -> None:

@@ -9,6 +9,7 @@ from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
 from maasflow.decide.retained_data import pruned_warning
 from maasflow.decide.safety import may_be_claimed
+from maasflow.decide.state_machine import is_halfway
 from maasflow.engine.bmc_slots import BmcSlots
 from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.freshness import Freshness
@@ -89,7 +90,7 @@ class Reconciler:
             elif not isinstance(decision, Act) or not self._may(decision):
                 return
             elif self._is_stale(decision.action):
-                self._discard_facts()
+                self._discard_facts(decision.action)
             elif not self._knows_site and self._depends_on_site(decision.action):
                 self._read_site()
             elif self._must_read_first(decision.action):
@@ -109,8 +110,8 @@ class Reconciler:
     def _is_stale(self, action: actions.Action) -> bool:
         return not action.atomic and self._freshness.is_stale(self._now())
 
-    def _discard_facts(self) -> None:
-        self._freshness.on_discard()
+    def _discard_facts(self, action: actions.Action) -> None:
+        self._freshness.on_discard(restores=is_halfway(self.run.history) and not action.destructive)
         self._forget_facts()
 
     def _forget_facts(self) -> None:
@@ -230,7 +231,7 @@ class Reconciler:
         if self._is_stale(action):  # the journal or the terminal was slow, or the process was paused
             run.history = before
             self._record()
-            self._discard_facts()
+            self._discard_facts(action)
             return False
         self._freshness.on_write()
         self._recipes = () if act.starts else self._recipes

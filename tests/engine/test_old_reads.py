@@ -96,6 +96,15 @@ def test_a_maas_that_is_too_slow_to_give_fresh_facts_gets_no_destructive_write()
     assert "too long to act on safely" in machine.reason
 
 
+def test_a_machine_is_taken_out_of_broken_however_slow_maas_has_become():
+    lab = Lab(machines=held_rack(1, "Failed deployment"), version="3.7")
+    lab.once(lambda request: request.op == "mark_broken", lambda: lab.sim.set_api(latency=70))
+
+    lab.deploy()
+
+    assert lab.writes()[:2] == ["mark_broken", "mark_fixed"]
+
+
 def test_an_erasure_that_the_site_turns_on_after_the_list_blocks_the_release():
     lab = Lab(machines=held_rack(1, "Deployed"))
 
