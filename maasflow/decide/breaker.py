@@ -79,6 +79,11 @@ class BreakerState:
     inconclusive: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)  # one for each probe that was chosen
 
+    @property
+    def tripped_in_this_run(self) -> bool:
+        """True if most of the tries that this run has seen in a phase have failed."""
+        return self.commissioning.this_run.mostly_failed or self.deploying.this_run.mostly_failed
+
     def phase(self, status: Status) -> PhaseFailures:
         """The counts that a failure in this status belongs to."""
         return self.commissioning if status in BEFORE_READY else self.deploying
@@ -87,6 +92,9 @@ class BreakerState:
         """Take over from an unfinished run the machine's last failure, and whether it was a probe."""
         history = context.history
         if not history.failures:
+            # A reimage that found it failed has released it, and so its status no longer shows that.
+            if history.touched and history.timeline and history.timeline[0].status == Status.FAILED_DEPLOYMENT.value:
+                self.deploying.ever.count(context.spec.name, passed=False)
             return
         failure = history.failures[-1]
         phase = self.phase(status_named(failure.status))
