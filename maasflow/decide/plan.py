@@ -8,8 +8,11 @@ from typing import Any
 from maasflow.decide import drift, history, images, network, preflight, record, retained_data, safety, storage
 from maasflow.decide.annotations import awaited
 from maasflow.decide.context import MachineContext
+from maasflow.decide.hardware.expected import differences
+from maasflow.decide.hardware.objection import is_commissioned
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
+from maasflow.decide.rollout import goes_first
 from maasflow.decide.state_machine import decide
 from maasflow.decide.storage import fio
 from maasflow.model import actions
@@ -43,8 +46,12 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     """Each write that `deploy` would send, or why it would not. The context must hold the facts that `decide` needs."""
     start, name, first = context, context.spec.name, None
     items, deferred = list[Change | Remark](), list[Change]()
+    commissions = False
     while True:
         machine = context.observed.machine
+        commissions = commissions or machine is None or not is_commissioned(machine)
+        if commissions and machine and machine.status is Status.READY:
+            context = _with_expected_hardware(context, machine)
         if machine and (machine.status is Status.READY or context.policy.release):
             context = _defer_until_commissioned(context, machine, subnets_to_come, deferred)
         decision = decide(context.spec, context.observed, context.history, context.policy, context.now)
@@ -52,6 +59,7 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
             if isinstance(decision.action, actions.Allocate) and not release.PHASE.next(context):
                 items, deferred = items + deferred, []
             items += _changes(context, decision, start.spec)
+            commissions = commissions or type(decision.action) is actions.Commission
             first, context = first or decision, _after(context, decision)
         elif isinstance(decision, Done) and decision.outcome is not Outcome.REACHED:
             remark = Remark(name, str(decision.outcome), _every_reason(context, decision))
@@ -90,7 +98,7 @@ def plan_fleet(plans: Sequence[MachinePlan], fleet: FleetState) -> Iterator[Chan
     for plan in plans:
         fleet.enrol(plan.context)
         fleet.breaker.count(plan.context)
-    due = list(by_name)
+    due = sorted(by_name, key=lambda name: not goes_first(by_name[name].context))
     while due:
         ended = {}
         for name in due:
@@ -104,8 +112,17 @@ def plan_fleet(plans: Sequence[MachinePlan], fleet: FleetState) -> Iterator[Chan
                 items[name] = (Remark(name, "waiting", held.why), *plan.items)
         for name, outcome in ended.items():
             fleet.record(by_name[name].context, outcome, written=by_name[name].first is not None)
+            if outcome is Outcome.REACHED and by_name[name].context.policy.release:  # its old failure no longer counts
+                for phase in (fleet.breaker.commissioning, fleet.breaker.deploying):
+                    phase.count(by_name[name].context, passed=True)
         due = fleet.take_due()
     return itertools.chain.from_iterable(items.values())
+
+
+def _with_expected_hardware(context: MachineContext, machine: Machine) -> MachineContext:
+    """What a commissioning of the plan will find is not known, so it is taken to be right."""
+    found = replace(machine, hardware=replace(machine.hardware, serial=context.spec.serial))
+    return replace(context, spec=replace(context.spec, expect=None), observed=replace(context.observed, machine=found))
 
 
 def _defer_until_commissioned(
@@ -139,6 +156,9 @@ def _changes(context: MachineContext, act: Act, spec: MachineSpec) -> Iterator[C
         deployed = machine if isinstance(action, actions.Deploy) else None
         if deployed and len(deployed.disks) > 1 and not images.in_memory(context, deployed):
             summary += f"; {storage.disk_usage(spec, deployed)}"
+        checked = [what for what, asked in (("serial", spec.serial), ("hardware", spec.expect)) if asked]
+        if checked and type(action) in (actions.Create, actions.Commission):
+            summary += f"; then check its {' and '.join(checked)}"
         yield Change(context.spec.name, action.name, action.destructive, summary)
 
 
@@ -211,4 +231,5 @@ def _drift(context: MachineContext, machine: Machine) -> Iterator[Remark]:
     texts = [update.summary] if update else []
     texts += [actions.AddTag(tag).summary for tag in spec.tags if tag not in machine.tags]
     texts += itertools.chain.from_iterable(drift.differences(context, machine).values())
+    texts += [f"correct its hardware: it {each.text}" for each in differences(spec, machine)]
     return (Remark(spec.name, "drift", text) for text in texts)

@@ -2,7 +2,8 @@
 
 from maasflow.decide import preflight, reasons, stages, statuses, steps
 from maasflow.decide.context import MachineContext
-from maasflow.decide.phases import commission, configure, deploy, drain, enrol, fio_tags, release, verify
+from maasflow.decide.hardware.objection import before_recipe
+from maasflow.decide.phases import accept, commission, configure, deploy, drain, enrol, fio_tags, release, verify
 from maasflow.decide.unconfirmed import running_until
 from maasflow.model.actions import Annotate, MarkBroken
 from maasflow.model.decision import Act, Ask, Decision, Done, RunHook, Wait
@@ -20,6 +21,7 @@ PHASES = (
     enrol.PHASE,
     fio_tags.PHASE,
     commission.PHASE,
+    accept.PHASE,
     configure.PHASE,
     deploy.PHASE,
     verify.PHASE,
@@ -39,6 +41,7 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
         restoring = (history.remaining_steps or history.saved) and not decision.action.destructive
         deployed = isinstance(decision.action, Annotate) and context.at_goal
         objection = None if restoring or deployed else preflight.objection(context, layout=decision.action.destructive)
+        objection = preflight.combined(before_recipe(context, decision), objection)
         decision = objection or steps.refusal(context, decision.action) or decision
     if policy.stage:
         decision = stages.within(policy.stage, context, decision)

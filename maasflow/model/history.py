@@ -89,6 +89,7 @@ class Timers:
     restart: bool = False  # True after a write: `since` starts again at the next read, even in the same status
     seen_undeployed: bool = False  # this process has seen it in another status than Deployed
     seen_idle: bool = False  # and in another than Deploying
+    installation_id: int | None = None  # of the latest deployment that this process saw its own write begin
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,8 @@ class History:
 
     @property
     def touched(self) -> bool:
-        """True if we have sent the machine any write, or have begun to drain it."""
-        return bool(self.completed or self.attempts or self.pending or (self.hooks and self.hook(Hook.DRAIN)))
+        """True if we have sent the machine any write, even one that has to be sent again, or begun to drain it."""
+        return bool(self.completed or self.attempts or self.pending or self.rewinds or self.hook(Hook.DRAIN))
 
     def hook(self, hook: Hook) -> HookResult | None:
         """That hook's latest try; None if it has not run."""

@@ -7,6 +7,7 @@ import pytest
 from maasflow.engine.clock import RealClock
 from maasflow.engine.journal import JournalWriter
 from tests.engine.test_release import reimage, release
+from tests.engine.test_release_races import interrupted
 from tests.harness import Lab, definition, held, held_rack, outcomes
 
 BOB = {"bob": {"admin": True}}
@@ -95,6 +96,15 @@ def test_a_maas_that_is_too_slow_to_give_fresh_facts_gets_no_destructive_write()
     assert "too long to act on safely" in machine.reason
 
 
+def test_a_machine_is_taken_out_of_broken_however_slow_maas_has_become():
+    lab = Lab(machines=held_rack(1, "Failed deployment"), version="3.7")
+    lab.once(lambda request: request.op == "mark_broken", lambda: lab.sim.set_api(latency=70))
+
+    lab.deploy()
+
+    assert lab.writes()[:2] == ["mark_broken", "mark_fixed"]
+
+
 def test_an_erasure_that_the_site_turns_on_after_the_list_blocks_the_release():
     lab = Lab(machines=held_rack(1, "Deployed"))
 
@@ -177,5 +187,6 @@ def test_a_suspend_does_not_use_up_a_timeout_or_expire_the_run(monkeypatch):
         lab.clock._now += 28800  # no other thread runs meanwhile
 
     adapter = pausing(lab, lambda request: request.op == "release", suspend)
+    interrupted(lab, reimage, lambda _: lab.writes("kvm02"), machines="kvm*", max_in_flight=1, adapter=adapter)
 
-    assert reimage(lab, machines="kvm*", max_in_flight=1, adapter=adapter).ok
+    assert (reimage(lab, machines="kvm*", max_in_flight=1).ok, lab.writes().count("release")) == (True, 2)

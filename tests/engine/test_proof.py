@@ -3,6 +3,7 @@
 import pytest
 
 import maasflow
+from tests.engine.test_old_reads import pausing
 from tests.engine.test_release import reimage, release
 from tests.engine.test_release_races import interrupted
 from tests.harness import Lab, bmc, definition, held, held_rack, outcomes
@@ -23,6 +24,24 @@ def test_a_machine_that_another_deploys_first_is_not_reached_and_is_no_canary(us
     assert outcomes(lab.deploy(canary=1))["kvm01"] == "blocked"
     assert lab.wait("Deployed", machines="kvm01").ok
     assert lab.deploy(machines="kvm01").ok  # it was Deployed when this run began
+
+
+def test_a_machine_that_an_administrator_deploys_on_our_claim_is_not_reached():
+    lab = Lab(machines=held_rack(1, "Ready"), users={"bob": {"admin": True}})
+    lab.sim.set_api(script=[{"op": "allocate", "fault": "lost"}])
+    lab.once(lambda _: "allocate" in lab.writes(), lambda: lab.person("bob", "deploy", "kvm01", distro_series="jammy"))
+
+    assert lab.deploy().machines["kvm01"].reason == "Deployed by somebody else during the run"
+
+
+def test_a_deployment_to_memory_that_replaces_ours_between_two_polls_is_not_reached():
+    lab = Lab(machines=held_rack(1, "Ready"), hardware={"*": {"deploy": ["stay-allocated", "ok"]}})
+    lab.once(
+        lambda _: "deploy" in lab.writes() and lab.status("kvm01") == "Allocated",
+        lambda: lab.person("admin", "deploy", "kvm01", distro_series="jammy", ephemeral_deploy=True),
+    )
+
+    assert lab.deploy().machines["kvm01"].reason == "Deployed to memory, which we did not ask for"
 
 
 def test_a_reimage_resumed_with_a_corrected_layout_is_no_success_with_the_old_one():
@@ -97,3 +116,44 @@ def test_a_record_with_a_bmc_password_that_the_pillar_does_not_mention_is_not_de
     lab = Lab({"kvm01": wanted}, machines={"kvm01": held(1, "Failed commissioning", power_parameters=power)})
 
     assert lab.deploy().machines["kvm01"].recoveries == ["recommission"]
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+@pytest.mark.parametrize("agent", ["juju", ""])
+@pytest.mark.parametrize("crash", [True, False])
+def test_a_deployment_that_replaced_ours_during_a_crash_or_a_pause_is_not_reached(version, agent, crash):
+    lab = Lab(version=version, machines=held_rack(1, "Deployed"))
+
+    def replace_ours():
+        for op in ("release", "allocate", "deploy"):
+            lab.clock._now += 700  # no other thread runs meanwhile
+            lab.person("admin", op, "kvm01", agent_name=agent, distro_series="jammy")
+        lab.clock._now += 700
+
+    if crash:
+        interrupted(lab, reimage, lambda _: "deploy" in lab.writes())
+        replace_ours()
+        result = reimage(lab)
+    else:
+        result = reimage(lab, adapter=pausing(lab, lambda request: request.op == "deploy", replace_ours))
+
+    assert outcomes(result) == {"kvm01": "blocked"}
+
+
+@pytest.mark.parametrize("version", ["3.4", "3.7"])
+def test_an_erasure_that_a_plain_release_got_ahead_of_is_sent_again(version):
+    lab = Lab(version=version, machines=held_rack(1, "Deployed"))
+    lab.once(lambda request: request.op == "release", lambda: lab.person("admin", "release", "kvm01"))
+
+    assert (release(lab, erase=True).ok, lab.sim.box("kvm01").erasures) == (True, 1)
+
+
+@pytest.mark.parametrize("command", [release, reimage])
+def test_a_deployment_since_our_release_is_not_blamed_on_the_bmc(command):
+    lab = Lab(version="3.4", machines=held_rack(1, "Deployed"))
+    interrupted(lab, command, lambda _: "release" in lab.writes())
+    lab.clock.sleep(700)
+    lab.person("admin", "deploy", "kvm01", distro_series="jammy")
+    lab.clock.sleep(700)
+
+    assert (outcomes(command(lab)), lab.writes()) == ({"kvm01": "blocked"}, ["release", "deploy"])

@@ -14,6 +14,8 @@ from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.status import BEFORE_READY, Status
 
+_REIMAGE = "If that can go: maasflow deploy --reimage."
+
 
 def _next(context: MachineContext) -> Decision | None:
     machine = context.machine
@@ -73,20 +75,27 @@ def _has_deployed_or_tried(history: History) -> bool:
 
 def _not_ours(context: MachineContext) -> Ask | Done | None:
     history, claim = context.history, context.observed.claim
-    if _followed_our_deployment(history):
+    asked = images.deployment(context).options
+    if history.has_completed(actions.Deploy) and actions.IN_MEMORY in set(context.machine.deploy_options) - set(asked):
+        return Done(Outcome.BLOCKED, "Deployed to memory, which we did not ask for", _REIMAGE)
+    if _followed_our_deployment(history, context.machine):
         return None
     if claim is None:
         return Ask(Fact.CLAIM)
     # One that was Deploying when the run began may be the formula's, which sets no agent name.
     ours = claim is Claim.OURS or (claim is Claim.NONE and not (history.touched or history.timers.seen_idle))
-    if ours and (history.has_completed(actions.Deploy) or not history.released_or_deployed):
+    # An administrator can deploy a machine that we have claimed, and the claim stays ours.
+    ours_to_send = history.released_or_deployed or history.has_completed(actions.Allocate)
+    if ours and (history.has_completed(actions.Deploy) or not ours_to_send):
         return None
     who = "another tool" if claim is Claim.OTHER else "somebody else"
-    return Done(Outcome.BLOCKED, f"Deployed by {who} during the run", "If that can go: maasflow deploy --reimage.")
+    return Done(Outcome.BLOCKED, f"Deployed by {who} during the run", _REIMAGE)
 
 
-def _followed_our_deployment(history: History) -> bool:
+def _followed_our_deployment(history: History, machine: Machine) -> bool:
     """True if the machine was seen to go straight from our write to Deployed, so that its claim need not be read."""
+    if machine.installation_id != history.timers.installation_id:
+        return False  # a crash or a pause can hide a whole release and deployment
     since = takewhile(lambda span: span.status != Status.ALLOCATED.value, reversed(history.timeline))
     straight = {span.status for span in since} <= {Status.DEPLOYING.value, Status.DEPLOYED.value}
     tries = sum(span.recipe is not None for span in history.timeline) + 1
