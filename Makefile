@@ -14,11 +14,12 @@ SALT_VERSIONS ?= 3006.29 3007.16 3008.4
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo bench test test-versions test-salt soak mutants test-live lint format clean
+.PHONY: help demo demo-upgrade bench test test-versions test-salt soak mutants test-live lint format clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo     deploy the example rack against the simulator"
+	@echo "make demo-upgrade  upgrade an example cluster against the simulator"
 	@echo "make test     run the linters, then every test"
 	@echo "make test-versions  run the engine's tests on each simulated version of MAAS"
 	@echo "make test-salt  run the Salt tests on Salt $(SALT_VERSIONS)"
@@ -32,6 +33,10 @@ help:
 
 demo: $(VENV)/.runtime
 	$(BIN)/maasflow deploy --simulate --pillar pillar --scenario scenario.yaml
+
+demo-upgrade: $(VENV)/.runtime
+	$(BIN)/maasflow upgrade --pillar examples/upgrade/cluster.sls --max-unavailable 2 --one-at-a-time zone \
+	  --simulate --scenario examples/upgrade/scenario.yaml --yes
 
 test: lint
 	$(BIN)/pytest --numprocesses logical --dist loadgroup
