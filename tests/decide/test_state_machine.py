@@ -20,12 +20,13 @@ from maasflow.model.actions import (
     Step,
     Update,
 )
-from maasflow.model.decision import Act, Ask, Done, Wait
+from maasflow.model.decision import Act, Ask, Done, RunHook, Wait
 from maasflow.model.disks import Device, Storage
 from maasflow.model.history import Attempt, Budget, History
+from maasflow.model.hooks import Hook, Hooks
 from maasflow.model.observed import Claim, EventType, Fact, FailureDetails, MaasEvent, Machine, Observation
 from maasflow.model.plan import Loss
-from maasflow.model.policy import Mode, Policy, ReleaseRequest
+from maasflow.model.policy import Mode, Policy, ReleaseRequest, Upgrade
 from maasflow.model.recipe import BUILT_IN
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec, Power
@@ -179,7 +180,14 @@ ACCEPT_PHASE = (
     | dict.fromkeys((Status.READY, Status.ALLOCATED, Status.FAILED_DEPLOYMENT), WRONG_SERIAL)
 )
 
+#: `upgrade --all` with hooks drains only a running server, and treats any other as `deploy` does.
+DRAIN_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Act(Allocate()), Status.DEPLOYED: RunHook(Hook.GATE)}
+#: `deploy --verify`, where MAAS says that the machine awaits that hook.
+VERIFY_PHASE = DRAIN_PHASE | {Status.DEPLOYED: RunHook(Hook.VERIFY)}
+
 TABLES = {
+    "drain": DRAIN_PHASE,
+    "verify": VERIFY_PHASE,
     "release": RELEASE_PHASE,
     "enrol": ENROL_PHASE,
     "fio-tags": FIO_TAGS_PHASE,
@@ -223,6 +231,20 @@ def test_a_stale_fio_tag_is_removed_in_ready_and_changes_nothing_elsewhere(statu
     storage = Storage((Device(1, "sda", 10**12, tags=(FIO_TAG,)),))
 
     assert decided(seen(status, storage=storage), DEPLOY) == decision
+
+
+@pytest.mark.parametrize("status", DRAIN_PHASE)
+def test_the_drain_phase(status):
+    policy = replace(REIMAGE, upgrade=Upgrade(all=True), hooks=Hooks({Hook.GATE: "true"}))
+
+    assert decided(seen(status), policy) == DRAIN_PHASE[status]
+
+
+@pytest.mark.parametrize("status", VERIFY_PHASE)
+def test_the_verify_phase(status):
+    machine = seen(status, annotations=(("maasflow.awaits", "verify"),))
+
+    assert decided(machine, replace(DEPLOY, hooks=Hooks({Hook.VERIFY: "true"}))) == VERIFY_PHASE[status]
 
 
 @pytest.mark.parametrize("status", RELEASE_PHASE)

@@ -30,6 +30,7 @@ def test_a_result_has_the_fields_that_scripts_read_and_whole_seconds_are_integer
         "overridden_tests": [],
         "cause": None,
         "failures": [],
+        "hooks": [],
     }
 
 
