@@ -8,6 +8,7 @@ from maasflow.api import (
     export,
     history,
     import_csv,
+    list_runs,
     login,
     plan,
     release,
@@ -23,7 +24,7 @@ from maasflow.model.failure import Cause, Failure
 from maasflow.model.hooks import Hook, HookCall, HookResult
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Loss, Plan, Remark
-from maasflow.model.result import Interrupted, MaasLost, MachineResult, Outcome, Result, Span, WaitFailed
+from maasflow.model.result import Interrupted, KeptRun, MaasLost, MachineResult, Outcome, Result, Span, WaitFailed
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
 from maasflow.pillar.export.site import Exported
@@ -47,6 +48,7 @@ __all__ = [
     "HookResult",
     "Imported",
     "Interrupted",
+    "KeptRun",
     "Login",
     "Looked",
     "Loss",
@@ -73,6 +75,7 @@ __all__ = [
     "export",
     "history",
     "import_csv",
+    "list_runs",
     "login",
     "plan",
     "release",

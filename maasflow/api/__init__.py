@@ -1,6 +1,6 @@
 """The public functions. They parse their arguments, and call the engine."""
 
-from maasflow.api._journal import history, report
+from maasflow.api._journal import history, list_runs, report
 from maasflow.api._machines import deploy, plan, release, status, upgrade, wait_for_machine_status
 from maasflow.api._pillar import check, export, import_csv
 from maasflow.api._stages import advance, configure_region, inventory, plan_advance, plan_region
@@ -17,6 +17,7 @@ __all__ = [
     "history",
     "import_csv",
     "inventory",
+    "list_runs",
     "login",
     "plan",
     "plan_advance",

@@ -23,6 +23,7 @@ from maasflow.model.spec import parse_canary, parse_goal, parse_share
 from maasflow.model.status import parse_statuses
 from maasflow.model.text import parse_count, parse_seconds
 from maasflow.pillar import Source
+from maasflow.report.files import events_path
 
 Pillar = Source | Sequence[Source] | Checked | None
 Names = str | Iterable[str] | None
@@ -233,7 +234,17 @@ class _Confirm(TypedDict, total=False):
     confirm: Annotated[Callable[[Sequence[Loss]], bool] | None, _PYTHON_ONLY]
 
 
-class _Run(_Pillar, ConnectionOptions, JournalOptions, total=False):
+class _NoRegion(TypedDict, total=False):
+    no_region: Annotated[bool, switch("Leave the region alone: change only machines.")]
+
+
+class EventOptions(TypedDict, total=False):
+    """Where a run's events are kept."""
+
+    events: Annotated[FilePath, Option("Append one JSON line for each event.", "FILE", events_path)]
+
+
+class _Run(_Pillar, ConnectionOptions, JournalOptions, EventOptions, total=False):
     on_event: Annotated[Listener | None, _PYTHON_ONLY]
 
 
@@ -241,17 +252,19 @@ class StatusOptions(_Pillar, _Selection, ConnectionOptions, total=False):
     """The arguments of `status`."""
 
 
-class PlanOptions(_Pillar, _Selection, _Attempts, _Until, _Reimage, _PlanUpgrade, ConnectionOptions, total=False):
+class PlanOptions(
+    _Pillar, _Selection, _Attempts, _Until, _Reimage, _PlanUpgrade, _NoRegion, ConnectionOptions, total=False
+):
     """The arguments of `plan`."""
 
 
 class DeployOptions(
-    _Selection, _Polling, _Recovery, _Rollout, _Until, _Reimage, _DeployHooks, _Confirm, _Run, total=False
+    _Selection, _Polling, _Recovery, _Rollout, _Until, _Reimage, _DeployHooks, _NoRegion, _Confirm, _Run, total=False
 ):
     """The arguments of `deploy`."""
 
 
-class UpgradeOptions(_Selection, _Outdated, _Polling, _Recovery, _UpgradeHooks, _Confirm, _Run, total=False):
+class UpgradeOptions(_Selection, _Outdated, _Polling, _Recovery, _UpgradeHooks, _NoRegion, _Confirm, _Run, total=False):
     """The arguments of `upgrade`."""
 
 

@@ -32,12 +32,17 @@ def check(
     minion_id: str | None = None,
     grains: Mapping[str, Any] | Sequence[str] | None = None,
     overrides: Sequence[str] = (),
+    strict: bool = False,
 ) -> Checked:
     """Read and validate a pillar, offline: a path, a mapping, or several of them. The default is `./pillar`.
 
     `top.sls` and templates see `minion_id` and `grains` (a mapping, or texts such as `site:rack=r1`). `overrides` are
-    texts such as `maas:region:timeout:attempts=3`. The other functions take the result as their `pillar`.
+    texts such as `maas:region:timeout:attempts=3`. `strict` makes errors of the warnings. The other functions take
+    the result as their `pillar`.
     """
+    if strict:
+        checked = check(pillar, minion_id=minion_id, grains=grains, overrides=overrides)
+        return replace(checked, errors=(*checked.errors, *checked.warnings), warnings=())
     if isinstance(pillar, Checked):
         if minion_id is not None or grains or overrides:
             raise BadInput("This pillar is read already: give minion_id, grains and overrides with its path.")

@@ -18,6 +18,7 @@ from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout
 from maasflow.model.status import Status
 from maasflow.pillar.checks.timeouts import option_warnings
 from maasflow.pillar.machine_index import canaries_among
+from maasflow.report.event_file import EventFile
 
 
 def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
@@ -42,14 +43,18 @@ def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
         **(_provisioning(given, fleet) if provisions else _waiting(mode, given, fleet)),
     )
     policy = replace(policy, **fixed)
-    return RunRequest(
+    request = RunRequest(
         fleet=fleet,
         selection=replace(selection, warnings=(*selection.warnings, *option_warnings(fleet, policy))),
         policy=policy,
         connect=partial(open_maas, given, fleet),
-        region=fleet.region if provisions else RegionSpec(),
+        region=fleet.region if provisions and not given.get("no_region") else RegionSpec(),
         **{name: given[name] for name in ("clock", "journal", "state_dir", "on_event", "confirm") if name in given},
     )
+    if not given.get("events"):
+        return request
+    events = EventFile(given["events"], request.clock.now, request.on_event)
+    return replace(request, on_event=events, on_end=events.end)
 
 
 def upgrade_request(given: Given) -> RunRequest:

@@ -17,10 +17,10 @@ from maasflow.api._selection import GROUPS, SELECTOR_FLAGS, names_machines
 from maasflow.cli.terminal import Terminal
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError
-from maasflow.model.hooks import Hook
+from maasflow.model.hooks import HOOK_KEYWORDS
 from maasflow.model.plan import Loss
 from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
-from maasflow.report.files import KINDS, report_paths, write_reports
+from maasflow.report.files import KINDS, events_path, report_paths, write_reports
 from maasflow.report.json_output import result_document
 from maasflow.report.lines import Line, Style
 from maasflow.report.summary import SIMULATION_NOTE, summary
@@ -29,7 +29,7 @@ from maasflow.report.text import loss_listing, problem_lines
 
 def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:
     """Load the pillar that the options name, and take those options out."""
-    keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides") if name in options}
+    keywords = {name: options.pop(name) for name in ("minion_id", "grains", "overrides", "strict") if name in options}
     return api.check(list(options.pop("pillar", ())) or (None if has_pillar else {}), **keywords)
 
 
@@ -53,6 +53,11 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
     simulate, scenario = options.pop("simulate"), options.pop("scenario")
     if scenario is not None and not simulate:
         raise click.UsageError("--scenario describes a simulation: add --simulate.", click.get_current_context())
+    if options.get("events") is not None:
+        try:
+            events_path(options["events"], _inputs(given))
+        except ValueError as error:
+            raise BadInput(f"--events {error}") from None
     checked = read_pillar(options, has_pillar)
     terminal.tell(*problem_lines(warnings=checked.warnings))
     if not checked.ok:
@@ -69,7 +74,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
 
     from maasflow.cli.simulate import simulation  # only here: the simulator is a fifth of the start-up time
 
-    if [hook for hook in Hook if arguments.pop(hook.name.lower(), None)]:
+    if [name for name in HOOK_KEYWORDS if arguments.pop(name, None)]:
         terminal.tell(Line("A simulation runs no hook.", Style.WARNING))
     if "state_dir" in given:  # the command keeps a journal, but a simulation must not
         arguments.pop("state_dir", None)
@@ -145,7 +150,10 @@ def confirmation(terminal: Terminal, yes: bool) -> Callable[[Sequence[Loss]], bo
     return confirm
 
 
-_INPUTS = ("api_key_file", "ca_cert", "scenario")
+def _inputs(given: Mapping[str, Any]) -> list[str]:
+    """The files that the command reads, and so must not write."""
+    others = map(given.get, ("api_key_file", "ca_cert", "scenario"))
+    return [*(given.get("pillar") or ["pillar"]), *filter(None, others)]
 
 
 class ReportFiles:
@@ -154,8 +162,7 @@ class ReportFiles:
     def __init__(self, terminal: Terminal, given: Mapping[str, Any]) -> None:
         self._terminal = terminal
         self._saved = False
-        inputs = filter(None, [*(given.get("pillar") or ["pillar"]), *map(given.get, _INPUTS)])
-        self._paths = report_paths(given, "--", inputs)
+        self._paths = report_paths(given, "--", filter(None, [*_inputs(given), given.get("events")]))
 
     def save(self, result: Result) -> bool:
         """Write each report. False if any could not be written."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from maasflow.engine.clock import Clock
 from maasflow.engine.machine_run import MachineRun
-from maasflow.model.decision import Done, RunHook, Wait
 from maasflow.model.events import Changed, Event, Listener, Notice
 
 log = logging.getLogger(__name__)
@@ -35,13 +34,11 @@ class EventEmitter:
 
     def show(self, run: MachineRun) -> None:
         """Emit the machine's state, if it has changed."""
-        now, machine, decision = self._clock.now(), run.machine, run.decision
-        note = decision.why if isinstance(decision, Wait) else decision.reason if isinstance(decision, Done) else ""
-        note = f"running its {decision.hook} hook" if isinstance(decision, RunHook) else note
+        now, machine = self._clock.now(), run.machine
         attempt = len(run.history.recipes_tried)
         troubled = bool(attempt) or bool(machine and run.context(now).has_failed(machine))
         status = machine.status_name if machine else None
-        state = Changed(0.0, run.name, status, note or "", troubled, attempt, outcome=run.outcome)
+        state = Changed(0.0, run.name, status, run.note, troubled, attempt, outcome=run.outcome)
         queued = run.queued_at is not None and run.policy.provisions
         if self._shown.get(run) != (state, queued):
             self._shown[run] = state, queued

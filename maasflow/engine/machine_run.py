@@ -10,7 +10,7 @@ from maasflow.decide.safety import named_machine
 from maasflow.decide.state_machine import MAX_LATE_TRIES
 from maasflow.decide.unconfirmed import running_until
 from maasflow.model.actions import BMC_TIMEOUT
-from maasflow.model.decision import Ask, Decision, Done, Wait
+from maasflow.model.decision import Ask, Decision, Done, RunHook, Wait
 from maasflow.model.errors import ApiError
 from maasflow.model.history import History
 from maasflow.model.observed import Machine, Observation
@@ -19,8 +19,6 @@ from maasflow.model.result import MachineResult, Outcome
 from maasflow.model.spec import MachineSpec
 
 log = logging.getLogger(__name__)
-
-INTERRUPTED = Done(Outcome.INTERRUPTED, "the run was interrupted", "Run the same command to resume.")
 
 
 @dataclass(eq=False)
@@ -133,7 +131,20 @@ class MachineRun:
             return replace(decision, reason=f"{decision.reason}; the last read failed: {self.read_error}")
         return decision
 
-    def result(self, unfinished: Done = INTERRUPTED) -> MachineResult:
+    @property
+    def note(self) -> str:
+        """What it waits for beyond the obvious or, with an outcome, the reason."""
+        decision = self.decision
+        if isinstance(decision, RunHook):
+            return f"running its {decision.hook} hook"
+        return decision.why if isinstance(decision, Wait) else (isinstance(decision, Done) and decision.reason) or ""
+
+    def result_so_far(self) -> MachineResult:
+        """How it ended; as running or queued, if it has not."""
+        held = isinstance(self.decision, Wait) and self.queued_at is not None and not self.history.touched
+        return self.result(Done(Outcome.QUEUED if held else Outcome.RUNNING, self.note or None))
+
+    def result(self, unfinished: Done) -> MachineResult:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
         own = named_machine(self.spec, self.observed)

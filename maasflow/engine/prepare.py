@@ -15,12 +15,12 @@ from maasflow.engine.region import converge, without_absent
 from maasflow.engine.request import RunRequest, with_maas_info
 from maasflow.engine.runner import PreparedRun, Runner
 from maasflow.maas import Maas
-from maasflow.model.errors import BadInput, Busy, MaasUnavailable, did_you_mean
+from maasflow.model.errors import BadInput, Busy, MaasflowError, MaasUnavailable, did_you_mean
 from maasflow.model.history import History
 from maasflow.model.policy import Policy
 from maasflow.model.region import RegionSpec
 from maasflow.model.region_actions import RegionResult
-from maasflow.model.result import MachineResult, Outcome, Result, WaitFailed
+from maasflow.model.result import Interrupted, MachineResult, Outcome, Result, WaitFailed
 from maasflow.model.retry import retry
 
 T = TypeVar("T")
@@ -28,6 +28,17 @@ T = TypeVar("T")
 
 def run(request: RunRequest) -> Result:
     """Take the selected machines to the policy's goal, or raise WaitFailed."""
+    try:
+        result = _run(request)
+    except (MaasflowError, KeyboardInterrupt) as error:
+        so_far = error.result if isinstance(error, WaitFailed | Interrupted) else None
+        request.on_end(so_far or Result(error=str(error) or "interrupted"))
+        raise
+    request.on_end(result)
+    return result
+
+
+def _run(request: RunRequest) -> Result:
     selection, policy, emitter = request.selection, request.policy, EventEmitter(request.clock, request.on_event)
     for warning in selection.warnings:
         emitter.notice(warning)

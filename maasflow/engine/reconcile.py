@@ -47,7 +47,7 @@ class Services:
     def record(self, run: MachineRun) -> None:
         """Put the machine's history on the disk, before whatever it announces happens."""
         if self.journal:
-            self.journal.record(run.name, run.history, run.result(), self.clock.now())
+            self.journal.record(run.name, run.history, run.result_so_far(), self.clock.now())
 
 
 class Reconciler:

@@ -15,6 +15,7 @@ from maasflow.model.observed import MaasInfo
 from maasflow.model.plan import Loss
 from maasflow.model.policy import Mode, Policy, Selection
 from maasflow.model.region import RegionSpec
+from maasflow.model.result import Result
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
 
@@ -38,6 +39,7 @@ class RunRequest:
     journal: bool = True
     state_dir: StateDir = None
     on_event: Listener | None = None
+    on_end: Callable[[Result], None] = lambda result: None  # also if the run fails or is interrupted
     confirm: Confirm | None = None
     region: RegionSpec = field(default_factory=RegionSpec)  # to be converged first
 

@@ -15,12 +15,12 @@ from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.emitter import EventEmitter
 from maasflow.engine.hooks import HookJob, HookProcesses
 from maasflow.engine.journal import JournalWriter
-from maasflow.engine.machine_run import INTERRUPTED, MachineRun
+from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.poller import Poller
 from maasflow.engine.reconcile import Reconciler, Services
 from maasflow.engine.scheduling import SHORTEST_GAP, PollSchedule, TimerQueue, Workers
 from maasflow.maas import Maas
-from maasflow.model.decision import Act, Ask, Decision, Done, RunHook, Wait
+from maasflow.model.decision import INTERRUPTED, Act, Ask, Decision, Done, RunHook, Wait
 from maasflow.model.errors import ApiError, BadJournal, MaasflowError
 from maasflow.model.events import Looked, Started
 from maasflow.model.history import History
@@ -242,7 +242,7 @@ class Runner:
             self._fleet.record(context, run.outcome)
             self._emitter.show(run)
         if self._journal:
-            self._journal.note(run.name, run.history, run.result(), now)
+            self._journal.note(run.name, run.history, run.result_so_far(), now)
         self._timers.set(run, self._wake_at(run, decision, now) if isinstance(decision, Wait) else None)
         if isinstance(decision, RunHook):
             self._start_hook(run, decision.hook, now)

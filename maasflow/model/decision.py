@@ -54,3 +54,5 @@ class RunHook:
 
 
 Decision = Act | Ask | Wait | Done | RunHook
+
+INTERRUPTED = Done(Outcome.INTERRUPTED, "the run was interrupted", "Run the same command to resume.")

@@ -20,6 +20,10 @@ class Hook(str, Enum):
         return self.value
 
 
+#: The keywords that give hooks.
+HOOK_KEYWORDS = tuple(hook.name.lower() for hook in Hook)
+
+
 @dataclass(frozen=True)
 class HookCall:
     """What a hook is told of its machine. A command gets each field as a variable, such as MAASFLOW_HOSTNAME."""

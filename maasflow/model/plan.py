@@ -2,10 +2,25 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from maasflow.model.actions import Action
 from maasflow.model.region_actions import ResourceChange
+
+#: What a plan can be made to fail on: any change, or a remark of one of these kinds.
+FAIL_ON = ("change", "failed", "blocked", "drift")
+
+
+def parse_fail_on(value: object) -> frozenset[str]:
+    """The kinds in a text such as `failed,drift`, or in a list of such texts. Raises ValueError."""
+    texts = value if isinstance(value, list | tuple) else [value]
+    kinds = [kind for text in texts for kind in re.findall(r"[^,|\s]+", str(text).lower()) or [""]]
+    for kind in kinds or [""]:
+        if kind not in FAIL_ON:
+            raise ValueError(f'"{kind}" is not a kind. Choose from: {", ".join(FAIL_ON)}.')
+    return frozenset(kinds)
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,11 @@ class Plan:
     changes: tuple[Change, ...] = ()
     remarks: tuple[Remark, ...] = ()
     region_owners: tuple[tuple[str, str], ...] = ()  # as in `Result`, for the remarks
+
+    def found(self, kinds: Collection[str]) -> list[str]:
+        """Those of the kinds, from `FAIL_ON`, that this plan has."""
+        has = {remark.kind for remark in self.remarks} | ({"change"} if self.changes else set())
+        return [kind for kind in FAIL_ON if kind in has and kind in kinds]
 
 
 @dataclass(frozen=True)

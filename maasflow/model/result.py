@@ -21,6 +21,8 @@ class Outcome(str, Enum):
     SKIPPED = "skipped"  # rollout control never started it
     INTERRUPTED = "interrupted"
     IGNORED = "ignored"
+    RUNNING = "running"  # this and the next only in the report of a run that is under way
+    QUEUED = "queued"
 
     def __str__(self) -> str:
         return self.value
@@ -56,6 +58,11 @@ class MachineResult:
         """True if nothing more was asked of this machine."""
         return self.outcome in (Outcome.REACHED, Outcome.IGNORED)
 
+    @property
+    def under_way(self) -> bool:
+        """True if its run is still going, and it has no outcome yet."""
+        return self.outcome in (Outcome.RUNNING, Outcome.QUEUED)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -71,11 +78,22 @@ class Result:
     region: tuple[Change, ...] = ()  # what was changed in the region
     region_errors: tuple[tuple[str, str], ...] = ()  # what could not be, and why
     region_owners: tuple[tuple[str, str], ...] = ()  # (target, owner) of nested errors, such as a VLAN and its fabric
+    under_way: bool = False  # the run is still going, as `error` then says
 
     @property
     def ok(self) -> bool:
         """True if the region is as the pillar says, and every selected machine reached the goal."""
         return self.error is None and not self.region_errors and all(machine.ok for machine in self.machines.values())
+
+
+@dataclass(frozen=True)
+class KeptRun:
+    """A run in the journal."""
+
+    number: int  # from 1, in one MAAS's journal. It stays when older runs are dropped
+    command: str
+    result: Result
+    only_watched: bool = False  # a wait that changed nothing, which `report` passes over
 
 
 class WaitFailed(MaasflowError):

@@ -22,6 +22,7 @@ class CauseGroup:
             for name, machine in self.machines.items()
             for failure in reversed(machine.failures)
             if failure.cause.key == self.cause.key and (failure.excerpt.strip() or failure.script)
+            if not is_hook_output(machine, failure)
         ]
         return min(failures, key=lambda each: not each[1].excerpt.strip(), default=None)
 
@@ -44,6 +45,11 @@ def by_cause(result: Result) -> list[CauseGroup]:
 def further_advice(machine: MachineResult) -> str:
     """The machine's advice, without the part that its cause already gives."""
     return (machine.advice or "").replace(machine.cause.check if machine.cause else "", "").strip()
+
+
+def is_hook_output(machine: MachineResult, failure: Failure) -> bool:
+    """True if the failure's excerpt is shown with the machine's hooks already."""
+    return any(failure.script == f"{each.hook} hook" and failure.excerpt == each.output for each in machine.hooks)
 
 
 def short_excerpt(failure: Failure, count: int = 8) -> str:

@@ -15,6 +15,7 @@ from maasflow.report.page import page
 
 _RENDERERS = {"junit": junit, "html": page}
 KINDS = tuple(_RENDERERS)
+_TAKEN = "this command uses that file for something else"
 
 
 def report_paths(given: Mapping[str, Any], prefix: str = "", inputs: Iterable[str] = ()) -> dict[str, Path]:
@@ -25,11 +26,20 @@ def report_paths(given: Mapping[str, Any], prefix: str = "", inputs: Iterable[st
         if (typed := given.get(kind)) is None:
             continue
         path = _real(str(typed))
-        if error := "this command uses that file for something else" if path in taken else _path_error(typed, path):
+        if error := _TAKEN if path in taken else _path_error(typed, path):
             raise BadInput(f'{prefix}{kind} "{typed}": {error}. Name a file that can be written.')
         paths[kind] = path
         taken.add(path)
     return paths
+
+
+def events_path(typed: object, inputs: Iterable[str] = ()) -> Path:
+    """The path of the file for events. Raises ValueError if it is unwritable, or one of `inputs`."""
+    typed = os.fspath(typed) if isinstance(typed, os.PathLike) else typed
+    path = _real(str(typed))
+    if error := _TAKEN if path in map(_real, inputs) else _path_error(typed, path, appends=True):
+        raise ValueError(f'"{typed}": {error}. Name a file that can be written.')
+    return path
 
 
 def write_reports(paths: Mapping[str, Path], result: Result, simulated: bool = False) -> list[str]:
@@ -47,11 +57,11 @@ def _real(typed: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111 (pathlib raises for an unknown ~user)
 
 
-def _path_error(typed: object, path: Path) -> str | None:
+def _path_error(typed: object, path: Path, appends: bool = False) -> str | None:
     if not isinstance(typed, str):
         return "that is not a file's name"
     if typed == "-":
-        return "a report cannot go to standard output"
+        return "this cannot go to standard output"
     try:
         if typed.endswith("/") or path.is_dir():
             return "that is a folder"
@@ -59,7 +69,8 @@ def _path_error(typed: object, path: Path) -> str | None:
             return "that is read-only, or not a plain file"
         if not path.parent.is_dir():
             return f"there is no folder {path.parent}"
-        tempfile.TemporaryFile(dir=path.parent).close()
+        if not (appends and path.exists()):
+            tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         return error.strerror
     return None

@@ -1,13 +1,29 @@
-"""Lists the machines that failed or needed recovery, across runs."""
+"""Lists the kept runs, and the machines that failed or needed recovery across them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from maasflow.model.result import MachineResult, Outcome, Result
-from maasflow.model.text import counted
+from maasflow.model.result import KeptRun, MachineResult, Outcome, Result
+from maasflow.model.text import counted, duration
 from maasflow.report.json_output import FORMAT, Document
-from maasflow.report.lines import Line, Style, local_time, one_line, outcome_words
+from maasflow.report.lines import Line, Style, local_time, one_line, outcome_words, table
+
+
+def run_listing(runs: Sequence[KeptRun]) -> list[Line]:
+    """A table with a row for each run."""
+    rows = [(("Run", "Started", "Took", "Command", "Result", "Machines"), Style.PLAIN)]
+    for run in runs:
+        result = run.result
+        outcomes = Counter(machine.outcome for machine in result.machines.values())
+        tally = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.most_common())
+        if result.under_way:
+            took, verdict, style = "", "under way", Style.PLAIN
+        else:
+            took, style = duration(result.seconds), Style.GOOD if result.ok else Style.BAD
+            verdict = "ok" if result.ok else "ended early" if result.error else "failed"
+        rows.append(((str(run.number), local_time(result.started), took, run.command, verdict, tally), style))
+    return table(rows)
 
 
 @dataclass

@@ -1,15 +1,17 @@
 """The JSON documents that scripts depend on. Each field is listed by name, so that no secret is included."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from maasflow.model.checked import Checked
 from maasflow.model.errors import Problem
+from maasflow.model.events import Event
 from maasflow.model.failure import Failure
 from maasflow.model.hooks import HookResult
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Plan
-from maasflow.model.result import Result
+from maasflow.model.result import KeptRun, Result
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Power
 from maasflow.report.causes import by_cause
 
@@ -26,6 +28,7 @@ def result_document(result: Result) -> Document:
         "seconds": _seconds(result.seconds),
         "requests": result.requests,
         "error": result.error,
+        "under_way": result.under_way,
         "goal": result.goal,
         "notes": list(result.notes),
         "started": _seconds(result.started),
@@ -50,6 +53,26 @@ def result_document(result: Result) -> Document:
             }
             for name, machine in result.machines.items()
         },
+    }
+
+
+def runs_document(runs: Iterable[KeptRun]) -> Document:
+    """The runs that a journal keeps."""
+    return {"format": FORMAT, "ok": True, "runs": [_kept_run(run) for run in runs]}
+
+
+def _kept_run(run: KeptRun) -> Document:
+    result = run.result
+    return {
+        "number": run.number,
+        "command": run.command,
+        "started": _seconds(result.started),
+        "seconds": _seconds(result.seconds),
+        "ok": result.ok,
+        "under_way": result.under_way,
+        "only_watched": run.only_watched,
+        "error": result.error,
+        "outcomes": _outcomes(result),
     }
 
 
@@ -101,6 +124,33 @@ def check_document(checked: Checked) -> Document:
 def failure_document(error: str, problems: Iterable[Problem] = ()) -> Document:
     """A command that ended before it had a result."""
     return {"format": FORMAT, "ok": False, "error": error, "errors": _problems(problems), "machines": {}}
+
+
+_EVENT_FIELDS = {
+    "started": ("goal", "machines", "attempts"),
+    "changed": ("machine", "status", "note", "troubled", "attempt", "deadline", "outcome"),
+    "recovering": ("machine", "recipe", "attempt", "attempts", "found", "why"),
+    "sent": ("machine", "action", "summary", "error"),
+    "notice": ("text",),
+    "looked": ("requests",),
+}
+
+
+def event_document(event: Event) -> Document:
+    """One line of `--events`."""
+    kind = type(event).__name__.lower()
+    fields = {name: getattr(event, name) for name in _EVENT_FIELDS[kind]}
+    return {"format": FORMAT, "event": kind, "at": _seconds(event.at), **fields}
+
+
+def ended_document(result: Result, at: float) -> Document:
+    """A run's last line of `--events`."""
+    fields = {"ok": result.ok, "error": result.error, "outcomes": _outcomes(result)}
+    return {"format": FORMAT, "event": "ended", "at": _seconds(at), **fields}
+
+
+def _outcomes(result: Result) -> dict[str, int]:
+    return dict(Counter(machine.outcome.value for machine in result.machines.values()))
 
 
 def _changes(changes: Iterable[Change]) -> list[Document]:

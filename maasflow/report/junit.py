@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
-from maasflow.report.causes import further_advice
-from maasflow.report.lines import ABSENT, local_time, outcome_words
-from maasflow.report.summary import SIMULATION_NOTE
+from maasflow.report.causes import further_advice, is_hook_output
+from maasflow.report.lines import ABSENT, hook_words, local_time, outcome_words
+from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
 _VERDICTS = {
     Outcome.FAILED: "failure",
@@ -18,16 +18,21 @@ _VERDICTS = {
     Outcome.INTERRUPTED: "error",
     Outcome.SKIPPED: "skipped",
     Outcome.IGNORED: "skipped",
+    Outcome.RUNNING: "skipped",
+    Outcome.QUEUED: "skipped",
 }
 
 
 def junit(result: Result, simulated: bool = False) -> str:
-    """The XML document. It shows a failure or an error whenever the run was not ok."""
+    """The XML document. It shows a failure or an error whenever the run has ended and was not ok."""
     suite = _element("testsuite", name="maasflow rehearsal" if simulated else "maasflow")
     suite.extend([_case(name, machine, result) for name, machine in result.machines.items()])
     suite.extend(list(_region_cases(result)))
     is_red = suite.find("*/failure") is not None or suite.find("*/error") is not None
-    if result.error or not (result.ok or is_red):
+    if result.under_way:
+        suite.append(run := _element("testcase", classname="maasflow", name="the run", time="0"))
+        run.append(_element("skipped", result.error or "", message=verdict_words(result)))
+    elif result.error or not (result.ok or is_red):
         suite.append(run := _element("testcase", classname="maasflow", name="the run", time="0"))
         message = result.error or "Some machines were never started."
         run.append(_element("error", message, message=message, type="ended_early"))
@@ -81,7 +86,7 @@ def _region_cases(result: Result) -> Iterator[Element]:
 def _seconds(machine: MachineResult, result: Result) -> float:
     if not machine.timeline:
         return 0
-    has_settled = machine.outcome not in (Outcome.TIMED_OUT, Outcome.INTERRUPTED)
+    has_settled = machine.outcome not in (Outcome.TIMED_OUT, Outcome.INTERRUPTED, Outcome.RUNNING)
     end = machine.timeline[-1].start if has_settled else result.started + result.seconds
     return max(0, end - machine.timeline[0].start)
 
@@ -99,8 +104,15 @@ def _details(machine: MachineResult) -> Iterator[str]:
     for failure in machine.failures:
         yield f"\n{local_time(failure.at)} {failure.status}: {failure.cause.title}"
         yield from _labelled(("MAAS said", failure.message), ("Script", failure.script))
-        yield from (f"  | {row}" for row in printable(failure.excerpt).splitlines())
+        yield from _quoted("" if is_hook_output(machine, failure) else failure.excerpt)
         yield from (f"Event: {event}" for event in failure.events)
+    for hook in machine.hooks:
+        yield f"\nThe {hook.hook} hook {hook_words(hook)}"
+        yield from _quoted(hook.output)
+
+
+def _quoted(log: str) -> Iterator[str]:
+    return (f"  | {row}" for row in printable(log).splitlines())
 
 
 def _labelled(*facts: tuple[str, str | None]) -> Iterator[str]:

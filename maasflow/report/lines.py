@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from maasflow.model.hooks import HookResult
 from maasflow.model.result import Outcome
 from maasflow.model.text import printable
 
@@ -59,6 +60,12 @@ def stamped(at: float, text: str, style: Style = Style.PLAIN) -> Line:
 def outcome_words(outcome: Outcome) -> str:
     """`timed out` for `timed_out`."""
     return outcome.value.replace("_", " ")
+
+
+def hook_words(result: HookResult) -> str:
+    """How a hook's latest try ended: `failed (exit code 1), 3 tries`."""
+    how = "has not ended" if result.passed is None else "passed" if result.passed else f"failed ({result.error})"
+    return f"{how}, {result.tries} tries" if result.tries > 1 else how
 
 
 def table(rows: Sequence[tuple[Sequence[str], Style]]) -> list[Line]:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
+from math import inf
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -154,7 +155,7 @@ def _machines(progress: RunProgress, screen: Screen, changes: list[Changed]) -> 
 
 
 def _cells(progress: RunProgress, change: Changed) -> tuple[str, str, str, str, str]:
-    if change.outcome:
+    if change.outcome or change.deadline == inf:
         left = ""
     elif change.deadline is None:
         left = "queued"

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
+from maasflow.model.hooks import Hook, HookResult
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
@@ -13,16 +14,21 @@ from maasflow.report.regions import region_faults, the_region
 Key = TypeVar("Key", bound=Hashable)
 
 SIMULATION_NOTE = "This was a simulation. No real machine was touched."
+#: For each hook that failed, how many different outputs are shown.
+_MOST_OUTPUTS = 5
 
 
 def summary(result: Result) -> list[Line]:
     """Every recovery, every overridden test, and the reason for each machine that did not reach the goal."""
+    ended = {name: machine for name, machine in result.machines.items() if not machine.under_way}
     sections = [
         list(_region(result)),
         list(_recoveries(result)),
         list(_overrides(result)),
         *(list(_cause(group)) for group in by_cause(result)),
-        *_misses({name: machine for name, machine in result.machines.items() if not (machine.ok or machine.cause)}),
+        *_misses({name: machine for name, machine in ended.items() if not (machine.ok or machine.cause)}),
+        *_failed_hooks(result),
+        list(_under_way(result)),
         [Line(note, Style.WARNING) for note in result.notes],
         list(_verdict(result)),
     ]
@@ -88,7 +94,41 @@ def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[li
         yield [*lines, Line(f"{'Also' if indent else 'Try'}: {advice}", indent=indent + 2)] if advice else lines
 
 
+def _failed_hooks(result: Result) -> Iterator[list[Line]]:
+    failed: dict[Hook, dict[str, HookResult]] = defaultdict(dict)
+    for name, machine in result.machines.items():
+        for each in machine.hooks:
+            if each.error:
+                failed[each.hook][name] = each
+    for hook, results in failed.items():
+        lines = [Line(f"The {hook} hook failed, on {counted(len(results), 'machine')}:", Style.BAD)]
+        alike = list(_group_names((name, (each.error, each.output)) for name, each in results.items()).items())
+        for (error, output), names in alike[:_MOST_OUTPUTS]:
+            lines.append(Line(f"{_listed(names)}: {one_line(error)}", indent=2))
+            lines += [Line(f"| {row}", indent=4, wraps=False) for row in printable(output).splitlines()[-8:]]
+        if others := [name for _, names in alike[_MOST_OUTPUTS:] for name in names]:
+            lines.append(Line(f"{_listed(others)}: their output is in the HTML, JUnit and JSON reports", indent=2))
+        yield lines
+
+
+def _under_way(result: Result) -> Iterator[Line]:
+    for outcome in (Outcome.RUNNING, Outcome.QUEUED):
+        machines = {name: machine for name, machine in result.machines.items() if machine.outcome is outcome}
+        if machines:
+            yield Line(f"{counted(len(machines), 'machine')} {outcome}:")
+        for words, names in _group_names((name, _progress(each)) for name, each in machines.items()).items():
+            yield Line(_listed(names) + (f": {words}" if words else ""), indent=2)
+
+
+def _progress(machine: MachineResult) -> str:
+    note = machine.reason if machine.reason != machine.outcome.value else None
+    return one_line("; ".join(filter(None, (machine.status, note))))
+
+
 def _verdict(result: Result) -> Iterator[Line]:
+    if result.under_way:
+        yield from (Line(result.error or ""), Line(verdict_words(result)))
+        return
     if result.error:
         yield Line(f"Ended early: {result.error}", Style.BAD)
     if words := verdict_words(result):
@@ -97,11 +137,12 @@ def _verdict(result: Result) -> Iterator[Line]:
 
 def verdict_words(result: Result) -> str:
     """How many machines reached the goal, in one sentence. Empty if the run ended before it had any."""
-    if result.error and not result.machines:
+    if result.error and not (result.machines or result.under_way):
         return ""
     outcomes = Counter(machine.outcome for machine in result.machines.values())
     reached = outcomes.pop(Outcome.REACHED, 0)
     total = len(result.machines) - outcomes[Outcome.IGNORED]
     rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
-    text = f"{reached} of {counted(total, 'machine')} reached {result.goal} in {duration(result.seconds)}"
+    text = f"{reached} of {counted(total, 'machine')} reached {result.goal}"
+    text = f"Under way: {text} so far" if result.under_way else f"{text} in {duration(result.seconds)}"
     return "; ".join(filter(None, (text, rest, region_faults(result)))) + "."

@@ -10,6 +10,7 @@ from typing import Any
 
 from maasflow import api
 from maasflow.model.errors import BadInput, MaasflowError
+from maasflow.model.hooks import HOOK_KEYWORDS
 from maasflow.model.plan import Change, Plan, Remark
 from maasflow.model.result import Result
 from maasflow.model.text import parse_seconds, printable
@@ -26,6 +27,8 @@ _log = logging.getLogger("maasflow.salt")
 
 _OWN = ("batch", "silence", "test", *KINDS)
 _PER_REGION = ("url", "api_key")
+#: maas.orchestrate takes the runner's arguments from the pillar, which must not run a command or name a minion's file.
+_NEVER_FROM_A_PILLAR = (*HOOK_KEYWORDS, "hook_timeout", "events")
 
 #: Given the arguments for the minions, the master that will send them.
 Connect = Callable[[Mapping[str, Any]], SaltMaster]
@@ -69,7 +72,14 @@ def _ends(connect: Connect, given: Mapping[str, Any]) -> Iterator[Reply | Lost]:
     for name in _PER_REGION:
         if name in given:
             raise BadInput(f"{name} belongs to one region: put it under maasflow in that minion's pillar.")
-    refuse_unknown(given, (*_OWN, *salt_options(api.deploy), *SETTINGS), "an argument of this runner")
+    for name in _NEVER_FROM_A_PILLAR:
+        if name in given:
+            raise BadInput(
+                f"{name} is not for the runner, whose arguments can come from the pillar. "
+                "Give it to the function on the minion, as in: salt 'maas-*' maas.deploy verify=COMMAND"
+            )
+    passed_on = salt_options(api.deploy, *_NEVER_FROM_A_PILLAR)
+    refuse_unknown(given, (*_OWN, *passed_on, *SETTINGS), "an argument of this runner")
     try:
         silence = parse_seconds(given.get("silence", "2m"))
     except ValueError as fault:

@@ -10,10 +10,11 @@ from typing import Any
 
 from maasflow import api
 from maasflow.api._options import BadArgument, ConnectionOptions, JournalOptions, Option, options_of, switch
-from maasflow.api._selection import SELECTORS, select
+from maasflow.api._selection import SELECTORS, names_machines, select
 from maasflow.api._stages import only_sections
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar, MaasflowError, did_you_mean
+from maasflow.model.hooks import HOOK_KEYWORDS
 from maasflow.model.text import parse_bool
 from maasflow.sls.context import Context
 from maasflow.sls.returns import Return, failure, state_return
@@ -28,6 +29,8 @@ SETTINGS = {
     name: each for name, each in {**options_of(ConnectionOptions), **options_of(JournalOptions)}.items() if each.salt
 }
 _COMMON = SETTINGS | {"test": switch()}
+#: For a function or a state that wipes machines in service. Salt cannot ask, so it needs this or a selection.
+CONFIRM = {"confirm": switch()}
 
 
 def salt_options(function: Callable[..., Any], *without: str) -> dict[str, Option]:
@@ -63,6 +66,8 @@ class Function:
                 raise BadInput("Name the machines once: by position, or as machines.")
             kwargs["machines"], names = names, None
         context, given = parse_arguments(context, kwargs, self.options)
+        if CONFIRM.keys() <= self.options.keys():
+            _take_confirmation(self.name, given, needed=not context.test)
         return context, given | ({"names": names} if names else {})
 
     def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Any:
@@ -93,6 +98,8 @@ class State:
         if "machines" in self.options and "machines" not in kwargs and (named := _machines_named(context, name)):
             kwargs["machines"] = named
         context, given = parse_arguments(context, kwargs, self.options, self.own_arguments)
+        if CONFIRM.keys() <= self.options.keys():
+            _take_confirmation(self.name, given)
         return context, given | self.own_values(kwargs)
 
     def own_values(self, chunk: Mapping[str, Any]) -> Data:
@@ -111,6 +118,14 @@ class State:
             return state_return(name, context.caught(error))
 
 
+def _take_confirmation(name: str, given: Data, needed: bool = True) -> None:
+    if not given.pop("confirm", False) and needed and not names_machines(given):
+        raise BadInput(
+            f"{name} wipes machines, so name them with {', '.join(SELECTORS[:-1])} or {SELECTORS[-1]}. "
+            "For every machine in the pillar, give confirm=True."
+        )
+
+
 def parse_arguments(
     context: Context, kwargs: Mapping[str, Any], options: Options, others: Collection[str] = ()
 ) -> tuple[Context, Data]:
@@ -119,6 +134,8 @@ def parse_arguments(
     given = {name: value for name, value in kwargs.items() if not str(name).startswith("__")}  # those are Salt's
     refuse_unknown(given, dict.fromkeys((*others, *declared)), "an argument of this function")
     given = keep_empty_selectors(given)
+    # A template that leaves a hook empty must not skip the drain: the empty text is refused.
+    given |= {name: "" for name in HOOK_KEYWORDS if name in options and given.get(name, "") is None}
     given = {name: typed(name, value, declared) for name, value in given.items() if name not in others}
     given = {name: value for name, value in given.items() if value is not None}
     pillar = valid_pillar(context)

@@ -2,15 +2,19 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 from maasflow import api
-from maasflow.api._options import switch
+from maasflow.api._options import Option, switch
 from maasflow.model.errors import BadPillar, MaasflowError
-from maasflow.model.result import WaitFailed
+from maasflow.model.plan import Loss, parse_fail_on
+from maasflow.model.result import Result, WaitFailed
 from maasflow.report.json_output import failure_document, plan_document
 from maasflow.report.salt_comment import comment
+from maasflow.report.text import loss_listing
 from maasflow.sls import formula_functions
 from maasflow.sls.arguments import (
+    CONFIRM,
     Data,
     Function,
     salt_options,
@@ -40,19 +44,37 @@ def _machines_status(context: Context, given: Data) -> Return:
 
 def _deploy(context: Context, given: Data) -> Return:
     """The JSON document of `maasflow deploy`; under test=True, that of `maasflow plan`."""
-    details = given.pop("details", False)
+    return _plan(context, taken_by(api.plan, given)) if context.test else _run(context, api.deploy, given)
+
+
+def _upgrade(context: Context, given: Data) -> Return:
+    """The JSON document of `maasflow upgrade`; under test=True, that of `maasflow plan --upgrade`."""
     if context.test:
-        return _plan(context, taken_by(api.plan, given))
+        return _plan(context, taken_by(api.plan, given) | {"upgrade": True})
+    return _run(context, api.upgrade, given | {"confirm": log_losses})
+
+
+def log_losses(losses: Sequence[Loss]) -> bool:
+    """The API's `confirm`, for a call whose arguments are the confirmation."""
+    for line in loss_listing(losses):
+        _log.warning("%s", line.text)
+    return True
+
+
+def _run(context: Context, function: Callable[..., Result], given: Data) -> Return:
+    details = given.pop("details", False)
     try:
-        return result_to_data(context.call(api.deploy, **given), details)
+        return result_to_data(context.call(function, **given), details)
     except WaitFailed as failed:
         return result_to_data(failed.result, details) | failure(context.caught(failed))
 
 
 def _plan(context: Context, given: Data) -> Return:
     """The JSON document of `maasflow plan`."""
-    document: Return = plain(plan_document(context.call(api.plan, **given)))
-    return document
+    fail_on = parse_fail_on(given.pop("fail_on")) if "fail_on" in given else ()
+    plan = context.call(api.plan, **given)
+    document: Return = plain(plan_document(plan))
+    return document | failure(plan) if plan.found(fail_on) else document
 
 
 def _failure_document(error: MaasflowError) -> Return:
@@ -67,7 +89,19 @@ FUNCTIONS = {
         Function("maas.wait_for_machine_status", _wait, salt_options(api.wait_for_machine_status)),
         Function("maas.machines_status", _machines_status, takes_names=True, needs_pillar=False),
         Function("maas.deploy", _deploy, salt_options(api.deploy) | {"details": switch()}, on_error=_failure_document),
-        Function("maas.plan", _plan, salt_options(api.plan), on_error=_failure_document),
+        Function(
+            "maas.upgrade",
+            _upgrade,
+            salt_options(api.upgrade) | CONFIRM | {"details": switch()},
+            takes_names=True,
+            on_error=_failure_document,
+        ),
+        Function(
+            "maas.plan",
+            _plan,
+            salt_options(api.plan) | {"fail_on": Option(parse=parse_fail_on)},
+            on_error=_failure_document,
+        ),
         *formula_functions.FUNCTIONS,
     )
 }

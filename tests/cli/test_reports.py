@@ -53,16 +53,21 @@ def test_report_tells_the_latest_run_again_and_history_tells_them_all(maasflow, 
         assert secret.encode() not in Path("run.html").read_bytes() + Path("run.xml").read_bytes()
 
     assert maasflow("deploy", "--poll", "0.05", "--attempts", "2").code == 0
-    words, files, history = follow_the_manual(maasflow, example("reports-again"))
+    words, files, history, listed, first, followed = follow_the_manual(maasflow, example("reports-again"))
 
     assert (words.code, files.code, history.code) == (0, 0, 0)
     assert "2 of 2 machines reached Deployed" in words.out
+    assert [row.split()[0] for row in listed.out.splitlines()] == ["Run", "1", "2"]
+    assert (first.code, first.out.startswith("Run 1 (deploy), started on ")) == (1, True)
+    assert (followed.code, followed.out) == (0, words.out)
     assert "kvm02: trouble in 2 of 2 runs" in history.out
     assert list(maasflow("report", "--history", "--json").json["machines"]) == ["kvm02"]
     assert maasflow("report", "--state-dir", "elsewhere").code == 2
 
 
-@pytest.mark.parametrize("arguments", ["", "--history", "--history --html run.html", "--html run.html"])
+@pytest.mark.parametrize(
+    "arguments", ["", "--list", "--follow", "--run 1", "--history", "--history --html run.html", "--html run.html"]
+)
 def test_report_with_nothing_to_tell_exits_2_and_writes_nothing(maasflow, arguments):
     ended = maasflow("report", "--json", *arguments.split())
 

@@ -1,5 +1,9 @@
 """Functions, called directly by the real salt-call."""
 
+import shlex
+
+from tests.manual import example
+
 
 def test_a_misspelt_argument_fails_with_the_nearest_and_changes_nothing(minion, site):
     maas = site({"kvm01": "Failed commissioning"}, attempts=1)
@@ -22,3 +26,15 @@ def test_a_step_with_nothing_to_do_exits_0_and_a_minion_option_does_not_hide_the
     call = minion.call("maas.deploy_machines", "kvm01,kvm03")
 
     assert (call.exit_code, call.returned) == (0, {"updated": ["kvm01", "kvm03"], "errors": {}})
+
+
+def test_the_manuals_upgrade_takes_its_hook_from_the_arguments_and_none_from_the_pillar(minion, site):
+    maas = site({"kvm01": "Deployed"})
+    minion.pillar["maas"]["region"]["machines"]["kvm01"]["distro_series"] = "focal"
+    for section in (minion.pillar, minion.pillar["maas"], minion.pillar["maas"]["region"]):
+        section |= {"gate": "touch ran", "maas.upgrade": {"gate": "touch ran"}}
+    plan, upgrade = (shlex.split(line)[3:] for line in example("call-the-upgrade").splitlines())
+
+    assert (minion.call(*plan).returned["changes"][0]["action"], maas.writes) == ("release", [])
+    assert minion.call(*upgrade).exit_code == 0
+    assert ((minion.folder / "drained").read_text(), (minion.folder / "ran").exists()) == ("kvm01\n", False)

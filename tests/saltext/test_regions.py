@@ -150,3 +150,12 @@ def test_a_minion_that_dies_during_the_run_and_a_name_that_is_no_minions_are_nam
     }
     assert "no accepted key" in regions["maas-nort"]["error"]
     assert west.statuses == BOTH_DEPLOYED
+
+
+def test_an_orchestrations_pillar_cannot_make_a_command_run(estate, east, tmp_path):
+    pillar = {"maas": {"orchestrate": {"tgt": "maas-east", "verify": f"touch {tmp_path}/ran"}}}
+
+    call = estate.salt_run("--out=json", "state.orchestrate", "maas.orchestrate", f"pillar={pillar}")
+
+    assert "verify is not for the runner" in str(call.returned)
+    assert (call.exit_code, (tmp_path / "ran").exists()) == (1, False)

@@ -8,22 +8,36 @@ from maasflow import api
 from maasflow.cli import options
 from maasflow.cli.runs import api_arguments, confirmation, follow, require_names, uses_pillar
 from maasflow.cli.terminal import Terminal
+from maasflow.model.plan import FAIL_ON, parse_fail_on
 from maasflow.report.json_output import plan_document, status_document
+from maasflow.report.lines import Line, Style
 from maasflow.report.plan import plan_listing
 from maasflow.report.text import status_listing
 
 
+def _kinds(_context: click.Context, _option: click.Parameter, typed: tuple[str, ...]) -> frozenset[str]:
+    try:
+        return parse_fail_on(typed) if typed else frozenset()
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command("plan", short_help="Show what deploy would change.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes. Drift alone is not a change.")
+@click.option(
+    "--fail-on", multiple=True, metavar="KINDS", callback=_kinds, help=f"Exit 1 on any of these: {','.join(FAIL_ON)}"
+)
 @options.together(options.pillar, options.of(api.plan), options.simulation, options.output)
-def plan(terminal: Terminal, /, exit_code: bool, **given: Any) -> int:
+def plan(terminal: Terminal, /, exit_code: bool, fail_on: frozenset[str], **given: Any) -> int:
     """Show what deploy would change, with the destructive steps marked. Changes nothing."""
     if given["reimage"]:
         require_names("--reimage", given)
     with api_arguments(terminal, given) as arguments:
         plan = api.plan(**arguments)
     terminal.answer(plan_listing(plan), plan_document(plan))
-    return 1 if exit_code and plan.changes else 0
+    if found := plan.found(fail_on):
+        terminal.tell(Line(f"--fail-on found: {', '.join(found)}.", Style.BAD))
+    return 1 if found or (exit_code and plan.changes) else 0
 
 
 @click.command("deploy", short_help="Take the pillar's machines to Deployed. Erases their disks.")

@@ -119,6 +119,7 @@ def export(terminal: Terminal, /, **given: Any) -> None:
 
 @click.command("check", short_help="Validate the pillar, offline.")
 @click.option("--schema", is_flag=True, help="Print a JSON Schema of the pillar, for editors, and read no file.")
+@click.option("--strict", is_flag=True, help="Warnings are errors.")
 @options.together(options.pillar, options.output)
 def check(terminal: Terminal, /, schema: bool, **given: Any) -> int:
     """Validate the pillar, offline, and show every error with its file, line and key."""

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import maasflow
-from maasflow.api._options import ConnectionOptions, JournalOptions
+from maasflow.api._options import ConnectionOptions, EventOptions, JournalOptions
 from maasflow.cli import options
 from maasflow.cli.runs import api_arguments
 from maasflow.cli.terminal import Terminal
@@ -33,7 +33,7 @@ from maasflow.sls.apply import load, run
 )
 @click.option("--test", is_flag=True, help="Say what would be done, and send no write.")
 @options.together(options.pillar, options.of(ConnectionOptions), options.of(JournalOptions))
-@options.together(options.simulation, options.output)
+@options.together(options.of(EventOptions), options.simulation, options.output)
 def apply(terminal: Terminal, /, states: tuple[str, ...], roots: tuple[str, ...], test: bool, **given: Any) -> int:
     """Run SLS files, such as maas.machines.wait_for_ready, without Salt.
 

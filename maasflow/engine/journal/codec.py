@@ -1,6 +1,7 @@
 """Frozen values as JSON text, and back. A field that the text lacks gets its default; an unknown one is dropped."""
 
 import json
+from dataclasses import replace
 from enum import Enum
 from functools import cache
 from typing import Any, TypeVar
@@ -9,7 +10,9 @@ from pydantic import TypeAdapter
 
 from maasflow.engine.journal import format1
 from maasflow.model.actions import WriteRecord
+from maasflow.model.decision import INTERRUPTED
 from maasflow.model.history import Attempt, Checkpoint, DeployImage, History, PendingWrite, SavedAttributes
+from maasflow.model.result import MachineResult, Outcome
 
 T = TypeVar("T")
 
@@ -75,6 +78,24 @@ def decode(kind: type[T], text: str) -> T:
     except (ValueError, TypeError, LookupError):
         raise CorruptRecord(f"a {kind.__name__} record makes no sense") from None
     return value
+
+
+def encode_machine(machine: MachineResult) -> str:
+    """One that is under way is stored as a kill would leave it, with its progress beside that."""
+    if not machine.under_way:
+        return encode(machine)
+    killed = replace(machine, outcome=INTERRUPTED.outcome, reason=INTERRUPTED.reason, advice=INTERRUPTED.advice)
+    return encode(vars(killed) | {"queued": machine.outcome is Outcome.QUEUED, "note": machine.reason})
+
+
+def decode_machine(text: str, under_way: bool) -> MachineResult:
+    """What `encode_machine` was given if the run is `under_way`, and else how the run left the machine."""
+    machine = decode(MachineResult, text)
+    if not under_way or machine.outcome is not Outcome.INTERRUPTED:
+        return machine
+    stored = json.loads(text)
+    outcome = Outcome.QUEUED if stored.get("queued", not machine.timeline) else Outcome.RUNNING
+    return replace(machine, outcome=outcome, reason=stored.get("note"), advice=None)
 
 
 def _plain(value: object) -> object:

@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from maasflow.engine.journal import database, files, run_log, runs
 from maasflow.engine.journal.snapshot import Snapshot, live_runs, merge, snapshot
 from maasflow.engine.journal.writer import JournalWriter, enrolment
 from maasflow.model.errors import BadJournal, Busy
-from maasflow.model.result import Result
+from maasflow.model.result import KeptRun
 from maasflow.model.text import printable
 
 _MOST_NAMED = 10
@@ -21,7 +22,7 @@ _WITHDRAWAL = 2.0
 
 
 class Journal:
-    """The journal of the MAAS that has any of these URLs. With none, for reading: the one with the newest run."""
+    """The journal of the MAAS that has any of these URLs. With none, for reading: the one with the latest run."""
 
     def __init__(self, state_dir: str | os.PathLike[str] | None, urls: Sequence[str]) -> None:
         self.folder = files.state_folder(state_dir)
@@ -60,26 +61,36 @@ class Journal:
                 yield writer
             finally:
                 writer.close()
+                if not log.keep and max(files.numbered(path, ".log"), default=run) > run:
+                    with suppress(BadJournal):  # later runs keep their numbers, though this one leaves a gap
+                        merge(path)
                 stack.close()
                 if log.keep:
                     with suppress(BadJournal):  # the log is as good, and this would hide whatever ended the run
                         merge(path)
 
-    def latest(self) -> Result | None:
-        """The run that began last, if there is one."""
-        paths = self._readable()
-        return runs.latest(max(paths, key=runs.newest_id)) if paths else None
-
-    def outlines(self) -> list[Result]:
-        """The kept runs, oldest first, without timelines and excerpts. Each recovery is in one of them only."""
-        found = {run: result for path in self._readable() for run, result in runs.outlines(path).items()}
-        return [found[run] for run in sorted(found)]
-
-    def _readable(self) -> list[Path]:
+    def entries(self) -> list[runs.Entry]:
+        """The kept runs, oldest first. Those of a second journal are numbered on, as they will be once it is joined."""
         with database.explained(self.folder, "read"):
-            if self._urls:
-                return files.journals(self.folder, self._urls)
-            return sorted(files.every_journal(self.folder), key=runs.newest_id)[-1:]
+            paths = files.journals(self.folder, self._urls) if self._urls else files.every_journal(self.folder)
+            journals = [entries for path in paths if (entries := runs.entries(path))]
+        if not self._urls:
+            return max(journals, key=lambda entries: max(entry.rank for entry in entries), default=[])
+        found: list[runs.Entry] = []
+        for entries in journals:
+            last = max((entry.number for entry in found), default=0)
+            found += [replace(entry, number=n) for n, entry in enumerate(entries, last + 1)] if last else entries
+        return sorted(found, key=lambda entry: entry.id)
+
+    def outlines(self) -> list[KeptRun]:
+        """The kept runs, oldest first, without timelines and excerpts. Each recovery is in one of them only."""
+        entries = self.entries()
+        results = {path: runs.outlines(path) for path in {entry.journal for entry in entries}}
+        return [
+            KeptRun(entry.number, entry.command, result, entry.only_watched)
+            for entry in entries
+            if (result := results[entry.journal].get(entry.id))
+        ]
 
     def _path(self, writes: bool) -> Path:
         """The journal to use. A run that writes makes one of all that are known under the URLs."""

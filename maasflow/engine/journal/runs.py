@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from maasflow.engine.journal.codec import decode
-from maasflow.engine.journal.snapshot import snapshot
+from maasflow.engine.journal.codec import decode, decode_machine
+from maasflow.engine.journal.snapshot import Snapshot, snapshot
 from maasflow.model.result import MachineResult, Result
 
 
@@ -36,17 +36,54 @@ def kept_runs(db: sqlite3.Connection) -> list[RunRow]:
     return [RunRow(*row) for row in db.execute(query)]
 
 
-def newest_id(path: Path) -> int:
-    """That of the journal's latest run, or 0."""
-    with snapshot(path) as now:
-        return max((run.id for run in kept_runs(now.db)), default=0)
+@dataclass(frozen=True)
+class Entry:
+    """Where a run is kept, and what a reader chooses it by."""
+
+    journal: Path
+    id: int
+    number: int
+    command: str
+    under_way: bool
+    only_watched: bool
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """Highest for the run that `report` shows."""
+        return not self.only_watched, self.id
 
 
-def latest(path: Path) -> Result | None:
-    """The latest run, whole."""
+def entries(path: Path) -> list[Entry]:
+    """Oldest first."""
     with snapshot(path) as now:
-        for run in kept_runs(now.db)[-1:]:
-            return _result(run, run.id in now.alive, {name: machine for name, _, machine in _machines(now.db, run)})
+        numbers = dict(now.db.execute("SELECT run, number FROM numbers"))
+        return [
+            Entry(path, run.id, numbers[run.id], run.command, _under_way(now, run), _only_watched(now.db, run))
+            for run in kept_runs(now.db)
+        ]
+
+
+def _under_way(now: Snapshot, run: RunRow) -> bool:
+    return run.id in now.alive and run.result is None
+
+
+def _only_watched(db: sqlite3.Connection, run: RunRow) -> bool:
+    """True for a wait that had no attempts, or that needed none."""
+    if not (run.writes and run.command.startswith("wait ")):
+        return not run.writes
+    query = (
+        "SELECT 1 FROM writes WHERE run = :run UNION ALL SELECT 1 FROM machines "
+        "WHERE run = :run AND json_extract(result, '$.outcome') NOT IN ('reached', 'ignored') LIMIT 1"
+    )
+    return not db.execute(query, {"run": run.id}).fetchall()
+
+
+def whole(entry: Entry) -> Result | None:
+    """The run as it is now. None if it is no longer kept."""
+    with snapshot(entry.journal) as now:
+        for run in kept_runs(now.db):
+            if run.id == entry.id:
+                return _result(run, run.id in now.alive, {name: machine for name, _, machine in _machines(now, run)})
     return None
 
 
@@ -56,7 +93,7 @@ def outlines(path: Path) -> dict[int, Result]:
     with snapshot(path) as now:
         for run in reversed(kept_runs(now.db)):
             machines = {}
-            for name, chain, machine in _machines(now.db, run):
+            for name, chain, machine in _machines(now, run):
                 failures = tuple(replace(failure, excerpt="", events=()) for failure in machine.failures)
                 machines[name] = replace(machine, timeline=(), failures=failures)
                 if chain in counted:
@@ -67,10 +104,10 @@ def outlines(path: Path) -> dict[int, Result]:
     return results
 
 
-def _machines(db: sqlite3.Connection, run: RunRow) -> Iterator[tuple[str, tuple[int, str], MachineResult]]:
+def _machines(now: Snapshot, run: RunRow) -> Iterator[tuple[str, tuple[int, str], MachineResult]]:
     query = "SELECT name, origin, hostname, result FROM machines WHERE run = ? ORDER BY rowid"
-    for name, origin, hostname, text in db.execute(query, (run.id,)):
-        yield name, (origin, hostname), decode(MachineResult, text)
+    for name, origin, hostname, text in now.db.execute(query, (run.id,)):
+        yield name, (origin, hostname), decode_machine(text, _under_way(now, run))
 
 
 def _result(run: RunRow, alive: bool, machines: dict[str, MachineResult]) -> Result:
@@ -81,4 +118,4 @@ def _result(run: RunRow, alive: bool, machines: dict[str, MachineResult]) -> Res
         error = f"The run is still going ({run}). The machines are as it last noted them."
     else:
         error = f"The run was killed before its end ({run}). The machines are as it last noted them."
-    return Result(run.goal, machines, run.updated - run.started, error=error, started=run.started)
+    return Result(run.goal, machines, run.updated - run.started, error=error, started=run.started, under_way=alive)

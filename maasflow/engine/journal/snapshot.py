@@ -47,7 +47,15 @@ def snapshot(path: Path, *, with_live_runs: bool = True) -> Iterator[Snapshot]:
             if log.id not in merged and (with_live_runs or not log.alive):
                 log.replay(db)
         alive |= {log.id for log in logs if log.alive}
+        _number(db, alive)
         yield Snapshot(db, alive, {log.id: log.path for log in logs if not log.alive})
+
+
+def _number(db: sqlite3.Connection, alive: set[int]) -> None:
+    """Give the next numbers to the runs that have none, oldest first. Every reader does so alike; a merge stores it."""
+    db.execute("CREATE TABLE IF NOT EXISTS numbers (number INTEGER PRIMARY KEY, run INTEGER NOT NULL UNIQUE)")
+    known = alive | {run for (run,) in db.execute("SELECT id FROM runs")}
+    db.executemany("INSERT OR IGNORE INTO numbers (run) VALUES (?)", [(run,) for run in sorted(known)])
 
 
 def live_runs(path: Path) -> set[int]:
@@ -73,7 +81,10 @@ def merge(path: Path, other: Path | None = None) -> bool:
             if theirs.alive:
                 return False
             _copy_rows(theirs.db, ours.db)
+            _number(ours.db, ours.alive)
         _prune(ours.db)
+        unused = ours.db.execute("SELECT run FROM numbers WHERE run NOT IN (SELECT id FROM runs)").fetchall()
+        ours.db.executemany("DELETE FROM numbers WHERE run = ?", [row for row in unused if row[0] not in ours.alive])
         ours.db.execute("DELETE FROM merged")
         ours.db.executemany("INSERT INTO merged VALUES (?)", [(run,) for run in ours.ended])
         database.store(ours.db, path)

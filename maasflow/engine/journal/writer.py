@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import inf
 from pathlib import Path
 
-from maasflow.engine.journal.codec import decode, encode
+from maasflow.engine.journal.codec import decode, encode, encode_machine
 from maasflow.engine.journal.run_log import Change, RunLog
 from maasflow.model.errors import BadJournal
 from maasflow.model.history import History
@@ -121,7 +121,7 @@ class JournalWriter:
 
     def _result(self, name: str, result: MachineResult) -> Change:
         origin = self._origins.get(name, self._run)
-        return "machine", self._run, printable(name), self._hostnames.get(name), origin, encode(result)
+        return "machine", self._run, printable(name), self._hostnames.get(name), origin, encode_machine(result)
 
     def _intent(self, name: str, summary: str, confirmed: int, now: float) -> Change:
         self._writes += 1

@@ -17,8 +17,8 @@ import jinja2
 from maasflow.model.result import MachineResult, Outcome, Result, Span
 from maasflow.model.status import FAILED, Status, status_named
 from maasflow.model.text import counted, duration, printable
-from maasflow.report.causes import by_cause, further_advice, short_excerpt
-from maasflow.report.lines import ABSENT, local_time, outcome_words
+from maasflow.report.causes import by_cause, further_advice, is_hook_output, short_excerpt
+from maasflow.report.lines import ABSENT, hook_words, local_time, outcome_words
 from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
 _ROWS_AT_A_TIME = 100
@@ -29,6 +29,8 @@ _SIGNS = {
     "blocked": "⊘",
     "interrupted": "‖",
     "skipped": "»",
+    "running": "▶",
+    "queued": "…",
     "overridden": "!",
     "recovered": "↻",
     "reached": "✓",
@@ -48,6 +50,7 @@ def page(result: Result, simulated: bool = False) -> str:
         "further_advice": further_advice,
         "short_excerpt": short_excerpt,
         "local_time": local_time,
+        "hook_words": hook_words,
     }
     rows = sorted(((name, machine, _category(machine)) for name, machine in result.machines.items()), key=_urgency)
     causes = [cause for machine in result.machines.values() for cause in _causes(machine).items()]
@@ -62,6 +65,7 @@ def page(result: Result, simulated: bool = False) -> str:
         causes=Counter(key for key, _ in causes).most_common(),
         titles=dict(causes),
         causes_of=_causes,
+        is_hook_output=is_hook_output,
         axis=Axis.of(result),
         signs=_SIGNS,
         absent=ABSENT,

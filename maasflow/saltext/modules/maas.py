@@ -46,6 +46,9 @@ def wait_for_machine_status(**kwargs: Any) -> Any:
     attempts
         Recoveries for each machine; they can erase its disks. Default: from the pillar, else 0, which is off.
 
+    events
+        A file on the minion, which gets one JSON line for each event.
+
     url, api_key, api_key_file, profile, ca_cert, insecure, auth_tries, state_dir
         Every function takes these. Default: the same keys under ``maasflow`` in the minion's configuration or pillar.
 
@@ -64,6 +67,7 @@ def deploy(**kwargs: Any) -> Any:
 
     It takes the arguments of ``maas.wait_for_machine_status`` but ``req_status``, and ``max_in_flight``, ``canary``
     and ``max_failures``. ``details=True`` adds what a runner needs to merge regions; ``test=True`` returns the plan.
+    ``no_region=True`` leaves the region alone. ``verify`` and ``on_failure`` are hooks, as for ``maas.upgrade``.
 
     CLI Example:
 
@@ -74,9 +78,38 @@ def deploy(**kwargs: Any) -> Any:
     return _run("deploy", (), kwargs)
 
 
+def upgrade(*args: Any, **kwargs: Any) -> Any:
+    """
+    Reimage outdated machines, a few at a time. What they hold is lost. Return the JSON document of the run.
+
+    machines, role, zone, pool, tag, confirm
+        Which machines. To mean every machine in the pillar, give ``confirm=True`` instead.
+
+    max_unavailable, one_at_a_time, all
+        How many may be out of service (default 1); ``zone`` for one zone at a time; ``True`` for current ones too.
+
+    gate, drain, verify, restore, on_failure, hook_timeout
+        Shell commands that the minion runs around each machine, and their limit. They are never read from the pillar.
+
+    test
+        ``True`` returns the plan, and runs no hook.
+
+    It also takes ``no_region``, and the arguments of ``maas.wait_for_machine_status`` but ``req_status``.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.upgrade role=ceph drain=/srv/hooks/drain restore=/srv/hooks/restore
+    """
+    return _run("upgrade", args, kwargs)
+
+
 def plan(**kwargs: Any) -> Any:
     """
     Say what ``maas.deploy`` would change. It takes the arguments that select machines, and ``attempts``.
+
+    ``upgrade=True`` plans ``maas.upgrade``. ``fail_on`` makes it fail on any of ``change,failed,blocked,drift``.
 
     CLI Example:
 

@@ -41,6 +41,16 @@ def deployed(name: str, **kwargs: Any) -> dict[str, Any]:
     return run_state(STATES["maas.deployed"], __salt__, __opts__, (), name, **kwargs)
 
 
+def upgraded(name: str, **kwargs: Any) -> dict[str, Any]:
+    """
+    Reimage the machines that are outdated, a few at a time. What they hold is lost.
+
+    It takes the arguments of ``maas.upgrade``, but ``all``. Unless ``name`` or an argument selects machines, it needs
+    ``confirm: true``.
+    """
+    return run_state(STATES["maas.upgraded"], __salt__, __opts__, (), name, **kwargs)
+
+
 def region_configured(name: str, **kwargs: Any) -> dict[str, Any]:
     """
     Give the region what the pillar asks for.

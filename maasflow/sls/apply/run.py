@@ -9,7 +9,8 @@ from typing import Any
 from maasflow import api
 from maasflow.model.applied import Applied, StateResult
 from maasflow.model.errors import Busy, MaasflowError, MaasUnusable
-from maasflow.model.events import Listener
+from maasflow.model.events import Listener, Notice
+from maasflow.model.hooks import HOOK_KEYWORDS
 from maasflow.model.region_state import secrets_in
 from maasflow.model.result import Interrupted
 from maasflow.model.secret import MASK
@@ -27,7 +28,9 @@ _ASKS_ANY_URL = "maasng.wait_for_http_code"
 
 
 def run(program: Program, context: Context, watch: Watch, simulated: bool = False) -> Applied:
-    """As in Salt, a failure holds up only the states that require it. A simulation lets no state choose its MAAS."""
+    """As in Salt, a failure holds up only the states that require it. A simulation runs no hook, and
+    lets no state choose its MAAS.
+    """
     runner = _Runner(replace(context, lowstate=[state.low for state in program.states]), watch, simulated)
     error, exit_code = None, 0
     try:
@@ -96,8 +99,11 @@ class _Runner:
         if self._simulated and call.function == _ASKS_ANY_URL:
             return {"result": True, "comment": "Not asked: a simulation reaches nothing real."}
         ignored = _settings_in(call) if self._simulated else ()
-        kwargs = {key: value for key, value in call.kwargs.items() if key not in ignored}
+        hooks = set(call.kwargs).intersection(HOOK_KEYWORDS, call.target.options) if self._simulated else ()
+        kwargs = {key: value for key, value in call.kwargs.items() if key not in (*ignored, *hooks)}
         with self._watch(f"{_masked(state.id)}: {call.function}") as listener:
+            if hooks:
+                listener(Notice(self._now(), "A simulation runs no hook."))
             context = replace(self._context, on_event=listener, on_error=self._note_error)
             return call.target(context, *call.args, **kwargs)
 

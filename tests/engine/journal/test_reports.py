@@ -1,6 +1,7 @@
 """Past runs, read back."""
 
 import os
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -91,3 +92,46 @@ def test_the_manuals_example_lists_what_the_latest_run_left_behind(capsys):
     exec(example("read-the-journal"), {})
 
     assert capsys.readouterr().out == "kvm01 failed it failed\n1 kept\n"
+
+
+def numbers():
+    return {run.result.goal: run.number for run in api.list_runs()}
+
+
+def test_a_run_keeps_its_number_when_older_ones_are_dropped(monkeypatch):
+    monkeypatch.setattr("maasflow.engine.journal.snapshot.MOST_RUNS", 2)
+    for goal in "abcd":
+        finish(replace(RESULT, goal=goal))
+
+    assert numbers() == {"c": 3, "d": 4}
+    assert api.report(run=3).goal == "c"
+
+
+def test_a_run_keeps_its_number_however_the_runs_beside_it_end():
+    with ExitStack() as withdrawn:
+        withdrawn.enter_context(begin("kvm07"))
+        with begin("kvm08") as slow:
+            withdrawn.close()
+            assert numbers() == {"Deployed": 2}
+            finish(replace(RESULT, goal="quick"))
+            slow.end(replace(RESULT, goal="slow"), over=True)
+
+    assert numbers() == {"slow": 2, "quick": 3}
+
+
+def test_two_journals_of_one_maas_are_numbered_as_they_will_be_once_joined():
+    finish(replace(RESULT, goal="first"))
+    finish(replace(RESULT, goal="second"), urls=[OTHER_URL])
+    before = api.list_runs(url=[URL, OTHER_URL])
+
+    finish(urls=[URL, OTHER_URL])
+
+    assert api.list_runs()[:2] == before
+    assert sorted(numbers().values()) == [1, 2, 3]
+
+
+def test_a_watch_of_another_maas_does_not_displace_the_report():
+    finish()
+    finish(replace(RESULT, goal="watched"), urls=[OTHER_URL], writes=False)
+
+    assert api.report() == RESULT
