@@ -177,6 +177,15 @@ def test_a_group_names_the_machines_to_wipe(maasflow, pillar, command):
     assert (ended.code, list(ended.json["machines"])) == (0, ["kvm02"])
 
 
+def test_apply_builds_the_disk_layout_of_a_machine_s_role(maasflow, pillar):
+    role, named = "maas:region:roles:db:disk_layout:type=lvm", "maas:region:machines:kvm02:role=db"
+    Path("scenario.yaml").write_text('machines: {kvm02: {status: Ready, mac: "52:54:00:00:00:02"}}')
+
+    ended = maasflow("apply", "maas.machines.storage", "--simulate", "--test", "--set", role, "--set", named)
+
+    assert (ended.code, "lvm" in ended.out) == (0, True), ended
+
+
 def test_a_group_is_never_looked_up_in_maas_for_a_release(maasflow):
     ended = maasflow("release", "--machine", "kvm01", "--zone", "default", "--simulate", "--yes")
 

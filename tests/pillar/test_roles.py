@@ -162,6 +162,19 @@ def test_a_misspelt_role_key_is_an_error(region):
     assert said(region("roles: {a: {}}\nmachines: {m1: {roles: [a]}}").errors) == [("machines:m1:roles", 4)]
 
 
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("rolse: {a: {}}\nmachines: {m1: {role: a}}", "rolse"),
+        ("role: {a: {}}\nmachines: {m1: {role: [a]}}", "role"),
+        ("machines: {roles: {a: {}}, m1: {role: a}}", "machines:roles"),
+        ("roles: {a: {}, machines: {m1: {role: a}}}", "roles:machines"),
+    ],
+)
+def test_a_misspelt_or_misplaced_section_is_an_error(region, text, key):
+    assert said(region(text).errors) == [(key, 3)]
+
+
 def test_without_roles_the_key_is_unknown_whatever_it_holds(machine):
     checked = machine('role: {any: thing}\npxe_interface_mac: "52:54:00:00:00:01"')
 

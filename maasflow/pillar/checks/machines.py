@@ -34,6 +34,7 @@ def check_unique(what: str, uses: Iterable[tuple[Hashable, str, KeyPath]], probl
             message = f"{name} has the same {what} as {other}{shown}. Each machine needs its own."
             if path and _is_from_role(owner, owner_path, problems) and _is_from_role(name, path, problems):
                 message = f"Several machines get this {what} from their role{shown}. Each machine needs its own."
+                problems.error((*MACHINES, owner, *owner_path), message)
             problems.error((*MACHINES, name, *path), message)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from maasflow.model.errors import did_you_mean
 from maasflow.pillar import limits
-from maasflow.pillar.nodes import ErrorNode, KeyPath, MappingNode, Node, children, is_null
+from maasflow.pillar.nodes import ErrorNode, KeyPath, MappingNode, Node, Scalar, SequenceNode, children, is_null
 from maasflow.pillar.problems import ProblemCollector
-from maasflow.pillar.sections.region import MACHINES, ROLES
+from maasflow.pillar.sections.region import MACHINES, REGION, ROLES
 from maasflow.pillar.sections.values import as_names
 
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
@@ -43,7 +43,8 @@ def expand_roles(problems: ProblemCollector) -> dict[str, Lineage]:
     written = {name: node for name, node in machines.entries.items() if isinstance(node, MappingNode)}
     lineages: dict[str, Lineage] = {}
     if roles is None:
-        changed = dict(_without_role(written, problems))
+        changed: dict[str, Node] = dict(_without_role(written, problems))
+        _refuse_stray_roles(written, problems)
     else:
         known = _Roles(roles, problems)
         lineages = {name: found for name, node in written.items() if (found := known.lineage_of(name, node))}
@@ -63,6 +64,20 @@ def _without_role(machines: Mapping[str, MappingNode], problems: ProblemCollecto
             yield name, _less(machine, "role")
 
 
+def _refuse_stray_roles(machines: Mapping[str, MappingNode], problems: ProblemCollector) -> None:
+    """A misspelt or misplaced `roles` would have machines deployed without the disk layouts that it holds."""
+    nodes = (machine.entries["role"] for machine in machines.values() if "role" in machine.entries)
+    items = (item for node in nodes for item in (node.items if isinstance(node, SequenceNode) else [node]))
+    named = {item.value for item in items if isinstance(item, Scalar)}
+    for path in (REGION[:1], REGION, MACHINES) if named else ():
+        if isinstance(table := problems.tree.find(path), MappingNode):
+            for key, node in table.entries.items():
+                defines = isinstance(node, MappingNode) and not named.isdisjoint(node.entries)
+                if defines and (key == "role" or _is_typo_of_role(key)):
+                    message = f"Machines name these roles, but roles are read only from {':'.join(ROLES)}."
+                    problems.error((*path, key), f"{message} Check the spelling and the indentation.")
+
+
 class _Roles:
     """The `roles` section, and what each role inherits."""
 
@@ -78,6 +93,8 @@ class _Roles:
         for name, node in self._nodes.items():
             if not _NAME.fullmatch(name):
                 problems.error((*ROLES, name), "Name a role with letters, digits, dashes, underscores and dots only.")
+            if name == MACHINES[-1]:
+                problems.error((*ROLES, name), "This is read as a role. Indent it as far as roles, and no further.")
             parents = self._named_by((*ROLES, name), node)
             self._parents[name] = parents or ()
             if parents is None:

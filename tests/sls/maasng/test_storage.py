@@ -150,3 +150,12 @@ def test_a_storage_state_does_not_change_the_domain():
     apply(lab, state("disk_layout_present", "it", hostname="kvm01.other", layout_type="flat"), pillar={"other": 1})
 
     assert lab.sim.machine("kvm01").domain == "maas"
+
+
+def test_a_state_that_agrees_with_the_machines_role_builds_the_roles_whole_layout():
+    lab = lab_with()
+    machine = definition(1, role="mirrored")
+    pillar = {"maas": {"region": {"roles": {"mirrored": {"disk_layout": LAYOUT}}, "machines": {"kvm01": machine}}}}
+
+    assert results(apply(lab, PARTS[0], pillar=pillar)) == [True]
+    assert has(lab, LAYOUT)
