@@ -70,9 +70,17 @@ def valid_fleet(pillar: Pillar) -> Fleet:
     return checked.fleet
 
 
-def import_csv(file: str | os.PathLike[str], columns: Mapping[str, str] | None = None) -> spreadsheet.Imported:
-    """Turn a CSV file, or `-`, into a pillar. `columns` names a key's header. Raises BadPillar with every error."""
-    return spreadsheet.import_csv(os.fspath(file), columns or {})
+def import_csv(
+    file: str | os.PathLike[str],
+    columns: Mapping[str, str] | None = None,
+    *,
+    secrets_to: str | os.PathLike[str] | None = None,
+) -> spreadsheet.Imported:
+    """Turn a CSV file, or `-`, into a pillar. `columns` names a key's header. Raises BadPillar with every error.
+
+    With `secrets_to`, the passwords go into that second pillar file, with mode 0600, and not into `.text`.
+    """
+    return spreadsheet.import_csv(os.fspath(file), columns or {}, None if secrets_to is None else os.fspath(secrets_to))
 
 
 @parses_options

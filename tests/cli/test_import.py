@@ -63,14 +63,14 @@ def test_the_printed_pillar_gives_the_same_machines_back(maasflow):
         (spec.macs, spec.power.parameters["power_address"], spec.power.parameters["power_pass"].text, spec.tags)
         for spec in fleet.machines.values()
     ] == [((MAC,), "192.0.2.11", KVM01[6], ("a", "b")), (("00:11:22:33:44:55",), "192.0.2.12", "0755", ())]
-    assert "Not used: column C (iDRAC MAC).\nNot used: column D (IP)." in ended.err
+    assert "Not used: column C (iDRAC MAC)." in ended.err
 
 
 def test_json_holds_the_notes_and_no_password_on_either_stream(maasflow):
     ended = maasflow("import", written(saved([["Rack B2"], *ROWS])), "--json")
 
     assert ended.json["machines"]["kvm01"]["macs"] == [MAC]
-    assert ended.json["unused_columns"] == ["iDRAC MAC", "IP"]
+    assert ended.json["unused_columns"] == ["iDRAC MAC"]
     assert ended.json["passed_over"] == [{"line": 1, "reason": "above the header"}]
     assert "hunter2" not in ended.out + ended.err + repr(import_csv("rack.csv"))
 
@@ -126,9 +126,7 @@ def test_a_mac_that_a_spreadsheet_mangled_is_never_guessed(mac):
     assert "Format the column as Text" in error.message
 
 
-@pytest.mark.parametrize(
-    "header", ["BMC MAC", "MAC (iLO)", "IPMI NIC1 MAC", "Mgmt MAC", "IP", "Host IP", "Management IP"]
-)
+@pytest.mark.parametrize("header", ["BMC MAC", "MAC (iLO)", "IPMI NIC1 MAC", "Mgmt MAC", "Management IP"])
 def test_a_header_that_may_belong_to_the_other_side_fills_no_key(header):
     assert meaning(header) is None
 

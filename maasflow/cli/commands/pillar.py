@@ -67,6 +67,13 @@ def _choices(_context: click.Context, _option: click.Parameter, typed: tuple[str
     return choices
 
 
+def _is_standard_output(name: str) -> bool:
+    try:
+        return os.path.samestat(Path(name).stat(), os.fstat(1))
+    except (OSError, ValueError):
+        return False
+
+
 @click.command("import", short_help="Print a pillar for the machines in a CSV file.")
 @click.argument("file", type=options.PATH)
 @click.option(
@@ -77,15 +84,24 @@ def _choices(_context: click.Context, _option: click.Parameter, typed: tuple[str
     callback=_choices,
     help="Fill this key from the column with this header or letter; KEY= leaves it out. Repeatable.",
 )
+@click.option(
+    "--secrets-to",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write the passwords to this second pillar file, with mode 0600, and not to standard output.",
+)
 @options.output
-def import_csv(terminal: Terminal, /, file: str, columns: dict[str, str]) -> None:
+def import_csv(terminal: Terminal, /, file: str, columns: dict[str, str], secrets_to: str | None) -> None:
     """Print a pillar for the machines in a CSV file, or in - (standard input). It holds their BMC passwords."""
-    imported = api.import_csv(file, columns)
+    if secrets_to and _is_standard_output(secrets_to):
+        raise BadInput(f'--secrets-to "{secrets_to}" is where the pillar itself goes. Name a second file.')
+    imported = api.import_csv(file, columns, secrets_to=secrets_to)
     terminal.tell(
         *(Line(f"{key} is from {column}.") for key, column in imported.columns.items()),
         *(Line(f"Not used: {column}.", Style.WARNING) for column in imported.unused_columns),
         *(Line(f"Passed over line {line}: {why}.", Style.WARNING) for line, why in imported.passed_over.items()),
         *problem_lines(warnings=imported.checked.warnings),
+        *([Line(f"Wrote the passwords to {secrets_to}.")] if secrets_to else []),
         Line(f"Read {counted(len(imported.checked.fleet.machines), 'machine')}.", Style.GOOD),
     )
     if terminal.as_json:

@@ -46,11 +46,11 @@ def interfaces_of(machine: MachineSection, path: KeyPath, problems: ProblemColle
             problems.warn((*path, "interfaces"), message)
         mac = next(iter(machine.pxe_macs()), None)
         return (InterfaceSpec("interface", mac=mac, links=(old.link(),)),) if old.ip else ()
-    if not (nics := machine.interfaces):
+    if not machine.interfaces:
         return ()
     scoped = ScopedProblems(problems, (*path, "interfaces"))
-    _each_nic_can_be_found(nics, scoped)
-    nics = _with_implied_parents(nics, scoped)
+    _each_nic_can_be_found(machine.interfaces, scoped)
+    nics = _with_implied_parents(machine.interfaces, scoped)
     names = _names(nics, scoped)
     parents = {key: _parents(key, nics, names, scoped) for key in nics}
     children = _children(nics, parents, scoped)

@@ -1,4 +1,4 @@
-"""Reads a CSV file: its encoding, delimiter, header and rows, and the column for each key. Cells stay as they are."""
+"""Reads a CSV file: its encoding, delimiter, header and rows. Cells stay as they are."""
 
 import codecs
 import csv
@@ -9,20 +9,32 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from maasflow.model.errors import BadPillar, Problem
 from maasflow.model.text import decode_text
 from maasflow.pillar.files import bytes_of, name_of, strip_boms, why_unreadable
 from maasflow.pillar.nodes import SourceError, SourceLocation
-from maasflow.pillar.spreadsheet.columns import BMC, HOSTNAME, KEYS, MAC, Column, folded, meaning
+from maasflow.pillar.spreadsheet.cells import is_ip, is_mac
+from maasflow.pillar.spreadsheet.columns import (
+    BMC,
+    HOSTNAME,
+    KEYS,
+    LINK_KEYS,
+    MAC,
+    SERIAL,
+    Column,
+    folded,
+    meaning,
+    names_a_nics_mac,
+)
 
 #: Bytes in the file, rows that are not empty, and columns.
 SIZE, ROWS, COLUMNS = 20_000_000, 50_000, 1000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
 _SEARCHED_ROWS = 50
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?=[\r\n])', re.I)
+_LETTER = re.compile("[A-Z]{1,2}")
 _NO_HEADER = (
-    f"There is no header in the first {_SEARCHED_ROWS} rows. Add a row such as Hostname,MAC,BMC IP (with commas, "
-    "semicolons or tabs), or name yours with --column hostname=HEADER --column mac=HEADER."
+    f"There is no header with known names in the first {_SEARCHED_ROWS} rows. Add a row such as Hostname,MAC,BMC IP "
+    "(with commas, semicolons or tabs), or name the columns by header or by letter: --column hostname=A --column mac=B."
 )
 
 
@@ -96,8 +108,8 @@ class Sheet:
                 group = heading if re.fullmatch(BMC, folded(heading)) else ""
             # CSV does not record where a merged heading ends. So a heading can rule out a MAC, but not identify an IP.
             key = (meaning(header) or ("",))[0]
-            grouped = group and (key == MAC or (heading and not key))
-            columns.append(Column(index, f"{group} {header}" if grouped else header.strip()))
+            grouped = group and (key == MAC or names_a_nics_mac(header) or (heading and key in ("", *LINK_KEYS)))
+            columns.append(Column(index, f"{group} {header}" if grouped else header.strip(), bool(group)))
         return columns
 
 
@@ -111,57 +123,46 @@ def sheet_of(text: str, file: str, choices: Mapping[str, str]) -> Sheet:
     chosen = {folded(header): key for key, header in choices.items() if folded(header)}
     tied = [(row, each) for each in delimiters for row in islice(rows_of(text, each), _SEARCHED_ROWS)]
     scores = [_score(row, chosen) for row, _ in tied]
-    if not any(scores):
-        raise SourceError(_NO_HEADER, SourceLocation(file, 1))
-    header, delimiter = tied[scores.index(max(scores))]
-    spaced = all(cell.startswith(" ") for cell in header.cells[1:] if cell)
+    header, delimiter = tied[scores.index(max(scores))] if any(scores) else _headerless(tied, file, choices)
+    first = next(row for row, each in tied if each == delimiter and row.line >= header.line + (not any(scores)))
+    spaced = all(cell.startswith(" ") for cell in first.cells[1:] if cell)
     rows = list(islice(rows_of(text, delimiter, spaced), ROWS + _SEARCHED_ROWS + 1))
     above, below = [row for row in rows if row.line < header.line], [row for row in rows if row.line > header.line]
     if len(below) > ROWS or len(header.cells) > COLUMNS:
         message = f"This has more than {ROWS:,} rows or {COLUMNS:,} columns, the limit: split it."
         raise SourceError(message, SourceLocation(file))
+    if not any(scores):
+        return Sheet(file, [row for row in rows if row.line <= header.line], header, below)
     return Sheet(file, above, next((row for row in rows if row.line == header.line), header), below)
 
 
-def assign(sheet: Sheet, choices: Mapping[str, str]) -> dict[str, Column]:
-    """The column for each key: the user's choice, or else the best-ranked header. A tie is an error."""
-    columns = sheet.columns()
-    found = {key: _named(header, columns) for key, header in choices.items() if header}
-    taken = {column for named in found.values() for column in named}
-    meanings = [(column, meant) for column in columns if column not in taken and (meant := meaning(column.header))]
-    for key in set(KEYS) - set(choices):
-        ranks = {column: rank for column, (meant, rank) in meanings if meant == key}
-        if ranks or key in (HOSTNAME, MAC):
-            found[key] = [column for column, rank in ranks.items() if rank == min(ranks.values())]
-    faults = [_column_error(key, found[key], choices, columns) for key in KEYS if key in found and len(found[key]) != 1]
-    if found.get(HOSTNAME) is None:
-        faults.append("A machine needs a hostname: --column hostname= cannot be empty.")
-    if faults:
-        raise BadPillar(Problem(error, sheet.file, sheet.header.line) for error in faults)
-    return {key: found[key][0] for key in KEYS if key in found}
+def _headerless(tied: Sequence[tuple[Row, str]], file: str, choices: Mapping[str, str]) -> tuple[Row, str]:
+    """An empty header for the first row that holds a machine, and its delimiter, if columns are chosen by letter."""
+    machines = [(row, each) for row, each in tied if len(row.cells) > 1 and _holds_an_address(row)]
+    if not machines:
+        raise SourceError(_NO_HEADER, SourceLocation(file, 1))
+    first, delimiter = min(machines, key=lambda pair: (pair[0].line, -len(pair[0].cells)))
+    if any(_LETTER.fullmatch(header) for header in choices.values()):
+        return Row(first.line - 1, ("",) * len(first.cells)), delimiter
+    # No cell is quoted: without a header, any of them may be a password.
+    kinds = ("a MAC" if is_mac(cell) else "an IP address" if is_ip(cell) else "text" for cell in first.cells[:26])
+    listed = ", ".join(f"{Column(index, '').letter} ({kind})" for index, kind in enumerate(kinds))
+    raise SourceError(f"{_NO_HEADER} On line {first.line} there are: {listed}.", SourceLocation(file, 1))
+
+
+def _holds_an_address(row: Row) -> bool:
+    return any(is_mac(cell) or is_ip(cell) for cell in row.cells[:COLUMNS])
 
 
 def _score(row: Row, chosen: Mapping[str, str]) -> int:
     cells = row.cells[:COLUMNS]
     keys = {chosen.get(folded(cell)) or (meaning(cell) or ("",))[0] for cell in cells} - {""}
-    if len(keys) < 2 or not keys & {HOSTNAME, MAC}:
+    if len(keys) < 2 or not keys & {HOSTNAME, MAC, SERIAL} or _holds_an_address(row):
         return 0
-    # Headings over the header ("Server", "BMC", "OS") name keys too, but no MAC.
-    return len(keys) + (len(KEYS) if MAC in keys else 0)
+    # Headings over the header ("Server", "BMC", "OS") name keys too, but no MAC or serial.
+    return len(keys) + len(KEYS) * len(keys & {MAC, SERIAL})
 
 
-def _named(header: str, columns: Sequence[Column]) -> list[Column]:
-    return (
-        [column for column in columns if column.header == header]
-        or [column for column in columns if folded(column.header) == folded(header) != ""]
-        or [column for column in columns if column.letter == header]
-    )
-
-
-def _column_error(key: str, tied: Sequence[Column], choices: Mapping[str, str], columns: Sequence[Column]) -> str:
-    if tied:
-        names = " and ".join(map(str, tied))
-        return f"{key} could come from {names}. Choose one by its header or its letter: --column {key}={tied[0].letter}"
-    there = ", ".join(str(column) for column in columns if column.header)
-    what = f'is called "{choices[key]}"' if key in choices else f"is known to hold {key}"
-    return f"No column {what}. Name one with --column {key}=HEADER. There are: {there}."
+def cell_of(row: Row, column: Column | None) -> str:
+    """The row's cell in this column; empty if there is none."""
+    return row.cells[column.index] if column and column.index < len(row.cells) else ""
