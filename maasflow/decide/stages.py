@@ -38,7 +38,7 @@ def within(stage: Stage, context: MachineContext, decision: Decision) -> Decisio
     being_freed = machine.status is Status.RELEASING and history.has_completed(actions.Release)
     if safety.identity_conflict(context) or being_freed or (history.saved and not beyond):
         return decision
-    if history.start_error and machine.status in stage.statuses:
+    if history.start_error and not history.created_but_not_started and machine.status in stage.statuses:
         return reasons.failed(context, machine, "MAAS could not start it")
     idle = isinstance(decision, Wait) and history.pending is None
     return Done(Outcome.REACHED) if beyond or idle or machine.status not in stage.statuses else decision

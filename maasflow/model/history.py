@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from maasflow.model.actions import Action, Statuses, Step, WriteRecord
+from maasflow.model.actions import Action, Create, Statuses, Step, WriteRecord
 from maasflow.model.failure import Failure
 from maasflow.model.result import Span
 from maasflow.model.status import Status
@@ -137,7 +137,13 @@ class History:
 
     def started_try_from(self, status: Status) -> bool:
         """True if we have started a try that MAAS would leave in this status if it could not switch the machine on."""
-        return any(write.kind.stalls_in is status for write in self.completed)
+        return not self.created_but_not_started and any(write.kind.stalls_in is status for write in self.completed)
+
+    @property
+    def created_but_not_started(self) -> bool:
+        """True if our create made the record, and MAAS was too busy to start it. The hardware has had no try yet."""
+        only_created = self.has_completed(Create) and not any(write.kind.runs_in for write in self.completed)
+        return only_created and self.start_error is not None and not self.power_failed
 
     def times_in(self, status: Status) -> int:
         """How many spans of its timeline have this status."""

@@ -9,6 +9,7 @@ from maasflow.sim.installer import APT_ERROR, INSTALL_ERRORS, INSTALL_FAILED, fa
 from maasflow.sim.machine import Machine
 from maasflow.sim.network import release_addresses, unlink_all
 from maasflow.sim.partitioner import LayoutOptions, Partitioner, lay_out
+from maasflow.sim.region import Script
 from maasflow.sim.scripts import COMMISSIONING, DEFAULT_TEST, INSTALL_LOG, Kind, Result, ResultSet, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import FAILURE_OF, READY_AFTER_TESTING, Status
@@ -32,6 +33,8 @@ class ScriptOptions:
     skip_networking: bool = False
     skip_storage: bool = False
     skip_bmc_config: bool = False
+    commissioning: tuple[str, ...] | None = None  # beside the built-in scripts; None for all that run by default
+    parameters: Mapping[str, dict[str, str]] = field(default_factory=dict)  # by script
 
 
 class Boot:
@@ -200,15 +203,27 @@ class Boot:
             self.site.move(machine, Status.TESTING)
             self.test()
 
+    def _uploaded(self, kind: Kind) -> list[Script]:
+        return [script for script in self.site.region.scripts if script.kind is kind and not script.built_in]
+
+    def queue_commissioning(self, options: ScriptOptions) -> None:
+        """Make the pending results of the built-in commissioning scripts, and of those that were asked for."""
+        usual = [script.name for script in self._uploaded(Kind.COMMISSIONING) if "noauto" not in script.tags]
+        names = dict.fromkeys((*COMMISSIONING, *(usual if options.commissioning is None else options.commissioning)))
+        for result in self.site.begin_results(self.machine, Kind.COMMISSIONING, tuple(names)).results:
+            result.parameters = options.parameters.get(result.name, {})
+
     def queue_tests(self, options: ScriptOptions) -> None:
         """Make the pending results of the tests that were asked for."""
-        usual = tuple(dict.fromkeys((DEFAULT_TEST, self.box.hardware.failing_test or DEFAULT_TEST)))
+        tagged = (script.name for script in self._uploaded(Kind.TESTING) if "commissioning" in script.tags)
+        usual = tuple(dict.fromkeys((DEFAULT_TEST, self.box.hardware.failing_test or DEFAULT_TEST, *tagged)))
         if tests := usual if options.tests is None else options.tests:
             self._spread_over_disks(self.site.begin_results(self.machine, Kind.TESTING, tests), options)
 
     def _spread_over_disks(self, results: ResultSet, options: ScriptOptions) -> None:
         spread = []
         for result in results.results:
+            result.parameters = options.parameters.get(result.name, {})
             wanted = options.disks.get(result.name)
             disks = [disk for disk in self.machine.storage.disks if not wanted or disk.name in wanted]
             if result.disk is None and "storage" in result.tags and disks:

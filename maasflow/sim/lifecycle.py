@@ -19,7 +19,7 @@ from maasflow.sim.preflight import (
 )
 from maasflow.sim.release import Release
 from maasflow.sim.scenario import POWER_FAULTS
-from maasflow.sim.scripts import COMMISSIONING, INSTALL_LOG, TESTS, Kind, Verdict
+from maasflow.sim.scripts import INSTALL_LOG, Kind, Verdict
 from maasflow.sim.site import Site
 from maasflow.sim.status import COMMISSIONABLE, FAILURE_OF, RELEASABLE, RESCUE, Status
 
@@ -85,7 +85,7 @@ class Lifecycle:
         require_image(self.site)
         self._log_request("User starting node commissioning")
         self._note("Commissioning")
-        self.site.begin_results(machine, Kind.COMMISSIONING, COMMISSIONING)
+        self.boot.queue_commissioning(options)
         self.boot.queue_tests(options)
         if not options.skip_storage:
             machine.storage.clear()
@@ -108,7 +108,9 @@ class Lifecycle:
             )
         if options.tests == ():
             raise invalid("testing_scripts", "No testing scripts were selected.")
-        destructive = any("destructive" in TESTS.get(name, ()) for name in options.tests or ())
+        destructive = any(
+            "destructive" in each.tags for each in self.site.region.scripts if each.name in (options.tests or ())
+        )
         if destructive and Status.DEPLOYED in (machine.status, machine.previous_status):
             raise Refusal(400, "Unable to run destructive test while deployed!")
         require_image(self.site)

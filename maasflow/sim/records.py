@@ -67,11 +67,14 @@ def _script_fields(machine: Machine) -> Record:
         for results in machine.results
         if results.kind is Kind.TESTING
         for result in results.results
+        # A new set of tests deletes the older storage tests that never got a disk.
+        if result.disk or "storage" not in result.tags or results is machine.current[Kind.TESTING]
     }
     commissioning = machine.current.get(Kind.COMMISSIONING)
     groups = {"commissioning": commissioning.results if commissioning else [], "testing": list(tests.values())}
-    for part in ("cpu", "memory", "network", "storage", "interface", "other"):
+    for part in ("cpu", "memory", "network", "storage", "interface"):
         groups[f"{part}_test"] = [result for result in groups["testing"] if part in result.tags]
+    groups["other_test"] = [result for result in groups["testing"] if "node" in result.tags]
     for name, results in groups.items():
         record[f"{name}_status"], record[f"{name}_status_name"] = overall(results)
     return record

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from maasflow.sim.network import Interface, Network, Subnet
 from maasflow.sim.scenario import Scenario, Segment
-from maasflow.sim.scripts import COMMISSIONING, TESTS, Kind
+from maasflow.sim.scripts import COMMISSIONING, PARAMETERS, TESTS, Kind
 
 MAIN_ARCHES = ("amd64", "i386")
 PORTS_ARCHES = ("armhf", "arm64", "ppc64el", "s390x")
@@ -97,6 +97,7 @@ class Script:
     title: str = ""
     description: str = ""
     history: list[Version] = field(default_factory=list)
+    parameters: dict[str, str] = field(default_factory=dict)  # the type of each
 
 
 class Region:
@@ -121,6 +122,7 @@ class Region:
                 Kind.TESTING if name in TESTS else Kind.COMMISSIONING,
                 built_in=True,
                 tags=TESTS.get(name, ()),
+                parameters=PARAMETERS.get(name, {}),
                 history=[Version(0, "#!/bin/sh\n", 0)],
             )
             for number, name in enumerate((*COMMISSIONING, *TESTS), start=1)

@@ -1,7 +1,7 @@
 """The scripts that a machine runs, their results, and the records of those."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from email.utils import formatdate
 from enum import IntEnum
@@ -46,6 +46,12 @@ TESTS = {
     "gateway-connectivity": ("network",),
     "rack-controller-connectivity": ("network",),
 }
+# The type of each parameter of the tests that have any.
+PARAMETERS = {
+    **{name: {"storage": "storage"} for name, tags in TESTS.items() if "storage" in tags},
+    **{name: {"interface": "interface"} for name in ("gateway-connectivity", "rack-controller-connectivity")},
+    "internet-connectivity": {"interface": "interface", "url": "url"},
+}
 _SCRIPT_IDS = {name: number for number, name in enumerate((*COMMISSIONING, *TESTS), start=1)}
 
 
@@ -83,11 +89,8 @@ class Result:
     verdict: Verdict = Verdict.PENDING
     output: str = ""
     ended: float | None = None
-
-    @property
-    def tags(self) -> tuple[str, ...]:
-        """The script's tags."""
-        return TESTS.get(self.name, ())
+    tags: tuple[str, ...] = ()  # the script's
+    parameters: dict[str, str] = field(default_factory=dict)  # as given, apart from the disk
 
 
 @dataclass(eq=False)
@@ -125,7 +128,7 @@ def _times(started: float, ended: float | None) -> Record:
 
 def _result_record(result: Result, within: ResultSet, with_output: bool) -> Record:
     times = _times(within.created, result.ended)
-    parameters = {}
+    parameters: Record = {name: {"value": value} for name, value in result.parameters.items()}
     if "storage" in result.tags:
         disk = result.disk
         value = disk and {key: getattr(disk, key) for key in ("id", "name", "model", "serial", "id_path")}

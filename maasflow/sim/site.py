@@ -241,7 +241,8 @@ class Site:
 
     def begin_results(self, machine: Machine, kind: Kind, scripts: tuple[str, ...]) -> ResultSet:
         """Give a machine a new current set of results, all pending."""
-        results = [Result(self.next_id("result"), name) for name in scripts]
+        tags = {script.name: script.tags for script in self.region.scripts}
+        results = [Result(self.next_id("result"), name, tags=tags.get(name, ())) for name in scripts]
         machine.current[kind] = ResultSet(self.next_id("results"), kind, self.wall, results)
         machine.results.append(machine.current[kind])
         return machine.current[kind]

@@ -10,7 +10,8 @@ from maasflow.sim.machine import Machine
 from maasflow.sim.power import DRIVERS, power_problem, with_defaults
 from maasflow.sim.preflight import require_image
 from maasflow.sim.routes.forms import REQUIRED, NodeForm
-from maasflow.sim.routes.operations import MACHINE, read_script_options
+from maasflow.sim.routes.operations import MACHINE
+from maasflow.sim.routes.script_options import read_script_options
 from maasflow.sim.routing import ROUTER, Call
 from maasflow.sim.status import Status
 

@@ -5,14 +5,13 @@ from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import replace
 
-from maasflow.sim.boot import ScriptOptions
 from maasflow.sim.erase import EraseOptions
-from maasflow.sim.http import Record, Refusal, bad_choice, invalid
+from maasflow.sim.http import Record, Refusal
 from maasflow.sim.lifecycle import DeployOptions, Lifecycle
 from maasflow.sim.machine import Machine
 from maasflow.sim.routes.constraints import first_match
+from maasflow.sim.routes.script_options import read_script_options
 from maasflow.sim.routing import ROUTER, Call
-from maasflow.sim.scripts import TESTS
 from maasflow.sim.stale_save import start_power_query
 
 MACHINE = "machines/<system_id>/"
@@ -23,43 +22,6 @@ def _lifecycle(call: Call, machine: Machine | None = None) -> Lifecycle:
     machine = machine or call.machine(edit=True)
     start_power_query(call.site, machine)
     return Lifecycle(call.site, machine, call.user.name, comment)
-
-
-def _tests(call: Call) -> tuple[str, ...] | None:
-    words = [word.strip() for word in call.text("testing_scripts").split(",") if word.strip()]
-    tests: list[str] = []
-    for word in words:
-        named = [name for name, tags in TESTS.items() if word == name or word in tags]
-        if not named and word != "none":
-            raise invalid("testing_scripts", bad_choice(word))
-        tests += named
-    return tuple(dict.fromkeys(tests)) if words else None
-
-
-def _disks(machine: Machine, field: str, choice: str) -> list[str]:
-    """The disks that one choice stands for. A number is an id; any other word selects every disk that has it."""
-    words = {
-        disk: (disk.name, disk.model, disk.serial, f"{disk.model}:{disk.serial}", *disk.tags)
-        for disk in machine.storage.disks
-    }
-    if not any(choice in (str(disk.id), *own) for disk, own in words.items()):
-        raise invalid(field, bad_choice(choice))
-    found = [disk.name for disk, own in words.items() if choice in ((str(disk.id),) if choice.isdigit() else own)]
-    if not found:
-        raise invalid("storage", "Physical block id does not exist")
-    return found
-
-
-def read_script_options(call: Call, machine: Machine | None) -> ScriptOptions:
-    """The tests, their disks and the skips that a request to commission or test asks for."""
-    tests, disks = _tests(call), {}
-    for test in tests or ():
-        field = f"{test}_storage" if f"{test}_storage" in call.fields else "storage"
-        if machine and call.text(field) not in ("", "all"):
-            disks[test] = _disks(machine, field, call.text(field))
-    return ScriptOptions(
-        tests, disks, call.flag("skip_networking"), call.flag("skip_storage"), call.flag("skip_bmc_config")
-    )
 
 
 @ROUTER.add("POST", MACHINE, "commission", who="admin", cost=0.8)

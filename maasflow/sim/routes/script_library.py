@@ -4,6 +4,8 @@ import base64
 import re
 from email.utils import formatdate
 
+import yaml
+
 from maasflow.sim.http import API, Record, Refusal, Reply, invalid
 from maasflow.sim.region import Script, Version
 from maasflow.sim.routes.forms import REQUIRED, Form, in_path
@@ -23,7 +25,7 @@ _CONSTANT: Record = {
     "parallel_name": "Disabled",
     "timeout": "0:00:00",
     "for_hardware": [],
-    **{name: {} for name in ("results", "parameters", "packages")},
+    **{name: {} for name in ("results", "packages")},
     **dict.fromkeys(("may_reboot", "recommission", "apply_configured_networking"), False),
 }
 
@@ -48,16 +50,30 @@ def _record(call: Call, script: Script) -> Record:
         "type_name": f"{script.kind.name.capitalize()} script",
         "default": script.built_in,
         "destructive": "destructive" in script.tags,
+        "parameters": {name: {"type": kind} for name, kind in script.parameters.items()},
         "history": history,
         **_CONSTANT,
         "resource_uri": f"{API}scripts/{script.name}",
     }
 
 
-def _embedded(text: str, key: str) -> str | None:
-    metadata = _METADATA.search(text)
-    found = metadata and re.search(rf"^# ?{key}:[ \t]*(.+)$", metadata[1], re.MULTILINE)
-    return found[1].strip().strip("'\"") if found else None
+def _embedded(text: str) -> Record:
+    """The YAML in a script's opening comment."""
+    found = _METADATA.search(text)
+    lines = (line.strip().removeprefix("#") for line in found[1].split("\n")[1:-1]) if found else ()
+    try:
+        metadata = yaml.safe_load("\n".join(lines))
+    except yaml.YAMLError as error:
+        raise invalid("script", f"Invalid YAML: {error}") from None
+    return metadata if isinstance(metadata, dict) else {}
+
+
+def _describe(script: Script, metadata: Record) -> None:
+    """MAAS adds a tag for the script's hardware type, and one if it is destructive."""
+    tags = metadata.get("tags") or []
+    added = [metadata.get("hardware_type", "node"), *(["destructive"] if metadata.get("destructive") else [])]
+    script.tags = tuple(str(tag).strip() for tag in (*(tags.split(",") if isinstance(tags, str) else tags), *added))
+    script.parameters = {name: each["type"] for name, each in (metadata.get("parameters") or {}).items()}
 
 
 def _fill(call: Call, script: Script) -> None:
@@ -66,7 +82,8 @@ def _fill(call: Call, script: Script) -> None:
         raise invalid("script", "Not allowed to change on default scripts.")
     if not text.startswith("#!/") and (text or not script.history):
         form.add_error("script", "Must start with shebang." if text else REQUIRED)
-    name = _embedded(text, "name") or form.text("name", script.name, required=True)
+    metadata = _embedded(text)
+    name = str(metadata.get("name", "")) or form.text("name", script.name, required=True)
     if call.text("name", name).strip() != name:
         form.add_error("name", "May not override values defined in embedded YAML.")
     elif name.isdecimal() or name == "none" or re.search(r"[\s`~!#$&*()\\|\[\]{};'\"<>?]", name):
@@ -75,7 +92,7 @@ def _fill(call: Call, script: Script) -> None:
         )
     elif any(other.name == name and other is not script for other in site.region.scripts):
         form.add_error("name", "Script with this Name already exists.")
-    given, embedded = call.text("type") or call.text("script_type"), _embedded(text, "script_type")
+    given, embedded = call.text("type") or call.text("script_type"), str(metadata.get("script_type", ""))
     kind = _KINDS.get(embedded or given or str(script.kind.value))
     if kind is None:
         raise invalid("script_type", "Script type must be testing or commissioning")
@@ -84,6 +101,8 @@ def _fill(call: Call, script: Script) -> None:
     form.check()
     script.name, script.kind = name, kind
     script.title, script.description = call.text("title", script.title), call.text("description", script.description)
+    if text:
+        _describe(script, metadata)
     if text and not (script.history and script.history[0].text == text):
         script.history.insert(0, Version(site.next_id("version"), text, site.wall, call.text("comment") or None))
 
