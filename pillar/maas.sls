@@ -22,7 +22,8 @@ maas:
 
     recovery:
       fio: used             # the disks that the fio step overwrites: used, all or none
-      never_override: []    # tests whose failure is final, such as smartctl-validate
+      # Tests whose failure is final. So is any test in a machine's testing_scripts.
+      never_override: [memtester, "stress-ng-*", 7z]
       recipes:              # switch any recipe on or off by name, or add your own
         abort-hung: false   # true aborts a machine that hangs, and tries it again
 

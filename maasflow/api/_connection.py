@@ -36,5 +36,9 @@ def open_maas(given: Given, fleet: Fleet) -> Iterator[tuple[Maas, MaasInfo]]:
 
 def _secrets(fleet: Fleet) -> Iterator[str]:
     for spec in fleet.machines.values():
-        values = (spec.user_data, *(spec.power.parameters.values() if spec.power else ()))
+        values = (
+            spec.user_data,
+            *dict(spec.scripts.parameters).values(),
+            *(spec.power.parameters.values() if spec.power else ()),
+        )
         yield from (value.text for value in values if isinstance(value, Secret))

@@ -19,11 +19,19 @@ def deployment(context: MachineContext) -> actions.Deploy:
     spec, before = context.spec, context.history.image
     if not spec.distro_series:
         kernel = spec.hwe_kernel or before.hwe_kernel
-        return actions.Deploy(before.distro_series, kernel, spec.user_data, before.options)
+        return actions.Deploy(before.distro_series, kernel, spec.user_data, _options(spec, before.options))
     osystem = spec.distro_series.rpartition("/")[0]
     no_sync = osystem not in (*_SYNCED, (before.distro_series or "").rpartition("/")[0])
     options = tuple(option for option in before.options if not (no_sync and option == actions.HARDWARE_SYNC))
-    return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data, options)
+    return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data, _options(spec, options))
+
+
+def _options(spec: MachineSpec, before: tuple[str, ...]) -> tuple[str, ...]:
+    """The options that the pillar turns on, and those from before that it does not turn off."""
+    stated = {actions.IN_MEMORY: spec.ephemeral_deploy, actions.HARDWARE_SYNC: spec.enable_hw_sync}
+    return tuple(
+        each for each in actions.DEPLOY_OPTIONS if stated.get(each) or (stated.get(each) is None and each in before)
+    )
 
 
 def image_of(machine: Machine) -> DeployImage:
@@ -34,7 +42,9 @@ def image_of(machine: Machine) -> DeployImage:
 
 
 def in_memory(context: MachineContext, machine: Machine) -> bool:
-    """True if the machine's latest deployment was to memory, so that the next one will be too."""
+    """True if the machine's next deployment is to memory: the pillar says so, or else its latest one was."""
+    if context.spec.ephemeral_deploy is not None:
+        return context.spec.ephemeral_deploy
     return actions.IN_MEMORY in (image_of(machine) if machine.distro_series else context.history.image).options
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from maasflow.decide import images, record, safety
+from maasflow.decide import images, record, safety, scripts
 from maasflow.decide.causes import REFUSED
 from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext
@@ -34,6 +34,7 @@ def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
     yield wrong_hardware(context) if layout else None
     yield images.missing(context)
     yield from _missing_groups(context)
+    yield from scripts.objections(context)
     machine, policy = context.observed.machine, context.policy
     if machine is None or not policy.deploys or safety.has_other_macs(machine, context.spec):
         return  # a new board's hardware is not known yet

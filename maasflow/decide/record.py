@@ -1,6 +1,6 @@
 """The writes that give a machine's record the pillar's settings, and those saved from a deleted record."""
 
-from maasflow.decide import network
+from maasflow.decide import network, scripts
 from maasflow.decide.causes import BMC_PASSWORD
 from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import cause_of
@@ -23,21 +23,25 @@ def _wanted(context: MachineContext) -> actions.Settings:
         pool=spec.pool or kept.pool or None,
         domain=spec.domain or kept.domain or None,
         description=spec.description or kept.description or None,
-        min_hwe_kernel=kept.min_hwe_kernel or None,
+        min_hwe_kernel=spec.min_hwe_kernel or kept.min_hwe_kernel or None,
     )
 
 
 def creation(context: MachineContext) -> actions.Create:
     """The write that adds the machine."""
-    return actions.Create(_wanted(context), context.spec.own_macs, context.spec.skip_bmc_config)
+    spec = context.spec
+    return actions.Create(
+        _wanted(context), spec.own_macs, spec.skip_bmc_config, scripts=scripts.for_commissioning(context)
+    )
 
 
-def commissioning(spec: MachineSpec, machine: Machine) -> actions.Commission:
+def commissioning(context: MachineContext, machine: Machine) -> actions.Commission:
     """The write that commissions in place. It keeps what is set, and lets MAAS set up what a failed one has cleared."""
-    storage = machine.storage
+    spec, storage = context.spec, machine.storage
     wired = bool(machine.disks) and any(interface.addresses for interface in machine.network)
     laid_out = bool(storage.groups) or any(disk.partitions or disk.filesystem for disk in storage.disks)
-    return actions.Commission(wired or bool(network.not_in_pillar(spec, machine)), laid_out, spec.skip_bmc_config)
+    wired = wired or bool(network.not_in_pillar(spec, machine))
+    return actions.Commission(wired, laid_out, spec.skip_bmc_config, scripts=scripts.for_commissioning(context))
 
 
 def update(context: MachineContext, machine: Machine, commissions: bool = True) -> actions.Update | None:

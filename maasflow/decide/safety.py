@@ -4,16 +4,30 @@ The manual lists these as the safety promises. The rules of single actions are i
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from maasflow.decide.context import MachineContext
 from maasflow.decide.retained_data import holds_data
-from maasflow.model.actions import Allocate, Create, Deploy, MarkBroken
-from maasflow.model.decision import Done, Wait
-from maasflow.model.observed import AGENT, Claim, EventType, MaasEvent, MaasInfo, Machine, Observation
+from maasflow.model.actions import Action, Allocate, Commission, Create, Delete, Deploy, MarkBroken, Update
+from maasflow.model.decision import Ask, Done, Wait
+from maasflow.model.identity import serial_key
+from maasflow.model.observed import (
+    AGENT,
+    Claim,
+    EventType,
+    Fact,
+    MaasEvent,
+    MaasInfo,
+    Machine,
+    Observation,
+    ServerMatches,
+)
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
 from maasflow.model.status import BEFORE_READY, IN_PROGRESS, RESCUE, UNRELEASED, Status
+
+_CORRECT_SERIAL = "Correct serial or power_address in the pillar, or rename that machine in MAAS."
 
 
 def _blocked(reason: str, advice: str) -> Done:
@@ -89,7 +103,7 @@ def release_confirmed(context: MachineContext, machine: Machine) -> bool:
     if confirmed_loss is None or history.released_or_deployed or not is_named(machine, context.spec):
         return False
     if not confirmed_loss.system_id:
-        return not set(context.spec.macs).isdisjoint(machine.macs)
+        return not set(context.spec.macs).isdisjoint(machine.macs) or has_serial(machine, context.spec)
     return history.deleted or confirmed_loss.system_id == machine.system_id
 
 
@@ -128,11 +142,52 @@ def has_other_macs(machine: Machine, spec: MachineSpec) -> bool:
     return bool(spec.own_macs and machine.macs) and set(spec.own_macs).isdisjoint(machine.macs)
 
 
+def has_serial(machine: Machine, spec: MachineSpec) -> bool:
+    """True if commissioning has found the serial number that the pillar gives."""
+    wanted = serial_key(spec.serial)
+    return wanted is not None and serial_key(machine.hardware.serial) == wanted
+
+
+def has_other_serial(machine: Machine, spec: MachineSpec) -> bool:
+    """True if the pillar and MAAS both have a real serial number for the machine, and they differ."""
+    return bool(serial_key(spec.serial) and serial_key(machine.hardware.serial)) and not has_serial(machine, spec)
+
+
+def with_matches(spec: MachineSpec, observed: Observation, matches: ServerMatches) -> Observation:
+    """What is known once MAAS has been searched for a server that has no MAC in the pillar."""
+    if named_machine(spec, observed):
+        return replace(observed, matches=matches)
+    # A serial that several have identifies none of them. They are passed over only if the BMC settles it.
+    settled = len(matches.by_serial) > 1 and any(machine in matches.by_serial for machine in matches.by_bmc)
+    found = tuple(
+        {each.system_id: each for each in (*matches.by_bmc, *(() if settled else matches.by_serial))}.values()
+    )
+    if len(found) != 1:
+        return Observation(None, found, matches=matches)
+    return (
+        replace(observed, matches=matches) if observed.machine == found[0] else Observation(found[0], matches=matches)
+    )
+
+
+def bmc_of_another(context: MachineContext, action: Action) -> Ask | Done | None:
+    """With no MAC, a mistyped address would switch on another server. So no write uses one that another machine has."""
+    spec, matches, machine = context.spec, context.observed.matches, context.observed.machine
+    powers = isinstance(action, Create | Delete | Commission) or (isinstance(action, Update) and action.settings.power)
+    if not (powers and spec.known_by_serial and spec.bmc and context.policy.maas.is_admin):
+        return None
+    if matches is None:
+        return Ask(Fact.MATCHES)
+    others = [other for other in matches.by_bmc if not machine or other.system_id != machine.system_id]
+    return _blocked("; ".join(_shares(other, spec) for other in others), _CORRECT_SERIAL) if others else None
+
+
 def identity_conflict(context: MachineContext) -> Done | None:
     """Block unless the hostname and the MACs all point to the same machine."""
     spec, machine = context.spec, named_machine(context.spec, context.observed)
     advice = "Check that this is the pillar for this MAAS, and correct one of them."
-    if context.policy.provisions:
+    if spec.known_by_serial:
+        advice = _CORRECT_SERIAL
+    elif context.policy.provisions:
         advice += " If the board was replaced: maasflow deploy --reimage --machine NAME."
     if machine and has_other_macs(machine, spec):
         reason = (
@@ -147,22 +202,29 @@ def identity_conflict(context: MachineContext) -> Done | None:
 
 def _shares(other: Machine, spec: MachineSpec) -> str:
     shared = ", ".join(mac for mac in spec.macs if mac in other.macs) or "hostname"
+    if spec.known_by_serial and not is_named(other, spec):
+        shared = f"serial {spec.serial}" if has_serial(other, spec) else f"BMC {spec.bmc}"
     owner = f", owned by {other.owner}" if other.owner else ""
     return f"{spec.name}'s {shared} belongs to {other.hostname} ({other.system_id}, {other.status_name}{owner})"
 
 
 def not_for_adoption(context: MachineContext, machine: Machine) -> Done | None:
-    """Block the renaming of a machine that has the pillar's MAC, if anybody has a use for it."""
+    """Block the renaming of a machine that has the pillar's MAC, serial or BMC, if anybody has a use for it."""
     policy, name = context.policy, machine.hostname.lower()
     reserved = name in policy.pillar_hostnames or any(fnmatchcase(name, glob.lower()) for glob in policy.ignored)
     # MAAS makes whoever commissions a machine its owner until it is Ready.
     idle = machine.status in BEFORE_READY or (machine.status is Status.READY and machine.owner is None)
-    same_hardware = set(context.spec.own_macs) & set(machine.macs)
+    same_hardware = bool(set(context.spec.own_macs) & set(machine.macs))
+    if context.spec.known_by_serial:  # it was found by its serial or its BMC
+        same_hardware = not has_other_serial(machine, context.spec)
     renamed_under_us = context.spec.hostname.lower() in context.history.hostnames or context.history.has_completed(
         Create
     )
     if idle and same_hardware and not (reserved or renamed_under_us or protected_reason(machine, policy.maas)):
         return None
+    if context.spec.known_by_serial:
+        other = "" if same_hardware else f", whose serial is {machine.hardware.serial}"
+        return _blocked(_shares(machine, context.spec) + other, _CORRECT_SERIAL)
     return _blocked(_shares(machine, context.spec), "Correct the MAC in the pillar, or rename that machine in MAAS.")
 
 

@@ -1,9 +1,9 @@
 """`decide`: the pure function that chooses one machine's next move."""
 
-from maasflow.decide import preflight, reasons, stages, statuses, steps
+from maasflow.decide import preflight, reasons, safety, stages, statuses, steps
 from maasflow.decide.context import MachineContext
 from maasflow.decide.hardware.objection import before_recipe
-from maasflow.decide.phases import accept, commission, configure, deploy, enrol, fio_tags, release
+from maasflow.decide.phases import accept, commission, configure, deploy, enrol, fio_tags, release, testing
 from maasflow.decide.unconfirmed import running_until
 from maasflow.model.actions import MarkBroken
 from maasflow.model.decision import Act, Ask, Decision, Done, Wait
@@ -15,7 +15,7 @@ from maasflow.model.spec import MachineSpec
 from maasflow.model.status import Status
 
 #: Every phase, in order. A command has those that name its mode, and the first that is not complete decides.
-PHASES = (release.PHASE, enrol.PHASE, fio_tags.PHASE, commission.PHASE, accept.PHASE, configure.PHASE, deploy.PHASE)
+PHASES = (release.PHASE, enrol.PHASE, fio_tags.PHASE, commission.PHASE, accept.PHASE, testing.PHASE, configure.PHASE, deploy.PHASE)
 
 #: How long past its deadline a machine may take to leave a state in which we must not abandon it.
 OVERTIME = 300.0
@@ -31,7 +31,8 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
         restoring = (history.remaining_steps or history.saved) and not decision.action.destructive
         objection = None if restoring else preflight.objection(context, layout=decision.action.destructive)
         objection = preflight.combined(before_recipe(context, decision), objection)
-        decision = objection or steps.refusal(context, decision.action) or decision
+        objection = objection or steps.refusal(context, decision.action)
+        decision = objection or safety.bmc_of_another(context, decision.action) or decision
     if policy.stage:
         decision = stages.within(policy.stage, context, decision)
     return _within_timeout(context, decision)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from maasflow.decide import images, network, record, safety, storage
+from maasflow.decide import images, network, record, safety, scripts, storage
 from maasflow.decide.context import MachineContext
 from maasflow.decide.storage import fio
 from maasflow.model import actions
@@ -40,8 +40,11 @@ def not_in_vm_host(context: MachineContext, machine: Machine) -> str | None:
 
 def can_be_created_again(context: MachineContext, machine: Machine) -> str | None:
     """The pillar has what a new record needs."""
-    if not context.spec.pxe_macs or context.spec.power is None:
+    spec = context.spec
+    if not (spec.pxe_macs or spec.created_from_bmc) or spec.power is None:
         return "the pillar lacks the MAC or the power settings to create it again"
+    if spec.known_by_serial and safety.has_other_serial(machine, spec):
+        return f"its record is of another server, with the serial {machine.hardware.serial}"
     return None
 
 
@@ -99,17 +102,30 @@ def has_fio_disks(context: MachineContext, machine: Machine) -> str | None:
     return None if fio_disks(context.spec, machine) else "fio has no disk that it may overwrite"
 
 
+def serial_is_confirmed(context: MachineContext, machine: Machine) -> str | None:
+    """No test writes to a disk until commissioning has found the pillar's serial."""
+    spec = context.spec
+    confirmed = not spec.serial or safety.has_serial(machine, spec)
+    return (
+        None if confirmed else f"MAAS has not found the serial {spec.serial} in it, so no test may write to its disks"
+    )
+
+
 def deploys_to_disk(context: MachineContext, machine: Machine) -> str | None:
     """A deployment to memory writes to no disk, so fio may not either."""
     return "it is deployed to memory, so fio cannot help" if images.in_memory(context, machine) else None
 
 
 def test_may_be_overridden(context: MachineContext, machine: Machine) -> str | None:
-    """No failed test is among those that the pillar makes final."""
+    """No failed test is among those that the pillar names, or makes final."""
     never = context.spec.recovery.never_override
     failed = context.observed.details.failed_tests if context.observed.details else ()
     if never and not failed:
         return "MAAS does not say which test failed, and recovery:never_override is set"
+    if context.spec.scripts.tests and not failed:
+        return "MAAS does not say which test failed, and testing_scripts is set"
+    if named := scripts.named_among(context, failed):
+        return f"{', '.join(named)} is in testing_scripts, so it is never overridden"
     final = [test for test in failed if any(fnmatchcase(test, glob) for glob in never)]
     return f"{', '.join(final)} is in recovery:never_override" if final else None
 
@@ -127,7 +143,7 @@ STEP_RULES: dict[type[Action], tuple[Rule, ...]] = {
     ),
     actions.Create: (needs_admin,),
     actions.Commission: (needs_admin,),
-    actions.RunFio: (needs_admin, has_fio_disks, deploys_to_disk),
+    actions.RunFio: (needs_admin, serial_is_confirmed, has_fio_disks, deploys_to_disk),
     actions.OverrideTesting: (needs_admin, test_may_be_overridden),
     actions.MarkBroken: (not_in_vm_host, skips_no_erasure),
     actions.MarkFixed: (needs_admin,),
@@ -140,6 +156,7 @@ WRITE_RULES: dict[type[Action], tuple[Rule, ...]] = {
     actions.Update: (not_in_use,),
     actions.AddTag: (not_in_use,),
     actions.ConfigChange: (not_in_use,),
+    actions.RunTests: (not_in_use, needs_admin, serial_is_confirmed),
     actions.Allocate: (not_in_use,),
     actions.Deploy: (not_in_use,),
 }
@@ -161,6 +178,8 @@ def recipe_objection(sequence: tuple[Step, ...], context: MachineContext, machin
             return reason
         if step is Step.FIO and status is not Status.READY and _fio(context, machine).choice == FIO_TAG:
             return "fio on several disks needs a tag on each, and MAAS tags a disk only while its machine is Ready"
+        if step is Step.FIO and context.spec.serial and Step.CREATE in sequence:
+            return "fio would run on a new record, before its serial is checked"
         status = step.action.status_after(status)
     return None
 
@@ -192,7 +211,8 @@ def fio_disks(spec: MachineSpec, machine: Machine) -> tuple[str, ...]:
 
 def _fio(context: MachineContext, machine: Machine) -> actions.RunFio:
     disks = fio_disks(context.spec, machine)
-    return actions.RunFio(True, True, context.spec.skip_bmc_config, disks, fio.choice_for(machine.storage, disks))
+    choice, others = fio.choice_for(machine.storage, disks), scripts.for_commissioning(context, with_tests=False)
+    return actions.RunFio(True, True, context.spec.skip_bmc_config, disks, choice, scripts=others)
 
 
 def write_for(step: Step, recipe: str, context: MachineContext, machine: Machine) -> Action:
@@ -201,7 +221,7 @@ def write_for(step: Step, recipe: str, context: MachineContext, machine: Machine
         case Step.CREATE:
             return record.creation(context)
         case Step.COMMISSION:
-            return record.commissioning(context.spec, machine)
+            return record.commissioning(context, machine)
         case Step.FIO:
             return _fio(context, machine)
         case Step.MARK_BROKEN:

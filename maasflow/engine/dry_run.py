@@ -15,6 +15,7 @@ from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.reconcile import Reconciler, Services
 from maasflow.engine.region import differences, without_absent
 from maasflow.engine.request import RunRequest, with_maas_info
+from maasflow.engine.script_library import with_scripts
 from maasflow.maas import Maas
 from maasflow.model.decision import Act, Done, Wait
 from maasflow.model.errors import MaasUnavailable, RequestRejected
@@ -33,6 +34,7 @@ def plan(request: RunRequest) -> Plan:
         others = {spec.hostname for spec in request.fleet.machines.values()} - {spec.hostname for spec in specs}
         region = differences(maas, without_absent(maas, request.region, others))
         policy = with_maas_info(replace(request.policy, maas=info), maas, specs, request.region)
+        policy = with_scripts(policy, maas, specs, request.region, region.errors)
         if region.changes and request.region.selections:
             policy = replace(policy, maas=replace(policy.maas, images=None))  # the import may bring what is missing
         if not policy.stage:  # a stage does not wait out the grace time

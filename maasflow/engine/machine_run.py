@@ -90,7 +90,7 @@ class MachineRun:
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
-        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None)
+        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None, matches=None)
 
     def skip_suspend(self, total: float) -> None:
         """Time in which this host was suspended does not count against the machine's timeout."""
@@ -148,4 +148,5 @@ class MachineRun:
             end.cause,
             self.history.failures,
             self.history.timeline,
+            overridden_earlier=own.overridden_parts if own and not self.history.overridden_tests else (),
         )

@@ -14,6 +14,7 @@ from maasflow.engine.locate import external_dependencies, locate
 from maasflow.engine.region import converge, without_absent
 from maasflow.engine.request import RunRequest, with_maas_info
 from maasflow.engine.runner import PreparedRun, Runner
+from maasflow.engine.script_library import with_scripts
 from maasflow.maas import Maas
 from maasflow.model.errors import BadInput, Busy, MaasUnavailable, did_you_mean
 from maasflow.model.history import History
@@ -69,6 +70,7 @@ class _Preparation:
         region = self._converge(request.region, policy.deploy_timeout)
         if region.changes:
             policy = replace(policy, maas=maas.site())  # the pillar may just have turned on erasing on release
+        policy = self._retry_during_outage(lambda: with_scripts(policy, maas, specs, request.region, region.errors))
         return PreparedRun(
             specs=specs,
             policy=self._retry_during_outage(lambda: with_maas_info(policy, maas, specs)),
@@ -115,6 +117,7 @@ class _Preparation:
         informed = policy
         if not request.region.selections:  # otherwise the region may yet bring the image that MAAS lacks now
             informed = self._retry_during_outage(lambda: with_maas_info(policy, maas, specs, request.region))
+        informed = self._retry_during_outage(lambda: with_scripts(informed, maas, specs, request.region))
         if request.region.config.get("enable_disk_erasing_on_release") is True:
             informed = replace(informed, maas=replace(informed.maas, erases_on_release=True))
         lost = self._retry_during_outage(lambda: list(losses(maas, self._clock, specs, informed)))

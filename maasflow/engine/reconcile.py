@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
 from maasflow.decide.retained_data import pruned_warning
-from maasflow.decide.safety import may_be_claimed
 from maasflow.decide.state_machine import is_halfway
+from maasflow.decide.safety import may_be_claimed, named_machine, with_matches
 from maasflow.engine.bmc_slots import BmcSlots
 from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.freshness import Freshness
 from maasflow.engine.journal import JournalWriter
 from maasflow.engine.locate import locate
 from maasflow.engine.machine_run import MachineRun
+from maasflow.engine.site_index import SiteIndex
 from maasflow.maas import Maas
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Wait
@@ -43,6 +44,7 @@ class Services:
     bmc_slots: BmcSlots = field(default_factory=BmcSlots)
     #: Asked just before a machine's first write, since the fleet may have failed while it waited for a worker.
     may_start: Callable[[MachineRun], bool] = lambda run: True
+    index: SiteIndex = field(default_factory=SiteIndex)
 
 
 class Reconciler:
@@ -140,6 +142,9 @@ class Reconciler:
 
     def _ask(self, fact: Fact) -> None:
         run, machine = self.run, self.run.machine
+        if fact is Fact.MATCHES:
+            self._search()
+            return
         assert machine is not None
         if fact is Fact.CLAIM:
             self._read(claim=True)
@@ -150,6 +155,8 @@ class Reconciler:
             observed = replace(run.observed, log=self._maas.log(machine.system_id, since))
         elif fact is Fact.CONFLICT_EVENTS:
             observed = self._with_conflicts(machine)
+        elif fact is Fact.TESTS:
+            observed = replace(run.observed, tests_run=self._maas.tests_run(machine))
         elif fact is Fact.POWER:
             observed = replace(run.observed, power=self._maas.power(machine))
         else:
@@ -157,6 +164,13 @@ class Reconciler:
         run.see(observed, self._now())
         if fact is Fact.DETAILS:
             run.history = history.on_diagnosed(run.history, failure(run.context(self._now())))
+
+    def _search(self) -> None:
+        run, services = self.run, self._services
+        matches = services.index.matches(self._maas, services.clock, run.spec, named_machine(run.spec, run.observed))
+        observed = with_matches(run.spec, run.observed, matches)
+        self._fresh = self._fresh and observed.machine is None
+        run.see(observed, self._now())
 
     def _with_conflicts(self, machine: Machine) -> Observation:
         found = locate(self._maas, [self.run.spec])[self.run.name]

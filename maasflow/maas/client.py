@@ -197,6 +197,10 @@ class Maas:
         """The failed scripts and the events of the machine's latest attempt."""
         return script_results.gather(self.transport, machine)
 
+    def tests_run(self, machine: Machine) -> frozenset[str]:
+        """The tests that have come to an end since the machine's last commissioning began."""
+        return script_results.tests_run(self.transport, machine.system_id)
+
     def power(self, machine: Machine) -> Power:
         """A machine's power settings, without any credential."""
         parameters = self.transport.get(path("machines", machine.system_id), dict, {"op": "power_parameters"})

@@ -10,9 +10,11 @@ from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model import actions
 from maasflow.model.errors import RequestRejected, TransientError
 from maasflow.model.observed import AGENT, Machine
+from maasflow.model.scripts import NONE, ScriptChoice
 from maasflow.model.secret import Secret
 
 _MULTIPLE_CHOICE = "workaround_flags"
+_ALWAYS_RUNS = "50-maas-01-commissioning"
 _WITHOUT_FIELDS = {
     actions.MarkFixed: "mark_fixed",
     actions.OverrideTesting: "override_failed_testing",
@@ -49,10 +51,21 @@ def _settings_form(settings: actions.Settings, transport: Transport) -> Fields:
     return form
 
 
+def _scripts_form(choice: ScriptChoice) -> Fields:
+    form = {name: value.text if isinstance(value, Secret) else value for name, value in choice.parameters}
+    if choice.tests is not None:
+        form["testing_scripts"] = ",".join(choice.tests) or NONE
+    if choice.commissioning is not None:
+        # The form refuses `none` here. Naming one of MAAS's own scripts, which always run, leaves out the others.
+        form["commissioning_scripts"] = ",".join(choice.commissioning) or _ALWAYS_RUNS
+    return form
+
+
 @send.register
 def _create(action: actions.Create, transport: Transport, system_id: str) -> Machine:
     form: Fields = {
         "power_type": "manual",  # without one MAAS answers 500
+        **_scripts_form(action.scripts),
         **_settings_form(action.settings, transport),
         "mac_addresses": action.macs,
         "skip_bmc_config": _flag(action.skip_bmc_config),
@@ -106,7 +119,12 @@ def _commission_form(keep_network: bool, keep_storage: bool, skip_bmc_config: bo
 @send.register
 def _commission(action: actions.Commission, transport: Transport, system_id: str) -> Machine:
     form = _commission_form(action.keep_network, action.keep_storage, action.skip_bmc_config)
-    return operate(transport, system_id, "commission", form)
+    return operate(transport, system_id, "commission", {**_scripts_form(action.scripts), **form})
+
+
+@send.register
+def _run_tests(action: actions.RunTests, transport: Transport, system_id: str) -> Machine:
+    return operate(transport, system_id, "test", _scripts_form(action.scripts))
 
 
 @send.register
@@ -114,7 +132,7 @@ def _run_fio(action: actions.RunFio, transport: Transport, system_id: str) -> Ma
     # MAAS runs fio on every disk if it is given no choice, or no skip_storage.
     if not action.disks or not action.choice:
         raise ValueError("fio needs the disks that it may overwrite")
-    form = {"testing_scripts": "fio", "fio_storage": action.choice}
+    form = {**_scripts_form(action.scripts), "testing_scripts": "fio", "fio_storage": action.choice}
     return operate(transport, system_id, "commission", {**form, **_commission_form(True, True, action.skip_bmc_config)})
 
 

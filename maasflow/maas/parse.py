@@ -14,8 +14,9 @@ from maasflow.model.hardware import Hardware
 from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
 from maasflow.model.observed import Machine
+from maasflow.model.scripts import PARTS
 from maasflow.model.spec import Power
-from maasflow.model.status import Status, status_named
+from maasflow.model.status import BEFORE_READY, Status, status_named
 from maasflow.model.storage import Filesystem
 from maasflow.model.topology import Vlan
 
@@ -108,6 +109,7 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         storage=parse_storage(record),
         min_hwe_kernel=text_in(record, "min_hwe_kernel"),
         deploy_options=tuple(option for option in DEPLOY_OPTIONS if record.get(option) is True),
+        overridden_parts=_overridden_parts(record, status),
         installation_id=number_in(record, "current_installation_result_id"),
         diskless=record.get("blockdevice_set") == [] and not disks and not _disks_unknown(record, status),
         hardware=_hardware(record),
@@ -129,6 +131,13 @@ def _hardware(record: Record) -> Hardware:
         memory=number_in(record, "memory") * MIB or None,
         firmware=_known(info, "mainboard_firmware_version"),
     )
+
+
+def _overridden_parts(record: Record, status: Status) -> tuple[str, ...]:
+    """The record sums up the latest result of each test, and an override leaves those as they are."""
+    if status in BEFORE_READY or status is Status.BROKEN:
+        return ()
+    return tuple(part for part in PARTS if text_in(record, f"{part}_test_status_name") == "Failed")
 
 
 def _disks_unknown(record: Record, status: Status) -> bool:

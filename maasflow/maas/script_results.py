@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from maasflow.maas import error_lines, events
-from maasflow.maas.parse import Record, records_in, text_in
+from maasflow.maas.parse import Record, number_in, records_in, text_in
 from maasflow.maas.responses import NotFound
 from maasflow.maas.transport import Fields, Transport, path
 from maasflow.model.errors import RequestRejected
@@ -16,6 +16,7 @@ _EVENTS = events.PAGE  # an installation logs hundreds, and a dead BMC adds more
 _INSTALLATION = "current-installation"
 # The 400 for "there is none", before 3.6 and from then on.
 _NO_RESULTS = ("Unknown id", "script set exists for this node")
+_NOT_ENDED = ("Pending", "Running", "Aborted", "Installing dependencies", "Applying custom network configuration")
 
 _RESULTS = {
     Status.COMMISSIONING: "current-commissioning",
@@ -106,3 +107,16 @@ def _output(result: Record) -> str:
     except ValueError:
         return ""
     return output.decode(errors="replace")
+
+
+def tests_run(transport: Transport, system_id: str) -> frozenset[str]:
+    """The tests that have come to an end since the machine's last commissioning began."""
+    listed = transport.get(path("nodes", system_id, "results"), list, {})
+    names: set[str] = set()
+    for results in sorted((each for each in listed if isinstance(each, dict)), key=number_in):
+        if text_in(results, "type_name") == "Commissioning":
+            names.clear()
+        elif text_in(results, "type_name") == "Testing":
+            ended = (each for each in records_in(results, "results") if text_in(each, "status_name") not in _NOT_ENDED)
+            names.update(text_in(each, "name") for each in ended)
+    return frozenset(names)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, ClassVar
 
+from maasflow.model.scripts import ScriptChoice
 from maasflow.model.secret import Secret
 from maasflow.model.status import RECOVERABLE, RUNNING, UNCOMMISSIONED, UNDEPLOYED, Status
 
@@ -23,6 +24,8 @@ Statuses = frozenset[Status | None]
 IN_MEMORY, HARDWARE_SYNC = "ephemeral_deploy", "enable_hw_sync"
 #: The switches of a deployment that a machine's record shows, under the same names.
 DEPLOY_OPTIONS = (IN_MEMORY, HARDWARE_SYNC, "enable_kernel_crash_dump")
+
+_MAAS_CHOOSES = ScriptChoice()
 
 
 class Step(str, Enum):
@@ -94,6 +97,11 @@ class Action:
         return self.name.replace("-", " ")
 
     @property
+    def loses_data(self) -> bool:
+        """True if it is destructive, or runs a script that is."""
+        return self.destructive
+
+    @property
     def record(self) -> WriteRecord:
         """How History knows this write."""
         return WriteRecord(self.name)
@@ -143,10 +151,16 @@ class Create(Action):
     settings: Settings
     macs: tuple[str, ...]
     skip_bmc_config: bool = False
+    scripts: ScriptChoice = field(default=_MAAS_CHOOSES, kw_only=True)
 
     @property
     def summary(self) -> str:
-        return f"create with {', '.join(self.macs)} and commission"
+        how = f"with {', '.join(self.macs)}" if self.macs else "from its BMC's address"
+        return f"create {how} and commission{self.scripts.summary}"
+
+    @property
+    def loses_data(self) -> bool:
+        return bool(self.scripts.destructive)
 
 
 @dataclass(frozen=True)
@@ -211,6 +225,15 @@ class Commission(Action):
     keep_network: bool = False  # which MAAS would reset
     keep_storage: bool = False
     skip_bmc_config: bool = False
+    scripts: ScriptChoice = field(default=_MAAS_CHOOSES, kw_only=True)
+
+    @property
+    def summary(self) -> str:
+        return f"commission{self.scripts.summary}"
+
+    @property
+    def loses_data(self) -> bool:
+        return self.destructive or bool(self.scripts.destructive)
 
 
 @dataclass(frozen=True)
@@ -227,6 +250,27 @@ class RunFio(Commission):
     @property
     def summary(self) -> str:
         return f"commission with fio, which overwrites {', '.join(self.disks)}"
+
+
+@dataclass(frozen=True)
+class RunTests(Action):
+    """Test a Ready machine, without commissioning it."""
+
+    name = "test"
+    destructive = False
+    ends_in = frozenset({Status.READY})
+    runs_in = Status.TESTING
+    provisional_in = frozenset({Status.TESTING})
+
+    scripts: ScriptChoice
+
+    @property
+    def summary(self) -> str:
+        return self.scripts.summary.removeprefix("; ")
+
+    @property
+    def loses_data(self) -> bool:
+        return bool(self.scripts.destructive)
 
 
 @dataclass(frozen=True)

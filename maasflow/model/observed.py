@@ -7,6 +7,7 @@ from enum import Enum, auto
 from maasflow.model.disks import Storage
 from maasflow.model.hardware import Hardware
 from maasflow.model.interfaces import Interface
+from maasflow.model.scripts import ScriptLibrary
 from maasflow.model.spec import Power
 from maasflow.model.status import Status
 from maasflow.model.topology import Topology
@@ -55,6 +56,7 @@ class MaasInfo:
     features: Features = Features()
     #: The names that exist, under "zone", "pool" and "domain". A kind is left out if MAAS was not asked.
     groups: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    scripts: ScriptLibrary | None = None  # None if MAAS was not asked
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class Machine:
     power_state: str = ""  # "on", "off", "error" or "unknown", as MAAS last saw it
     installation_id: int = 0  # of its installation results, which each deployment starts anew; 0 if it has none
     hardware: Hardware = _NO_HARDWARE
+    overridden_parts: tuple[str, ...] = ()  # such as "memory": a test of it failed, and the machine went on
 
 
 class Claim(Enum):
@@ -150,6 +153,14 @@ class FailureDetails:
         return tuple(dict.fromkeys(script.name for script in self.scripts if script.is_test))
 
 
+@dataclass(frozen=True)
+class ServerMatches:
+    """The machines that may be the server which the pillar describes with no MAC."""
+
+    by_bmc: tuple[Machine, ...] = ()
+    by_serial: tuple[Machine, ...] = ()
+
+
 class Fact(Enum):
     """Something that a machine's record lacks, and that costs a request of its own."""
 
@@ -158,6 +169,8 @@ class Fact(Enum):
     DETAILS = auto()
     POWER = auto()
     CONFLICT_EVENTS = auto()
+    MATCHES = auto()
+    TESTS = auto()
 
 
 @dataclass(frozen=True)
@@ -173,6 +186,8 @@ class Observation:
     conflict_events: tuple[MaasEvent, ...] | None = (
         None  # the first rival's, if there is one. Asking finds the rivals anew
     )
+    matches: ServerMatches | None = None
+    tests_run: frozenset[str] | None = None  # those that have come to an end since its last commissioning began
 
     @property
     def newest_event(self) -> int:

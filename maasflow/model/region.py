@@ -5,6 +5,7 @@ import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from maasflow.model.scripts import Script
 from maasflow.model.secret import Secret
 
 #: A URL is a Secret when it holds a login.
@@ -125,11 +126,12 @@ class SnippetSpec:
 
 @dataclass(frozen=True)
 class ScriptSpec:
-    """A commissioning script."""
+    """A commissioning or testing script."""
 
     name: str
     content: str | None = field(repr=False)  # None if its file cannot be read
     file: str | None = None
+    described: Script | None = None  # what its text says of it
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ class RegionSpec:
     config: Mapping[str, Setting] = field(default_factory=dict)
     boot_sources: tuple[BootSourceSpec, ...] = ()
     selections: tuple[SelectionSpec, ...] = ()
+    tests: tuple[ScriptSpec, ...] = ()
 
     def cidr_of(self, subnet: str) -> str | None:
         """The CIDR for a subnet's name, key or CIDR. None if the pillar does not define that subnet."""

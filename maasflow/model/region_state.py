@@ -28,6 +28,7 @@ class ResourceType(Enum):
     REPOSITORY = "package repository", "package_repositories"
     SNIPPET = "DHCP snippet", "dhcp_snippets"
     SCRIPT = "commissioning script", "commissioning_scripts"
+    TEST = "testing script", "testing_scripts"
     DEVICE = "device", "devices"
     INTERFACE = "interface", "devices"
     ADDRESS = "address", "devices"

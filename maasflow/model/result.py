@@ -48,6 +48,7 @@ class MachineResult:
     cause: Cause | None = None  # of the failure that stopped it
     failures: tuple[Failure, ...] = ()  # the repaired ones too
     timeline: tuple[Span, ...] = ()  # after a crash, it reaches back into the run before
+    overridden_earlier: tuple[str, ...] = ()  # the kinds of test, such as "memory", overridden before this run
 
     @property
     def ok(self) -> bool:

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from maasflow.model.expect import Expect
+from maasflow.model.identity import BMC_TYPES, bmc_key
 from maasflow.model.network import InterfaceSpec
 from maasflow.model.recipe import BUILT_IN, Recipe
 from maasflow.model.region import RegionSpec
+from maasflow.model.scripts import ScriptChoice
 from maasflow.model.secret import Secret
 from maasflow.model.status import Status
 from maasflow.model.storage import StorageSpec
@@ -17,6 +19,7 @@ from maasflow.model.text import parse_count
 
 DEFAULT_READY = 1200.0
 DEFAULT_DEPLOYED = 7200.0
+_MAAS_CHOOSES = ScriptChoice()
 #: As `canary`: the first machine of each role that needs work.
 PER_ROLE = "per-role"
 
@@ -124,6 +127,10 @@ class MachineSpec:
     roles: tuple[str, ...] = ()  # those that it names, in order, then those that they inherit
     inherited_roles: int = 0  # how many of `roles` it does not name itself
     expect: Expect | None = None
+    scripts: ScriptChoice = _MAAS_CHOOSES
+    min_hwe_kernel: str | None = None
+    enable_hw_sync: bool | None = None
+    ephemeral_deploy: bool | None = None
 
     @property
     def role(self) -> str | None:
@@ -134,6 +141,22 @@ class MachineSpec:
     def own_macs(self) -> tuple[str, ...]:
         """The MACs by which the hardware is known: its PXE ones or, if it has none, all."""
         return self.pxe_macs or self.macs
+
+    @property
+    def known_by_serial(self) -> bool:
+        """True if it has no MAC, so that its serial and its BMC must identify the hardware."""
+        return bool(self.serial) and not self.macs
+
+    @property
+    def bmc(self) -> str | None:
+        """Its BMC's address as it is compared; None unless the BMC is the server's own."""
+        address = self.power.parameters.get("power_address") if self.power and self.power.type in BMC_TYPES else None
+        return bmc_key(address.text if isinstance(address, Secret) else address or "")
+
+    @property
+    def created_from_bmc(self) -> bool:
+        """True if it is created with no MAC. MAAS can do that for IPMI only."""
+        return self.known_by_serial and bool(self.bmc and self.power and self.power.type == "ipmi")
 
 
 @dataclass(frozen=True)

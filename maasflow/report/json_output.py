@@ -43,6 +43,7 @@ def result_document(result: Result) -> Document:
                 "reason": machine.reason,
                 "advice": machine.advice,
                 "overridden_tests": list(machine.overridden_tests),
+                "overridden_earlier": list(machine.overridden_earlier),
                 "cause": machine.cause.key if machine.cause else None,
                 "failures": [_failure(failure) for failure in machine.failures],
             }

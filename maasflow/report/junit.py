@@ -9,6 +9,7 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
 from maasflow.report.causes import further_advice
 from maasflow.report.lines import ABSENT, local_time, outcome_words
+from maasflow.report.overrides import overridden
 from maasflow.report.summary import SIMULATION_NOTE
 
 _VERDICTS = {
@@ -94,7 +95,7 @@ def _details(machine: MachineResult) -> Iterator[str]:
         ("Try", machine.cause.check if machine.cause else None),
         ("Also" if machine.cause else "Try", further_advice(machine)),
         ("Recoveries", ", ".join(machine.recoveries)),
-        ("Overridden tests", ", ".join(machine.overridden_tests)),
+        ("Overridden tests", ", ".join(overridden(machine))),
     )
     for failure in machine.failures:
         yield f"\n{local_time(failure.at)} {failure.status}: {failure.cause.title}"

@@ -5,9 +5,11 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from maasflow.model.result import MachineResult, Outcome, Result
+from maasflow.model.scripts import PARTS
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
 from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words
+from maasflow.report.overrides import overridden
 from maasflow.report.regions import region_faults, the_region
 
 Key = TypeVar("Key", bound=Hashable)
@@ -58,11 +60,14 @@ def _recoveries(result: Result) -> Iterator[Line]:
 
 
 def _overrides(result: Result) -> Iterator[Line]:
-    pairs = [(name, test) for name, machine in result.machines.items() for test in machine.overridden_tests]
-    if pairs:
-        yield Line("Failed tests that were overridden; such a machine may have a bad disk:", Style.WARNING)
-    for test, names in _group_names(pairs).items():
-        yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
+    by_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for name, machine in result.machines.items():
+        for test, part in overridden(machine).items():
+            by_part[part].append((name, test))
+    for part, pairs in by_part.items():
+        yield Line(f"Failed tests that were overridden; such a machine may have {PARTS[part].fault}:", Style.WARNING)
+        for test, names in _group_names(pairs).items():
+            yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
 
 
 def _cause(group: CauseGroup) -> Iterator[Line]:

@@ -22,7 +22,7 @@ _log = logging.getLogger("maasflow.salt")
 
 
 def _wait(context: Context, given: Data) -> bool:
-    """True, as the formula returns. The log says what that hides: an overridden test may mean a bad disk."""
+    """True, as the formula returns. The log says what that hides: an overridden test may mean bad hardware."""
     if context.test:  # module.run does not call us under test=True, but a template can
         given["attempts"] = 0
     result = context.call(api.wait_for_machine_status, **given)

@@ -63,7 +63,7 @@ def scenario_for(fleet: Fleet, scenario: Mapping[str, Any]) -> dict[str, Any]:
         hardware = hardware_for(spec, other_board=spec.hostname in told.machines and spec.hostname not in aliases)
         if hardware:
             all_hardware |= dict.fromkeys((spec.hostname, *aliases), hardware)
-        if not spec.pxe_macs and not aliases:
+        if not (spec.pxe_macs or spec.created_from_bmc or aliases):
             held[spec.hostname] = {"architecture": spec.architecture, "mac": next(iter(spec.macs), None)}
     both = {
         "machines": held | given.get("machines", {}),

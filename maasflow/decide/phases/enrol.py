@@ -5,13 +5,15 @@ from maasflow.decide.context import MachineContext
 from maasflow.decide.guard import guard, pending_write_decision
 from maasflow.decide.phases import Phase
 from maasflow.model.actions import Step
-from maasflow.model.decision import Act, Decision, Done, Wait
-from maasflow.model.observed import Machine
+from maasflow.model.decision import Act, Ask, Decision, Done, Wait
+from maasflow.model.observed import Fact, Machine
 from maasflow.model.result import Outcome
 
 
 def _next(context: MachineContext) -> Decision | None:
     machine = context.observed.machine
+    if _must_search(context):
+        return Ask(Fact.MATCHES)
     if conflict := safety.identity_conflict(context):
         return conflict
     if machine is None:
@@ -19,6 +21,19 @@ def _next(context: MachineContext) -> Decision | None:
     if not safety.is_named(machine, context.spec):
         return _adopt(context, machine)
     return _restore_tags(context, machine)
+
+
+def _must_search(context: MachineContext) -> bool:
+    """A server with no MAC in the pillar may be in MAAS under another name. Only an administrator can tell."""
+    spec, observed, history = context.spec, context.observed, context.history
+    unnamed = spec.known_by_serial and not safety.named_machine(spec, observed)
+    return (
+        unnamed
+        and observed.matches is None
+        and context.managed
+        and context.policy.maas.is_admin
+        and not (observed.machine is None and history.system_id)
+    )
 
 
 def _create(context: MachineContext) -> Decision:
@@ -33,14 +48,14 @@ def _create(context: MachineContext) -> Decision:
         if context.now < context.grace_ends:
             return Wait("not in MAAS", context.grace_ends)
         return Done(Outcome.FAILED, "MAAS has no such machine", "Only `maasflow deploy` creates machines.")
-    if not spec.macs:
+    if not (spec.macs or spec.created_from_bmc):
         reason = "MAAS has no such machine, and the pillar has no MAC to create it with"
-        return Done(Outcome.FAILED, reason, "Add pxe_interface_mac to it in the pillar.")
+        return Done(Outcome.FAILED, reason, "Give it pxe_interface_mac in the pillar, or serial and IPMI power.")
     return safety.may_not_create(context) or Act(record.creation(context))
 
 
 def _adopt(context: MachineContext, machine: Machine) -> Decision:
-    """Rename a machine that has the pillar's MAC under another name. Usually it has enlisted itself."""
+    """Rename a machine that has the pillar's MAC, serial or BMC under another name. Usually it enlisted itself."""
     if veto := safety.not_for_adoption(context, machine):
         return veto
     if not context.managed:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from maasflow.decide.region.builder import PlanBuilder, given_values
 from maasflow.model.errors import PillarMismatch
-from maasflow.model.region import DomainSpec, GroupSpec, RegionSpec, SelectionSpec, TagSpec
+from maasflow.model.region import DomainSpec, GroupSpec, RegionSpec, ScriptSpec, SelectionSpec, TagSpec
 from maasflow.model.region_actions import BootImage, Edit, Import, MakeDefault
 from maasflow.model.region_state import (
     DEFAULTS,
@@ -72,10 +72,10 @@ def plan_repositories(plan: PlanBuilder, spec: RegionSpec) -> None:
             plan.error(ref, "MAAS does not have it, and needs its url to make it.")
 
 
-def plan_scripts(plan: PlanBuilder, spec: RegionSpec) -> None:
-    """Commissioning scripts, compared by their text."""
-    for script in spec.scripts:
-        ref = Ref(ResourceType.SCRIPT, script.name)
+def plan_scripts(plan: PlanBuilder, kind: ResourceType, scripts: tuple[ScriptSpec, ...]) -> None:
+    """Commissioning or testing scripts, compared by their text."""
+    for script in scripts:
+        ref = Ref(kind, script.name)
         if script.content is not None:
             plan.ensure(ref, {"content": secret_if_needed(script.content)})
         elif not plan.has(ref):

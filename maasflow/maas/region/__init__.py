@@ -6,6 +6,7 @@ from maasflow.maas.region.read import (
     read_images,
     read_names,
     read_region,
+    read_scripts,
     read_topology,
 )
 from maasflow.maas.region.write import NotIndexed, RegionWriter
@@ -18,5 +19,6 @@ __all__ = [
     "read_images",
     "read_names",
     "read_region",
+    "read_scripts",
     "read_topology",
 ]

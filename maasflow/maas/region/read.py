@@ -12,10 +12,15 @@ from maasflow.maas.transport import Fields, path
 from maasflow.model.errors import MaasUnavailable, RequestRejected
 from maasflow.model.observed import Images
 from maasflow.model.region_state import Ref, Region, Resource, ResourceType, Value, secrets_in
+from maasflow.model.scripts import Script
 from maasflow.model.secret import Secret
 from maasflow.model.topology import Subnet, Topology
 
-_QUERIES = {ResourceType.SCRIPT: {"type": "commissioning", "include_script": "1"}}
+_IS_TEST = {0: False, 2: True}  # by a script's type
+_QUERIES = {
+    ResourceType.SCRIPT: {"type": "commissioning", "include_script": "1"},
+    ResourceType.TEST: {"type": "testing", "include_script": "1"},
+}
 
 
 def read_region(
@@ -110,6 +115,22 @@ def read_names(maas: Maas, kind: str) -> frozenset[str]:
     """The name of every "zone", "pool" or "domain"."""
     where = "resourcepools" if kind == "pool" else f"{kind}s"
     return frozenset(text_in(record, "name") for record in list_records(maas, where))
+
+
+def read_scripts(maas: Maas) -> tuple[Script, ...]:
+    """Every commissioning and testing script, without its text."""
+    return tuple(_script(record) for record in list_records(maas, "scripts") if record.get("type") in _IS_TEST)
+
+
+def _script(record: Record) -> Script:
+    tags, parameters = record.get("tags"), record_in(record, "parameters")
+    return Script(
+        text_in(record, "name"),
+        _IS_TEST[record["type"]],
+        tuple(map(str, tags)) if isinstance(tags, list) else (),
+        bool(record.get("destructive")),
+        {name: text_in(record_in(parameters, name), "type") for name in parameters},
+    )
 
 
 def read_images(maas: Maas) -> Images:

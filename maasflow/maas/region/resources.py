@@ -74,6 +74,9 @@ ENDPOINTS = {
     ResourceType.SCRIPT: Endpoint(
         "scripts/", "scripts/{name}", "default", {"content": "script"}, always={"type": "commissioning"}
     ),
+    ResourceType.TEST: Endpoint(
+        "scripts/", "scripts/{name}", "default", {"content": "script"}, always={"type": "testing"}
+    ),
     ResourceType.DEVICE: Endpoint(
         "devices/", "devices/{id}/", "domain description", {"macs": "mac_addresses"}, "hostname"
     ),
@@ -169,13 +172,13 @@ def _snippet(record: Record) -> Found:
     yield _entry(ResourceType.SNIPPET, record, subnet=_subnet_in(record), node=node)
 
 
-def _script(record: Record) -> Found:
+def _script(kind: ResourceType, record: Record) -> Found:
     newest: Record = max(records_in(record, "history"), key=number_in, default={})
     try:
         content = base64.b64decode(text_in(newest, "data")).decode(errors="replace")
     except ValueError:
         raise MaasUnavailable(UNEXPECTED_REPLY) from None
-    yield _entry(ResourceType.SCRIPT, record, content=secret_if_needed(content))
+    yield _entry(kind, record, content=secret_if_needed(content))
 
 
 def _device(record: Record) -> Found:
@@ -196,6 +199,7 @@ _READERS: dict[ResourceType, Callable[[Record], Found]] = {
     ResourceType.SUBNET: _subnet,
     ResourceType.RANGE: _range,
     ResourceType.SNIPPET: _snippet,
-    ResourceType.SCRIPT: _script,
+    ResourceType.SCRIPT: lambda record: _script(ResourceType.SCRIPT, record),
+    ResourceType.TEST: lambda record: _script(ResourceType.TEST, record),
     ResourceType.DEVICE: _device,
 }

@@ -3,10 +3,17 @@
 from collections.abc import Callable
 
 from maasflow.model.spec import Fleet
-from maasflow.pillar.checks import machines, network, power, region, timeouts
+from maasflow.pillar.checks import machines, network, power, region, scripts, timeouts
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import RegionSection
 
 Check = Callable[[RegionSection, Fleet, ProblemCollector], None]
 
-CHECKS: tuple[Check, ...] = (*machines.CHECKS, *power.CHECKS, *timeouts.CHECKS, *region.CHECKS, *network.CHECKS)
+CHECKS: tuple[Check, ...] = (
+    *machines.CHECKS,
+    *power.CHECKS,
+    *timeouts.CHECKS,
+    *scripts.CHECKS,
+    *region.CHECKS,
+    *network.CHECKS,
+)

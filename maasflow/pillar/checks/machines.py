@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from maasflow.model.errors import did_you_mean
+from maasflow.model.identity import serial_key
 from maasflow.model.spec import Fleet
 from maasflow.pillar.nodes import KeyPath, MappingNode, Scalar, is_null
 from maasflow.pillar.problems import ProblemCollector
@@ -52,6 +53,11 @@ def _hostnames_differ(region: RegionSection, fleet: Fleet, problems: ProblemColl
     check_unique("hostname", ((spec.hostname.lower(), name, ()) for name, spec in fleet.machines.items()), problems)
 
 
+def _serials_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    keys = ((serial_key(spec.serial), name) for name, spec in fleet.machines.items())
+    check_unique("serial number", ((key.upper(), name, ("serial",)) for key, name in keys if key), problems)
+
+
 def _static_ips_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     uses = []
     for name, machine in region.machines.items():
@@ -71,9 +77,13 @@ def _machines_can_be_found(region: RegionSection, fleet: Fleet, problems: Proble
         domain = split_name(name)[1]
         if domain and spec.domain and domain.lower() != spec.domain.lower():
             problems.error((*path, "domain"), f"The machine's name puts it in {domain}. Keep one of the two domains.")
-        if not spec.macs and not problems.has_error(path):
-            message = "This machine has no MAC address, so MAAS must have it already, under this hostname."
-            problems.warn(path, f"{message} Set pxe_interface_mac to have it created.")
+        if spec.known_by_serial and not serial_key(spec.serial):
+            message = f'Firmware gives "{spec.serial}" when it has no serial number, so it identifies no server.'
+            problems.error((*path, "serial"), f"{message} Set pxe_interface_mac instead.")
+        elif not (spec.macs or spec.created_from_bmc or problems.has_error(path)):
+            under = "with this serial, or under this hostname" if spec.serial else "under this hostname"
+            message = f"This machine has no MAC address, so MAAS must have it already, {under}."
+            problems.warn(path, f"{message} Set pxe_interface_mac to have it created, or serial and IPMI power.")
 
 
 def _power_has_a_type(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
@@ -165,6 +175,7 @@ CHECKS = (
     _tags_are_words,
     _macs_differ,
     _hostnames_differ,
+    _serials_differ,
     _static_ips_differ,
     _machines_can_be_found,
     _power_has_a_type,

@@ -1,6 +1,7 @@
 """Checks for power settings that MAAS would refuse, or that would switch the wrong hardware."""
 
 import functools
+import ipaddress
 import re
 from collections.abc import Iterator
 
@@ -71,12 +72,27 @@ def _addresses_are_clean(region: RegionSection, fleet: Fleet, problems: ProblemC
             problems.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a space in it. Remove that.")
 
 
+def _bmcs_can_be_joined(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    for name, power in _powered(fleet):
+        address = _text(power.parameters.get("power_address", ""))
+        if fleet.machines[name].created_from_bmc and not _is_plain_ip(address):
+            message = "With no MAC, MAAS knows the booting server only by the IP address that its BMC reports."
+            problems.warn((*MACHINES, name, *_ADDRESS), f"{message} Write just that address, or set pxe_interface_mac.")
+
+
+def _is_plain_ip(address: str) -> bool:
+    try:
+        return str(ipaddress.ip_address(address)) == address
+    except ValueError:
+        return False
+
+
 def _targets(fleet: Fleet) -> Iterator[tuple[tuple[str, ...], str, KeyPath]]:
     for name, power in _powered(fleet):
         keys = DRIVERS[power.type].target
         address, *slot = [_text(power.parameters.get(key, "")) for key in keys] or [""]
         if address and all(key in power.parameters for key in DRIVERS[power.type].required if key in keys):
-            address = address.lower().rstrip("/").removesuffix(":623" if power.type == "ipmi" else "")
+            address = (power.type == "ipmi" and fleet.machines[name].bmc) or address.lower().rstrip("/")
             yield (power.type, address, *slot), name, ("power_parameters", keys[0])
 
 
@@ -85,4 +101,4 @@ def _bmcs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector
     check_unique("BMC address", _targets(fleet), problems)
 
 
-CHECKS = (_types_are_known, _parameters_fit_the_type, _addresses_are_clean, _bmcs_differ)
+CHECKS = (_types_are_known, _parameters_fit_the_type, _addresses_are_clean, _bmcs_can_be_joined, _bmcs_differ)

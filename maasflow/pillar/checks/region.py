@@ -8,6 +8,12 @@ from maasflow.model.spec import Fleet
 from maasflow.pillar.nodes import KeyPath, is_null
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import REGION, MaasSection, RegionSection
+from maasflow.pillar.sections.resources import ScriptSection
+
+
+def _scripts(region: RegionSection) -> Iterator[tuple[KeyPath, ScriptSection]]:
+    yield from ((("commissioning_scripts", key), each) for key, each in region.commissioning_scripts.items())
+    yield from ((("testing_scripts", key), each) for key, each in region.testing_scripts.items())
 
 
 def _required(region: RegionSection, fleet: Fleet) -> Iterator[tuple[KeyPath, str, object]]:
@@ -23,8 +29,8 @@ def _required(region: RegionSection, fleet: Fleet) -> Iterator[tuple[KeyPath, st
     for key, selection in region.boot_sources_selections.items():
         yield ("boot_sources_selections", key), "release", selection.release
         yield ("boot_sources_selections", key), "url", selection.url or len(fleet.region.boot_sources) < 2
-    for key, script in region.commissioning_scripts.items():
-        yield ("commissioning_scripts", key), "file or content", script.file or script.content
+    for path, script in _scripts(region):
+        yield path, "file or content", script.file or script.content
 
 
 def _entries_are_complete(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
@@ -38,9 +44,12 @@ def _entries_are_complete(region: RegionSection, fleet: Fleet, problems: Problem
 
 
 def _exclusive_keys_are_not_combined(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
-    for key, script in region.commissioning_scripts.items():
+    for path, script in _scripts(region):
         if script.file and script.content:
-            problems.error((*REGION, "commissioning_scripts", key), "This has both file and content. Keep one.")
+            problems.error((*REGION, *path), "This has both file and content. Keep one.")
+    for key in region.testing_scripts:
+        if key in region.commissioning_scripts:
+            problems.error((*REGION, "testing_scripts", key), "A commissioning script has this name. Rename one.")
     for key, snippet in region.dhcp_snippets.items():
         if snippet.subnet and snippet.node:
             problems.error((*REGION, "dhcp_snippets", key), "A snippet is for a subnet or for a node. Keep one.")

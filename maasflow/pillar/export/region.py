@@ -30,6 +30,7 @@ def region_of(observed: Region, secrets: bool) -> Data:
         "package_repositories": export.named(ResourceType.REPOSITORY, _REPOSITORY),
         "dhcp_snippets": export.named(ResourceType.SNIPPET, "value description enabled subnet node", needs="value"),
         "commissioning_scripts": export.named(ResourceType.SCRIPT, "content", needs="content"),
+        "testing_scripts": export.named(ResourceType.TEST, "content", needs="content"),
         "devices": export.devices(),
         **export.images(),
     }
@@ -64,7 +65,9 @@ class _Export:
         section = {}
         for ref, values in self._region.every(thing).items():
             entry = self._entry(values, keys)
-            built_in = entry == _BUILT_IN.get(ref) or (thing is ResourceType.SCRIPT and values.get("default"))
+            built_in = entry == _BUILT_IN.get(ref) or (
+                thing in (ResourceType.SCRIPT, ResourceType.TEST) and values.get("default")
+            )
             if not built_in and (needs is None or needs in entry):
                 section[ref.name] = entry
         return dict(sorted(section.items()))

@@ -16,6 +16,7 @@ from maasflow.pillar.sections.expect import ExpectSection
 from maasflow.pillar.sections.interfaces import InterfaceSection, LinkSection, PxeInterfaceSection
 from maasflow.pillar.sections.power import PowerSection
 from maasflow.pillar.sections.run_settings import RecoverySection
+from maasflow.pillar.sections.scripts import ScriptNames, ScriptParameters
 from maasflow.pillar.sections.section import Section
 from maasflow.pillar.sections.values import Flag, Macs, Name, Names, Text, as_text, from_text
 
@@ -49,7 +50,7 @@ UserData = Annotated[Secret | None, BeforeValidator(_user_data)]
 class MachineSection(Section):
     """A machine. Its key is its hostname, with or without a domain."""
 
-    critical = frozenset({"disk_layout", "expect", "serial", "recovery"})
+    critical = frozenset({"ephemeral_deploy", "testing_scripts", "script_parameters", "disk_layout", "expect", "serial", "recovery"})
 
     role: Names = Field(default=(), description="The role that it takes keys from, or a list; later ones win.")
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
@@ -80,6 +81,12 @@ class MachineSection(Section):
     expect: ExpectSection | None = Field(default=None, description="What its hardware must be.")
     after: Names = Field(default=(), description="Machines, by name or glob, that must be Deployed before it starts.")
     recovery: RecoverySection | None = Field(default=None, description="Overrides the region's recovery, key by key.")
+    testing_scripts: ScriptNames = Field(default=None, description="The tests to run, by name or tag; or none.")
+    commissioning_scripts: ScriptNames = Field(default=None, description="The uploaded scripts to run, by name or tag.")
+    script_parameters: ScriptParameters = Field(default=(), description="The parameters of those scripts.")
+    min_hwe_kernel: Name = Field(default=None, description="The oldest kernel that it can boot, such as hwe-22.04.")
+    enable_hw_sync: Flag | None = Field(default=None, description="Have the deployed system report its hardware.")
+    ephemeral_deploy: Flag | None = Field(default=None, description="Deploy to memory, and leave the disks alone.")
 
     def pxe_macs(self) -> dict[str, KeyPath]:
         """The MACs that it boots from, each with its path in this section."""

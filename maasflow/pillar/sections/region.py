@@ -73,6 +73,7 @@ class RegionSection(Section):
     commissioning_scripts: dict[str, ScriptEntry] = Field(
         default_factory=dict, description="Commissioning scripts, by name."
     )
+    testing_scripts: dict[str, ScriptEntry] = Field(default_factory=dict, description="Testing scripts, by name.")
     boot_sources: dict[str, BootSourceSection] = Field(
         default_factory=dict, description="Image streams, under any keys."
     )

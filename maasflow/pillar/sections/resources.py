@@ -79,7 +79,7 @@ class SnippetSection(Section):
 
 
 class ScriptSection(Section):
-    """A commissioning script. Its key is its name, and a path alone is short for ``file``."""
+    """A commissioning or testing script. Its key is its name, and a path alone is short for ``file``."""
 
     file: Name = Field(default=None, description="A local file, relative to the pillar file that names it.")
     content: Text = Field(default=None, description="The script itself, instead of a file.", repr=False)

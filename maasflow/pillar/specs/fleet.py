@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from maasflow.model.scripts import ScriptChoice
 from maasflow.model.spec import Fleet, MachineSpec, Recovery, Rollout
 from maasflow.pillar.machine_index import canaries_among
 from maasflow.pillar.nodes import KeyPath
@@ -68,6 +69,10 @@ def _machine(name: str, machine: MachineSection, site: Recovery, problems: Probl
         description=machine.description,
         distro_series=machine.distro_series,
         hwe_kernel=machine.hwe_kernel,
+        min_hwe_kernel=machine.min_hwe_kernel,
+        enable_hw_sync=machine.enable_hw_sync,
+        ephemeral_deploy=machine.ephemeral_deploy,
+        scripts=ScriptChoice(machine.testing_scripts, machine.commissioning_scripts, machine.script_parameters),
         user_data=machine.user_data,
         skip_bmc_config=machine.skip_bmc_config,
         interfaces=interfaces_of(machine, path, problems),

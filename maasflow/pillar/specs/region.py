@@ -29,6 +29,7 @@ from maasflow.model.region_state import text_of
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.redact import mask_value
+from maasflow.pillar.script_metadata import described
 from maasflow.pillar.sections.config import ConfigSection, setting
 from maasflow.pillar.sections.machine import split_name
 from maasflow.pillar.sections.region import REGION, RegionSection
@@ -146,7 +147,8 @@ def region_of(region: RegionSection, problems: ProblemCollector) -> RegionSpec:
             for name, each in region.dhcp_snippets.items()
             if each.value
         ),
-        scripts=tuple(_script(name, each, problems) for name, each in region.commissioning_scripts.items()),
+        scripts=_scripts("commissioning_scripts", region.commissioning_scripts, problems),
+        tests=_scripts("testing_scripts", region.testing_scripts, problems),
         devices=tuple(_device(name, each, network) for name, each in region.devices.items() if each.mac),
         config=config,
         boot_sources=tuple(sources.values()),
@@ -203,10 +205,16 @@ def _device(name: str, device: DeviceSection, network: RegionSpec) -> DeviceSpec
     )
 
 
-def _script(name: str, script: ScriptSection, problems: ProblemCollector) -> ScriptSpec:
+def _scripts(section: str, entries: dict[str, ScriptSection], problems: ProblemCollector) -> tuple[ScriptSpec, ...]:
+    specs = (_script(section, name, each, problems) for name, each in entries.items())
+    is_test = section == "testing_scripts"
+    return tuple(replace(spec, described=described(spec.name, spec.content or "", is_test)) for spec in specs)
+
+
+def _script(section: str, name: str, script: ScriptSection, problems: ProblemCollector) -> ScriptSpec:
     if script.content or not script.file:
         return ScriptSpec(name, script.content)
-    path = (*REGION, "commissioning_scripts", name, "file")
+    path = (*REGION, section, name, "file")
     file = Path(problems.place_of(path).file or "").parent / script.file
     try:
         if not file.is_file():  # reading a pipe would block

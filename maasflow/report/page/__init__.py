@@ -19,6 +19,7 @@ from maasflow.model.status import FAILED, Status, status_named
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import by_cause, further_advice, short_excerpt
 from maasflow.report.lines import ABSENT, local_time, outcome_words
+from maasflow.report.overrides import overridden
 from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
 _ROWS_AT_A_TIME = 100
@@ -84,7 +85,7 @@ def _digest(text: str) -> str:
 
 def _category(machine: MachineResult) -> str:
     """The outcome, with "reached" split into overridden, recovered and reached."""
-    if machine.outcome is Outcome.REACHED and machine.overridden_tests:
+    if machine.outcome is Outcome.REACHED and overridden(machine):
         return "overridden"
     if machine.outcome is Outcome.REACHED and machine.recoveries:
         return "recovered"
