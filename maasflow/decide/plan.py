@@ -17,9 +17,10 @@ from maasflow.decide.storage import fio
 from maasflow.model import actions
 from maasflow.model.decision import Act, Done
 from maasflow.model.errors import PillarMismatch
-from maasflow.model.observed import Claim, FailureDetails, MaasEvent, Machine, Observation
+from maasflow.model.observed import Claim, FailureDetails, MaasEvent, Machine, Observation, ServerMatches
 from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
+from maasflow.model.scripts import override_warning
 from maasflow.model.spec import MachineSpec, Power
 from maasflow.model.status import IN_PROGRESS, UNDEPLOYED, Status
 from maasflow.model.storage_actions import TagDisk, UntagDisk
@@ -76,6 +77,7 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
         items += _drift(start, machine)
     if machine and first and machine.owner and machine.status in UNDEPLOYED and start.observed.claim is Claim.NONE:
         items.append(Remark(name, "warning", _NO_AGENT_NAME.format(machine.status_name, machine.owner)))
+    items += [Remark(name, "warning", override_warning(part)) for part in (machine.overridden_parts if machine else ())]
     if first and (warning := retained_data.pruned_warning(start)):
         items.append(Remark(name, "warning", warning))
     return MachinePlan(start, tuple(items), first)
@@ -157,7 +159,7 @@ def _changes(context: MachineContext, act: Act, spec: MachineSpec) -> Iterator[C
         checked = [what for what, asked in (("serial", spec.serial), ("hardware", spec.expect)) if asked]
         if checked and type(action) in (actions.Create, actions.Commission):
             summary += f"; then check its {' and '.join(checked)}"
-        yield Change(context.spec.name, action.name, action.destructive, summary)
+        yield Change(context.spec.name, action.name, action.loses_data, summary)
 
 
 def _after(context: MachineContext, act: Act) -> MachineContext:
@@ -178,8 +180,10 @@ def _after(context: MachineContext, act: Act) -> MachineContext:
         return _see(context, next(iter(context.observed.conflicts), None))
     if isinstance(action, actions.Create):
         blank = Machine("to come", "", Status.READY, Status.READY.value, macs=action.macs)
-        return _see(context, _updated(blank, action.settings))
+        return _with_tests_run(_see(context, _updated(blank, action.settings)), ())
     assert machine is not None
+    if isinstance(action, actions.RunTests):
+        return _with_tests_run(context, (*(context.observed.tests_run or ()), *(action.scripts.tests or ())))
     if isinstance(action, actions.Update):
         return _see(context, _updated(machine, action.settings))
     if isinstance(action, actions.MarkBroken):
@@ -195,6 +199,10 @@ def _in(machine: Machine, status: Status, context: MachineContext) -> Machine:
     return replace(machine, status=status, status_name=status.value, owner=owner, installation_id=0)
 
 
+def _with_tests_run(context: MachineContext, tests: tuple[str, ...]) -> MachineContext:
+    return replace(context, observed=replace(context.observed, tests_run=frozenset(tests)))
+
+
 def _updated(machine: Machine, changes: actions.Settings) -> Machine:
     fields: dict[str, Any] = changes.plain
     return replace(machine, power_type=changes.power.type if changes.power else machine.power_type, **fields)
@@ -206,6 +214,7 @@ def _see(context: MachineContext, machine: Machine | None, log: tuple[MaasEvent,
         same = machine and context.observed.machine and machine.system_id == context.observed.machine.system_id
         log = context.observed.log or () if same and not context.history.released_or_deployed else ()
     observed = Observation(machine, (), log, Claim.OURS, FailureDetails(), context.observed.power or Power())
+    observed = replace(observed, matches=ServerMatches(), tests_run=context.observed.tests_run or frozenset())
     return replace(
         context, observed=observed, history=history.on_observed(context.history, observed, context.policy, context.now)
     )

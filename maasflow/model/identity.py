@@ -18,7 +18,7 @@ _USUAL_PORTS = (0, 80, 443, 623)
 
 
 def serial_key(serial: str | None) -> str | None:
-    """A serial number as it is compared. None for one that firmware gives when it has none, such as `Default string`."""
+    """A serial number as it is compared. None for a placeholder, such as `Default string`."""
     text = " ".join((serial or "").casefold().split())
     return None if _PLACEHOLDER.fullmatch(text) else text
 

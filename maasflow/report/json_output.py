@@ -64,7 +64,11 @@ def status_document(machines: Mapping[str, Machine | None]) -> Document:
         "format": FORMAT,
         "ok": True,
         "machines": {
-            name: {"status": machine and machine.status_name, "system_id": machine and machine.system_id}
+            name: {
+                "status": machine and machine.status_name,
+                "system_id": machine and machine.system_id,
+                "overridden_earlier": list(machine.overridden_parts if machine else ()),
+            }
             for name, machine in machines.items()
         },
     }

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from maasflow.model.errors import Problem
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Loss
+from maasflow.model.scripts import override_warning
 from maasflow.model.spec import Fleet, Power
 from maasflow.model.status import FAILED, Status
 from maasflow.model.text import counted
@@ -41,7 +42,12 @@ def status_listing(machines: Mapping[str, Machine | None]) -> list[Line]:
         rows.append(((name, status, machine.system_id, machine.owner or "", machine.message), _style(machine.status)))
     counts = Counter(machine.status_name if machine else ABSENT for machine in machines.values())
     tally = ", ".join(f"{count} {one_line(status)}" for status, count in counts.most_common())
-    return [*table(rows), Line(), Line(f"{counted(len(machines), 'machine')}: {tally}.")]
+    warnings = [
+        Line(f"{one_line(name)}: {override_warning(part)}.", Style.WARNING)
+        for name, machine in machines.items()
+        for part in (machine.overridden_parts if machine else ())
+    ]
+    return [*table(rows), Line(), *warnings, Line(f"{counted(len(machines), 'machine')}: {tally}.")]
 
 
 def _style(status: Status) -> Style:

@@ -47,6 +47,7 @@ def page(result: Result, simulated: bool = False) -> str:
         "counted": counted,
         "duration": duration,
         "further_advice": further_advice,
+        "overridden": overridden,
         "short_excerpt": short_excerpt,
         "local_time": local_time,
     }

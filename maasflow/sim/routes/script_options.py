@@ -17,7 +17,7 @@ def _chosen(call: Call, field: str, kind: Kind) -> list[Script] | None:
         if not named and (word, kind) != ("none", Kind.TESTING):
             raise invalid(field, bad_choice(word))
         chosen += named
-    return list(dict.fromkeys(chosen)) if words else None
+    return list({each.name: each for each in chosen}.values()) if words else None
 
 
 def _disks(machine: Machine | None, field: str, choice: str) -> list[str]:
