@@ -15,7 +15,16 @@ from maasflow.model.spec import MachineSpec
 from maasflow.model.status import Status
 
 #: Every phase, in order. A command has those that name its mode, and the first that is not complete decides.
-PHASES = (release.PHASE, enrol.PHASE, fio_tags.PHASE, commission.PHASE, accept.PHASE, testing.PHASE, configure.PHASE, deploy.PHASE)
+PHASES = (
+    release.PHASE,
+    enrol.PHASE,
+    fio_tags.PHASE,
+    commission.PHASE,
+    accept.PHASE,
+    testing.PHASE,
+    configure.PHASE,
+    deploy.PHASE,
+)
 
 #: How long past its deadline a machine may take to leave a state in which we must not abandon it.
 OVERTIME = 300.0

@@ -4,13 +4,11 @@ import ipaddress
 import re
 from contextlib import suppress
 
+from maasflow.model.hardware import is_placeholder
+
 #: The power types whose address belongs to one server.
 BMC_TYPES = ("ipmi", "redfish", "openbmc")
 
-_PLACEHOLDER = re.compile(
-    r"(.)\1*|0?123456789?0?|unknown|none|null|n/?a|empty|invalid|default.*|not .*|no serial.*|.*o\.?e\.?m\..*|oem"
-    r"|to be filled.*|(system|chassis|base board)? ?serial ?(number)?|"
-)
 _ADDRESS = re.compile(r"(?:https?://)?(?:[^/@]*@)?(?P<place>[^/@]+)(?:/(?!/).*)?")
 _PORT = re.compile(r"(?P<host>\[.*\]|[^:]*)(?::(?P<port>[0-9]{1,5}))?")
 _IPV4 = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){3}")
@@ -19,8 +17,7 @@ _USUAL_PORTS = (0, 80, 443, 623)
 
 def serial_key(serial: str | None) -> str | None:
     """A serial number as it is compared. None for a placeholder, such as `Default string`."""
-    text = " ".join((serial or "").casefold().split())
-    return None if _PLACEHOLDER.fullmatch(text) else text
+    return None if not serial or is_placeholder(serial) else serial.casefold()
 
 
 def bmc_key(address: str) -> str | None:

@@ -50,7 +50,9 @@ UserData = Annotated[Secret | None, BeforeValidator(_user_data)]
 class MachineSection(Section):
     """A machine. Its key is its hostname, with or without a domain."""
 
-    critical = frozenset({"ephemeral_deploy", "testing_scripts", "script_parameters", "disk_layout", "expect", "serial", "recovery"})
+    critical = frozenset(
+        {"ephemeral_deploy", "testing_scripts", "script_parameters", "disk_layout", "expect", "serial", "recovery"}
+    )
 
     role: Names = Field(default=(), description="The role that it takes keys from, or a list; later ones win.")
     pxe_interface_mac: Macs = Field(default=(), description="The MAC that the machine boots from, or a list of them.")
