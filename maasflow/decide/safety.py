@@ -177,6 +177,8 @@ def bmc_of_another(context: MachineContext, action: Action) -> Ask | Done | None
         return None
     if matches is None:
         return Ask(Fact.MATCHES)
+    if matches.rack:
+        return _blocked(f"{spec.name}'s BMC {spec.bmc} belongs to the rack controller {matches.rack}", _CORRECT_SERIAL)
     others = [other for other in matches.by_bmc if not machine or other.system_id != machine.system_id]
     return _blocked("; ".join(_shares(other, spec) for other in others), _CORRECT_SERIAL) if others else None
 
@@ -195,6 +197,10 @@ def identity_conflict(context: MachineContext) -> Done | None:
         )
         holders = "".join(f"; {_shares(other, spec)}" for other in context.observed.conflicts)
         return _blocked(reason + holders, advice)
+    erases = context.policy.erases and not context.policy.provisions  # a reimage fails it as the wrong hardware
+    if machine and erases and spec.known_by_serial and has_other_serial(machine, spec):
+        reason = f"{machine.hostname} has the serial {machine.hardware.serial} in MAAS, but {spec.serial} in the pillar"
+        return _blocked(reason, advice)
     if context.observed.conflicts:
         return _blocked("; ".join(_shares(other, spec) for other in context.observed.conflicts), advice)
     return None

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from maasflow.decide import history
 from maasflow.decide.reasons import failure, maas_says
 from maasflow.decide.retained_data import pruned_warning
-from maasflow.decide.state_machine import is_halfway
 from maasflow.decide.safety import may_be_claimed, named_machine, with_matches
+from maasflow.decide.state_machine import is_halfway
 from maasflow.engine.bmc_slots import BmcSlots
 from maasflow.engine.clock import Clock, suspended
 from maasflow.engine.freshness import Freshness

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from maasflow.engine.clock import Clock
@@ -25,6 +25,7 @@ class SiteIndex:
         self._ids: set[str] = set()
         self._by_bmc: dict[str | None, list[str]] = {}
         self._by_serial: dict[str | None, set[str]] = defaultdict(set)
+        self._racks: dict[str | None, str] = {}
         self._serials_read: set[str] = set()
 
     def matches(self, maas: Maas, clock: Clock, spec: MachineSpec, own: Machine | None) -> ServerMatches:
@@ -41,6 +42,7 @@ class SiteIndex:
         return ServerMatches(
             tuple(machine for machine in found if machine.system_id in with_bmc),
             tuple(machine for machine in found if serial and serial_key(machine.hardware.serial) == serial),
+            self._racks.get(spec.bmc) if spec.bmc else None,
         )
 
     @contextmanager
@@ -53,14 +55,15 @@ class SiteIndex:
             self._lock.release()
 
     def _read_bmcs(self, maas: Maas, now: float) -> None:
-        power, self._by_bmc = maas.all_power(), defaultdict(list)
+        power, racks = maas.all_power(), maas.all_power("rackcontrollers")
+        self._racks = {bmc_key(held.get("power_address", "")): system_id for system_id, held in racks.items()}
+        self._by_bmc = defaultdict(list)
         for system_id, parameters in power.items():
             self._by_bmc[bmc_key(parameters.get("power_address", ""))].append(system_id)
         self._ids, self._read_at = set(power), now
 
     def _read_serials(self, maas: Maas) -> None:
         """Each record is read once. One that has no serial yet is still found by its BMC."""
-        machines: Iterable[Machine] = maas.find(ids=sorted(self._ids - self._serials_read))
-        for machine in machines:
+        for machine in maas.find(ids=sorted(self._ids - self._serials_read)):
             self._by_serial[serial_key(machine.hardware.serial)].add(machine.system_id)
         self._serials_read |= self._ids

@@ -123,9 +123,9 @@ class Maas:
         """Every machine that our user may see. On a large site this is MAAS's most expensive read."""
         return self._list({})
 
-    def all_power(self) -> dict[str, dict[str, str]]:
-        """Every machine's power parameters by system id, credentials included. Only an administrator may ask."""
-        reply = self.transport.get(path("machines"), dict, {"op": "power_parameters"})
+    def all_power(self, of: str = "machines") -> dict[str, dict[str, str]]:
+        """The power parameters of all "machines" or "rackcontrollers" by system id, with credentials. For admins."""
+        reply = self.transport.get(path(of), dict, {"op": "power_parameters"})
         return {
             system_id: {name: parameter_text(value) for name, value in held.items() if value is not None}
             for system_id, held in reply.items()

@@ -159,6 +159,7 @@ class ServerMatches:
 
     by_bmc: tuple[Machine, ...] = ()
     by_serial: tuple[Machine, ...] = ()
+    rack: str | None = None  # the system id of a rack controller that has the BMC
 
 
 class Fact(Enum):

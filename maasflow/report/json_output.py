@@ -43,7 +43,7 @@ def result_document(result: Result) -> Document:
                 "reason": machine.reason,
                 "advice": machine.advice,
                 "overridden_tests": list(machine.overridden_tests),
-                "overridden_earlier": list(machine.overridden_earlier),
+                **_earlier(machine.overridden_earlier),
                 "cause": machine.cause.key if machine.cause else None,
                 "failures": [_failure(failure) for failure in machine.failures],
             }
@@ -58,6 +58,10 @@ def plan_document(plan: Plan) -> Document:
     return {"format": FORMAT, "ok": True, "changes": _changes(plan.changes), "remarks": remarks}
 
 
+def _earlier(parts: tuple[str, ...]) -> Document:
+    return {"overridden_earlier": list(parts)} if parts else {}
+
+
 def status_document(machines: Mapping[str, Machine | None]) -> Document:
     """Each machine's status in MAAS."""
     return {
@@ -67,7 +71,7 @@ def status_document(machines: Mapping[str, Machine | None]) -> Document:
             name: {
                 "status": machine and machine.status_name,
                 "system_id": machine and machine.system_id,
-                "overridden_earlier": list(machine.overridden_parts if machine else ()),
+                **_earlier(machine.overridden_parts if machine else ()),
             }
             for name, machine in machines.items()
         },

@@ -5,7 +5,7 @@ import re
 from maasflow.model.result import MachineResult
 from maasflow.model.scripts import PARTS
 
-_PARTS = {"storage": "smartctl|badblocks|fio", "memory": "mem", "cpu": "cpu|7z", "network": "connectivity|ntp"}
+_PARTS = {"storage": "smart|badblocks|fio", "memory": "mem", "cpu": "cpu|7z", "network": "connectivity|ntp"}
 
 
 def _part_tested(test: str) -> str:

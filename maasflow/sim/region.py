@@ -17,6 +17,7 @@ class RackController:
     system_id: str
     hostname: str
     vids: tuple[int, ...] | None
+    power_address: str | None = None
 
     def reaches(self, vid: int) -> bool:
         """True if MAAS lets it serve DHCP on a VLAN. MAAS compares only the VID, not the fabric."""
@@ -105,7 +106,7 @@ class Region:
 
     def __init__(self, scenario: Scenario, network: Network) -> None:
         self.racks = [
-            RackController(f"rack{number:02}", hostname, rack.vids)
+            RackController(f"rack{number:02}", hostname, rack.vids, rack.power_address)
             for number, (hostname, rack) in enumerate(scenario.racks.items(), start=1)
         ]
         self.ssh_keys: list[SshKey] = []

@@ -174,6 +174,7 @@ class Rack(Section):
     """A rack controller. It is on every untagged VLAN, and on the tagged ones with these VIDs, or else on all."""
 
     vids: Annotated[tuple[int, ...], BeforeValidator(listed)] | None = None
+    power_address: str | None = None
 
 
 class Segment(Section):

@@ -28,6 +28,7 @@ from maasflow.model.plan import Loss
 from maasflow.model.policy import Mode, Policy, ReleaseRequest
 from maasflow.model.recipe import BUILT_IN
 from maasflow.model.result import Outcome
+from maasflow.model.scripts import Script, ScriptChoice, ScriptLibrary
 from maasflow.model.spec import MachineSpec, Power
 from maasflow.model.status import Status
 from maasflow.model.storage_actions import FIO_TAG, UntagDisk
@@ -179,12 +180,16 @@ ACCEPT_PHASE = (
     | dict.fromkeys((Status.READY, Status.ALLOCATED, Status.FAILED_DEPLOYMENT), WRONG_SERIAL)
 )
 
+#: `deploy`, where a test is for one disk, and so did not go with the commissioning.
+TEST_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Ask(Fact.TESTS)}
+
 TABLES = {
     "release": RELEASE_PHASE,
     "enrol": ENROL_PHASE,
     "fio-tags": FIO_TAGS_PHASE,
     "commission": COMMISSION_PHASE,
     "accept": ACCEPT_PHASE,
+    "test": TEST_PHASE,
     "configure": CONFIGURE_PHASE,
     "deploy": DEPLOY_PHASE,
 }
@@ -243,6 +248,16 @@ def test_the_commission_phase(status):
 @pytest.mark.parametrize("status", ACCEPT_PHASE)
 def test_the_accept_phase(status):
     assert decided(seen(status), DEPLOY, spec=replace(KVM01, serial="XK2P01")) == ACCEPT_PHASE[status]
+
+
+@pytest.mark.parametrize("status", TEST_PHASE)
+def test_the_test_phase(status):
+    library = ScriptLibrary((Script("smartctl-validate", True, ("commissioning",), parameters={"storage": "storage"}),))
+    policy = replace(DEPLOY, maas=replace(DEPLOY.maas, scripts=library))
+    spec = replace(KVM01, scripts=ScriptChoice(parameters=(("storage", "sdb"),)))
+    without_tests = {Status.NEW: Act(Commission(scripts=ScriptChoice(tests=())))}
+
+    assert decided(seen(status), policy, spec=spec) == (TEST_PHASE | without_tests)[status]
 
 
 @pytest.mark.parametrize("status", CONFIGURE_PHASE)

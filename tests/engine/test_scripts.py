@@ -1,7 +1,5 @@
 """Tests and burn-in: the scripts that a pillar names, uploads and gives parameters."""
 
-import json
-
 import pytest
 
 import maasflow
@@ -185,7 +183,8 @@ def test_an_override_still_shows_after_its_run(test, fault):
     for words in (text(summary(first)), text(summary(second)), text(status_listing(status)), remark.text):
         assert fault in words
         assert ("disk" in words) == ("disk" in fault)
-    assert json.dumps(status_document(status)).count('"overridden_earlier": []') == 1
+    earlier = [machine.get("overridden_earlier") for machine in status_document(status)["machines"].values()]
+    assert earlier == [["storage" if "disk" in fault else "memory"], None]
 
 
 def test_the_options_of_the_kernel_and_the_deployment_are_sent():

@@ -51,6 +51,13 @@ def test_the_bmc_of_a_machine_in_use_gets_no_write(address):
     assert "BMC 2001:db8::1 belongs to db01" in result.machines["kvm01"].reason
 
 
+def test_the_bmc_of_a_rack_controller_gets_no_write():
+    lab = Lab({"kvm01": server()}, racks={"rack1": {"power_address": bmc(1)}})
+
+    assert "belongs to the rack controller" in lab.deploy().machines["kvm01"].reason
+    assert lab.writes() == []
+
+
 def test_a_bmc_that_is_added_while_a_machine_is_queued_is_seen():
     hardware = {"kvm01": {"serial": SERIAL}}
     lab = Lab({"kvm01": server(1), "kvm02": server(2)}, {"rollout": {"canary": 1}}, hardware=hardware)
@@ -110,9 +117,17 @@ def test_no_disk_of_the_wrong_server_is_written(recipes):
     hardware = {"kvm01": {"serial": "OTHER1", "commission": ["fail", "ok"]}}
     lab = lab_with(hardware=hardware, region={"recovery": {"recipes": recipes}}, testing_scripts=["storage"])
 
-    assert outcomes(lab.deploy()) != {"kvm01": "reached"}
+    assert lab.deploy().machines["kvm01"].cause.key == "wrong-hardware"
     box = lab.sim.machine("kvm01").box
     assert (lab.status("kvm01"), box.wiped, box.superblocks_wiped) == ("Ready", [], set())
+
+
+def test_the_wrong_server_is_not_erased():
+    lab = lab_with({"kvm01": held(1, "Ready")}, {"kvm01": {"serial": "OTHER1"}})
+
+    assert outcomes(lab.run(maasflow.release, machines="kvm01", erase=True)) == {"kvm01": "blocked"}
+    assert outcomes(lab.deploy(machines="kvm01", reimage=True, erase=True)) == {"kvm01": "failed"}
+    assert lab.writes() == []
 
 
 def test_a_destructive_commissioning_script_is_refused():

@@ -55,6 +55,13 @@ def rack_controllers(call: Call) -> list[Record]:
     ]
 
 
+@ROUTER.add("GET", "rackcontrollers/", "power_parameters", who="admin")
+def rack_power_parameters(call: Call) -> Record:
+    """The power parameters of each rack controller."""
+    racks = call.site.region.racks
+    return {rack.system_id: {"power_address": rack.power_address} if rack.power_address else {} for rack in racks}
+
+
 # Former settings that get_config still serves: each is the URL of the package repository of that name.
 _ARCHIVES = ("main_archive", "ports_archive")
 _CHOICES = {
