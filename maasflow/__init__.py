@@ -3,6 +3,7 @@
 __version__ = "0.1.0"  # before the imports, since the client reads it
 
 from maasflow.api import (
+    audit,
     check,
     deploy,
     export,
@@ -15,9 +16,11 @@ from maasflow.api import (
     wait_for_machine_status,
 )
 from maasflow.api.logins import Login
+from maasflow.model.audit import Audit, AuditedMachine, HardwareGroup
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadJournal, BadPillar, Busy, MaasflowError, MaasUnusable, Problem
 from maasflow.model.events import Changed, Event, Looked, Notice, Recovering, Sent, Started
+from maasflow.model.expect import Difference
 from maasflow.model.failure import Cause, Failure
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Loss, Plan, Remark
@@ -28,6 +31,8 @@ from maasflow.pillar.export.site import Exported
 from maasflow.pillar.spreadsheet.machines import Imported
 
 __all__ = [
+    "Audit",
+    "AuditedMachine",
     "BadInput",
     "BadJournal",
     "BadPillar",
@@ -36,10 +41,12 @@ __all__ = [
     "Change",
     "Changed",
     "Checked",
+    "Difference",
     "Event",
     "Exported",
     "Failure",
     "Fleet",
+    "HardwareGroup",
     "Imported",
     "Interrupted",
     "Login",
@@ -63,6 +70,7 @@ __all__ = [
     "Started",
     "Status",
     "WaitFailed",
+    "audit",
     "check",
     "deploy",
     "export",

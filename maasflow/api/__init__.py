@@ -1,5 +1,6 @@
 """The public functions. They parse their arguments, and call the engine."""
 
+from maasflow.api._audit import audit
 from maasflow.api._journal import history, report
 from maasflow.api._machines import deploy, plan, release, status, wait_for_machine_status
 from maasflow.api._pillar import check, export, import_csv
@@ -10,6 +11,7 @@ from maasflow.engine.clock import VirtualClock
 __all__ = [
     "VirtualClock",
     "advance",
+    "audit",
     "check",
     "configure_region",
     "deploy",

@@ -187,6 +187,10 @@ class StatusOptions(_Pillar, _Selection, ConnectionOptions, total=False):
     """The arguments of `status`."""
 
 
+class AuditOptions(_Pillar, _Selection, ConnectionOptions, total=False):
+    """The arguments of `audit`."""
+
+
 class PlanOptions(_Pillar, _Selection, _Attempts, _Until, _Reimage, ConnectionOptions, total=False):
     """The arguments of `plan`."""
 

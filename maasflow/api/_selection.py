@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from maasflow.api._options import Given, Names
@@ -70,15 +71,19 @@ def select(fleet: Fleet, given: Given, *, any_hostname: bool = False, source: st
     )
 
 
-def select_in_maas(machines: Iterable[Machine], given: Given) -> tuple[list[Machine], tuple[str, ...]]:
-    """For a call that has no pillar: the records that fit, by hostname, and the warnings about the selection."""
-    if given.get("role") is not None:
+def select_in_maas(
+    machines: Iterable[Machine], given: Given, pillar: Mapping[str, MachineSpec] | None = None
+) -> tuple[list[Machine], tuple[str, ...]]:
+    """The records that fit, by hostname, and the warnings. Roles come from `pillar`, by hostname in lower case."""
+    roles = {hostname: spec.roles for hostname, spec in (pillar or {}).items()}
+    if given.get("role") is not None and not roles:
         raise BadInput("Roles are in a pillar, and this reads only MAAS. Select by --machine, --zone, --pool or --tag.")
     held = {machine.hostname: machine for machine in sorted(machines, key=lambda each: each.hostname)}
     specs = {
         name: MachineSpec(name, name, domain=each.domain, zone=each.zone, pool=each.pool, tags=each.tags)
         for name, each in held.items()
     }
+    specs = {name: replace(spec, roles=roles.get(name.lower(), ())) for name, spec in specs.items()}
     selection = select(Fleet(specs), given, source="MAAS")
     return [held[spec.name] for spec in selection.specs], selection.warnings
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import click
 
 from maasflow import __version__
-from maasflow.cli.commands import login, machines, pillar, report, sim, states
+from maasflow.cli.commands import audit, login, machines, pillar, report, sim, states
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadPillar, MaasflowError, did_you_mean
 from maasflow.model.result import Interrupted
@@ -27,7 +27,7 @@ _KEY = re.compile(r"\w{8,}:\w{8,}:\w{8,}")
 _COMMANDS = (
     *(pillar.init, login.login, pillar.import_csv, pillar.export, pillar.check),
     *(machines.plan, machines.deploy, machines.wait, states.apply, machines.release, machines.status),
-    *(report.report, states.states_dir, sim.sim),
+    *(audit.audit, report.report, states.states_dir, sim.sim),
 )
 
 

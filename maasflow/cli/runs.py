@@ -145,14 +145,18 @@ def confirmation(terminal: Terminal, yes: bool) -> Callable[[Sequence[Loss]], bo
 _INPUTS = ("api_key_file", "ca_cert", "scenario")
 
 
+def requested_reports(given: Mapping[str, Any]) -> dict[str, Path]:
+    """The path of each report by its kind. Raises BadInput if one cannot be written, or is one of the inputs."""
+    return report_paths(given, "--", filter(None, [*(given.get("pillar") or ["pillar"]), *map(given.get, _INPUTS)]))
+
+
 class ReportFiles:
     """The reports that the options ask for. Raises BadInput if one could not be written."""
 
     def __init__(self, terminal: Terminal, given: Mapping[str, Any]) -> None:
         self._terminal = terminal
         self._saved = False
-        inputs = filter(None, [*(given.get("pillar") or ["pillar"]), *map(given.get, _INPUTS)])
-        self._paths = report_paths(given, "--", inputs)
+        self._paths = requested_reports(given)
 
     def save(self, result: Result) -> bool:
         """Write each report. False if any could not be written."""
@@ -168,11 +172,12 @@ class ReportFiles:
             yield
         except BaseException as error:
             if not self._saved:
-                self.save(Result(error=_error_text(error)))
+                self.save(Result(error=error_text(error)))
             raise
 
 
-def _error_text(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
+    """What a report may say of the error that ended a command."""
     if isinstance(error, MaasflowError):
         return str(error)
     # Of anything else only the type: nobody has checked its text for secrets.

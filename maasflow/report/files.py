@@ -34,13 +34,17 @@ def report_paths(given: Mapping[str, Any], prefix: str = "", inputs: Iterable[st
 
 def write_reports(paths: Mapping[str, Path], result: Result, simulated: bool = False) -> list[str]:
     """Write each report, and return a message for each that failed, so that a full disk does not end the run."""
-    errors = []
-    for kind, path in paths.items():
-        try:
-            _replace(path, _RENDERERS[kind](result, simulated))
-        except OSError as error:
-            errors.append(f"{path} was not written: {error.strerror}.")
-    return errors
+    errors = (write_report(path, _RENDERERS[kind](result, simulated)) for kind, path in paths.items())
+    return list(filter(None, errors))
+
+
+def write_report(path: Path, text: str) -> str | None:
+    """Write one report. Returns the message if that failed."""
+    try:
+        _replace(path, text)
+    except OSError as error:
+        return f"{path} was not written: {error.strerror}."
+    return None
 
 
 def _real(typed: str) -> Path:

@@ -47,6 +47,7 @@ class Function:
     takes_names: bool = False  # whether positional arguments are allowed: `machines` if that is an option, else `names`
     needs_pillar: bool = True
     on_error: Callable[[MaasflowError], Return] = failure
+    selects_in_maas: bool = False  # its `machines` need not be in the pillar
 
     @property
     def own_arguments(self) -> tuple[str, ...]:
@@ -62,7 +63,7 @@ class Function:
             if kwargs.get("machines") is not None:
                 raise BadInput("Name the machines once: by position, or as machines.")
             kwargs["machines"], names = names, None
-        context, given = parse_arguments(context, kwargs, self.options)
+        context, given = parse_arguments(context, kwargs, self.options, selects_in_maas=self.selects_in_maas)
         return context, given | ({"names": names} if names else {})
 
     def __call__(self, context: Context, /, *args: Any, **kwargs: Any) -> Any:
@@ -112,7 +113,11 @@ class State:
 
 
 def parse_arguments(
-    context: Context, kwargs: Mapping[str, Any], options: Options, others: Collection[str] = ()
+    context: Context,
+    kwargs: Mapping[str, Any],
+    options: Options,
+    others: Collection[str] = (),
+    selects_in_maas: bool = False,
 ) -> tuple[Context, Data]:
     """The context with the call's settings and a valid pillar, and the values of `options`. `others` are skipped."""
     declared = {**options, **_COMMON}
@@ -123,7 +128,8 @@ def parse_arguments(
     given = {name: value for name, value in given.items() if value is not None}
     pillar = valid_pillar(context)
     # The API checks these too, but a test run passes on only some, and `apply` checks all before its first state.
-    select(pillar.fleet, given, any_hostname="req_status" in options)
+    if not selects_in_maas:
+        select(pillar.fleet, given, any_hostname="req_status" in options)
     only_sections(pillar.fleet.region, given.get("sections", ()))
     for name, value in given.items():
         declared[name].parsed(name, value)

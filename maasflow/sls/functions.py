@@ -7,6 +7,7 @@ from maasflow import api
 from maasflow.api._options import switch
 from maasflow.model.errors import BadPillar, MaasflowError
 from maasflow.model.result import WaitFailed
+from maasflow.report.audit import audit_document
 from maasflow.report.json_output import failure_document, plan_document
 from maasflow.report.salt_comment import comment
 from maasflow.sls import formula_functions
@@ -55,6 +56,14 @@ def _plan(context: Context, given: Data) -> Return:
     return document
 
 
+def _audit(context: Context, given: Data) -> Return:
+    """The JSON document of `maasflow audit`. It is a failure if a machine differs."""
+    found = context.call(api.audit, **given)
+    document: Return = plain(audit_document(found))
+    lines = [f"{name} {each.text}" for name, machine in found.odd.items() for each in machine.differences]
+    return document if found.ok else document | failure(MaasflowError("\n".join(lines)))
+
+
 def _failure_document(error: MaasflowError) -> Return:
     problems = error.problems if isinstance(error, BadPillar) else ()
     document: Return = plain(failure_document(str(error), problems))
@@ -68,6 +77,7 @@ FUNCTIONS = {
         Function("maas.machines_status", _machines_status, takes_names=True, needs_pillar=False),
         Function("maas.deploy", _deploy, salt_options(api.deploy) | {"details": switch()}, on_error=_failure_document),
         Function("maas.plan", _plan, salt_options(api.plan), on_error=_failure_document),
+        Function("maas.audit", _audit, salt_options(api.audit), on_error=_failure_document, selects_in_maas=True),
         *formula_functions.FUNCTIONS,
     )
 }

@@ -8,7 +8,7 @@ from maasflow.model.expect import in_memory_units
 from maasflow.model.matching import in_speed_units
 
 UNKNOWN = "unknown"
-_PHRASES = {"cpus": "{} CPUs", "memory": "{} of memory", "disks": "the disks {}", "nics": "the NICs {}"}
+_PHRASES = {"cpus": "{} CPUs", "memory": "{} of memory", "disks": "disks {}", "nics": "NICs {}"}
 
 
 def shown(what: str, value: str | int | None) -> str:
@@ -22,6 +22,8 @@ def having(what: str, value: str) -> str:
     """What follows "has": `448 GiB of memory`, `firmware 1.9`."""
     if value == UNKNOWN:
         return f"an unknown {'number of CPUs' if what == 'cpus' else 'amount of memory' if what == 'memory' else what}"
+    if value == "none":
+        return f"no {'NICs' if what == 'nics' else what}"
     return _PHRASES.get(what, what + " {}").format(value)
 
 

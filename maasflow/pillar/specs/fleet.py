@@ -82,5 +82,5 @@ def _machine(name: str, machine: MachineSection, site: Recovery, problems: Probl
         goal=machine.goal,
         recovery=_recovery(machine.recovery, site, path, problems),
         serial=machine.serial,
-        expect=machine.expect and machine.expect.spec(),
+        expect=machine.expect.spec() if machine.expect else None,
     )

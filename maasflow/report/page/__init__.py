@@ -39,21 +39,10 @@ _SIGNS = {
 
 def page(result: Result, simulated: bool = False) -> str:
     """The HTML document."""
-    style, script = _asset("page.css"), _asset("page.js")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {
-        "counted": counted,
-        "duration": duration,
-        "further_advice": further_advice,
-        "overridden": overridden,
-        "short_excerpt": short_excerpt,
-        "local_time": local_time,
-    }
     rows = sorted(((name, machine, _category(machine)) for name, machine in result.machines.items()), key=_urgency)
     causes = [cause for machine in result.machines.values() for cause in _causes(machine).items()]
-    html = environment.from_string(re.sub(r"(?m)^ +", "", _asset("page.html"))).render(
+    return render(
+        "page.html",
         result=result,
         verdict=verdict_words(result),
         simulated=SIMULATION_NOTE if simulated else "",
@@ -68,6 +57,25 @@ def page(result: Result, simulated: bool = False) -> str:
         signs=_SIGNS,
         absent=ABSENT,
         step=_ROWS_AT_A_TIME,
+    )
+
+
+def render(template: str, **values: object) -> str:
+    """A page from one of the templates here, with the style and the script that they share."""
+    style, script = _asset("page.css"), _asset("page.js")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "counted": counted,
+        "duration": duration,
+        "further_advice": further_advice,
+        "overridden": overridden,
+        "short_excerpt": short_excerpt,
+        "local_time": local_time,
+    }
+    html = environment.from_string(re.sub(r"(?m)^ +", "", _asset(template))).render(
+        **values,
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "

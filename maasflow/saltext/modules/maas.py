@@ -87,6 +87,19 @@ def plan(**kwargs: Any) -> Any:
     return _run("plan", (), kwargs)
 
 
+def audit(**kwargs: Any) -> Any:
+    """
+    Name the machines whose hardware differs from their group's or their ``expect``, and fail if there is one.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.audit machines='ceph*'
+    """
+    return _run("audit", (), kwargs)
+
+
 def machines_status(*args: Any, **kwargs: Any) -> Any:
     """
     Give the status of every machine in MAAS, or of the named ones.
