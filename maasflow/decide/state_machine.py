@@ -38,8 +38,8 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
     decision = _next(context)
     if isinstance(decision, Act):
         restoring = (history.remaining_steps or history.saved) and not decision.action.destructive
-        objection = None if restoring else preflight.objection(context, layout=decision.action.destructive)
-        objection = preflight.combined(before_recipe(context, decision), objection)
+        objections = () if restoring else preflight.objections(context, layout=decision.action.destructive)
+        objection = preflight.combined(before_recipe(context, decision), *objections)
         objection = objection or steps.refusal(context, decision.action)
         decision = objection or safety.bmc_of_another(context, decision.action) or decision
     if policy.stage:

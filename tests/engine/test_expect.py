@@ -82,8 +82,9 @@ def test_no_attempt_is_spent_on_wrong_hardware(status):
     assert lab.writes() == []
 
 
-def test_the_check_costs_no_request():
-    checked, unchecked = lab_with({}, "Ready"), Lab(machines={"kvm01": held(1, "Ready")}, hardware={"*": GOOD})
+def test_expect_costs_no_request():
+    checked, unchecked = lab_with({}, "Ready"), lab_with({}, "Ready")
+    del unchecked.definitions["kvm01"]["expect"]
 
     with_check, without = checked.deploy(until="ready"), unchecked.deploy(until="ready")
 
@@ -99,12 +100,12 @@ def test_a_wait_checks_only_a_machine_that_it_has_recovered():
 
 def test_fio_never_runs_on_hardware_that_is_not_shown_to_be_right():
     recipes = {"wipe": {"status": "Failed commissioning", "steps": ["fio"]}}
-    lab = lab_with({"serial": "OTHER"}, "Ready", recovery={"recipes": recipes})
+    lab = lab_with(SMALL, "Ready", recovery={"recipes": recipes})
     lab.sim.machine("kvm01").box.hardware = lab.sim.machine("kvm01").probed.model_copy(update={"commission": ("fail",)})
     lab.person("admin", "commission", "kvm01")
     lab.clock.sleep(3600)
 
-    assert "has serial OTHER" in failure(lab.wait())
+    assert failure(lab.wait()) == REASON
     assert lab.sim.machine("kvm01").box.wiped == []
 
 
@@ -118,12 +119,30 @@ def test_a_reimage_releases_nothing_and_gives_every_objection():
     assert (lab.writes(), lab.status("kvm01")) == ([], "Deployed")
 
 
+def test_a_recipe_that_meets_several_objections_gives_each_once():
+    reason = failure(lab_with(SMALL, "Failed deployment", distro_series="focal").deploy())
+
+    assert (reason.count(REASON), "focal" in reason) == (1, True)
+
+
 def test_a_deployed_machine_is_left_alone_and_can_be_released():
     lab = lab_with(SMALL, "Deployed")
 
     assert lab.deploy().ok
     assert ("drift", f"correct its hardware: {REASON}") in [(each.kind, each.text) for each in plan(lab).remarks]
     assert lab.run(maasflow.release, machines="kvm01").ok
+
+
+def test_a_repaired_server_passes_once_it_is_commissioned_again():
+    lab = lab_with(SMALL)
+    failure(lab.deploy())
+    server = lab.sim.box("kvm01")
+    server.hardware = server.hardware.model_copy(update={"memory": 512 * 1024})
+
+    failure(lab.deploy())
+    lab.person("admin", "commission", "kvm01")
+
+    assert lab.deploy().ok
 
 
 def test_a_spare_is_checked_too():
