@@ -145,7 +145,9 @@ def test_export_refuses_a_name_that_maas_lacks(maasflow, maas):
 
 
 def test_the_manuals_rollout_works_from_first_line_to_last(maasflow, serve):
-    maas = serve(kvm01=held(1, "Ready"), kvm02=held(2, "Failed deployment"), kvm03=held(3, "Deployed"))
+    maas = serve(
+        kvm01=held(1, "Ready"), kvm02=held(2, "Failed deployment", agent_name="maasflow"), kvm03=held(3, "Deployed")
+    )
     said = []
     for row in "".join(examples("docs/rollout.rst", "console")).splitlines():
         command, _, file = row.partition(" > ")
