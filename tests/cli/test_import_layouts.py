@@ -110,6 +110,10 @@ LAYOUTS = {
         f"S/N,Host,Service Tag,NIC2 MAC,NIC1 MAC,iDRAC MAC\n1,n1,XK2P01,{B},{A},{C}",
         {"pxe_interface_mac": [A, B], "serial": "XK2P01"},
     ),
+    "whole numbers with a point": (
+        f"Host,MAC,BMC,BMC Port,Cipher Suite\nn1,{A},198.51.100.11,6230.0,17.0",
+        {"power_parameters": IPMI | {"power_address": "198.51.100.11:6230", "cipher_suite_id": "17"}},
+    ),
     "a row's number": (f"S/N,Host,MAC\n1,n1,{A}", {}),
     "an address that may be the bmc's": (f"Host,MAC,IP,Netmask,User\nn1,{A},198.51.100.11,24,ops", {}),
     "an address under the bmc's heading": (f",,iLO,\nHost,MAC,MAC,IP\nn1,{A},{C},198.51.100.11", {}),

@@ -19,6 +19,7 @@ from maasflow.pillar.spreadsheet.columns import (
     MAC,
     NETMASK,
     PASSWORD,
+    PORT,
     POWER_KEYS,
     POWER_TYPE,
     SERIAL,
@@ -70,6 +71,8 @@ def value_of(key: str, cell: str) -> Value:
     text = tidy(cell)
     if FORMULA_ERROR.fullmatch(text):
         raise ValueError("This holds a spreadsheet's error instead of a value: fix the cell, and save again.")
+    if key in (PORT, NETMASK, SERIAL, *POWER_KEYS):
+        text = re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text)  # pandas writes 623.0 in a column that has an empty cell
     return text and _PARSERS.get(kind_of(key), str)(text)
 
 
