@@ -76,6 +76,8 @@ def test_an_unknown_key_in_a_list_of_links_is_a_warning(wired):
     [
         (["c: {type: bond, parents: a, links: {mode: dhcp}}"], "must be a list"),
         (["c: {mtu: 9000}"], "exactly one mac"),
+        (["c: {match: {pxe: true}}", "d: {match: {pxe: true}}"], "Only one NIC boots"),
+        (["c: {type: bond, parents: {match: {pxe: true}, count: 2}}"], "Only one NIC boots"),
         (["c: {match: {}}"], "would fit any NIC"),
         (["c: {match: {sped: 25G}}"], 'Did you mean "speed"'),
         (["c: {match: {speed: 25}}"], "with its unit"),

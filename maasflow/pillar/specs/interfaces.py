@@ -23,6 +23,7 @@ from maasflow.pillar.specs.dependencies import dependency_order
 _PHYSICAL, _BOND, _VLAN, _BRIDGE = InterfaceType
 INTERFACE_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)  # the kernel allows no longer one
 _KERNEL_NAME = re.compile(r"(?:en[opsxPdc]|eth|em|ib|p\d+p)\w*\d\w*")
+_PARENT = " parent "  # between a bond's key and a number, in the key of a NIC that it selects
 _ANY_NIC = "This would fit any NIC. Give a name, vendor, product, speed, link or pxe."
 _STANDS_ON = {_BOND: (_PHYSICAL,), _VLAN: (_PHYSICAL, _BOND, _BRIDGE), _BRIDGE: (_PHYSICAL, _BOND, _VLAN)}
 _ONLY_FOR = {
@@ -51,6 +52,7 @@ def interfaces_of(machine: MachineSection, path: KeyPath, problems: ProblemColle
     scoped = ScopedProblems(problems, (*path, "interfaces"))
     _each_nic_can_be_found(machine.interfaces, scoped)
     nics = _with_implied_parents(machine.interfaces, scoped)
+    _one_nic_boots(nics, scoped)
     names = _names(nics, scoped)
     parents = {key: _parents(key, nics, names, scoped) for key in nics}
     children = _children(nics, parents, scoped)
@@ -93,7 +95,7 @@ def _selected_parents(
         if not parents.count:
             problems.error(path, 'Say how many NICs must fit, such as "count: 2".')
     count = parents.count if parents.count and nic.type is _BOND else 1
-    return tuple(f"{key} parent {number}" for number in range(1, count + 1))
+    return tuple(f"{key}{_PARENT}{number}" for number in range(1, count + 1))
 
 
 def _name(key: str, nic: InterfaceSection) -> str | None:
@@ -174,6 +176,14 @@ def _each_nic_can_be_found(nics: _Nics, problems: ScopedProblems) -> None:
             problems.error((key, "mac"), "A NIC needs exactly one mac, or a match or a name, by which it is found.")
         elif nic.mac and (owner := owners.setdefault(nic.mac[0], key)) != key:
             problems.error((key, "mac"), f"{key} has the same MAC address as {owner}. Each NIC needs its own.")
+
+
+def _one_nic_boots(nics: _Nics, problems: ScopedProblems) -> None:
+    booting = [key for key, nic in nics.items() if nic.type is _PHYSICAL and nic.match and nic.match.pxe]
+    if len(booting) > 1:
+        message = f'Only one NIC boots, but {booting[0]} and {booting[1]} both match "pxe: true". Make them one entry.'
+        bond, implied, _ = booting[1].partition(_PARENT)
+        problems.error((bond, "parents", "match") if implied else (booting[1], "match"), message)
 
 
 def _links(key: str, nics: _Nics, children: list[str], problems: ScopedProblems) -> tuple[LinkSpec, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pydantic import TypeAdapter, ValidationError
 
+from maasflow.model.hardware import is_placeholder
 from maasflow.pillar.checks.machines import ARCHITECTURE_ALIASES
 from maasflow.pillar.redact import may_hold_secret
 from maasflow.pillar.sections.values import Macs
@@ -45,11 +46,6 @@ _MANGLED = (
     (r"[\d., ']+", "a number"),
     (r"(?:[\d/.-]+ )?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?", "a time"),
 )
-_PLACEHOLDER_SERIAL = re.compile(
-    r"\d{1,3}|0+|0?123456789\d?|none|unknown|default string|not (?:specified|applicable|available)|to be filled.*"
-    r"|(?:system|chassis) serial number",
-    re.I,
-)
 _UBUNTU = {"16": "xenial", "18": "bionic", "20": "focal", "22": "jammy", "24": "noble", "26": "resolute"}
 
 
@@ -86,9 +82,9 @@ def kind_of(key: str) -> str:
     return MAC if FURTHER_MAC.fullmatch(key) or key.endswith(":mac") else IP if key.endswith(":ip") else key
 
 
-def is_placeholder(serial: str) -> bool:
+def is_no_serial(serial: str) -> bool:
     """True for a row's number, and for what firmware says when it has no serial."""
-    return bool(_PLACEHOLDER_SERIAL.fullmatch(serial))
+    return is_placeholder(serial) or (serial.isdigit() and len(serial) < 4)
 
 
 def names_in(text: str, at_spaces: bool, allowed: str = "") -> tuple[list[str], bool]:

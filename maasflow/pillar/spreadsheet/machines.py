@@ -210,7 +210,7 @@ class _Importer:
             except ValueError as fault:
                 self._error(row.line, key, str(fault))
                 continue
-            if key == SERIAL and cells.is_placeholder(str(value)):
+            if key == SERIAL and value and cells.is_no_serial(str(value)):
                 self._warn(row.line, key, "This is a row's number or a placeholder, not a serial, so it is left out.")
             elif value:
                 values[key] = value
