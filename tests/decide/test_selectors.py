@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import maasflow
@@ -125,6 +125,7 @@ def fits(match, nic):
 @settings(max_examples=200)
 @given(st.lists(FACTS, min_size=1, max_size=5), st.lists(st.tuples(MATCHES, st.integers(1, 2)), max_size=3), st.data())
 def test_nics_are_selected_if_just_one_choice_fits_whatever_their_order_and_names(facts, bonds, data):
+    assume(sum(count for match, count in bonds if match.get("pxe")) < 2)  # `check` refuses more
     cards = [Interface(slot, "", mac=mac(slot), is_boot=slot == 0, **each) for slot, each in enumerate(facts)]
     entries = [(f"bond{n}", BOND | {"parents": {"match": m, "count": count}}) for n, (m, count) in enumerate(bonds)]
     spec = spec_of(dict(data.draw(st.permutations(entries))))
