@@ -24,10 +24,11 @@ def _tests(context: MachineContext) -> list[Script]:
 
 
 def _commissioning(context: MachineContext) -> list[Script]:
-    """MAAS always runs its own, which are tagged `node` or the like, and destroy nothing."""
+    """The scripts that the pillar selects, or else the default ones. MAAS's own always run."""
     library, words = _library(context), context.spec.scripts.commissioning
     usual = [each for each in library.scripts if not each.is_test and NOT_BY_DEFAULT not in each.tags]
-    return usual if words is None else library.selected(words, is_test=False)
+    own = (each.name for each in usual if each.built_in)
+    return usual if words is None else library.selected((*own, *words), is_test=False)
 
 
 def _values(context: MachineContext, script: Script) -> dict[str, str | Secret]:
@@ -67,7 +68,15 @@ def for_commissioning(context: MachineContext, with_tests: bool = True) -> Scrip
     tests = [test for test in _tests(context) if with_tests and test not in later]
     unknown = _library(context).error and context.spec.serial  # any test may be destructive
     words = tuple(test.name for test in tests) if later or unknown else wanted.tests
-    return _choice(context, words if with_tests else None, wanted.commissioning, [*_commissioning(context), *tests])
+    others = _commissioning(context)
+    # MAAS passes a parameter only to a script that the request names, even if it runs by default.
+    if words is None and any(_values(context, test) for test in tests):
+        words = (DEFAULT_TESTS,)
+    named = wanted.commissioning
+    if given := [script.name for script in others if _values(context, script)]:
+        usual = (script.name for script in others if not script.built_in)
+        named = tuple(dict.fromkeys((*(usual if named is None else named), *given)))
+    return _choice(context, words if with_tests else None, named, [*others, *tests])
 
 
 def for_testing(context: MachineContext, tests: Sequence[Script]) -> ScriptChoice:

@@ -23,6 +23,7 @@ class Script:
     tags: tuple[str, ...] = ()
     destructive: bool = False
     parameters: Mapping[str, str] = field(default_factory=dict)  # the type of each, such as "storage" or "url"
+    built_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ class ScriptChoice:
         parts = [f"run {', '.join(self.commissioning)}"] if self.commissioning else []
         if self.tests is not None:
             parts.append(f"test with {', '.join(self.tests)}" if self.tests else "no test")
-        if self.destructive:
-            parts.append(f"destructive: {', '.join(self.destructive)} will overwrite its disks")
+        for name in self.destructive:
+            disks = dict(self.parameters).get(f"{name}_storage", "all")
+            parts.append(f"{name} overwrites {'every disk' if disks == 'all' else disks}")
         return "".join(f"; {part}" for part in parts)
 
 

@@ -46,11 +46,18 @@ TESTS = {
     "gateway-connectivity": ("network",),
     "rack-controller-connectivity": ("network",),
 }
-# The type of each parameter of the tests that have any.
+# The type of each parameter of the scripts that have any.
 PARAMETERS = {
     **{name: {"storage": "storage"} for name, tags in TESTS.items() if "storage" in tags},
     **{name: {"interface": "interface"} for name in ("gateway-connectivity", "rack-controller-connectivity")},
     "internet-connectivity": {"interface": "interface", "url": "url"},
+    "30-maas-01-bmc-config": {
+        "maas_auto_ipmi_user": "string",
+        "maas_auto_ipmi_user_password": "password",
+        "maas_auto_ipmi_k_g_bmc_key": "password",
+        "maas_auto_ipmi_user_privilege_level": "choice",
+        "maas_auto_ipmi_cipher_suite_id": "string",
+    },
 }
 _SCRIPT_IDS = {name: number for number, name in enumerate((*COMMISSIONING, *TESTS), start=1)}
 

@@ -108,9 +108,10 @@ def test_a_destructive_test_of_one_disk_writes_to_no_other():
     keys = {"testing_scripts": ["memtester", "badblocks-destructive"], "script_parameters": {"storage": "sdb"}}
     lab = lab_with(scenario={"hardware": {"*": {"disks": DISKS}}}, **keys)
 
-    changes = [(change.action, change.destructive) for change in plan(lab).changes]
+    create, test, *_ = plan(lab).changes
 
-    assert changes[:2] == [("create", False), ("test", True)]
+    assert (create.destructive, test.destructive) == (False, True)
+    assert test.summary == "test with badblocks-destructive; badblocks-destructive overwrites sdb"
     assert lab.deploy().ok
     assert lab.deploy(machines="kvm01", reimage=True).ok
     assert lab.sim.machine("kvm01").box.wiped == ["sdb"]
@@ -148,6 +149,16 @@ def test_the_pillar_chooses_among_the_uploaded_commissioning_scripts(named, othe
 
     assert lab.deploy().ok
     assert [name for name in ran(lab, "COMMISSIONING")[0] if name in scripts] == others
+
+
+@pytest.mark.parametrize("named", [None, "none"])
+def test_a_script_that_runs_by_default_gets_its_parameter(named):
+    region = {"commissioning_scripts": {"mine": {"content": "#!/bin/sh\n"}}}
+    lab = lab_with(region, commissioning_scripts=named, script_parameters={"maas_auto_ipmi_user": "ops"})
+
+    assert lab.deploy().ok
+    assert ran(lab, "COMMISSIONING")[0]["30-maas-01-bmc-config"] == {"maas_auto_ipmi_user": "ops"}
+    assert ("mine" in ran(lab, "COMMISSIONING")[0]) == (named is None)
 
 
 @pytest.mark.parametrize("section", ["testing_scripts", "commissioning_scripts"])

@@ -225,6 +225,12 @@ MUTANTS = {
     "mac-of-another-machine": Mutant(
         "shared-mac", with_context("decide.safety:identity_conflict", "observed", conflicts=())
     ),
+    "serial-before-destructive-test": Mutant(
+        "wrong-serial",
+        returns("decide.steps:serial_is_confirmed"),
+        returns("decide.hardware.objection:wrong_hardware"),
+        also="the check of the hardware at Ready",
+    ),
     "adopt-only-idle": Mutant("mac-in-use", with_machine(ADOPTION, status=Status.NEW)),
     "adopt-only-same-hardware": Mutant("second-mac-only", with_context(ADOPTION, "spec", pxe_macs=())),
     "adopt-not-from-pillar": Mutant("mac-of-a-neighbour", with_context(ADOPTION, "policy", pillar_hostnames=())),

@@ -111,6 +111,9 @@ class Oracle:
         # A deployment that we aborted leaves the claim of our account, which may be the formula's.
         if kind == "deploy" and machine.agent_name != "maasflow" and not job.landed[name]["abort"]:
             yield "we have not claimed it"
+        serial = self.pillar.get(name, {}).get("serial")
+        if kind in ("fio", "deploy") and serial not in (None, machine.box.hardware.serial):
+            yield "it does not have the pillar's serial"
         if kind == "delete" and not command.erase:
             yield from promises.loses_boot_disk(machine, self.pillar[name])
         if kind == "fio" and not (job.had_faults or self.pruned or name in self.touched):

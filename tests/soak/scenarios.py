@@ -42,6 +42,8 @@ class Scenario:
         keys = definition(number, user_data=f"#cloud-config\ntoken: {USER_DATA_TOKEN}\n") | self.definition
         for edit in self.edits:
             keys |= EDITS[edit](number)
+        if "serial" in keys:
+            keys["serial"] += str(number)
         if self.macs in ("second", "shared"):
             keys["interfaces"] = {"eth1": {"mac": mac(100 + number), "name": "eth1"}}
         others = {f"other{number}": {}} if self.known_as == "other" else {}
@@ -158,6 +160,7 @@ SCENARIOS = {
     ),
     # Which machine is it?
     "wrong-mac": stopped("Ready", macs="wrong"),
+    "wrong-serial": stopped("Ready", definition={"serial": "XK2P", "testing_scripts": ["fio"]}),
     "shared-mac": stopped("New", macs="shared"),
     "enlisting": Scenario("Commissioning", {"enlisting": True}, known_as="otter"),
     "enlisted": Scenario("New", known_as="otter"),

@@ -130,6 +130,7 @@ def _script(record: Record) -> Script:
         tuple(map(str, tags)) if isinstance(tags, list) else (),
         bool(record.get("destructive")),
         {name: text_in(record_in(parameters, name), "type") for name in parameters},
+        bool(record.get("default")),
     )
 
 

@@ -41,6 +41,7 @@ def read_script_options(call: Call, machine: Machine | None) -> ScriptOptions:
     nics = {word for nic in (machine.interfaces if machine else ()) for word in (str(nic.id), nic.name, nic.mac)}
     disks: dict[str, list[str]] = {}
     parameters: dict[str, dict[str, str]] = {}
+    # MAAS passes a parameter only to a script that the request names, by name or tag.
     for script in (*(tests or ()), *(scripts or ())):
         for name, kind in script.parameters.items():
             field = f"{script.name}_{name}" if f"{script.name}_{name}" in call.fields else name
