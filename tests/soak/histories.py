@@ -1,5 +1,6 @@
 """Draws a history from a seed, and plays it: runs, crashes, API faults, pauses, edits and other people."""
 
+import random
 from contextlib import closing
 from dataclasses import dataclass, replace
 from random import Random
@@ -54,6 +55,7 @@ class History:
 
     def play(self, world=None):
         """Raises BrokenPromise at the first step that breaks one. A command that crashed is given again at the end."""
+        random.seed(0)  # the client draws the jitter of its retries from the shared generator
         with closing(world or World(self)) as world:
             for step in (*self.steps, Resume()):
                 step.play(world)
