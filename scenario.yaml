@@ -20,7 +20,10 @@ machines:
 # What each server does, by hostname or glob. A list has one entry for each try; the last repeats.
 hardware:
   "*":
-    disks: {sda: 500G, sdb: 2T}
+    cpus: 64
+    memory: 256GiB
+    disks: {sda: {size: 480G, model: SSD480}, sdb: {size: 480G, model: SSD480}, sdc: 2T}
+    nics: {eno1: {speed: 1G}, ens1f0: {speed: 25G}, ens1f1: {speed: 25G}}
   # Its BMC does not answer at first, so it falls back to New.
   kvm02: {commission: [stay-new, ok]}
   # Failed commissioning, once.

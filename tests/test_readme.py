@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from maasflow.cli.program import run
-from maasflow.sim import Simulator
+from maasflow.sim import Simulator, load_scenario
 from tests.conftest import ROOT
 from tests.manual import example
 
@@ -40,7 +40,13 @@ def test_make_has_the_targets_and_its_demo_deploys_the_rack(monkeypatch, capsys)
 
 def run_python(code, monkeypatch, **site):
     run(["init"])
-    sim = Simulator({"seconds": dict.fromkeys(("commission", "test", "deploy"), 0), **site})
+    sim = Simulator(
+        {
+            "hardware": {"*": load_scenario("scenario.yaml")["hardware"]["*"]},
+            "seconds": dict.fromkeys(("commission", "test", "deploy"), 0),
+            **site,
+        }
+    )
     with sim.serve() as server:
         monkeypatch.setenv("MAAS_API_URL", server.url)
         monkeypatch.setenv("MAAS_API_KEY", sim.api_key)

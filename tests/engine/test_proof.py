@@ -157,3 +157,11 @@ def test_a_deployment_since_our_release_is_not_blamed_on_the_bmc(command):
     lab.clock.sleep(700)
 
     assert (outcomes(command(lab)), lab.writes()) == ({"kvm01": "blocked"}, ["release", "deploy"])
+
+
+def test_a_bmc_that_only_maas_knows_is_a_warning_and_no_error():
+    lab = Lab({"kvm01": definition(1, power_parameters={"power_type": "ipmi", "power_user": "maas"})})
+
+    checked = maasflow.check(lab.pillar)
+
+    assert (checked.ok, "needs power_address" in str(checked.warnings[0])) == (True, True)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import click
 
+from maasflow.api._pillar import valid_fleet
 from maasflow.cli import options
 from maasflow.cli.terminal import Terminal
 from maasflow.model.errors import BadInput
@@ -13,16 +14,19 @@ from maasflow.model.errors import BadInput
 
 @click.command("sim", short_help="Serve a simulated MAAS.")
 @click.option("--scenario", type=options.PATH, metavar="FILE", help="What MAAS holds, and how its hardware behaves.")
+@click.option(
+    "--pillar", multiple=True, type=options.PATH, help="Give each server the hardware that this pillar asks for."
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
 @click.pass_obj
-def sim(terminal: Terminal, /, scenario: str | None, port: int) -> None:
+def sim(terminal: Terminal, /, scenario: str | None, pillar: tuple[str, ...], port: int) -> None:
     """Serve a simulated MAAS on loopback, on the real clock, until it is stopped.
 
     It prints one line of JSON, with its URL and the API key of the user admin.
     """
     from maasflow.cli.simulate import simulator  # only here: the simulator is a fifth of the start-up time
 
-    maas = simulator(scenario)
+    maas = simulator(scenario, valid_fleet(list(pillar)) if pillar else None)
     with ExitStack() as stack:
         try:
             server = stack.enter_context(maas.serve(port=port))

@@ -55,7 +55,8 @@ def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, problems: Prob
         settled = region.machines[name].power_parameters.credentials or problems.has_error(path)
         if lacking and not settled:
             # A machine with no MAC is never created, and MAAS keeps the parameters that it has.
-            report = problems.error if fleet.machines[name].macs else problems.warn
+            # Nor need one be whose login only MAAS has: it may have enlisted itself.
+            report = problems.error if fleet.machines[name].macs and not power.credentials_kept else problems.warn
             report(path, f"The power type {power.type} needs {', '.join(lacking)} under power_parameters.")
         elif power.credentials_kept and "power_pass" in driver.known and not settled:
             problems.warn(path, _NO_PASSWORD)
