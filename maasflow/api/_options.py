@@ -252,6 +252,10 @@ class StatusOptions(_Pillar, _Selection, ConnectionOptions, total=False):
     """The arguments of `status`."""
 
 
+class AuditOptions(_Pillar, _Selection, ConnectionOptions, total=False):
+    """The arguments of `audit`."""
+
+
 class PlanOptions(
     _Pillar, _Selection, _Attempts, _Until, _Reimage, _PlanUpgrade, _NoRegion, ConnectionOptions, total=False
 ):

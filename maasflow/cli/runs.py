@@ -156,13 +156,18 @@ def _inputs(given: Mapping[str, Any]) -> list[str]:
     return [*(given.get("pillar") or ["pillar"]), *filter(None, others)]
 
 
+def requested_reports(given: Mapping[str, Any]) -> dict[str, Path]:
+    """The path of each report by its kind. Raises BadInput if one cannot be written, or is one of the inputs."""
+    return report_paths(given, "--", filter(None, [*_inputs(given), given.get("events")]))
+
+
 class ReportFiles:
     """The reports that the options ask for. Raises BadInput if one could not be written."""
 
     def __init__(self, terminal: Terminal, given: Mapping[str, Any]) -> None:
         self._terminal = terminal
         self._saved = False
-        self._paths = report_paths(given, "--", filter(None, [*_inputs(given), given.get("events")]))
+        self._paths = requested_reports(given)
 
     def save(self, result: Result) -> bool:
         """Write each report. False if any could not be written."""
@@ -178,11 +183,12 @@ class ReportFiles:
             yield
         except BaseException as error:
             if not self._saved:
-                self.save(Result(error=_error_text(error)))
+                self.save(Result(error=error_text(error)))
             raise
 
 
-def _error_text(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
+    """What a report may say of the error that ended a command."""
     if isinstance(error, MaasflowError):
         return str(error)
     # Of anything else only the type: nobody has checked its text for secrets.

@@ -1,9 +1,20 @@
 """`decide`: the pure function that chooses one machine's next move."""
 
-from maasflow.decide import preflight, reasons, stages, statuses, steps
+from maasflow.decide import preflight, reasons, safety, stages, statuses, steps
 from maasflow.decide.context import MachineContext
 from maasflow.decide.hardware.objection import before_recipe
-from maasflow.decide.phases import accept, commission, configure, deploy, drain, enrol, fio_tags, release, verify
+from maasflow.decide.phases import (
+    accept,
+    commission,
+    configure,
+    deploy,
+    drain,
+    enrol,
+    fio_tags,
+    release,
+    testing,
+    verify,
+)
 from maasflow.decide.unconfirmed import running_until
 from maasflow.model.actions import Annotate, MarkBroken
 from maasflow.model.decision import Act, Ask, Decision, Done, RunHook, Wait
@@ -22,6 +33,7 @@ PHASES = (
     fio_tags.PHASE,
     commission.PHASE,
     accept.PHASE,
+    testing.PHASE,
     configure.PHASE,
     deploy.PHASE,
     verify.PHASE,
@@ -40,9 +52,10 @@ def decide(spec: MachineSpec, observed: Observation, history: History, policy: P
     if isinstance(decision, Act):
         restoring = (history.remaining_steps or history.saved) and not decision.action.destructive
         deployed = isinstance(decision.action, Annotate) and context.at_goal
-        objection = None if restoring or deployed else preflight.objection(context, layout=decision.action.destructive)
-        objection = preflight.combined(before_recipe(context, decision), objection)
-        decision = objection or steps.refusal(context, decision.action) or decision
+        objections = () if restoring or deployed else preflight.objections(context, layout=decision.action.destructive)
+        objection = preflight.combined(before_recipe(context, decision), *objections)
+        objection = objection or steps.refusal(context, decision.action)
+        decision = objection or safety.bmc_of_another(context, decision.action) or decision
     if policy.stage:
         decision = stages.within(policy.stage, context, decision)
     decision = _within_timeout(context, decision)

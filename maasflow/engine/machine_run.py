@@ -88,7 +88,7 @@ class MachineRun:
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
-        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None)
+        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None, matches=None)
 
     def skip_suspend(self, total: float) -> None:
         """Time in which this host was suspended does not count against the machine's timeout."""
@@ -160,4 +160,5 @@ class MachineRun:
             self.history.failures,
             self.history.timeline,
             hooks=self.history.hooks,
+            overridden_earlier=own.overridden_parts if own and not self.history.overridden_tests else (),
         )

@@ -47,6 +47,7 @@ def result_document(result: Result) -> Document:
                 "reason": machine.reason,
                 "advice": machine.advice,
                 "overridden_tests": list(machine.overridden_tests),
+                **_earlier(machine.overridden_earlier),
                 "cause": machine.cause.key if machine.cause else None,
                 "failures": [_failure(failure) for failure in machine.failures],
                 "hooks": [_hook(hook) for hook in machine.hooks],
@@ -82,13 +83,21 @@ def plan_document(plan: Plan) -> Document:
     return {"format": FORMAT, "ok": True, "changes": _changes(plan.changes), "remarks": remarks}
 
 
+def _earlier(parts: tuple[str, ...]) -> Document:
+    return {"overridden_earlier": list(parts)} if parts else {}
+
+
 def status_document(machines: Mapping[str, Machine | None]) -> Document:
     """Each machine's status in MAAS."""
     return {
         "format": FORMAT,
         "ok": True,
         "machines": {
-            name: {"status": machine and machine.status_name, "system_id": machine and machine.system_id}
+            name: {
+                "status": machine and machine.status_name,
+                "system_id": machine and machine.system_id,
+                **_earlier(machine.overridden_parts if machine else ()),
+            }
             for name, machine in machines.items()
         },
     }

@@ -9,6 +9,7 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
 from maasflow.report.causes import further_advice, is_hook_output
 from maasflow.report.lines import ABSENT, hook_words, local_time, outcome_words
+from maasflow.report.overrides import overridden
 from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
 _VERDICTS = {
@@ -99,7 +100,7 @@ def _details(machine: MachineResult) -> Iterator[str]:
         ("Try", machine.cause.check if machine.cause else None),
         ("Also" if machine.cause else "Try", further_advice(machine)),
         ("Recoveries", ", ".join(machine.recoveries)),
-        ("Overridden tests", ", ".join(machine.overridden_tests)),
+        ("Overridden tests", ", ".join(overridden(machine))),
     )
     for failure in machine.failures:
         yield f"\n{local_time(failure.at)} {failure.status}: {failure.cause.title}"

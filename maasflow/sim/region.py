@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from maasflow.sim.network import Interface, Network, Subnet
 from maasflow.sim.scenario import Scenario, Segment
-from maasflow.sim.scripts import COMMISSIONING, TESTS, Kind
+from maasflow.sim.scripts import COMMISSIONING, PARAMETERS, TESTS, Kind
 
 MAIN_ARCHES = ("amd64", "i386")
 PORTS_ARCHES = ("armhf", "arm64", "ppc64el", "s390x")
@@ -17,6 +17,7 @@ class RackController:
     system_id: str
     hostname: str
     vids: tuple[int, ...] | None
+    power_address: str | None = None
 
     def reaches(self, vid: int) -> bool:
         """True if MAAS lets it serve DHCP on a VLAN. MAAS compares only the VID, not the fabric."""
@@ -97,6 +98,7 @@ class Script:
     title: str = ""
     description: str = ""
     history: list[Version] = field(default_factory=list)
+    parameters: dict[str, str] = field(default_factory=dict)  # the type of each
 
 
 class Region:
@@ -104,7 +106,7 @@ class Region:
 
     def __init__(self, scenario: Scenario, network: Network) -> None:
         self.racks = [
-            RackController(f"rack{number:02}", hostname, rack.vids)
+            RackController(f"rack{number:02}", hostname, rack.vids, rack.power_address)
             for number, (hostname, rack) in enumerate(scenario.racks.items(), start=1)
         ]
         self.ssh_keys: list[SshKey] = []
@@ -121,6 +123,7 @@ class Region:
                 Kind.TESTING if name in TESTS else Kind.COMMISSIONING,
                 built_in=True,
                 tags=TESTS.get(name, ()),
+                parameters=PARAMETERS.get(name, {}),
                 history=[Version(0, "#!/bin/sh\n", 0)],
             )
             for number, name in enumerate((*COMMISSIONING, *TESTS), start=1)

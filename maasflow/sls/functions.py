@@ -9,6 +9,7 @@ from maasflow.api._options import Option, switch
 from maasflow.model.errors import BadPillar, MaasflowError
 from maasflow.model.plan import Loss, parse_fail_on
 from maasflow.model.result import Result, WaitFailed
+from maasflow.report.audit import audit_document
 from maasflow.report.json_output import failure_document, plan_document
 from maasflow.report.salt_comment import comment
 from maasflow.report.text import loss_listing
@@ -26,7 +27,7 @@ _log = logging.getLogger("maasflow.salt")
 
 
 def _wait(context: Context, given: Data) -> bool:
-    """True, as the formula returns. The log says what that hides: an overridden test may mean a bad disk."""
+    """True, as the formula returns. The log says what that hides: an overridden test may mean bad hardware."""
     if context.test:  # module.run does not call us under test=True, but a template can
         given["attempts"] = 0
     result = context.call(api.wait_for_machine_status, **given)
@@ -77,6 +78,14 @@ def _plan(context: Context, given: Data) -> Return:
     return document | failure(plan) if plan.found(fail_on) else document
 
 
+def _audit(context: Context, given: Data) -> Return:
+    """The JSON document of `maasflow audit`. It is a failure if a machine differs."""
+    found = context.call(api.audit, **given)
+    document: Return = plain(audit_document(found))
+    lines = [f"{name} {each.text}" for name, machine in found.odd.items() for each in machine.differences]
+    return document if found.ok else document | failure(MaasflowError("\n".join(lines)))
+
+
 def _failure_document(error: MaasflowError) -> Return:
     problems = error.problems if isinstance(error, BadPillar) else ()
     document: Return = plain(failure_document(str(error), problems))
@@ -102,6 +111,7 @@ FUNCTIONS = {
             salt_options(api.plan) | {"fail_on": Option(parse=parse_fail_on)},
             on_error=_failure_document,
         ),
+        Function("maas.audit", _audit, salt_options(api.audit), on_error=_failure_document, selects_in_maas=True),
         *formula_functions.FUNCTIONS,
     )
 }

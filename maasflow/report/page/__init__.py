@@ -19,6 +19,7 @@ from maasflow.model.status import FAILED, Status, status_named
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import by_cause, further_advice, is_hook_output, short_excerpt
 from maasflow.report.lines import ABSENT, hook_words, local_time, outcome_words
+from maasflow.report.overrides import overridden
 from maasflow.report.summary import SIMULATION_NOTE, verdict_words
 
 _ROWS_AT_A_TIME = 100
@@ -40,21 +41,10 @@ _SIGNS = {
 
 def page(result: Result, simulated: bool = False) -> str:
     """The HTML document."""
-    style, script = _asset("page.css"), _asset("page.js")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {
-        "counted": counted,
-        "duration": duration,
-        "further_advice": further_advice,
-        "short_excerpt": short_excerpt,
-        "local_time": local_time,
-        "hook_words": hook_words,
-    }
     rows = sorted(((name, machine, _category(machine)) for name, machine in result.machines.items()), key=_urgency)
     causes = [cause for machine in result.machines.values() for cause in _causes(machine).items()]
-    html = environment.from_string(re.sub(r"(?m)^ +", "", _asset("page.html"))).render(
+    return render(
+        "page.html",
         result=result,
         verdict=verdict_words(result),
         simulated=SIMULATION_NOTE if simulated else "",
@@ -70,6 +60,26 @@ def page(result: Result, simulated: bool = False) -> str:
         signs=_SIGNS,
         absent=ABSENT,
         step=_ROWS_AT_A_TIME,
+    )
+
+
+def render(template: str, **values: object) -> str:
+    """A page from one of the templates here, with the style and the script that they share."""
+    style, script = _asset("page.css"), _asset("page.js")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "counted": counted,
+        "duration": duration,
+        "further_advice": further_advice,
+        "overridden": overridden,
+        "short_excerpt": short_excerpt,
+        "local_time": local_time,
+        "hook_words": hook_words,
+    }
+    html = environment.from_string(re.sub(r"(?m)^ +", "", _asset(template))).render(
+        **values,
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
@@ -88,7 +98,7 @@ def _digest(text: str) -> str:
 
 def _category(machine: MachineResult) -> str:
     """The outcome, with "reached" split into overridden, recovered and reached."""
-    if machine.outcome is Outcome.REACHED and machine.overridden_tests:
+    if machine.outcome is Outcome.REACHED and overridden(machine):
         return "overridden"
     if machine.outcome is Outcome.REACHED and machine.recoveries:
         return "recovered"
