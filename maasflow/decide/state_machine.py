@@ -66,7 +66,9 @@ def is_halfway(history: History) -> bool:
     """True if stopping now could leave the machine deleted, without its tags, or marked Broken by us."""
     marking = history.pending is not None and history.pending.write.is_a(MarkBroken)
     broken = bool(history.remaining_steps) and Status.BROKEN in history.next_step_statuses
-    return history.saved is not None or marking or broken
+    # MAAS's stale save can put our mark back, which only a read of the events shows.
+    undone = history.timers.status is Status.BROKEN and any(p.status is Status.BROKEN for p in history.checkpoints)
+    return history.saved is not None or marking or broken or undone
 
 
 def _restores(history: History, decision: Decision) -> bool:

@@ -262,6 +262,9 @@ SCENARIOS = {
     # MAAS's own slips, and BMCs.
     "undone": Scenario("Ready", hardware={"stale_save": ["Allocated"]}, command=NEVER),
     "undone-repair": Scenario(UNDEPLOYED, hardware={"stale_save": ["Broken"]}, command=ONCE),
+    "undone-past-timeout": stopped(
+        UNDEPLOYED, hardware={"stale_save": ["Broken"]}, command=ONCE, faults=(Fault("pause", "allocate", pause=2000),)
+    ),
     "bmc-dead": stopped("Deployed", hardware={"release": ["bmc-dead"]}, command=REIMAGE),
     "bmc-dead-reply-lost": Scenario(
         UNDEPLOYED, hardware=DEAD_BMC, version="3.7", faults=injected(("cut-short", "mark_broken")), reaches_goal=False
