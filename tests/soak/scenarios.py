@@ -287,8 +287,9 @@ SCENARIOS = {
         neighbours=("slow-bmc",) * 9,
     ),
     "site-fault": stopped(FAILED, hardware={"commission": ["fail"]}, command=ONCE, neighbours=("hopeless",) * 4),
+    "failed-no-mirror": stopped(UNDEPLOYED, hardware=NO_MIRROR, command=NEVER),
     "site-fault-in-reimage": stopped(
-        "Ready", hardware=NO_MIRROR, command=limited("reimage", max_in_flight=1),
-        neighbours=(*("no-mirror",) * 6, "reimage"),
+        UNDEPLOYED, hardware=NO_MIRROR, command=limited("reimage"),
+        neighbours=(*("failed-no-mirror",) * 4, "reimage"),
     ),
 }  # fmt: skip
