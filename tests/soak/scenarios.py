@@ -265,6 +265,9 @@ SCENARIOS = {
     # MAAS's own slips, and BMCs.
     "undone": Scenario("Ready", hardware={"stale_save": ["Allocated"]}, command=NEVER),
     "undone-repair": Scenario(UNDEPLOYED, hardware={"stale_save": ["Broken"]}, command=ONCE),
+    "undone-past-timeout": stopped(
+        UNDEPLOYED, hardware={"stale_save": ["Broken"]}, command=ONCE, faults=(Fault("pause", "allocate", pause=2000),)
+    ),
     "bmc-dead": stopped("Deployed", hardware={"release": ["bmc-dead"]}, command=REIMAGE),
     "bmc-dead-reply-lost": Scenario(
         UNDEPLOYED, hardware=DEAD_BMC, version="3.7", faults=injected(("cut-short", "mark_broken")), reaches_goal=False
@@ -287,8 +290,9 @@ SCENARIOS = {
         neighbours=("slow-bmc",) * 9,
     ),
     "site-fault": stopped(FAILED, hardware={"commission": ["fail"]}, command=ONCE, neighbours=("hopeless",) * 4),
+    "failed-no-mirror": stopped(UNDEPLOYED, hardware=NO_MIRROR, command=NEVER),
     "site-fault-in-reimage": stopped(
-        "Ready", hardware=NO_MIRROR, command=limited("reimage", max_in_flight=1),
-        neighbours=(*("no-mirror",) * 6, "reimage"),
+        UNDEPLOYED, hardware=NO_MIRROR, command=limited("reimage"),
+        neighbours=(*("failed-no-mirror",) * 4, "reimage"),
     ),
 }  # fmt: skip
