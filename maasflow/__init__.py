@@ -14,17 +14,21 @@ from maasflow.api import (
     plan,
     release,
     status,
+    sync,
     upgrade,
     wait_for_machine_status,
 )
+from maasflow.api import host_inventory as inventory  # `api.inventory` is another function
 from maasflow.api.logins import Login
 from maasflow.model.audit import Audit, AuditedMachine, HardwareGroup
 from maasflow.model.checked import Checked
+from maasflow.model.erasure import ErasedDisk, FinishedErasure
 from maasflow.model.errors import BadInput, BadJournal, BadPillar, Busy, MaasflowError, MaasUnusable, Problem
 from maasflow.model.events import Changed, Event, Looked, Notice, Recovering, Sent, Started
 from maasflow.model.expect import Difference
 from maasflow.model.failure import Cause, Failure
 from maasflow.model.hooks import Hook, HookCall, HookResult
+from maasflow.model.inventory import Inventory
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Loss, Plan, Remark
 from maasflow.model.result import Interrupted, KeptRun, MaasLost, MachineResult, Outcome, Result, Span, WaitFailed
@@ -45,9 +49,11 @@ __all__ = [
     "Changed",
     "Checked",
     "Difference",
+    "ErasedDisk",
     "Event",
     "Exported",
     "Failure",
+    "FinishedErasure",
     "Fleet",
     "HardwareGroup",
     "Hook",
@@ -55,6 +61,7 @@ __all__ = [
     "HookResult",
     "Imported",
     "Interrupted",
+    "Inventory",
     "KeptRun",
     "Login",
     "Looked",
@@ -83,11 +90,13 @@ __all__ = [
     "export",
     "history",
     "import_csv",
+    "inventory",
     "list_runs",
     "login",
     "plan",
     "release",
     "status",
+    "sync",
     "upgrade",
     "wait_for_machine_status",
 ]

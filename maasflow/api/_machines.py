@@ -7,14 +7,16 @@ from maasflow.api._options import (
     BadArgument,
     DeployOptions,
     PlanOptions,
+    PlanSyncOptions,
     ReleaseOptions,
     StatusOptions,
+    SyncOptions,
     UpgradeOptions,
     WaitOptions,
     parses_options,
 )
 from maasflow.api._pillar import valid_fleet
-from maasflow.api._request import request_for, upgrade_request
+from maasflow.api._request import request_for, sync_request, upgrade_request
 from maasflow.api._selection import select
 from maasflow.decide.safety import named_machine
 from maasflow.engine import dry_run
@@ -67,8 +69,23 @@ def upgrade(**options: Unpack[UpgradeOptions]) -> Result:
 
 
 @parses_options
+def sync(**options: Unpack[SyncOptions]) -> Result:
+    """Send the pillar's tags, zone, pool, description and power settings, also to Deployed machines.
+
+    It changes no status. Raises WaitFailed if a machine's record does not show them afterwards.
+    """
+    return run(sync_request(options))
+
+
+@parses_options
+def plan_sync(**options: Unpack[PlanSyncOptions]) -> Plan:
+    """What `sync` would change."""
+    return dry_run.plan(sync_request(options))
+
+
+@parses_options
 def release(**options: Unpack[ReleaseOptions]) -> Result:
-    """Release the named machines, if they are ours, and wait until they are Ready.
+    """Release the named machines, if they are ours, and wait until they are Ready; with `delete`, then delete them.
 
     `confirm` is shown what would be lost, before any write, and can say no. Raises WaitFailed if one is not released.
     """

@@ -24,6 +24,7 @@ from maasflow.model.status import parse_statuses
 from maasflow.model.text import parse_count, parse_seconds
 from maasflow.pillar import Source
 from maasflow.report.files import events_path
+from maasflow.report.inventory import parse_format, parse_user
 
 Pillar = Source | Sequence[Source] | Checked | None
 Names = str | Iterable[str] | None
@@ -274,6 +275,25 @@ class UpgradeOptions(_Selection, _Outdated, _Polling, _Recovery, _UpgradeHooks, 
 
 class ReleaseOptions(_Selection, _Erase, _Confirm, _Polling, _Run, total=False):
     """The arguments of `release`."""
+
+    delete: Annotated[bool, switch("Then delete each machine's record from MAAS.", salt=False)]
+
+
+class PlanSyncOptions(_Pillar, _Selection, ConnectionOptions, total=False):
+    """The arguments of `plan_sync`."""
+
+    credentials: Annotated[bool, switch("Also send the BMC logins that differ from MAAS's.")]
+
+
+class SyncOptions(PlanSyncOptions, _Polling, _Run, total=False):
+    """The arguments of `sync`."""
+
+
+class HostInventoryOptions(_Pillar, _Selection, ConnectionOptions, total=False):
+    """The arguments of `host_inventory`."""
+
+    format: Annotated[str, Option("ansible, roster or ssh. Default: ansible", "FORMAT", parse_format, "ansible")]
+    user: Annotated[str | None, Option("The user to log in as, such as ubuntu.", "NAME", parse_user)]
 
 
 class StageOptions(_Selection, _Polling, _Recovery, _Run, total=False):

@@ -12,7 +12,7 @@ from maasflow.engine.request import RunRequest
 from maasflow.model.actions import Release
 from maasflow.model.errors import BadInput
 from maasflow.model.hooks import Hook, Hooks
-from maasflow.model.policy import Mode, Policy, ReleaseRequest, Selection, Upgrade
+from maasflow.model.policy import Mode, Policy, ReleaseRequest, Selection, Sync, Upgrade
 from maasflow.model.region import RegionSpec
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, Rollout
 from maasflow.model.status import Status
@@ -30,7 +30,7 @@ def request_for(mode: Mode, given: Given, **fixed: Any) -> RunRequest:
     provisions = mode in (Mode.DEPLOY, Mode.REIMAGE)
     selection = Selection()
     if "machines" in given:
-        selection = select(fleet, given, any_hostname=not provisions)
+        selection = select(fleet, given, any_hostname=mode in (Mode.WAIT, Mode.RELEASE))
     policy = Policy(
         mode=mode,
         attempts=_value(given, "attempts", fleet.timeouts.attempts),
@@ -70,6 +70,17 @@ def upgrade_request(given: Given) -> RunRequest:
     specs = tuple(spec for spec in selection.specs if spec.goal is not Status.READY)
     selection = replace(selection, specs=specs, ignored=(*selection.ignored, *spares))
     return replace(request, policy=replace(policy, rollout=rollout), selection=selection)
+
+
+def sync_request(given: Given) -> RunRequest:
+    """The request for a sync, or its plan."""
+    request = request_for(Mode.SYNC, given, attempts=0, sync=Sync(given["credentials"]))
+    selection = request.selection
+    specs = tuple(replace(spec, domain=None, interfaces=()) for spec in selection.specs)  # it needs neither to exist
+    warnings = selection.warnings
+    if given["credentials"] and (kept := [spec.name for spec in specs if spec.power and spec.power.credentials_kept]):
+        warnings += (f"The pillar leaves the BMC's login to MAAS, so none is sent, for: {', '.join(kept)}.",)
+    return replace(request, selection=replace(selection, specs=specs, warnings=warnings))
 
 
 def _hooks(given: Given) -> Hooks | None:
@@ -121,4 +132,4 @@ def _release(mode: Mode, given: Given) -> ReleaseRequest | None:
         return None
     if not names_machines(given):
         raise BadInput(f"Name the machines with {SELECTOR_FLAGS}: this releases them, and so is never done to all.")
-    return ReleaseRequest(Release(erase, secure, quick))
+    return ReleaseRequest(Release(erase, secure, quick), delete=given.get("delete", False))

@@ -26,8 +26,8 @@ _KEY = re.compile(r"\w{8,}:\w{8,}:\w{8,}")
 #: In the order in which --help lists them.
 _COMMANDS = (
     *(pillar.init, login.login, pillar.import_csv, pillar.export, pillar.check),
-    *(machines.plan, machines.deploy, machines.upgrade, machines.wait, states.apply, machines.release, machines.status),
-    *(audit.audit, report.report, states.states_dir, sim.sim),
+    *(machines.plan, machines.deploy, machines.upgrade, machines.sync, machines.wait, states.apply, machines.release),
+    *(machines.status, machines.inventory, audit.audit, report.report, states.states_dir, sim.sim),
 )
 
 

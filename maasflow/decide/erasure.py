@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from maasflow.model.actions import Release
 from maasflow.model.decision import Done
+from maasflow.model.erasure import ErasedDisk, FinishedErasure
 from maasflow.model.history import History
 from maasflow.model.observed import EventType, MaasInfo, Observation
-from maasflow.model.policy import ReleaseRequest
+from maasflow.model.policy import Policy, ReleaseRequest
 from maasflow.model.result import Outcome
 from maasflow.model.status import Status
 
@@ -28,6 +30,25 @@ def latest(history: History, observed: Observation) -> Erasure:
 def has_finished(history: History, observed: Observation) -> bool:
     """True if MAAS has logged a finished erasure since we asked for one, whatever came after it."""
     return Erasure.FINISHED in _events(history, observed)
+
+
+def finished(observed: Observation, policy: Policy) -> FinishedErasure:
+    """What MAAS shows of the latest erasure, which must have finished."""
+    machine, event = observed.machine, next(entry for entry in observed.log or () if entry.kind is EventType.ERASED)
+    assert machine is not None
+    disks = (
+        ErasedDisk(each.name, each.serial or None, each.model or None, each.size) for each in machine.storage.disks
+    )
+    return FinishedErasure(_kind(policy), machine.system_id, event.id, event.created, tuple(disks))
+
+
+def _kind(policy: Policy) -> str:
+    asked = policy.release.action if policy.release else Release()
+    if not asked.erase or (policy.maas.features.erases_by_script and policy.maas.erases_on_release is not False):
+        return "site"
+    if asked.quick_erase:
+        return "secure-or-quick" if asked.secure_erase else "quick"
+    return "secure" if asked.secure_erase else "full"
 
 
 def _events(history: History, observed: Observation) -> Iterator[Erasure]:

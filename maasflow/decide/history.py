@@ -87,7 +87,8 @@ def _with_erasure(history: History, observed: Observation, policy: Policy) -> Hi
     if latest is Erasure.FINISHED and not history.released_or_deployed:  # all of it ran between two reads
         history = _released(replace(history, pending=None), actions.Release(erase=True).record)
     if erasure.has_finished(history, observed):
-        return replace(history, erased=history.released_or_deployed)
+        shown = erasure.finished(observed, policy) if latest is Erasure.FINISHED else None
+        return replace(history, erased=history.released_or_deployed, erasure=shown)
     if latest is Erasure.NOT_SHOWN and history.released_or_deployed and history.rewinds < MAX_REWINDS:
         return replace(history, released_or_deployed=False, completed=(), rewinds=history.rewinds + 1)
     return history
@@ -163,8 +164,9 @@ def on_write_started(history: History, act: Act, observed: Observation, now: flo
     if act.starts and machine:
         history, before = _start_recipe(history, act, machine, now), None
     if machine and isinstance(action, actions.Delete):
-        history = replace(history, saved=save_attributes(machine, history.saved))
-    if isinstance(action, actions.Release) and action.erase and history.erasing_since is None:
+        history = replace(history, saved=None if action.retires else save_attributes(machine, history.saved))
+    erases = isinstance(action, actions.Release) and (action.erase or action.awaits_site_erasure)
+    if erases and history.erasing_since is None:
         history = replace(history, erasing_since=observed.newest_event)
     if isinstance(action, actions.OverrideTesting):
         tests = (observed.details.failed_tests if observed.details else ()) or ("a test that MAAS did not name",)

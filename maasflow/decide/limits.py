@@ -26,7 +26,7 @@ class FleetState:
     def admit(self, context: MachineContext, decision: Decision) -> Wait | Done | None:
         """None if the machine may act on this decision; otherwise the decision that it gets instead."""
         has_ended = context.spec.name in self.rollout.outcomes
-        checking = has_ended or (context.policy.release is None and _is_deployed(context))
+        checking = has_ended or (not (context.policy.release or context.policy.sync) and _is_deployed(context))
         self.rollout.note_outage(context)
         starting = isinstance(decision, Act | RunHook) or (isinstance(decision, Ask) and not checking)
         if starting and (held := self._hold_back(context) or self.rollout.request_start(context)):

@@ -11,8 +11,9 @@ from maasflow.decide.context import MachineContext
 from maasflow.decide.hardware.expected import differences
 from maasflow.decide.hardware.objection import is_commissioned
 from maasflow.decide.limits import FleetState
-from maasflow.decide.phases import release
+from maasflow.decide.phases import release, sync
 from maasflow.decide.rollout import goes_first
+from maasflow.decide.settings import has_password
 from maasflow.decide.state_machine import decide
 from maasflow.decide.storage import fio
 from maasflow.model import actions
@@ -83,6 +84,19 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     if first and (warning := retained_data.pruned_warning(start)):
         items.append(Remark(name, "warning", warning))
     return MachinePlan(start, tuple(items), first)
+
+
+def plan_sync(context: MachineContext) -> MachinePlan:
+    """Each write that `sync` would send, or why it would not."""
+    name = context.spec.name
+    decision = decide(context.spec, context.observed, context.history, context.policy, context.now)
+    if isinstance(decision, Act):
+        return MachinePlan(context, tuple(Change.of(name, write) for write in sync.writes(context)), decision)
+    assert isinstance(decision, Done)
+    remarks = (
+        () if decision.outcome is Outcome.REACHED else (Remark(name, str(decision.outcome), decision.reason or ""),)
+    )
+    return MachinePlan(context, remarks, outcome=decision.outcome)
 
 
 def _every_reason(context: MachineContext, end: Done) -> str:
@@ -234,11 +248,23 @@ def _see(context: MachineContext, machine: Machine | None, log: tuple[MaasEvent,
 
 
 def _drift(context: MachineContext, machine: Machine) -> Iterator[Remark]:
-    """How a Deployed machine differs from the pillar. Nothing acts on it."""
+    """How a Deployed machine differs from the pillar, with the command that ends each difference."""
     spec = context.spec
     update = record.update(context, machine, commissions=False)
-    texts = [update.summary] if update else []
-    texts += [actions.AddTag(tag).summary for tag in spec.tags if tag not in machine.tags]
-    texts += itertools.chain.from_iterable(drift.differences(context, machine).values())
-    texts += [f"correct its hardware: it {each.text}" for each in differences(spec, machine)]
-    return (Remark(spec.name, "drift", text) for text in texts)
+    found = list(_setting_drift(update.settings, machine)) if update else []
+    found += [(actions.AddTag(tag).summary, "sync") for tag in spec.tags if tag not in machine.tags]
+    found += [(text, "upgrade") for texts in drift.differences(context, machine).values() for text in texts]
+    found += [(f"correct its hardware: it {each.text}", "") for each in differences(spec, machine)]
+    return (Remark(spec.name, "drift", text, command) for text, command in found)
+
+
+def _setting_drift(changes: actions.Settings, machine: Machine) -> Iterator[tuple[str, str]]:
+    """`sync` sends some of the settings. The rest need a reinstall, but do not make a machine outdated."""
+    synced = actions.Settings(
+        power=changes.power, zone=changes.zone, pool=changes.pool, description=changes.description
+    )
+    rest = replace(changes, power=None, zone=None, pool=None, description=None)
+    new_login = changes.power and changes.power.type != machine.power_type and has_password(changes.power)
+    for part, command in ((synced, "sync --credentials" if new_login else "sync"), (rest, "upgrade --all")):
+        if part != actions.Settings():
+            yield actions.Update(part).summary, command

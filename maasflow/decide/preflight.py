@@ -10,8 +10,9 @@ from maasflow.decide.context import MachineContext
 from maasflow.decide.hardware.objection import wrong_hardware
 from maasflow.model.decision import Act, Done
 from maasflow.model.errors import did_you_mean
-from maasflow.model.observed import Machine
+from maasflow.model.observed import MaasInfo, Machine
 from maasflow.model.result import Outcome
+from maasflow.model.spec import MachineSpec
 from maasflow.model.status import BEFORE_READY, Status
 
 
@@ -33,8 +34,9 @@ def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
     """The result of each check."""
     yield wrong_hardware(context) if layout else None
     yield images.missing(context)
-    yield from _missing_groups(context)
+    yield from missing_groups(context.spec, context.policy.maas)
     yield from scripts.objections(context)
+    yield not_deletable(context)
     machine, policy = context.observed.machine, context.policy
     if machine is None or not policy.deploys or safety.has_other_macs(machine, context.spec):
         return  # a new board's hardware is not known yet
@@ -45,9 +47,22 @@ def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
         yield _lacks_rights(context, machine, isinstance(changes, Act))
 
 
-def _missing_groups(context: MachineContext) -> Iterator[Done]:
-    for kind, known in context.policy.maas.groups.items():
-        if (wanted := getattr(context.spec, kind)) and wanted not in known:
+def not_deletable(context: MachineContext) -> Done | None:
+    """Block `release --delete` before its release, if the deletion could not follow."""
+    machine, maas = context.observed.machine, context.policy.maas
+    if not (context.policy.deletes and machine):
+        return None
+    if machine.in_vm_host:
+        reason = "it belongs to a VM host, and such a machine is never deleted"
+        return Done(Outcome.BLOCKED, reason, "Leave out --delete, or remove the VM in MAAS.")
+    reason = f"only an administrator can delete a machine, and {maas.user} is not one"
+    return None if maas.is_admin else Done(Outcome.BLOCKED, reason, "Use an administrator's API key.")
+
+
+def missing_groups(spec: MachineSpec, maas: MaasInfo) -> Iterator[Done]:
+    """An outcome for each zone, pool or domain of the machine's that MAAS lacks."""
+    for kind, known in maas.groups.items():
+        if (wanted := getattr(spec, kind)) and wanted not in known:
             reason = f'MAAS has no {kind} "{wanted}".{did_you_mean(wanted, known)}'
             yield Done(Outcome.FAILED, reason, f"Correct it, or declare it under maas:region:{kind}s.", REFUSED)
 

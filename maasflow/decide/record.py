@@ -49,7 +49,7 @@ def update(context: MachineContext, machine: Machine, commissions: bool = True) 
     wanted = _wanted(context)
 
     def differing(want: str | None, have: str) -> str | None:
-        return want if want != have else None
+        return want if want and want.strip() != have.strip() else None  # MAAS strips what it is sent
 
     changes = actions.Settings(
         hostname=None if is_named(machine, context.spec) else wanted.hostname,

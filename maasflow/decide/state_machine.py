@@ -7,11 +7,13 @@ from maasflow.decide.phases import (
     accept,
     commission,
     configure,
+    delete,
     deploy,
     drain,
     enrol,
     fio_tags,
     release,
+    sync,
     testing,
     verify,
 )
@@ -27,8 +29,10 @@ from maasflow.model.status import Status
 
 #: Every phase, in order. A command has those that name its mode, and the first that is not complete decides.
 PHASES = (
+    sync.PHASE,
     drain.PHASE,
     release.PHASE,
+    delete.PHASE,
     enrol.PHASE,
     fio_tags.PHASE,
     commission.PHASE,

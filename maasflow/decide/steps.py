@@ -31,6 +31,11 @@ def is_ours(context: MachineContext, machine: Machine) -> str | None:
     return veto.reason if veto else None
 
 
+def may_change_settings(context: MachineContext, machine: Machine) -> str | None:
+    """Only `sync` changes the settings of a machine that is in use."""
+    return (is_ours if context.policy.sync else not_in_use)(context, machine)
+
+
 def needs_admin(context: MachineContext, machine: Machine) -> str | None:
     """No recipe starts that the key cannot finish."""
     maas = context.policy.maas
@@ -159,8 +164,8 @@ STEP_RULES: dict[type[Action], tuple[Rule, ...]] = {
 
 #: The rules of the other actions, which `decide` checks for every write.
 WRITE_RULES: dict[type[Action], tuple[Rule, ...]] = {
-    actions.Update: (not_in_use,),
-    actions.AddTag: (not_in_use,),
+    actions.Update: (may_change_settings,),
+    actions.AddTag: (may_change_settings,),
     actions.ConfigChange: (not_in_use,),
     actions.RunTests: (not_in_use, needs_admin, serial_is_confirmed),
     actions.Allocate: (not_in_use,),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from maasflow.decide import history, record
 from maasflow.decide.limits import FleetState
 from maasflow.decide.phases import release
-from maasflow.decide.plan import MachinePlan, plan_fleet, plan_machine
+from maasflow.decide.plan import MachinePlan, plan_fleet, plan_machine, plan_sync
 from maasflow.decide.rollout import RolloutState
 from maasflow.engine.clock import Clock
 from maasflow.engine.locate import external_dependencies, locate
@@ -60,7 +60,7 @@ def _plan(run: MachineRun, maas: Maas, clock: Clock, new_subnets: bool) -> Machi
             run.fail(error)
     if isinstance(run.override, Done):
         return MachinePlan(context, (Remark(run.name, "failed", run.override.reason or ""),), outcome=Outcome.FAILED)
-    return plan_machine(context, new_subnets)
+    return plan_sync(context) if run.policy.sync else plan_machine(context, new_subnets)
 
 
 def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy) -> Iterator[Loss]:
@@ -70,6 +70,8 @@ def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Polic
         if stopped and run.spec.interfaces and not run.override:
             # The region may yet bring the subnets that it lacks, so its network is held against it only in the run.
             stopped = not isinstance(release.PHASE.next(replace(context, spec=replace(run.spec, interfaces=()))), Act)
+        if not stopped and policy.deletes and run.machine:  # the list says whether its BMC's login goes with it
+            context = replace(context, observed=replace(context.observed, power=maas.power(run.machine)))
         if not stopped and (loss := release.loss(context)):
             yield loss
 

@@ -147,7 +147,7 @@ class HookJob:
         return HookCall(
             hostname=spec.hostname,
             fqdn=machine.fqdn if machine else "",
-            ip=next(iter(machine.ip_addresses), "") if machine else "",
+            ip=machine.address if machine else "",
             system_id=machine.system_id if machine else "",
             zone=spec.zone or (machine.zone if machine else ""),
             role=spec.role or "",

@@ -88,7 +88,8 @@ class MachineRun:
 
     def forget_facts(self) -> None:
         """Drop the facts that safety rests on: they can change while the record stays the same."""
-        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None, matches=None)
+        power = None if self.policy.sync else self.observed.power
+        self.observed = replace(self.observed, log=None, claim=None, conflict_events=None, matches=None, power=power)
 
     def skip_suspend(self, total: float) -> None:
         """Time in which this host was suspended does not count against the machine's timeout."""
@@ -148,7 +149,7 @@ class MachineRun:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
         own = named_machine(self.spec, self.observed)
-        return MachineResult(
+        result = MachineResult(
             end.outcome,
             own.status_name if own else None,
             own.system_id if own else None,
@@ -161,4 +162,16 @@ class MachineRun:
             self.history.timeline,
             hooks=self.history.hooks,
             overridden_earlier=own.overridden_parts if own and not self.history.overridden_tests else (),
+            erasure=self.history.erasure,
+        )
+        if own is None:
+            return result
+        return replace(
+            result,
+            fqdn=own.fqdn or None,
+            ip_addresses=own.ip_addresses,
+            zone=own.zone or None,
+            pool=own.pool or None,
+            tags=own.tags,
+            distro_series=own.distro_series or None,
         )

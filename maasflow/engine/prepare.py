@@ -76,7 +76,7 @@ class _Preparation:
 
     def prepare(self, resumed: Mapping[str, History]) -> PreparedRun:
         request, maas, specs, began = self._request, self._maas, self._request.specs, self._clock.now()
-        self._retry_during_outage(self._refuse_misspelt)
+        self._retry_during_outage(lambda: self._refuse_misspelt(resumed))
         policy = self._confirm_losses(resumed) if request.policy.release else request.policy
         region = self._converge(request.region, policy.deploy_timeout)
         if region.changes:
@@ -124,7 +124,9 @@ class _Preparation:
         if released := dict.fromkeys(name for name, history in resumed.items() if history.released_or_deployed):
             names = ", ".join(released)
             self._emitter.notice(f"Resuming {names}, released by an unfinished run. For a new release, run again.")
-            specs = [spec for spec in specs if spec.name not in released]
+            # A deletion is still to come, and is confirmed for the record that is there now.
+            specs = [spec for spec in specs if spec.name not in released or policy.deletes]
+        specs = [spec for spec in specs if not (policy.deletes and resumed.get(spec.name, History()).deleted)]
         informed = policy
         if not request.region.selections:  # otherwise the region may yet bring the image that MAAS lacks now
             informed = self._retry_during_outage(lambda: with_maas_info(policy, maas, specs, request.region))
@@ -137,10 +139,11 @@ class _Preparation:
         confirmed, site_erases = {loss.machine: loss for loss in lost}, informed.maas.erases_on_release is not False
         return replace(policy, release=replace(policy.release, confirmed=confirmed, site_erases=site_erases))
 
-    def _refuse_misspelt(self) -> None:
-        """A name that neither the pillar nor MAAS knows could only time out."""
+    def _refuse_misspelt(self, resumed: Mapping[str, History]) -> None:
+        """A name that neither the pillar nor MAAS knows could only time out, unless this command has deleted it."""
         selection, known = self._request.selection, self._request.fleet.machines
         outside = [spec for spec in selection.specs if spec.name not in known]
+        outside = [spec for spec in outside if not (self._request.policy.deletes and spec.name in resumed)]
         for name, observed in locate(self._maas, outside).items():
             if observed.machine is None:
                 raise BadInput(f'Neither the pillar nor MAAS has a machine "{name}".{did_you_mean(name, known)}')

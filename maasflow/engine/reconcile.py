@@ -270,8 +270,11 @@ class Reconciler:
         run.history, run.failed_reads = history.on_write_succeeded(run.history), 0
         self._services.bmc_slots.update(run, self._now())
         self._see(history.observed_after(action, run.observed, reply), sent_at, fresh=reply is not None)
-        if self._waits_for_bmc(action):  # so long that somebody else may have acted
+        # Somebody else may have acted while the BMC took its time. `sync` reads back what it has sent.
+        if self._waits_for_bmc(action) or run.policy.sync:
             self._forget_facts()
         self._services.record(run)
         self._services.emit(Sent(self._now(), run.name, action.name, action.summary))
+        if isinstance(action, actions.Delete) and action.retires:
+            self._see_record(self._now(), self._maas.read(action.retires))  # the proof
         return True

@@ -2,14 +2,16 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 
+from maasflow.decide.preflight import missing_groups
 from maasflow.engine.clock import Clock
 from maasflow.maas import Maas
 from maasflow.maas.region import read_images, read_names, read_topology
-from maasflow.model.errors import RequestRejected, TransientError
+from maasflow.model.errors import BadInput, RequestRejected, TransientError
 from maasflow.model.events import Listener
 from maasflow.model.observed import MaasInfo
 from maasflow.model.plan import Loss
@@ -51,10 +53,12 @@ class RunRequest:
             return self.name
         if policy.upgrade:
             return "upgrade --all" if policy.upgrade.all else "upgrade"
+        if policy.sync:
+            return "sync --credentials" if policy.sync.credentials else "sync"
         if policy.mode is Mode.WAIT:
             return "wait " + " or ".join(status.value for status in Status if status in policy.goal)
-        erasures = vars(policy.release.action) if policy.release else {}
-        return _COMMANDS[policy.mode] + "".join(f" --{key.replace('_', '-')}" for key, on in erasures.items() if on)
+        flags = vars(policy.release.action) | {"delete": policy.deletes} if policy.release else {}
+        return _COMMANDS[policy.mode] + "".join(f" --{key.replace('_', '-')}" for key, on in flags.items() if on)
 
     @property
     def specs(self) -> list[MachineSpec]:
@@ -74,12 +78,28 @@ def with_maas_info(
         info = replace(info, topology=read_topology(maas))
     if policy.mode is not Mode.RELEASE:
         info = replace(info, groups=dict(_groups(maas, specs, to_come or RegionSpec())))
+    if policy.sync:
+        _refuse_missing_groups(specs, info)
     if policy.deploys:
         try:
             info = replace(info, images=read_images(maas))
         except (RequestRejected, TransientError) as error:
             log.warning("MAAS's images cannot be listed (%s), so a missing one shows only at its deployment", error)
     return replace(policy, maas=info)
+
+
+def _refuse_missing_groups(specs: Sequence[MachineSpec], info: MaasInfo) -> None:
+    """`sync` leaves the region alone, so a zone or pool that MAAS lacks stops it before its first write."""
+    lacking: dict[str, list[str]] = defaultdict(list)
+    for spec in specs:
+        for end in missing_groups(spec, info):
+            lacking[end.reason or ""].append(spec.name)
+    if lacking:
+        lines = (
+            f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {why}" for why, names in lacking.items()
+        )
+        advice = "Nothing was changed. Correct it, or declare it under maas:region, which `maasflow deploy` applies."
+        raise BadInput("\n".join((*lines, advice)))
 
 
 def _groups(maas: Maas, specs: Sequence[MachineSpec], to_come: RegionSpec) -> Iterator[tuple[str, frozenset[str]]]:

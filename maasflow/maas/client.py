@@ -202,7 +202,7 @@ class Maas:
         return script_results.tests_run(self.transport, machine.system_id)
 
     def power(self, machine: Machine) -> Power:
-        """A machine's power settings, without any credential."""
+        """A machine's power settings. Its credentials are Secrets, apart from the parameters."""
         parameters = self.transport.get(path("machines", machine.system_id), dict, {"op": "power_parameters"})
         return parse_power(machine.power_type, parameters, self.transport.redactor)
 

@@ -15,6 +15,7 @@ from maasflow.model.interfaces import Interface, Link
 from maasflow.model.network import BondOptions, BridgeOptions, InterfaceType, LinkMode
 from maasflow.model.observed import AGENT, Machine
 from maasflow.model.scripts import PARTS
+from maasflow.model.secret import Secret
 from maasflow.model.spec import Power
 from maasflow.model.status import BEFORE_READY, Status, status_named
 from maasflow.model.storage import Filesystem
@@ -165,8 +166,8 @@ def _name(nested: object) -> str:
 
 
 def parse_power(power_type: str, parameters: Record, redactor: Redactor) -> Power:
-    """Power settings without their credentials, which are registered with the redactor."""
-    shown = {}
+    """Power settings, with their credentials set apart and registered with the redactor."""
+    shown, login, holds_password = {}, {}, False
     for name, value in parameters.items():
         text = parameter_text(value)
         redactor.add(url_passwords(text))
@@ -174,7 +175,10 @@ def parse_power(power_type: str, parameters: Record, redactor: Redactor) -> Powe
             redactor.add([text])
         elif value is not None and not _LOGIN_PARAMETER.search(name):
             shown[name] = _URL_PASSWORD.sub(r"\1@", text)
-    return Power(power_type, shown, credentials_kept=bool(parameters.get("power_pass")))
+        if text and shown.get(name) != text:
+            login[name] = Secret(text)
+            holds_password |= not _LOGIN_PARAMETER.search(name)
+    return Power(power_type, shown, bool(parameters.get("power_pass")), login, holds_password)
 
 
 def parameter_text(value: object) -> str:

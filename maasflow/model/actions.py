@@ -171,11 +171,15 @@ class Update(Action):
     destructive = False
 
     settings: Settings
+    names_power: bool = False  # it has only the power parameters that differ, so its summary names them
 
     @property
     def summary(self) -> str:
         changed = {key: value for key, value in vars(self.settings).items() if value is not None}
-        return "set " + ", ".join("power settings" if key == "power" else f"{key} {changed[key]}" for key in changed)
+        power = "power settings"
+        if self.names_power and self.settings.power:
+            power += f" ({', '.join((self.settings.power.type, *self.settings.power.parameters))})"
+        return "set " + ", ".join(power if key == "power" else f"{key} {changed[key]}" for key in changed)
 
     @property
     def record(self) -> WriteRecord:
@@ -208,6 +212,12 @@ class Delete(Action):
     accepted_in = RECOVERABLE | {Status.READY, Status.BROKEN}
     ends_in = frozenset({None})
     drastic = True
+
+    retires: str = ""  # the record's system id, if no new one is to take its place
+
+    @property
+    def record(self) -> WriteRecord:
+        return WriteRecord(self.name, self.retires)
 
 
 @dataclass(frozen=True)
@@ -374,6 +384,7 @@ class Release(Action):
     erase: bool = False
     secure_erase: bool = False
     quick_erase: bool = False
+    awaits_site_erasure: bool = False  # MAAS erases on every release, and that must be proven like one of our own
 
     @property
     def summary(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from maasflow.model.actions import Action, Create, Statuses, Step, WriteRecord
+from maasflow.model.erasure import FinishedErasure
 from maasflow.model.failure import Failure
 from maasflow.model.hooks import Hook, HookResult
 from maasflow.model.result import Span
@@ -122,6 +123,7 @@ class History:
     timers: Timers = Timers()  # not stored: a resumed run starts its clocks again
     confirmed_writes: int = 0  # not stored: how many of this process's pending writes took effect
     hooks: tuple[HookResult, ...] = ()  # at most one for each hook
+    erasure: FinishedErasure | None = None  # for the report
 
     @property
     def recipes_tried(self) -> tuple[str, ...]:

@@ -98,6 +98,11 @@ class Machine:
     ip_addresses: tuple[str, ...] = ()  # those of `auto` and DHCP links too
     annotations: tuple[tuple[str, str], ...] = ()  # the workload annotations that are ours
 
+    @property
+    def address(self) -> str:
+        """The address that hooks, `status` and `inventory` give: the first. Empty if MAAS knows none."""
+        return next(iter(self.ip_addresses), "")
+
 
 class Claim(Enum):
     """Which tool holds a machine, by its `agent_name`."""
@@ -186,7 +191,7 @@ class Observation:
     log: tuple[MaasEvent, ...] | None = None  # newest first, back to its last deployment or release
     claim: Claim | None = None
     details: FailureDetails | None = None
-    power: Power | None = None  # without credentials
+    power: Power | None = None
     conflict_events: tuple[MaasEvent, ...] | None = (
         None  # the first rival's, if there is one. Asking finds the rivals anew
     )

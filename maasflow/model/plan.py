@@ -47,6 +47,7 @@ class Remark:
     target: str
     kind: str  # "drift", "blocked", "failed", "skipped", "waiting" or "warning"
     text: str
+    command: str = field(default="", compare=False)  # for drift: the one that ends it, such as "sync"; empty if none
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Mode(Enum):
     DEPLOY = auto()
     RELEASE = auto()
     REIMAGE = auto()
+    SYNC = auto()
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class ReleaseRequest:
     action: Release
     confirmed: Mapping[str, Loss] = field(default_factory=dict)  # the losses that the user accepted, by machine
     site_erases: bool = True  # False if the user was not told that MAAS erases every disk on release
+    delete: bool = False  # then delete their records
+
+
+@dataclass(frozen=True)
+class Sync:
+    """Which settings `sync` sends."""
+
+    credentials: bool = False  # the BMC's login too
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ class Policy:
     until_ready: bool = False  # every phase runs but the deployment
     upgrade: Upgrade | None = None  # set in the mode REIMAGE, to release only the machines that need it
     hooks: Hooks | None = None  # None for a command that takes none
+    sync: Sync | None = None  # set in the mode SYNC
 
     def for_machine(self, spec: MachineSpec) -> "Policy":
         """The policy for one machine. A spare is never deployed, and Ready ends a wait for Deployed."""
@@ -103,10 +113,19 @@ class Policy:
         return self.release is not None and self.release.action.erase
 
     @property
+    def deletes(self) -> bool:
+        """True if the run was asked to delete the records that it releases."""
+        return self.release is not None and self.release.delete
+
+    @property
     def goal_name(self) -> str:
         """Such as "Ready or Deployed"."""
         if self.stage:
             return self.stage.goal
+        if self.sync:
+            return "the pillar's settings"
+        if self.deletes:
+            return "deletion"
         if self.until_ready:
             return Status.READY.value
         return " or ".join(status.value for status in Status if status in self.goal)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from maasflow.model.erasure import FinishedErasure
 from maasflow.model.errors import MaasflowError
 from maasflow.model.failure import Cause, Failure
 from maasflow.model.hooks import HookResult
@@ -53,6 +54,13 @@ class MachineResult:
     timeline: tuple[Span, ...] = ()  # after a crash, it reaches back into the run before
     overridden_earlier: tuple[str, ...] = ()  # the kinds of test, such as "memory", overridden before this run
     hooks: tuple[HookResult, ...] = ()
+    fqdn: str | None = None  # this and the next five are as MAAS last showed them
+    ip_addresses: tuple[str, ...] = ()
+    zone: str | None = None
+    pool: str | None = None
+    tags: tuple[str, ...] = ()
+    distro_series: str | None = None
+    erasure: FinishedErasure | None = None
 
     @property
     def ok(self) -> bool:

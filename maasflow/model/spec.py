@@ -31,6 +31,9 @@ class Power:
     type: str = "manual"
     parameters: Mapping[str, str | Secret] = field(default_factory=dict)
     credentials_kept: bool = False  # only MAAS has them, so its record must not be lost
+    #: In what was read from MAAS: the users, passwords and addresses with a password that `parameters` leaves out.
+    login: Mapping[str, Secret] = field(default_factory=dict, compare=False)
+    holds_password: bool = field(default=False, compare=False)  # `login` has a password, a token or a key
 
 
 class Fio(str, Enum):

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from maasflow.model.checked import Checked
+from maasflow.model.erasure import FinishedErasure
 from maasflow.model.errors import Problem
 from maasflow.model.events import Event
 from maasflow.model.failure import Failure
 from maasflow.model.hooks import HookResult
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Plan
-from maasflow.model.result import KeptRun, Result
+from maasflow.model.result import KeptRun, MachineResult, Result
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Power
 from maasflow.report.causes import by_cause
 
@@ -51,6 +52,8 @@ def result_document(result: Result) -> Document:
                 "cause": machine.cause.key if machine.cause else None,
                 "failures": [_failure(failure) for failure in machine.failures],
                 "hooks": [_hook(hook) for hook in machine.hooks],
+                **_whereabouts(machine),
+                "erasure": machine.erasure and _erasure(machine.erasure),
             }
             for name, machine in result.machines.items()
         },
@@ -79,7 +82,11 @@ def _kept_run(run: KeptRun) -> Document:
 
 def plan_document(plan: Plan) -> Document:
     """What `deploy` would change, and what it would leave alone."""
-    remarks = [{"target": each.target, "kind": each.kind, "text": each.text} for each in plan.remarks]
+    remarks = [
+        {"target": each.target, "kind": each.kind, "text": each.text}
+        | ({"command": each.command} if each.command else {})
+        for each in plan.remarks
+    ]
     return {"format": FORMAT, "ok": True, "changes": _changes(plan.changes), "remarks": remarks}
 
 
@@ -97,6 +104,7 @@ def status_document(machines: Mapping[str, Machine | None]) -> Document:
                 "status": machine and machine.status_name,
                 "system_id": machine and machine.system_id,
                 **_earlier(machine.overridden_parts if machine else ()),
+                **_whereabouts(machine),
             }
             for name, machine in machines.items()
         },
@@ -167,6 +175,32 @@ def _changes(changes: Iterable[Change]) -> list[Document]:
         {"target": each.target, "action": each.action, "destructive": each.destructive, "summary": each.summary}
         for each in changes
     ]
+
+
+def _whereabouts(machine: Machine | MachineResult | None) -> Document:
+    if machine is None:
+        return {"fqdn": None, "ip_addresses": [], "zone": None, "pool": None, "tags": [], "distro_series": None}
+    return {
+        "fqdn": machine.fqdn or None,
+        "ip_addresses": list(machine.ip_addresses),
+        "zone": machine.zone or None,
+        "pool": machine.pool or None,
+        "tags": list(machine.tags),
+        "distro_series": machine.distro_series or None,
+    }
+
+
+def _erasure(erasure: FinishedErasure) -> Document:
+    return {
+        "kind": erasure.kind,
+        "method": erasure.method,
+        "system_id": erasure.system_id,
+        "event_id": erasure.event_id,
+        "logged": erasure.logged,
+        "disks": [
+            {"name": each.name, "serial": each.serial, "model": each.model, "size": each.size} for each in erasure.disks
+        ],
+    }
 
 
 def _hook(hook: HookResult) -> Document:

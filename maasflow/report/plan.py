@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TypeVar
 
-from maasflow.model.plan import Change, Plan
+from maasflow.model.plan import Change, Plan, Remark
 from maasflow.model.text import counted
 from maasflow.report.lines import Line, Style, one_line
 
@@ -83,9 +83,13 @@ def _remarks(plan: Plan) -> Iterator[list[Line]]:
         lines = []
         for group in _grouped((tuple(remark.text for remark in remarks), remarks) for remarks in targets):
             names = _names([remarks[0].target for remarks in group])
-            lines += _about(kind, names, [remark.text for remark in group[0]])
+            lines += _about(kind, names, [_remark_text(remark) for remark in group[0]])
         if lines:
             yield [Line(heading, style), *lines]
+
+
+def _remark_text(remark: Remark) -> str:
+    return f"{remark.text} (maasflow {remark.command})" if remark.command else remark.text
 
 
 def _about(kind: str, names: str, texts: list[str]) -> list[Line]:

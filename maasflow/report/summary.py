@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from maasflow.model.hooks import Hook, HookResult
@@ -9,7 +10,7 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.scripts import PARTS
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
-from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words
+from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words, table
 from maasflow.report.overrides import overridden
 from maasflow.report.regions import region_faults, the_region
 
@@ -18,6 +19,7 @@ Key = TypeVar("Key", bound=Hashable)
 SIMULATION_NOTE = "This was a simulation. No real machine was touched."
 #: For each hook that failed, how many different outputs are shown.
 _MOST_OUTPUTS = 5
+ERASURE_NOTE = "The disks are those in MAAS's record. Its events do not say which method it used on each."
 
 
 def summary(result: Result) -> list[Line]:
@@ -27,6 +29,7 @@ def summary(result: Result) -> list[Line]:
         list(_region(result)),
         list(_recoveries(result)),
         list(_overrides(result)),
+        list(_erasures(result)),
         *(list(_cause(group)) for group in by_cause(result)),
         *_misses({name: machine for name, machine in ended.items() if not (machine.ok or machine.cause)}),
         *_failed_hooks(result),
@@ -74,6 +77,20 @@ def _overrides(result: Result) -> Iterator[Line]:
         yield Line(f"Failed tests that were overridden; such a machine may have {PARTS[part].fault}:", Style.WARNING)
         for test, names in _group_names(pairs).items():
             yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
+
+
+def _erasures(result: Result) -> Iterator[Line]:
+    erased = {name: machine.erasure for name, machine in result.machines.items() if machine.erasure}
+    if not erased:
+        return
+    rows = [("Machine", "Disk", "Serial", "Model", "Erasure", "Finished")]
+    for name, erasure in erased.items():
+        disks = [(disk.name, disk.serial or "unknown", disk.model or "") for disk in erasure.disks]
+        rows += [(name, *disk, erasure.kind, erasure.logged) for disk in disks or [("none known", "", "")]]
+    yield Line(f"MAAS logged a finished erasure on {counted(len(erased), 'machine')}:")
+    yield from (replace(line, indent=2) for line in table([(row, Style.PLAIN) for row in rows]))
+    yield from dict.fromkeys(Line(f"{each.kind}: {each.method}.", indent=2) for each in erased.values())
+    yield Line(ERASURE_NOTE, indent=2)
 
 
 def _cause(group: CauseGroup) -> Iterator[Line]:

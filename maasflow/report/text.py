@@ -33,13 +33,14 @@ def status_listing(machines: Mapping[str, Machine | None]) -> list[Line]:
     """A table of each machine's status in MAAS, and the counts by status."""
     if not machines:
         return [Line("No machines.")]
-    rows = [(("Machine", "Status", "System ID", "Owner", "Last event"), Style.PLAIN)]
+    rows = [(("Machine", "Status", "Address", "System ID", "Owner", "Last event"), Style.PLAIN)]
     for name, machine in machines.items():
         if machine is None:
-            rows.append(((name, ABSENT, "", "", ""), Style.PLAIN))
+            rows.append(((name, ABSENT, "", "", "", ""), Style.PLAIN))
             continue
         status = machine.status_name + (" (locked)" if machine.locked else "")
-        rows.append(((name, status, machine.system_id, machine.owner or "", machine.message), _style(machine.status)))
+        cells = (name, status, machine.address, machine.system_id, machine.owner or "", machine.message)
+        rows.append((cells, _style(machine.status)))
     counts = Counter(machine.status_name if machine else ABSENT for machine in machines.values())
     tally = ", ".join(f"{count} {one_line(status)}" for status, count in counts.most_common())
     warnings = [

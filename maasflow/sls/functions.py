@@ -11,6 +11,7 @@ from maasflow.model.plan import Loss, parse_fail_on
 from maasflow.model.result import Result, WaitFailed
 from maasflow.report.audit import audit_document
 from maasflow.report.json_output import failure_document, plan_document
+from maasflow.report.lines import one_line
 from maasflow.report.salt_comment import comment
 from maasflow.report.text import loss_listing
 from maasflow.sls import formula_functions
@@ -86,6 +87,22 @@ def _audit(context: Context, given: Data) -> Return:
     return document if found.ok else document | failure(MaasflowError("\n".join(lines)))
 
 
+def _sync(context: Context, given: Data) -> Return:
+    """The JSON document of `maasflow sync`; under test=True, that of `maasflow sync --test`."""
+    if context.test:
+        document: Return = plain(plan_document(context.call(api.plan_sync, **taken_by(api.plan_sync, given))))
+        return document
+    return _run(context, api.sync, given)
+
+
+def _inventory(context: Context, given: Data) -> str:
+    """The text of `maasflow inventory`. Its warnings go to the log."""
+    found = context.call(api.host_inventory, **given)
+    for warning in found.warnings:
+        _log.warning("%s", one_line(warning))
+    return found.text
+
+
 def _failure_document(error: MaasflowError) -> Return:
     problems = error.problems if isinstance(error, BadPillar) else ()
     document: Return = plain(failure_document(str(error), problems))
@@ -112,6 +129,8 @@ FUNCTIONS = {
             on_error=_failure_document,
         ),
         Function("maas.audit", _audit, salt_options(api.audit), on_error=_failure_document, selects_in_maas=True),
+        Function("maas.sync", _sync, salt_options(api.sync), on_error=_failure_document),
+        Function("maas.inventory", _inventory, salt_options(api.host_inventory)),
         *formula_functions.FUNCTIONS,
     )
 }

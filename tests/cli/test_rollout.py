@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from maasflow.sim import Simulator
-from tests.manual import examples
+from tests.manual import example, examples
 
 MAC = "52:54:00:00:00:0"
 IPMI = {"power_user": "root", "power_pass": "hunter2"}
@@ -161,6 +161,27 @@ def test_the_manuals_rollout_works_from_first_line_to_last(maasflow, serve):
     assert said[2] == examples("docs/rollout.rst", "text")[0]
     assert maas.box("kvm01").deployments == 2
     assert [maas.machine(f"kvm0{n}").status_name for n in (1, 2, 3)] == ["Deployed", "Ready", "Deployed"]
+
+
+def test_the_manuals_sync_inventory_and_retirement(maasflow, pillar, serve):
+    old = {"power_address": "192.0.2.11", "power_user": "root", "power_pass": "old-password"}
+    maas = serve(kvm01=held(1, "Deployed", power_parameters=old), kvm02=held(2, "Deployed"))
+
+    rows = (row.partition(" > ")[0] for row in example("running-fleet").splitlines())
+    shown, synced, listed, retired = ended = [maasflow(*shlex.split(row)[2:]) for row in rows]
+
+    assert [each.code for each in ended] == [0] * 4
+    assert "No changes." in shown.out
+    assert "2 of 2 machines reached the pillar's settings" in synced.out
+    assert maas.machine("kvm01").power_parameters["power_pass"] == "hunter2"
+    assert list(yaml.safe_load(listed.out)["all"]["hosts"]) == ["kvm01", "kvm02"]
+    assert ("by deletion" in retired.err, "finished erasure" in retired.out, maas.machine("kvm02")) == (
+        True,
+        True,
+        None,
+    )
+    assert list(maasflow("inventory", "--format", "ssh", "--json").json["machines"]) == ["kvm01"]
+    assert maasflow("sync", "--test", "--html", "sync.html").code == 2
 
 
 @pytest.mark.parametrize("command", ["release", "wait"])

@@ -11,6 +11,7 @@ from maasflow.report.json_output import check_document, result_document, status_
 from maasflow.report.text import status_listing
 from tests.report.builders import LOG, MIRROR, make_result
 
+NOWHERE = {"fqdn": None, "ip_addresses": [], "zone": None, "pool": None, "tags": [], "distro_series": None}
 IN_MAAS = {"a": Machine("4y3h7n", "a", Status.READY, "Ready", "two\nlines", locked=True), "b": None}
 
 
@@ -31,6 +32,8 @@ def test_a_result_has_the_fields_that_scripts_read_and_whole_seconds_are_integer
         "cause": None,
         "failures": [],
         "hooks": [],
+        "erasure": None,
+        **NOWHERE,
     }
 
 
@@ -48,16 +51,16 @@ def test_check_fills_in_the_defaults_and_holds_no_secret():
 
 def test_status_is_null_for_a_machine_that_maas_lacks():
     assert status_document(IN_MAAS)["machines"] == {
-        "a": {"status": "Ready", "system_id": "4y3h7n"},
-        "b": {"status": None, "system_id": None},
+        "a": {"status": "Ready", "system_id": "4y3h7n", **NOWHERE},
+        "b": {"status": None, "system_id": None, **NOWHERE},
     }
 
 
 def test_status_for_people_is_one_row_for_each_machine():
     assert [row for line in status_listing(IN_MAAS) for row in line.rows()] == [
-        "Machine  Status          System ID  Owner  Last event",
-        "a        Ready (locked)  4y3h7n     -      two lines",
-        "b        Not in MAAS     -          -      -",
+        "Machine  Status          Address  System ID  Owner  Last event",
+        "a        Ready (locked)  -        4y3h7n     -      two lines",
+        "b        Not in MAAS     -        -          -      -",
         "",
         "2 machines: 1 Ready, 1 Not in MAAS.",
     ]

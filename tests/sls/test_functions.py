@@ -30,7 +30,9 @@ def test_every_function_of_the_formula_is_here(shared):
     with (shared / "formula-functions.tsv").open() as table:
         names = {row["name"] for row in csv.DictReader(table, delimiter="\t") if row["name"].startswith("maas.")}
 
-    assert set(FUNCTIONS) - names == {"maas.audit", "maas.deploy", "maas.plan"}
+    assert set(FUNCTIONS) - names == {
+        f"maas.{name}" for name in ("audit", "deploy", "inventory", "plan", "sync", "upgrade")
+    }
     assert names <= set(FUNCTIONS)
 
 

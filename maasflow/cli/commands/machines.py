@@ -1,4 +1,4 @@
-"""The commands that read or change machines: plan, deploy, wait, release and status."""
+"""The commands that read or change machines: plan, deploy, upgrade, sync, wait, release, status and inventory."""
 
 from typing import Any
 
@@ -9,10 +9,12 @@ from maasflow.cli import options
 from maasflow.cli.runs import api_arguments, confirmation, follow, require_names, uses_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.plan import FAIL_ON, parse_fail_on
+from maasflow.report.files import KINDS
 from maasflow.report.json_output import plan_document, status_document
-from maasflow.report.lines import Line, Style
+from maasflow.report.lines import Line, Style, one_line
 from maasflow.report.plan import plan_listing
 from maasflow.report.text import status_listing
+from maasflow.sls.context import taken_by
 
 
 def _kinds(_context: click.Context, _option: click.Parameter, typed: tuple[str, ...]) -> frozenset[str]:
@@ -71,6 +73,25 @@ def upgrade(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     return follow(terminal, api.upgrade, given | {"confirm": confirmation(terminal, yes)})
 
 
+@click.command("sync", short_help="Send tags, zone, pool, description and power settings. Reinstalls nothing.")
+@click.option("--test", is_flag=True, help="Show what would be sent, and send nothing.")
+@options.together(options.pillar, options.of(api.sync), options.simulation, options.reports, options.output)
+def sync(terminal: Terminal, /, test: bool, **given: Any) -> int:
+    """Send the pillar's tags, zone, pool, description and power settings to its machines, Deployed ones too.
+
+    It never reinstalls, renames or creates a machine, and removes no tag. A machine that is locked, in rescue mode or
+    someone else's gets no write. BMC logins are sent only with --credentials.
+    """
+    if not test:
+        return follow(terminal, api.sync, given)
+    if any(given[kind] for kind in (*KINDS, "events")):
+        raise click.UsageError("--test makes no run, so there is no report to write.", click.get_current_context())
+    with api_arguments(terminal, given) as arguments:
+        planned = api.plan_sync(**taken_by(api.plan_sync, arguments))
+    terminal.answer(plan_listing(planned), plan_document(planned))
+    return 0
+
+
 @click.command("wait", short_help="Wait until machines reach a status, and recover failures.")
 @options.together(
     options.pillar, options.of(api.wait_for_machine_status), options.simulation, options.reports, options.output
@@ -93,7 +114,7 @@ def release(terminal: Terminal, /, yes: bool, **given: Any) -> int:
 
     Their systems are switched off, and the next deployment overwrites them. It lists what will be lost, and asks.
     A machine that is locked or is someone else's gets no write. --machine may name any hostname in MAAS, and then no
-    pillar is needed.
+    pillar is needed. --delete then deletes each record, once MAAS shows that the release and any erasure ran.
     """
     require_names("release", given)
     return follow(terminal, api.release, given | {"confirm": confirmation(terminal, yes)}, uses_pillar(given))
@@ -106,3 +127,19 @@ def status(terminal: Terminal, /, **given: Any) -> None:
     with api_arguments(terminal, given) as arguments:
         machines = api.status(**arguments)
     terminal.answer(status_listing(machines), status_document(machines))
+
+
+@click.command("inventory", short_help="Print the Deployed machines for Ansible, salt-ssh or SSH.")
+@options.together(options.pillar, options.of(api.host_inventory), options.simulation, options.output)
+def inventory(terminal: Terminal, /, **given: Any) -> None:
+    """Print the pillar's Deployed machines, with their addresses. Changes nothing.
+
+    Ansible's groups are role_NAME, zone_NAME, pool_NAME and tag_NAME.
+    """
+    with api_arguments(terminal, given) as arguments:
+        found = api.host_inventory(**arguments)
+    terminal.tell(*(Line(f"Warning: {one_line(warning)}", Style.WARNING) for warning in found.warnings))
+    if terminal.as_json:
+        terminal.document(status_document(found.machines) | {"inventory": found.text, "warnings": list(found.warnings)})
+    else:
+        terminal.answer([Line(found.text.removesuffix("\n"), wraps=False)])

@@ -9,6 +9,10 @@ from maasflow.model.history import Budget
 from maasflow.model.policy import Mode
 from maasflow.model.status import Status
 
+#: The commands that may change a machine's status, and those of them that go on from Ready.
+MOVING = frozenset(Mode) - {Mode.SYNC}
+PAST_READY = MOVING - {Mode.RELEASE}
+
 
 @dataclass(frozen=True)
 class Phase:
@@ -18,7 +22,7 @@ class Phase:
     #: What to do next in this phase; None once it is complete, or does not apply to the machine.
     next: Callable[[MachineContext], Decision | None]
     #: The commands that have this phase.
-    modes: frozenset[Mode] = frozenset(Mode)
+    modes: frozenset[Mode] = MOVING
     #: The timeout and attempts that it draws on; None for those of the phase before.
     budget: Budget | None = None
     #: The statuses that show a machine to be in this phase, and so to draw on its budget.

@@ -3,9 +3,8 @@
 from maasflow.decide import preflight, statuses
 from maasflow.decide.context import MachineContext
 from maasflow.decide.hardware.objection import wrong_hardware
-from maasflow.decide.phases import Phase
+from maasflow.decide.phases import PAST_READY, Phase
 from maasflow.model.decision import Decision
-from maasflow.model.policy import Mode
 from maasflow.model.status import Status
 
 
@@ -16,4 +15,4 @@ def _next(context: MachineContext) -> Decision | None:
     return held or preflight.objection(context, layout=True)
 
 
-PHASE = Phase("accept", _next, frozenset(Mode) - {Mode.RELEASE})
+PHASE = Phase("accept", _next, PAST_READY)

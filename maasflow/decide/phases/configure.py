@@ -3,10 +3,9 @@
 from maasflow.decide import preflight, record, statuses
 from maasflow.decide.config_changes import config_changes
 from maasflow.decide.context import MachineContext
-from maasflow.decide.phases import Phase
+from maasflow.decide.phases import PAST_READY, Phase
 from maasflow.model.decision import Decision, Done
 from maasflow.model.history import Budget
-from maasflow.model.policy import Mode
 from maasflow.model.status import Status
 
 
@@ -22,4 +21,4 @@ def _next(context: MachineContext) -> Decision | None:
     return record.sync(context, machine) or changes
 
 
-PHASE = Phase("configure", _next, frozenset(Mode) - {Mode.RELEASE}, Budget.TO_DEPLOYED, frozenset({Status.READY}))
+PHASE = Phase("configure", _next, PAST_READY, Budget.TO_DEPLOYED, frozenset({Status.READY}))

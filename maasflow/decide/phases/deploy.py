@@ -5,12 +5,11 @@ from itertools import takewhile
 from maasflow.decide import annotations, drift, images, statuses, steps
 from maasflow.decide.config_changes import MAX_ROUNDS, config_changes
 from maasflow.decide.context import MachineContext
-from maasflow.decide.phases import Phase
+from maasflow.decide.phases import PAST_READY, Phase
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import Budget, History
 from maasflow.model.observed import Claim, Fact, Machine
-from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.status import BEFORE_READY, Status
 
@@ -103,4 +102,4 @@ def _followed_our_deployment(history: History, machine: Machine) -> bool:
 
 
 _STATUSES = frozenset(Status) - BEFORE_READY - {Status.READY}
-PHASE = Phase("deploy", _next, frozenset(Mode) - {Mode.RELEASE}, Budget.TO_DEPLOYED, _STATUSES)
+PHASE = Phase("deploy", _next, PAST_READY, Budget.TO_DEPLOYED, _STATUSES)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import inf
 
-from maasflow.decide import erasure, preflight, retained_data, safety, steps, upgrade
+from maasflow.decide import erasure, preflight, retained_data, safety, settings, steps, upgrade
 from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
@@ -66,14 +66,23 @@ def _write(context: MachineContext, machine: Machine) -> actions.Action | Ask | 
         return _replace_record(context, machine)
     needs_wiping = context.policy.erases or _holds_data(context, machine)
     if machine.status in _RELEASABLE and (needs_wiping or not context.history.has_completed(actions.Allocate)):
-        return context.policy.release.action
+        by_site = context.policy.deletes and context.policy.maas.erases_on_release is not False
+        return replace(context.policy.release.action, awaits_site_erasure=by_site)
     if machine.status is Status.FAILED_TESTING and machine.osystem:
         return _override(context, machine)
     if machine.status is Status.READY and needs_wiping:
         return actions.Allocate()  # on a Ready machine a release does nothing, and leaves no event
     if not context.policy.provisions and machine.status in BEFORE_READY - IN_PROGRESS:
-        return Done(Outcome.FAILED, f"{machine.status_name}, so there is nothing to release")
+        return _never_ready(context, machine, needs_wiping)
     return None
+
+
+def _never_ready(context: MachineContext, machine: Machine, needs_wiping: bool) -> Done | None:
+    if not context.policy.deletes:
+        return Done(Outcome.FAILED, f"{machine.status_name}, so there is nothing to release")
+    why = "erase it" if context.policy.erases else "release it, and it may hold data"
+    reason = f"not deleted: it is {machine.status_name}, so MAAS cannot {why}"
+    return Done(Outcome.FAILED, reason, "Commission it in MAAS, and run again.") if needs_wiping else None
 
 
 def _override(context: MachineContext, machine: Machine) -> actions.OverrideTesting | Ask | Done:
@@ -116,7 +125,7 @@ def check_release_result(context: MachineContext, machine: Machine) -> Ask | Don
             return unproven
         # A release ends in New unless the last commissioning passed. A recipe's create does too, and is not over.
         released = machine.status is Status.NEW and context.policy.mode is Mode.RELEASE and not context.managed
-        return Done(Outcome.REACHED) if released else None
+        return Done(Outcome.REACHED) if released and not context.policy.deletes else None
     return check_not_reverted(context, machine)
 
 
@@ -204,12 +213,24 @@ def _what_is_lost(context: MachineContext, machine: Machine) -> list[str]:
         lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")
     if lost and machine.in_vm_host:
         lost.append("the VM itself, if MAAS composed it on demand")
+    if context.policy.deletes:
+        lost += ["its record in MAAS, by deletion, with its settings, events and results", *_lost_login(context)]
     return lost
+
+
+def _lost_login(context: MachineContext) -> list[str]:
+    wanted, held = context.spec.power, context.observed.power
+    if not (held and held.holds_password):
+        return []
+    if not (wanted and settings.has_password(wanted)):
+        return ["the only copy of its BMC's login, which the pillar lacks"]
+    return ["the BMC login that MAAS uses, which is not the pillar's"] if settings.login_differs(wanted, held) else []
 
 
 def _next(context: MachineContext) -> Decision | None:
     machine = context.observed.machine
-    return next_release_step(context, machine) if machine else None
+    retired = context.policy.deletes and context.history.deleted
+    return next_release_step(context, machine) if machine and not retired else None
 
 
 PHASE = Phase("release", _next, frozenset({Mode.RELEASE, Mode.REIMAGE}))

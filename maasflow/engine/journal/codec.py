@@ -33,7 +33,7 @@ STORED_KEYS: dict[type, dict[str, str]] = {
         "released_or_deployed": "cleared",
         **_same("system_id", "hostnames", "attempts", "completed", "pending", "created", "deleted", "erasing_since"),
         **_same("image", "overridden_tests", "failures", "timeline", "checkpoints", "rewinds"),
-        **_same("stale_workflow", "erased", "power_failed", "hooks"),
+        **_same("stale_workflow", "erased", "power_failed", "hooks", "erasure"),
     },
     Attempt: {"recipe": "recipe", "budget": "stretch"},
     PendingWrite: {

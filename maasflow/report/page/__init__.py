@@ -20,7 +20,7 @@ from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import by_cause, further_advice, is_hook_output, short_excerpt
 from maasflow.report.lines import ABSENT, hook_words, local_time, outcome_words
 from maasflow.report.overrides import overridden
-from maasflow.report.summary import SIMULATION_NOTE, verdict_words
+from maasflow.report.summary import ERASURE_NOTE, SIMULATION_NOTE, verdict_words
 
 _ROWS_AT_A_TIME = 100
 #: The most urgent first, each with a sign that needs no colour.
@@ -59,6 +59,7 @@ def page(result: Result, simulated: bool = False) -> str:
         axis=Axis.of(result),
         signs=_SIGNS,
         absent=ABSENT,
+        erasure_note=ERASURE_NOTE,
         step=_ROWS_AT_A_TIME,
     )
 

@@ -133,6 +133,36 @@ def audit(**kwargs: Any) -> Any:
     return _run("audit", (), kwargs)
 
 
+def sync(**kwargs: Any) -> Any:
+    """
+    Send the pillar's tags, zone, pool, description and power settings, also to Deployed machines. Reinstall nothing.
+
+    It takes the arguments that select machines. ``credentials=True`` also sends BMC logins; ``test=True`` only shows.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call maas.sync machines='kvm*' credentials=True
+    """
+    return _run("sync", (), kwargs)
+
+
+def inventory(**kwargs: Any) -> Any:
+    """
+    Return the Deployed machines as text, in the ``format`` ``ansible``, ``roster`` or ``ssh``.
+
+    It takes the arguments that select machines, and the ``user`` to log in as.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt-call --out=newline_values_only maas.inventory format=roster user=ubuntu
+    """
+    return _run("inventory", (), kwargs)
+
+
 def machines_status(*args: Any, **kwargs: Any) -> Any:
     """
     Give the status of every machine in MAAS, or of the named ones.
