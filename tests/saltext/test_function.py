@@ -30,7 +30,7 @@ def test_a_step_with_nothing_to_do_exits_0_and_a_minion_option_does_not_hide_the
 
 def test_the_manuals_upgrade_takes_its_hook_from_the_arguments_and_none_from_the_pillar(minion, site):
     maas = site({"kvm01": "Deployed"})
-    minion.pillar["maas"]["region"]["machines"]["kvm01"]["distro_series"] = "focal"
+    minion.pillar["maas"]["region"]["machines"]["kvm01"]["distro_series"] = "jammy"
     for section in (minion.pillar, minion.pillar["maas"], minion.pillar["maas"]["region"]):
         section |= {"gate": "touch ran", "maas.upgrade": {"gate": "touch ran"}}
     plan, upgrade = (shlex.split(line)[3:] for line in example("call-the-upgrade").splitlines())
