@@ -60,6 +60,7 @@ class Command:
     ignored: int | None = None
     rollout: tuple[tuple[str, int], ...] = ()
     erase: bool = False
+    hooks: tuple[str, ...] = ()
 
     @property
     def goal(self):

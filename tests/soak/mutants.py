@@ -119,6 +119,10 @@ def with_machine(name, **fields):
     return given(name, lambda context, machine: (context, replace(machine, **fields)))
 
 
+def without_option(name):
+    return given("api._selection:select", lambda fleet, options: (fleet, {**options, name: None}))
+
+
 def _fio_is_never_off(spec, machine):
     return replace(spec, recovery=replace(spec.recovery, fio=Fio.ALL)), machine
 
@@ -128,10 +132,10 @@ def _deploy_without_claim(original, context):
     return Act(images.deployment(context)) if decision == Act(actions.Allocate()) else decision
 
 
-def _record_only_outcomes(original, reconciler):
-    pending = reconciler.run.history.pending
+def _record_only_outcomes(original, services, run):
+    pending = run.history.pending
     if pending is None or pending.error:
-        original(reconciler)
+        original(services, run)
 
 
 def _stay_fresh(original, reconciler, fact):
@@ -183,10 +187,9 @@ MUTANTS = {
         "broken-again",
         given("decide.safety:broken_comment", lambda log: [[e for e in log if e.before is not Status.BROKEN]]),
     ),
-    "not-selected": Mutant(
-        "left-out", given("api._selection:select", lambda fleet, _, ignored: (fleet, None, ignored))
-    ),
-    "ignored": Mutant("ignored", given("api._selection:select", lambda fleet, names, _: (fleet, names, None))),
+    "annotation-only-on-ours": Mutant("locked-before-verify", returns("decide.steps:is_ours")),
+    "not-selected": Mutant("left-out", without_option("machines")),
+    "ignored": Mutant("ignored", without_option("ignore_machines")),
     # 2. Ready does not mean empty.
     "holds-data": Mutant("repaired", returns("decide.retained_data:holds_data")),
     # 3. A recovery destroys no more than the deployment would.
@@ -251,7 +254,9 @@ MUTANTS = {
         "our-mark-no-budget", with_context("decide.recipes:finish_broken", "policy", attempts=9)
     ),
     "budget-across-crashes": Mutant("killed-with-budget-spent", result_with("decide.history:resumed", attempts=())),
-    "intent-before-write": Mutant("killed-after-delete", Replace(f"{RECONCILER}._record", _record_only_outcomes)),
+    "intent-before-write": Mutant(
+        "killed-after-delete", Replace("engine.reconcile:Services.record", _record_only_outcomes)
+    ),
     "read-before-write": Mutant("taken-before-delete", returns(f"{RECONCILER}._must_read_first", False)),
     "read-after-other-reads": Mutant("taken-before-fio", Replace(f"{RECONCILER}._ask", _stay_fresh)),
     # 6. No blind repeat.

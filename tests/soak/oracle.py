@@ -34,6 +34,8 @@ def _disks(box):
 def _kind(request):
     if request.params.get("testing_scripts") == "fio":
         return "fio"
+    if request.op == "set_workload_annotations":
+        return "annotate"
     is_part = request.path.startswith("nodes/") or request.op == "set_storage_layout"
     return "configure" if is_part else request.action
 
@@ -100,7 +102,8 @@ class Oracle:
     def _objections(self, job, kind, params, machine, name):
         command, confirmed = job.command, name in job.confirmed
         reimaging = confirmed and command.drives
-        if reason := promises.why_protected(machine, self.us, job.confirmed.get(name, ())):
+        lifted = promises.LIFTED_FOR_ANNOTATION if kind == "annotate" and command.hooks else ()
+        if reason := promises.why_protected(machine, self.us, {*lifted, *job.confirmed.get(name, ())}):
             yield reason
         fits = {*promises.FITS.get(kind, ()), *(promises.FITS_IF_CONFIRMED.get(kind, ()) if confirmed else ())}
         if kind != "update_nodes" and machine.status_name not in fits:

@@ -18,6 +18,7 @@ FITS = {
     "abort": {"Commissioning", "Testing", "Deploying"},
     "mark_fixed": {"Broken"},
     "allocate": {"Ready"},
+    "annotate": {"Allocated", "Deployed"},
     "deploy": {"Allocated"},
     "update": IDLE,
     "configure": {"Ready"},
@@ -31,6 +32,8 @@ FITS_IF_CONFIRMED = {
 MARKED_BROKEN = "a person marked it Broken"
 #: The protections that such a confirmation lifts.
 LIFTED_IF_CONFIRMED = {"it is Deployed", "it failed a test with an OS on it", "it holds data", MARKED_BROKEN}
+#: A deployment's annotation is changed once its hooks have passed.
+LIFTED_FOR_ANNOTATION = {"it is Deployed", "it holds data"}
 
 
 def shows_data(machine):

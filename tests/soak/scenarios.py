@@ -181,6 +181,9 @@ SCENARIOS = {
     "broken-again": Scenario(
         "Broken", {"comment": "maasflow: redeploy"}, faults=injected(("broken-by-maas", "allocate"))
     ),
+    "locked-before-verify": Scenario(
+        "Ready", command=Command(hooks=("verify",)), faults=injected(("lock", "after deploy"))
+    ),
     "tag-lost": Scenario(FAILED, faults=injected(("outage", "update_nodes"))),
     "create-lost": Scenario(faults=injected(("lost", "create"))),
     "deploy-lost": Scenario("Ready", hardware={"deploy": ["stay-allocated"]}, reaches_goal=False, command=NEVER,

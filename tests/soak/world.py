@@ -226,6 +226,7 @@ class World:
         arguments = self._connection(adapter) | TIMES | {"on_event": listen, "state_dir": self.state_dir / job.host}
         arguments["machines"] = [name for name in self.rack if name != f"kvm{command.left_out}"]
         arguments["ignore_machines"] = ["spare*", f"kvm{command.ignored}"]
+        arguments |= dict.fromkeys(command.hooks, lambda _: True)
         if command.releases:
             arguments["confirm"] = confirm
         try:
