@@ -8,7 +8,7 @@ from maasflow.api._connection import open_maas
 from maasflow.api._options import HostInventoryOptions, parses_options
 from maasflow.api._pillar import valid_fleet
 from maasflow.api._selection import select
-from maasflow.decide.safety import has_other_macs, named_machine
+from maasflow.decide.safety import has_other_macs, has_other_serial, named_machine
 from maasflow.engine.locate import locate
 from maasflow.model.inventory import Inventory
 from maasflow.model.status import Status
@@ -27,8 +27,8 @@ def host_inventory(**options: Unpack[HostInventoryOptions]) -> Inventory:
         machine = named_machine(spec, found[spec.name])
         if machine is None or machine.status is not Status.DEPLOYED:
             continue
-        if has_other_macs(machine, spec):
-            warnings.append(f"{spec.name} is left out: it has other MACs in MAAS than in the pillar.")
+        if has_other_macs(machine, spec) or has_other_serial(machine, spec):
+            warnings.append(f"{spec.name} is left out: it has other MACs or another serial in MAAS than in the pillar.")
         else:
             deployed.append((spec, machine))
     written = inventory_of(deployed, options["format"], options["user"])

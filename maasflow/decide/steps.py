@@ -31,11 +31,6 @@ def is_ours(context: MachineContext, machine: Machine) -> str | None:
     return veto.reason if veto else None
 
 
-def may_change_settings(context: MachineContext, machine: Machine) -> str | None:
-    """Only `sync` changes the settings of a machine that is in use."""
-    return (is_ours if context.policy.sync else not_in_use)(context, machine)
-
-
 def needs_admin(context: MachineContext, machine: Machine) -> str | None:
     """No recipe starts that the key cannot finish."""
     maas = context.policy.maas
@@ -164,8 +159,8 @@ STEP_RULES: dict[type[Action], tuple[Rule, ...]] = {
 
 #: The rules of the other actions, which `decide` checks for every write.
 WRITE_RULES: dict[type[Action], tuple[Rule, ...]] = {
-    actions.Update: (may_change_settings,),
-    actions.AddTag: (may_change_settings,),
+    actions.Update: (not_in_use,),
+    actions.AddTag: (not_in_use,),
     actions.ConfigChange: (not_in_use,),
     actions.RunTests: (not_in_use, needs_admin, serial_is_confirmed),
     actions.Allocate: (not_in_use,),
@@ -173,10 +168,14 @@ WRITE_RULES: dict[type[Action], tuple[Rule, ...]] = {
     actions.Deploy: (not_in_use,),
 }
 
+#: `sync` has these writes and no other. It alone changes the settings of a machine that is in use.
+SYNC_RULES: dict[type[Action], tuple[Rule, ...]] = {actions.Update: (is_ours,), actions.AddTag: (is_ours,)}
+
 
 def objection(kind: type[Action], context: MachineContext, machine: Machine) -> str | None:
     """Why this action may not be sent to the machine; None if it may. One that has no rule may not."""
     rules = STEP_RULES.get(kind) or WRITE_RULES.get(actions.ConfigChange if _configures(kind) else kind)
+    rules = SYNC_RULES.get(kind) if context.policy.sync else rules
     if not rules:
         return f"maasflow has no safety rule for {kind.name}"
     return next(filter(None, (rule(context, machine) for rule in rules)), None)

@@ -26,7 +26,7 @@ def with_scripts(
     }
     uploads = [script for script in (*region.scripts, *region.tests) if script.described]
     needed = any(uploads or spec.serial or spec.scripts != ScriptChoice() for spec in specs)
-    if not (needed and policy.writes and policy.maas.is_admin):  # only an administrator can run a script
+    if policy.sync or not (needed and policy.writes and policy.maas.is_admin):  # only an administrator can run a script
         return policy
     try:
         held = {script.name: script for script in read_scripts(maas)}

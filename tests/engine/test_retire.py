@@ -175,3 +175,17 @@ def test_every_report_has_each_disks_serial_and_the_kind(arguments, config, kind
 
 def test_a_release_without_an_erasure_claims_none():
     assert retire(one()).machines["kvm01"].erasure is None
+
+
+@pytest.mark.parametrize("fault", [{"fault": "lost"}, {"fault": "504", "applied": True}, {"fault": "502"}])
+def test_a_deletion_whose_reply_went_astray_is_settled_by_a_read(fault):
+    lab = one(api={"script": [{"op": "delete", "nth": [1], **fault}]})
+
+    assert (retire(lab).ok, lab.status("kvm01")) == (True, None)
+
+
+def test_a_record_with_another_serial_is_not_deleted():
+    lab = one("Ready", hardware={"kvm01": {"serial": "XK2P01"}})
+    lab.definitions["kvm01"]["serial"] = "XK2P02"
+
+    assert (outcomes(retire(lab)), lab.writes()) == ({"kvm01": "blocked"}, [])

@@ -210,3 +210,20 @@ def test_salt_syncs_and_under_test_only_shows():
     assert PASSWORD not in json.dumps(returned)
     lab.definitions["kvm01"]["pxe_interface_mac"] = mac(7)
     assert call(lab, "sync")["result"] is False
+
+
+@pytest.mark.parametrize("fault", [{"fault": "lost"}, {"fault": "504", "applied": True}, {"fault": "502"}])
+def test_a_write_whose_reply_went_astray_is_repeated_only_if_it_does_not_show(fault):
+    lab = Lab(machines={"kvm01": held(1, "Deployed")}, api={"script": [{"op": "update", "nth": [1], **fault}]})
+
+    assert sync(lab, credentials=True).ok
+    assert lab.writes() == ["update"] * (1 + (fault["fault"] == "502"))
+
+
+@pytest.mark.parametrize(("serial", "outcome"), [("XK2P01", "reached"), ("XK2P02", "blocked")])
+def test_a_machine_with_no_mac_in_the_pillar_must_have_its_serial(serial, outcome):
+    wanted = definition(9, serial=serial, testing_scripts=["not-uploaded-yet"], pxe_interface_mac=None)
+    lab = Lab({"kvm01": wanted}, machines={"kvm01": held(1, "Deployed")}, hardware={"kvm01": {"serial": "XK2P01"}})
+
+    assert outcomes(sync(lab)) == {"kvm01": outcome}
+    assert power(lab)["power_address"] == bmc(9 if outcome == "reached" else 1)

@@ -318,7 +318,7 @@ MUTANTS = {
     "read-grows-old-before-release": Mutant(
         "paused-before-release", returns("engine.freshness:Freshness.is_stale", False)
     ),
-    "checked-before-release": Mutant("reimage-no-zone", returns("decide.preflight:_missing_groups", ())),
+    "checked-before-release": Mutant("reimage-no-zone", returns("decide.preflight:missing_groups", ())),
     "resumed-recipe-checked-again": Mutant("fio-turned-off", returns("decide.recipes:_is_withdrawn", False)),
     "fio-only-where-it-can-help": Mutant("no-mirror", returns("decide.recipes:_fio_cannot_help", False)),
     "bmc-password-kept": Mutant("no-bmc-password", DropRule(actions.Delete, steps.keeps_bmc_login)),

@@ -1,12 +1,9 @@
 """The sync phase: complete when the record shows the pillar's tags, zone, pool, description and power settings."""
 
-from dataclasses import replace
-
 from maasflow.decide import safety, settings
 from maasflow.decide.causes import REFUSED
 from maasflow.decide.context import MachineContext
 from maasflow.decide.guard import pending_write_decision
-from maasflow.decide.hardware.objection import wrong_hardware
 from maasflow.decide.phases import Phase
 from maasflow.model.actions import AddTag, Update
 from maasflow.model.decision import Act, Ask, Decision, Done
@@ -27,8 +24,6 @@ def _next(context: MachineContext) -> Decision:
         return Done(Outcome.FAILED, "MAAS has no such machine", "Only `maasflow deploy` creates machines.")
     if not safety.is_named(machine, spec):
         return Done(Outcome.FAILED, f"MAAS knows this machine as {machine.hostname}", "`sync` renames nothing.")
-    if machine.hardware.serial and (other := wrong_hardware(replace(context, spec=replace(spec, expect=None)))):
-        return other
     if spec.power and observed.power is None and policy.maas.is_admin:
         return Ask(Fact.POWER)
     due = writes(context)

@@ -3,11 +3,10 @@
 from maasflow.decide import scripts, statuses
 from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
-from maasflow.decide.phases import Phase
+from maasflow.decide.phases import PAST_READY, Phase
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.observed import EventType, Fact
-from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 from maasflow.model.status import Status
 
@@ -47,4 +46,4 @@ def _was_in_service(context: MachineContext) -> bool:
     return logged or context.history.released_or_deployed or bool(context.machine.installation_id)
 
 
-PHASE = Phase("test", _next, frozenset(Mode) - {Mode.RELEASE})
+PHASE = Phase("test", _next, PAST_READY)

@@ -16,7 +16,7 @@ from maasflow.pillar.sections.region import MACHINES, RegionSection
 
 _ADDRESS = ("power_parameters", "power_address")
 _NO_PASSWORD = (
-    "There is a power_user but no power_pass. MAAS may hold the only copy, so this machine is never deleted and its "
+    "There is a power_user but no power_pass. MAAS may hold the only copy, so no recipe deletes this machine, and its "
     'power type is not changed. Add the password, or "credentials: kept".'
 )
 _NEVER_IN_AN_ADDRESS = re.compile(r"""[\s"'\u2018-\u201e]""")

@@ -56,7 +56,7 @@ class PowerSection(Section):
     power_pass: Password | None = Field(default=None, description="The BMC's password.", repr=False)
     power_password: Password | None = Field(default=None, description="The old spelling of power_pass.", repr=False)
     credentials: Literal["kept"] | None = Field(
-        default=None, description="kept: only MAAS has the BMC's credentials, so the machine is never deleted."
+        default=None, description="kept: only MAAS has the BMC's credentials, so no recipe deletes the machine."
     )
 
     def spec(self, type_beside: str | None) -> Power | None:
