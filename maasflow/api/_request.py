@@ -98,12 +98,13 @@ def _provisioning(given: Given, fleet: Fleet) -> dict[str, Any]:
         "goal": frozenset({Status.DEPLOYED}),
         "timeout": _value(given, "timeout", fleet.timeouts.ready or DEFAULT_READY),
         "deploy_timeout": _value(given, "timeout", fleet.timeouts.deployed or DEFAULT_DEPLOYED),
-        "rollout": _rollout(given, fleet),
+        "rollout": rollout_of(given, fleet),
         "until_ready": given.get("until") is Status.READY,
     }
 
 
-def _rollout(given: Given, fleet: Fleet) -> Rollout:
+def rollout_of(given: Given, fleet: Fleet) -> Rollout:
+    """The rollout limits of a call. Raises BadArgument for a canary that the pillar lacks."""
     limits = {name: _value(given, name, getattr(fleet.rollout, name)) for name in ("max_in_flight", "max_failures")}
     rollout = replace(fleet.rollout, **limits)
     if given.get("canary") is not None:

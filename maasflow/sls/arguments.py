@@ -10,6 +10,7 @@ from typing import Any
 
 from maasflow import api
 from maasflow.api._options import BadArgument, ConnectionOptions, JournalOptions, Option, options_of, switch
+from maasflow.api._request import rollout_of
 from maasflow.api._selection import SELECTORS, names_machines, select
 from maasflow.api._stages import only_sections
 from maasflow.model.checked import Checked
@@ -150,6 +151,8 @@ def parse_arguments(
     only_sections(pillar.fleet.region, given.get("sections", ()))
     for name, value in given.items():
         declared[name].parsed(name, value)
+    if "canary" in given:
+        rollout_of({"canary": declared["canary"].parsed("canary", given["canary"])}, pillar.fleet)
     settings = {name: value for name, value in given.items() if name in SETTINGS}
     inherited = {name: context.connection[name] for name in unset_settings(settings, context.connection)}
     test = context.test or given.get("test", False)
