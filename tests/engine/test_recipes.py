@@ -121,12 +121,13 @@ def test_a_machine_without_power_settings_keeps_those_that_maas_has():
 
 
 def test_a_machine_that_maas_refuses_to_create_fails_alone_with_its_words():
-    lab = Lab({"kvm01": definition(1, architecture="s390x/generic"), "kvm02": definition(2)})
+    no_address = {"power_type": "ipmi", "power_user": "bmc"}
+    lab = Lab({"kvm01": definition(1, power_parameters=no_address), "kvm02": definition(2)})
 
     result = lab.deploy()
 
     assert outcomes(result) == {"kvm01": "failed", "kvm02": "reached"}
-    assert "MAAS refused to create: architecture" in result.machines["kvm01"].reason
+    assert "MAAS refused to create: power_parameters" in result.machines["kvm01"].reason
     assert lab.writes().count("create") == 2
 
 
