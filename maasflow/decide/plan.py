@@ -173,7 +173,8 @@ def _changes(context: MachineContext, act: Act, spec: MachineSpec) -> Iterator[C
         if deployed and len(deployed.disks) > 1 and not images.in_memory(context, deployed):
             summary += f"; {storage.disk_usage(spec, deployed)}"
         checked = [what for what, asked in (("serial", spec.serial), ("hardware", spec.expect)) if asked]
-        if checked and type(action) in (actions.Create, actions.Commission):
+        again = isinstance(action, actions.Commission) and action.purpose
+        if checked and type(action) in (actions.Create, actions.Commission) and not again:
             summary += f"; then check its {' and '.join(checked)}"
         yield Change(context.spec.name, action.name, action.loses_data, summary)
 
@@ -204,6 +205,8 @@ def _after(context: MachineContext, act: Act) -> MachineContext:
         return _see(context, _updated(machine, action.settings))
     if isinstance(action, actions.Annotate):
         return _see(context, replace(machine, annotations=tuple(dict((*machine.annotations, *action.values)).items())))
+    if isinstance(action, actions.Commission) and not machine.storage.boot_method:
+        machine = replace(machine, storage=replace(machine.storage, boot_method="to come"))
     if isinstance(action, actions.Deploy):
         machine = replace(machine, hwe_kernel=action.hwe_kernel or "")
     if isinstance(action, actions.MarkBroken):

@@ -15,6 +15,7 @@ from maasflow.decide.phases import (
     release,
     sync,
     testing,
+    uefi,
     verify,
 )
 from maasflow.decide.unconfirmed import running_until
@@ -37,6 +38,7 @@ PHASES = (
     fio_tags.PHASE,
     commission.PHASE,
     accept.PHASE,
+    uefi.PHASE,
     testing.PHASE,
     configure.PHASE,
     deploy.PHASE,

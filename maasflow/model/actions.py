@@ -236,10 +236,12 @@ class Commission(Action):
     keep_storage: bool = False
     skip_bmc_config: bool = False
     scripts: ScriptChoice = field(default=_MAAS_CHOOSES, kw_only=True)
+    purpose: str = field(default="", kw_only=True)  # of a second commissioning
 
     @property
     def summary(self) -> str:
-        return f"commission{self.scripts.summary}"
+        again = f" again, {self.purpose}" if self.purpose else ""
+        return f"commission{again}{self.scripts.summary}"
 
     @property
     def loses_data(self) -> bool:

@@ -143,7 +143,8 @@ class Boot:
 
     def pxe_boot(self, purpose: str) -> None:
         """Log the machine's request to boot from the network."""
-        self.machine.boot_method = "uefi"
+        if self.machine.interfaces:  # MAAS finds the record by its MAC; without one, the server enlists
+            self.machine.boot_method = "uefi"
         self.note("PXE Request", purpose, "DEBUG")
         self.note("Performing PXE boot")
 
@@ -321,7 +322,7 @@ class Boot:
 
 def probe(site: Site, machine: Machine, *, network: bool = True, storage: bool = True) -> None:
     """Record the NICs and disks that commissioning finds, with MAAS's default configuration on them."""
-    machine.probed, machine.boot_method = machine.box.hardware, "uefi"
+    machine.probed = machine.box.hardware
     machine.architecture = machine.architecture or "amd64/generic"
     if network:
         _find_nics(site, machine)
@@ -368,4 +369,5 @@ def _find_disks(site: Site, machine: Machine) -> None:
             number = site.next_id("device")
             storage.devices.append(BlockDevice(number, box.name_of(name), disk.size, disk.model, serial, [*disk.tags]))
     storage.boot_disk = storage.boot_disk or next(iter(storage.disks), None)
-    lay_out(Partitioner(storage, site.next_id), site.config["default_storage_layout"], LayoutOptions())
+    layout, uefi = site.config["default_storage_layout"], machine.boot_method == "uefi"
+    lay_out(Partitioner(storage, site.next_id), layout, LayoutOptions(), uefi=uefi)

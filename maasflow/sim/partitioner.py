@@ -184,7 +184,7 @@ def cache_disk(storage: Storage) -> BlockDevice | None:
     return min(ssds, key=lambda disk: disk.size, default=None)
 
 
-def lay_out(partitioner: Partitioner, layout: str, options: LayoutOptions) -> None:
+def lay_out(partitioner: Partitioner, layout: str, options: LayoutOptions, *, uefi: bool) -> None:
     """Replace a machine's layout. With no disk to cache on, bcache falls back to flat."""
     storage = partitioner.storage
     storage.clear()
@@ -192,7 +192,8 @@ def lay_out(partitioner: Partitioner, layout: str, options: LayoutOptions) -> No
     if boot is None or layout == "blank":
         return
     cache = cache_disk(storage) if layout == "bcache" else None
-    partitioner.partition(boot, EFI_SIZE, bootable=True).filesystem = Filesystem("fat32", "efi", "/boot/efi")
+    if uefi:
+        partitioner.partition(boot, EFI_SIZE, bootable=True).filesystem = Filesystem("fat32", "efi", "/boot/efi")
     if size := options.boot_size or (_BCACHE_BOOT_SIZE if cache else None):
         partitioner.partition(boot, size, bootable=True).filesystem = Filesystem("ext4", "boot", "/boot")
     root: Volume = partitioner.partition(options.root_device or boot, options.root_size)

@@ -49,6 +49,7 @@ def seed_machine(site: Site, hostname: str, initial: InitialMachine) -> None:
     given = (bmc if initial.power_type == "ipmi" else {}) | initial.power_parameters
     site.set_power(machine, initial.power_type, with_defaults(initial.power_type, given))
     if (initial.commissioned and status not in _UNCOMMISSIONED) or initial.bond or initial.raid:
+        machine.boot_method = "uefi"
         probe(site, machine)
     if initial.bond:
         _add_bond(site, machine)

@@ -22,6 +22,7 @@ from maasflow.model.actions import (
 )
 from maasflow.model.decision import Act, Ask, Done, RunHook, Wait
 from maasflow.model.disks import Device, Storage
+from maasflow.model.hardware import Hardware
 from maasflow.model.history import Attempt, Budget, History
 from maasflow.model.hooks import Hook, Hooks
 from maasflow.model.observed import Claim, EventType, Fact, FailureDetails, MaasEvent, Machine, Observation
@@ -185,6 +186,11 @@ ACCEPT_PHASE = (
 DRAIN_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Act(Allocate()), Status.DEPLOYED: RunHook(Hook.GATE)}
 #: `deploy --verify`, where MAAS says that the machine awaits that hook.
 VERIFY_PHASE = DRAIN_PHASE | {Status.DEPLOYED: RunHook(Hook.VERIFY)}
+#: `deploy`, where the pillar has a serial and no MAC, and MAAS knows no boot method.
+AGAIN = Commission(scripts=ScriptChoice(tests=()), purpose="so that MAAS learns whether it boots by UEFI")
+UEFI_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Act(AGAIN)}
+# With manual power and no MAC, it could not be created again.
+UEFI_PHASE[Status.FAILED_COMMISSIONING] = Act(Commission(), Step.COMMISSION, RECIPES["recommission"])
 #: `deploy`, where a test is for one disk, and so did not go with the commissioning.
 TEST_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Ask(Fact.TESTS)}
 
@@ -196,6 +202,7 @@ TABLES = {
     "fio-tags": FIO_TAGS_PHASE,
     "commission": COMMISSION_PHASE,
     "accept": ACCEPT_PHASE,
+    "uefi": UEFI_PHASE,
     "test": TEST_PHASE,
     "configure": CONFIGURE_PHASE,
     "deploy": DEPLOY_PHASE,
@@ -269,6 +276,13 @@ def test_the_commission_phase(status):
 @pytest.mark.parametrize("status", ACCEPT_PHASE)
 def test_the_accept_phase(status):
     assert decided(seen(status), DEPLOY, spec=replace(KVM01, serial="XK2P01")) == ACCEPT_PHASE[status]
+
+
+@pytest.mark.parametrize("status", UEFI_PHASE)
+def test_the_uefi_phase(status):
+    spec = replace(KVM01, macs=(), pxe_macs=(), serial="XK2P01")
+
+    assert decided(seen(status, hardware=Hardware(serial="XK2P01")), DEPLOY, spec=spec) == UEFI_PHASE[status]
 
 
 @pytest.mark.parametrize("status", TEST_PHASE)

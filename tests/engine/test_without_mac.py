@@ -4,6 +4,7 @@ import pytest
 
 import maasflow
 from maasflow.model.identity import bmc_key, serial_key
+from maasflow.sim.scripts import Kind
 from tests.harness import Lab, bmc, definition, held, outcomes
 
 SERIAL = "XK2P01"
@@ -28,17 +29,17 @@ def bmc_lists(lab):
     return lists
 
 
-def test_a_rack_is_created_from_its_bmcs_with_one_list_of_them():
+def test_a_rack_is_created_from_its_bmcs_with_one_list_of_them_for_each_commissioning():
     numbers = range(1, 13)
     hardware = {f"kvm{number:02}": {"serial": f"XK2P{number:02}"} for number in numbers}
     lab = Lab({f"kvm{number:02}": server(number) for number in numbers}, hardware=hardware)
-    assert plan(lab)[:3] == ["create", "allocate", "deploy"]
+    assert plan(lab)[:4] == ["create", "commission", "allocate", "deploy"]
     lists = bmc_lists(lab)
 
     assert lab.deploy().ok
     sent = lab.writes()
     assert lab.deploy().ok
-    assert (len(lists), lab.writes()) == (1, sent)
+    assert (len(lists), lab.writes()) == (2, sent)
 
 
 @pytest.mark.parametrize("address", [bmc(1), "2001:DB8:0:0::1", "[2001:db8::1]:623", "https://[2001:db8::1]/redfish"])
@@ -96,12 +97,42 @@ def test_a_server_that_is_in_use_or_in_doubt_is_not_adopted(machines, serial):
     assert (outcomes(lab.deploy()), lab.writes()) == ({"kvm01": "blocked"}, [])
 
 
-def test_a_destructive_test_waits_for_the_serial_and_runs_once():
-    lab = lab_with(testing_scripts=["memtester", "fio"])
-    assert plan(lab) == ["create", "test", "allocate", "deploy"]
+@pytest.mark.parametrize("keys", [{}, {"disk_layout": {"type": "lvm"}}, {"testing_scripts": ["fio"]}])
+def test_it_gets_an_efi_partition(keys):
+    lab = lab_with(**keys)
+
+    assert lab.deploy().ok
+    assert "/boot/efi" in lab.sim.machine("kvm01").storage.mount_points
+    assert (lab.writes().count("commission"), plan(lab)) == (1, [])
+
+
+def test_a_later_run_commissions_it_again_and_repeats_no_test():
+    lab = lab_with()
+    fields = {"power_type": "ipmi", "power_parameters_power_address": bmc(1), "architecture": "amd64/generic"}
+    lab.sim.call("admin", "POST", "machines/", hostname="kvm01", **fields)
+    assert lab.wait().ok
+    machine = lab.sim.machine("kvm01")
+    tests = machine.current[Kind.TESTING]
+    assert (machine.boot_method, list(machine.storage.mount_points)) == (None, ["/"])
 
     assert lab.deploy(until="ready").ok
-    assert lab.writes() == ["create", "test"]
+    assert (machine.boot_method, "/boot/efi" in machine.storage.mount_points) == ("uefi", True)
+    assert machine.current[Kind.TESTING] is tests
+
+
+def test_it_is_not_deployed_while_its_boot_method_is_unknown():
+    lab = lab_with(hardware={"kvm01": {"serial": SERIAL, "commission": ["ok", "stay-new"]}})
+
+    assert "whether it boots by UEFI" in lab.deploy().machines["kvm01"].reason
+    assert (lab.status("kvm01"), "allocate" in lab.writes()) == ("Ready", False)
+
+
+def test_a_destructive_test_waits_for_the_serial_and_runs_once():
+    lab = lab_with(testing_scripts=["memtester", "fio"])
+    assert plan(lab) == ["create", "commission", "test", "allocate", "deploy"]
+
+    assert lab.deploy(until="ready").ok
+    assert lab.writes() == ["create", "commission", "test"]
     assert lab.deploy().ok
     assert lab.sim.machine("kvm01").box.wiped == ["sda"]
 
@@ -153,14 +184,14 @@ def test_a_recovery_does_not_point_its_record_at_another_machines_bmc():
     assert (outcomes(lab.deploy()), lab.writes(), plan(lab)) == ({"kvm01": "blocked"}, [], [])
 
 
-@pytest.mark.parametrize("keys", [{}, {"pxe_interface_mac": "52:54:00:00:00:01"}])
-def test_a_busy_bmc_at_the_create_costs_no_attempt(keys):
+@pytest.mark.parametrize(("keys", "again"), [({}, ["commission"]), ({"pxe_interface_mac": "52:54:00:00:00:01"}, [])])
+def test_a_busy_bmc_at_the_create_costs_no_attempt(keys, again):
     lab = lab_with(hardware={"kvm01": {"serial": SERIAL, "commission": ["power-refused", "ok"]}}, **keys)
 
     result = lab.deploy(attempts=0)
 
     assert (result.ok, result.machines["kvm01"].recoveries) == (True, [])
-    assert lab.writes() == ["create", "commission", "allocate", "deploy"]
+    assert lab.writes() == ["create", "commission", *again, "allocate", "deploy"]
 
 
 def test_a_bmc_that_stays_busy_fails_the_machine():

@@ -253,5 +253,5 @@ def _set_storage_layout(call: Call) -> Record:
     if layout not in ("flat", "lvm", "bcache", "blank"):
         raise Refusal(400, f"{failed}: it is not simulated.")
     with storage.all_or_nothing():
-        lay_out(Partitioner(storage, call.site.next_id), layout, options)
+        lay_out(Partitioner(storage, call.site.next_id), layout, options, uefi=machine.boot_method == "uefi")
     return call.record(machine)
