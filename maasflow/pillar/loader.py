@@ -17,6 +17,7 @@ from maasflow.pillar.reclass.inventory import is_inventory, node_of
 from maasflow.pillar.reclass.references import resolve
 from maasflow.pillar.rendering import EXPECTED
 from maasflow.pillar.roles.blame import blame_roles
+from maasflow.pillar.roles.blanks import warn_of_blanks
 from maasflow.pillar.roles.expand import expand_roles
 from maasflow.pillar.salt_tree.includes import assemble, parts_of
 from maasflow.pillar.sections.region import Pillar, RegionSection
@@ -53,6 +54,7 @@ def load(
     for check in CHECKS:
         check(region, fleet, problems)
     blame_roles(lineages, problems)
+    warn_of_blanks(lineages, problems)
     minion.set_pillar(problems.written)
     minion.expanded = problems.tree
     return replace(problems.result(fleet), minion=minion)

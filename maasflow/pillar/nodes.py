@@ -69,6 +69,11 @@ class Rendered(Scalar):
 
 
 @dataclass(slots=True)
+class Blank(Scalar):
+    """A key with nothing after it. It reads as `null`, but is more often a slip, such as a lost indent."""
+
+
+@dataclass(slots=True)
 class ErrorNode(Scalar):
     """A value that could not be resolved. It reads as None, and is reported only if maasflow uses its key."""
 

@@ -189,7 +189,9 @@ def _report_unknown(
 
 @functools.lru_cache(maxsize=256)
 def _near_miss(section: type[Section], key: str) -> str | None:
-    return next(iter(difflib.get_close_matches(key[:100].lower(), section.critical, n=1, cutoff=0.8)), None)
+    word = key[:100].lower()
+    swapped = (name for name in section.critical if sorted(name) == sorted(word))  # difflib misses "gaol"
+    return next(swapped, None) or next(iter(difflib.get_close_matches(word, section.critical, n=1, cutoff=0.8)), None)
 
 
 @functools.lru_cache(maxsize=256)  # a template loop repeats a typo for every machine, and the search is slow

@@ -12,6 +12,7 @@ import yaml
 from maasflow.pillar import limits
 from maasflow.pillar.files import SourceText
 from maasflow.pillar.nodes import (
+    Blank,
     MappingNode,
     Node,
     Rendered,
@@ -126,6 +127,8 @@ class _TreeBuilder:
                 return Rendered(self._place, _decoded(value, self._place))
             if event.style:
                 return Scalar(self._place, value)
+            if not value:
+                return Blank(self._place, None)
             return Scalar(self._place, None if value in _NULLS else Unquoted(value))
         self._count(1, depth)
         if isinstance(event, yaml.MappingStartEvent):

@@ -188,3 +188,50 @@ def test_roles_cannot_grow_a_pillar_past_its_limit(monkeypatch):
     checked = rack({"ceph": {"power_parameters": POWER, "tags": [f"t{n}" for n in range(100)]}})
 
     assert (said(checked.errors), checked.warnings) == ([("roles", None)], ())
+
+
+GUARDED = """\
+    roles:
+      base: {recovery: {fio: none}, expect: {cpus: 64, memory: 1T}, disk_layout: {type: lvm}, goal: ready}
+      ceph: {role: base, IN_ROLE}
+    machines:
+      m1: {role: ceph, pxe_interface_mac: "52:54:00:00:00:01", OWN}
+      m2: {role: ceph, pxe_interface_mac: "52:54:00:00:00:02"}
+"""
+
+
+@pytest.mark.parametrize("key", ["recovery", "expect", "disk_layout", "goal", "expect:memory"])
+@pytest.mark.parametrize(("where", "owner"), [("OWN", "machines:m1"), ("IN_ROLE", "roles:ceph")])
+def test_an_empty_key_that_removes_what_a_role_says_warns_and_null_does_not(region, key, where, owner):
+    def checked(value):
+        written = f"expect: {{memory: {value} }}" if ":" in key else f"{key}: {value} "
+        return region(GUARDED.replace(where, written).replace("OWN", "").replace("IN_ROLE", ""))
+
+    empty, null = checked(""), checked("null")
+
+    assert [where for where, _ in said(empty.warnings)] == [f"{owner}:{key}"]
+    assert "of the role base" in empty.warnings[0].message
+    assert (null.errors, null.warnings, null.fleet.machines) == ((), (), empty.fleet.machines)
+
+
+def test_an_empty_key_that_removes_nothing_is_silent_but_an_empty_role_is_not(region):
+    harmless = region(GUARDED.replace("IN_ROLE", "expect: null").replace("OWN", "expect: , zone: "))
+    no_role = region(GUARDED.replace("IN_ROLE", "").replace("OWN", "").replace("m2: {role: ceph", "m2: {role: "))
+
+    assert harmless.warnings == ()
+    assert [where for where, _ in said(no_role.warnings)] == ["machines:m2:role"]
+
+
+@pytest.mark.parametrize("key", ["gaol", "Goal", "goals", "comissioning_scripts"])
+def test_a_misspelt_key_that_would_install_a_spare_or_skip_a_script_is_an_error(key):
+    checked = rack({"ceph": {"power_parameters": POWER, key: "ready"}}, count=2)
+
+    assert said(checked.errors) == [(f"roles:ceph:{key}", None)]
+
+
+def test_a_check_of_hardware_that_checks_nothing_or_can_never_pass_is_reported():
+    role = {"power_parameters": POWER, "expect": {"disks": [None]}}
+    checked = rack({"ceph": role}, count=2, ceph01={"serial": "Default string"})
+
+    assert said(checked.errors) == [("roles:ceph:expect:disks", None)]
+    assert said(checked.warnings) == [("machines:ceph01:serial", None)]

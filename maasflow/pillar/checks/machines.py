@@ -80,6 +80,9 @@ def _machines_can_be_found(region: RegionSection, fleet: Fleet, problems: Proble
         if spec.known_by_serial and not serial_key(spec.serial):
             message = f'Firmware gives "{spec.serial}" when it has no serial number, so it identifies no server.'
             problems.error((*path, "serial"), f"{message} Set pxe_interface_mac instead.")
+        elif spec.serial and not serial_key(spec.serial):
+            message = f'Firmware gives "{spec.serial}" when it has no serial number, so no server passes this check.'
+            problems.warn((*path, "serial"), f"{message} Remove it.")
         elif not (spec.macs or spec.created_from_bmc or problems.has_error(path)):
             under = "with this serial, or under this hostname" if spec.serial else "under this hostname"
             message = f"This machine has no MAC address, so MAAS must have it already, {under}."

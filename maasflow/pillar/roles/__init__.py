@@ -1,1 +1,1 @@
-"""Roles: `expand` lays each machine over its roles, and `blame` points problems back into them."""
+"""Roles: `expand` lays machines over them, `blame` points problems back into them, `blanks` finds empty keys."""

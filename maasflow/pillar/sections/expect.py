@@ -53,6 +53,8 @@ def _version(value: object) -> Version:
 def _groups(value: object) -> object:
     if not isinstance(value, list):
         raise ValueError("This must be a list of groups, such as [{count: 2}].")
+    if None in value:
+        raise ValueError("A group here is empty: give it a count or what its parts must be, or remove it.")
     if len(value) > MAX_GROUPS:
         raise ValueError(f"This has over {MAX_GROUPS} groups: give like parts one group with a count.")
     return value

@@ -52,6 +52,7 @@ class MachineSection(Section):
 
     critical = frozenset(
         {"ephemeral_deploy", "testing_scripts", "script_parameters", "disk_layout", "expect", "serial", "recovery"}
+        | {"goal", "commissioning_scripts"}
     )
 
     role: Names = Field(default=(), description="The role that it takes keys from, or a list; later ones win.")
