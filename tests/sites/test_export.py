@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from tests.harness import PASSWORD, Lab, bmc, held, mac
+from tests.harness import PASSWORD, Lab, bmc, definition, held, mac
 from tests.sites.builders import left_out
 
 LOGIN = {"power_user": "bmc-admin", "power_pass": PASSWORD}
@@ -45,6 +45,18 @@ def test_a_machine_is_exported_with_its_record_and_image():
     assert (entry["zone"], entry["tags"], entry["description"]) == ("east", ["gpu"], "slot 4")
     assert entry["power_parameters"]["power_address"] == bmc(1)
     assert lab.sim.writes == []
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"min_hwe_kernel": "hwe-22.04"}, {"enable_hw_sync": True}, {"ephemeral_deploy": True}]
+)
+def test_an_export_has_the_options_that_a_redeploy_needs(keys):
+    lab = Lab({"kvm01": definition(1, **keys)}, version="3.7")
+    assert lab.deploy().ok
+
+    entry = entries(export(lab))["kvm01"]
+
+    assert {key: entry[key] for key in entry.keys() & {"min_hwe_kernel", "enable_hw_sync", "ephemeral_deploy"}} == keys
 
 
 def test_the_site_is_listed_once_however_many_machines_it_has():

@@ -41,6 +41,7 @@ def machine_of(
         "domain": machine.domain,
         "tags": sorted(tag for tag in machine.tags if tag not in computed_tags),
         "description": machine.description,
+        "min_hwe_kernel": machine.min_hwe_kernel,
         **_image(machine),
         **network_of(machine, topology, fabrics),
     }
@@ -68,13 +69,14 @@ def _is_credential(name: str, value: str) -> bool:
     return bool(may_hold_secret(name) or "user" in name or is_private)
 
 
-def _image(machine: Machine) -> dict[str, str | None]:
+def _image(machine: Machine) -> dict[str, str | bool | None]:
     if machine.status not in _WITH_AN_IMAGE or not machine.distro_series:
         return {}
+    options = dict.fromkeys(machine.deploy_options, True)
     if machine.osystem not in ("", "ubuntu"):
-        return {"distro_series": f"{machine.osystem}/{machine.distro_series}"}
+        return {"distro_series": f"{machine.osystem}/{machine.distro_series}", **options}
     kernel = None if _DEFAULT_KERNEL.fullmatch(machine.hwe_kernel) else machine.hwe_kernel
-    return {"distro_series": machine.distro_series, "hwe_kernel": kernel}
+    return {"distro_series": machine.distro_series, "hwe_kernel": kernel, **options}
 
 
 def network_of(machine: Machine, topology: Topology, fabrics: Container[str] = ()) -> dict[str, Any]:
