@@ -58,6 +58,8 @@ def _verdict(audit: Audit) -> str:
     total, odd = counted(len(audit.machines), "machine"), len(audit.odd)
     if odd:
         return f"{odd} of {total} {'differs' if odd == 1 else 'differ'}."
+    if split := [name for name, group in audit.groups.items() if group.undecided]:
+        return f"No machine of {len(audit.machines)} is named, but those of {_some(split)} differ with no majority."
     return f"No difference found in {total}." if audit.machines else "No machines."
 
 

@@ -153,3 +153,12 @@ def test_salt_fails_with_each_difference_and_nothing_is_written():
     assert "ceph07 has 448 GiB of memory" in returned["comment"]
     assert FUNCTIONS["maas.audit"](Context({}, lab.connection), machines="ceph1*")["ok"]
     assert lab.writes() == []
+
+
+def test_a_tie_is_not_reported_as_no_difference(audit):
+    ended = audit("--machine", "ceph02,ceph07")
+
+    assert (ended.code, ended.out.splitlines()[-1]) == (
+        0,
+        "No machine of 2 is named, but those of ceph differ with no majority.",
+    )
