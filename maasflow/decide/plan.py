@@ -24,7 +24,7 @@ from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
 from maasflow.model.scripts import override_warning
 from maasflow.model.spec import MachineSpec, Power
-from maasflow.model.status import IN_PROGRESS, UNDEPLOYED, Status
+from maasflow.model.status import BEFORE_READY, IN_PROGRESS, UNDEPLOYED, Status
 from maasflow.model.storage_actions import TagDisk, UntagDisk
 
 _ENDS_READY = frozenset({Status.COMMISSIONING, Status.TESTING, Status.RELEASING, Status.DISK_ERASING})
@@ -146,10 +146,13 @@ def _defer_until_commissioned(
 ) -> MachineContext:
     """Outline what can be compared only once the machine has been commissioned, or the region configured."""
     spec = context.spec
-    if spec.interfaces and (not machine.disks or (subnets_to_come and _mismatches(context, machine))):
+    # A machine in use is compared as it is, even if it was never commissioned: that decides whether it is released.
+    is_free = machine.status in BEFORE_READY | {Status.READY} or safety.has_other_macs(machine, spec)
+    unknown = is_free and not machine.disks
+    if spec.interfaces and (unknown or (subnets_to_come and _mismatches(context, machine))):
         deferred.append(Change(spec.name, "network", False, network.outline(spec)))
         spec = replace(spec, interfaces=())
-    if spec.storage and not machine.disks:
+    if spec.storage and unknown:
         deferred.append(Change(spec.name, "storage", False, storage.outline(spec)))
         spec = replace(spec, storage=None)
     return replace(context, spec=spec)
@@ -211,8 +214,16 @@ def _after(context: MachineContext, act: Act) -> MachineContext:
         machine = replace(machine, hwe_kernel=action.hwe_kernel or "")
     if isinstance(action, actions.MarkBroken):
         return _see(context, _in(machine, Status.BROKEN, context), (safety.our_mark(action, machine),))
+    return _see(context, _with_next_status(machine, action, context))
+
+
+def _with_next_status(machine: Machine, action: actions.Action, context: MachineContext) -> Machine:
     status = action.status_after(machine.status, bool(machine.osystem))
-    return _see(context, _in(machine, status or machine.status, context))
+    if isinstance(action, actions.Release) and machine.releases_to_new:
+        status = Status.NEW
+    elif isinstance(action, actions.Commission):
+        machine = replace(machine, releases_to_new=False)
+    return _in(machine, status or machine.status, context)
 
 
 def _in(machine: Machine, status: Status, context: MachineContext) -> Machine:

@@ -79,6 +79,13 @@ def for_commissioning(context: MachineContext, with_tests: bool = True) -> Scrip
     return _choice(context, words if with_tests else None, named, [*others, *tests])
 
 
+def destructive(context: MachineContext) -> ScriptChoice:
+    """The scripts that overwrite disks in a commissioning, or in the tests that follow it."""
+    return _choice(
+        context, None, None, [each for each in (*_commissioning(context), *_tests(context)) if each.destructive]
+    )
+
+
 def for_testing(context: MachineContext, tests: Sequence[Script]) -> ScriptChoice:
     """These tests alone, with their parameters."""
     return _choice(context, tuple(test.name for test in tests), None, tests)

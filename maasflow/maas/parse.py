@@ -25,6 +25,7 @@ Record = Mapping[str, Any]
 
 # Status lists MAAS's statuses in the order of their numbers.
 _DISKS_UNKNOWN = (Status.NEW, Status.COMMISSIONING, Status.FAILED_COMMISSIONING)
+_PASSED = 2  # MAAS's number for that status of a script
 _BY_NUMBER = dict(enumerate(Status))
 _SECRET_PARAMETER = re.compile(r"pass|token|key|secret|k_g|community")
 _LOGIN_PARAMETER = re.compile(r"user|certificate")
@@ -114,6 +115,7 @@ def parse_machine(record: object, redactor: Redactor) -> Machine:
         installation_id=number_in(record, "current_installation_result_id"),
         diskless=record.get("blockdevice_set") == [] and not disks and not _disks_unknown(record, status),
         hardware=_hardware(record),
+        releases_to_new=record.get("commissioning_status", _PASSED) != _PASSED,
         fqdn=text_in(record, "fqdn"),
         ip_addresses=_strings(record, "ip_addresses"),
         annotations=tuple(

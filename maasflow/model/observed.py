@@ -97,6 +97,7 @@ class Machine:
     fqdn: str = ""
     ip_addresses: tuple[str, ...] = ()  # those of `auto` and DHCP links too
     annotations: tuple[tuple[str, str], ...] = ()  # the workload annotations that are ours
+    releases_to_new: bool = False  # it has no commissioning that passed, so a release ends in New and not in Ready
 
     @property
     def address(self) -> str:

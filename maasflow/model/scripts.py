@@ -55,10 +55,13 @@ class ScriptChoice:
         parts = [f"run {', '.join(self.commissioning)}"] if self.commissioning else []
         if self.tests is not None:
             parts.append(f"test with {', '.join(self.tests)}" if self.tests else "no test")
-        for name in self.destructive:
-            disks = dict(self.parameters).get(f"{name}_storage", "all")
-            parts.append(f"{name} overwrites {'every disk' if disks == 'all' else disks}")
-        return "".join(f"; {part}" for part in parts)
+        return "".join(f"; {part}" for part in (*parts, *self.overwritten))
+
+    @property
+    def overwritten(self) -> list[str]:
+        """What each destructive script overwrites, in words."""
+        targets = {name: dict(self.parameters).get(f"{name}_storage", "all") for name in self.destructive}
+        return [f"{name} overwrites {'every disk' if disks == 'all' else disks}" for name, disks in targets.items()]
 
 
 class Part(NamedTuple):

@@ -227,3 +227,27 @@ def test_check_names_the_problem(keys, words):
 
     (problem,) = (*checked.errors, *checked.warnings)
     assert words in str(problem)
+
+
+@pytest.mark.parametrize("commissioned", [True, False])
+def test_a_reimage_that_ends_in_new_lists_and_plans_its_destructive_tests(commissioned):
+    scenario = {"machines": {"kvm01": held(1, "Deployed", commissioned=commissioned)}}
+    lab, shown = lab_with(scenario=scenario, testing_scripts=["fio"]), []
+    planned = [each.summary for each in plan(lab, machines="kvm01", reimage=True).changes if each.destructive]
+
+    assert lab.deploy(machines="kvm01", reimage=True, confirm=lambda losses: shown.extend(losses) or True).ok
+
+    runs = any("fio" in tests for tests in ran(lab))
+    assert runs is not commissioned
+    assert ("fio overwrites every disk" in shown[0].what) is runs
+    assert any("fio overwrites every disk" in summary for summary in planned) is runs
+
+
+def test_the_plan_refuses_as_the_run_does_to_reimage_a_machine_whose_disks_were_never_found():
+    scenario = {"machines": {"kvm01": held(1, "Deployed", commissioned=False)}}
+    lab = lab_with(scenario=scenario, disk_layout={"type": "lvm"})
+
+    planned = plan(lab, machines="kvm01", reimage=True)
+    reason = lab.deploy(machines="kvm01", reimage=True).machines["kvm01"].reason
+
+    assert (planned.changes, [each.text for each in planned.remarks], lab.writes()) == ((), [reason], [])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import inf
 
-from maasflow.decide import erasure, preflight, retained_data, safety, settings, steps, upgrade
+from maasflow.decide import erasure, preflight, retained_data, safety, scripts, settings, steps, upgrade
 from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
@@ -211,6 +211,9 @@ def _what_is_lost(context: MachineContext, machine: Machine) -> list[str]:
     # An old board's record is deleted, not released, so the site's own erasing does not reach its disks.
     if context.policy.erases or (lost and context.policy.maas.erases_on_release is not False and not new_board):
         lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")
+    commissions = context.policy.provisions and (new_board or machine.releases_to_new)
+    if lost and commissions and (overwritten := scripts.destructive(context).overwritten):
+        lost.append(f"its disks' data, since it must be commissioned: {', '.join(overwritten)}")
     if lost and machine.in_vm_host:
         lost.append("the VM itself, if MAAS composed it on demand")
     if context.policy.deletes:
