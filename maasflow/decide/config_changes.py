@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from maasflow.decide import images, network, storage
 from maasflow.decide.causes import MISFIT
 from maasflow.decide.context import MachineContext
+from maasflow.decide.hardware.expected import reports_shortage
 from maasflow.model.actions import Action
 from maasflow.model.decision import Act, Done
-from maasflow.model.errors import PillarMismatch
+from maasflow.model.errors import PillarMismatch, TooFewParts
 from maasflow.model.observed import Machine
 from maasflow.model.result import Outcome
 
@@ -15,9 +16,12 @@ from maasflow.model.result import Outcome
 MAX_ROUNDS = 4
 
 
-def config_changes(context: MachineContext, machine: Machine) -> Act | Done | None:
-    """The writes that are still needed. Both halves are worked out first, so that a mismatch changes nothing."""
-    spec, writes, mismatches = context.spec, list[Action](), list[str]()
+def config_changes(context: MachineContext, machine: Machine, *, beside_expect: bool = False) -> Act | Done | None:
+    """The writes that are still needed. Both halves are worked out first, so that a mismatch changes nothing.
+
+    `beside_expect`: the caller fails the machine for its `expect`, so a part that is missing there is not named again.
+    """
+    spec, writes, mismatches = context.spec, list[Action](), list[PillarMismatch]()
     parts: tuple[Callable[[], Iterable[Action] | None], ...] = (
         lambda: _require_disk(context, machine),
         lambda: network.changes(spec, machine, context.policy.maas.topology),
@@ -28,15 +32,22 @@ def config_changes(context: MachineContext, machine: Machine) -> Act | Done | No
         try:
             writes += part() or ()
         except PillarMismatch as mismatch:
-            mismatches.append(str(mismatch))
+            mismatches.append(mismatch)
     if mismatches:
-        return Done(Outcome.FAILED, "; ".join(mismatches), MISFIT.check, MISFIT)
+        reasons = [str(each) for each in mismatches if not (beside_expect and _is_in_expect(context, machine, each))]
+        return Done(Outcome.FAILED, "; ".join(reasons), MISFIT.check, MISFIT) if reasons else None
     if not writes:
         return None
     if context.history.completed.count(writes[0].record) >= MAX_ROUNDS:
         reason = f'MAAS accepts "{writes[0].summary}", but the machine still differs from the pillar'
         return Done(Outcome.FAILED, reason, "Compare `maasflow plan` with the machine's page in MAAS.", MISFIT)
     return Act(writes[0], then=tuple(writes[1:]))
+
+
+def _is_in_expect(context: MachineContext, machine: Machine, mismatch: PillarMismatch) -> bool:
+    return isinstance(mismatch, TooFewParts) and all(
+        reports_shortage(context.spec, machine, selector) for selector in mismatch.selectors
+    )
 
 
 def _require_disk(context: MachineContext, machine: Machine) -> None:

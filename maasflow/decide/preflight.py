@@ -32,7 +32,8 @@ def combined(*objections: Done | None) -> Done | None:
 
 def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
     """The result of each check."""
-    yield wrong_hardware(context) if layout else None
+    wrong = wrong_hardware(context) if layout else None
+    yield wrong
     yield images.missing(context)
     yield from missing_groups(context.spec, context.policy.maas)
     yield from scripts.objections(context)
@@ -40,7 +41,8 @@ def objections(context: MachineContext, layout: bool) -> Iterator[Done | None]:
     machine, policy = context.observed.machine, context.policy
     if machine is None or not policy.deploys or safety.has_other_macs(machine, context.spec):
         return  # a new board's hardware is not known yet
-    changes = config_changes(context, machine) if layout and machine.status not in BEFORE_READY else None
+    compares = layout and machine.status not in BEFORE_READY
+    changes = config_changes(context, machine, beside_expect=wrong is not None) if compares else None
     if isinstance(changes, Done):
         yield changes
     if policy.release and not context.history.released_or_deployed and machine.status is not Status.READY:

@@ -60,6 +60,14 @@ class PillarMismatch(MaasflowError):
     """What the pillar asks for cannot be done with what MAAS has. The text says why."""
 
 
+class TooFewParts(PillarMismatch):
+    """The machine lacks NICs or disks. `selectors` has the `match` of each entry that goes without, or None."""
+
+    def __init__(self, message: str, selectors: Iterable[object] = ()) -> None:
+        super().__init__(message)
+        self.selectors = tuple(selectors)
+
+
 class ApiError(MaasflowError):
     """One call to MAAS failed. The text is MAAS's own, without secrets."""
 

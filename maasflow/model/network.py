@@ -108,4 +108,5 @@ class InterfaceSpec:
     bond: BondOptions | None = None  # set for every bond
     bridge: BridgeOptions | None = None  # set for every bridge
     match: NicSelector | None = None  # selects a NIC. A bond's `parents: {match, count}` gives `count` of these specs
-    may_join_bond: bool = False  # it is only `match: {pxe: true}`, and is left out if a bond needs that very NIC
+    #: It is only `match: {pxe: true}`, perhaps with static addresses, and is left out if a bond needs that very NIC.
+    may_join_bond: bool = False

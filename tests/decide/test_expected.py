@@ -5,7 +5,7 @@ import random
 import pytest
 
 import maasflow
-from maasflow.decide.hardware.assign import assign
+from maasflow.decide.assign import assign
 from maasflow.decide.hardware.expected import differences
 from maasflow.model.disks import GIB, Device, Storage
 from maasflow.model.hardware import Hardware

@@ -20,6 +20,7 @@ from tests.harness import VERSIONS, Lab, definition, mac, outcomes
 BOND = {"type": "bond", "parents": {"match": {"speed": "25G", "link": "up"}, "count": 2}, "bond_mode": "802.3ad"}
 BOOT = {"match": {"pxe": True}}
 BESIDE = {"boot": BOOT, "bond0": BOND}
+IMPORTED = BESIDE | {"boot": BOOT | {"mode": "static", "ip": "192.0.2.21"}}
 
 
 def nics(*kinds):
@@ -79,6 +80,7 @@ def test_a_bond_gets_the_nics_that_fit_and_a_second_run_has_nothing_to_do(interf
         (BESIDE, ["1G", "25G", "25G down"], "bond0 needs 2 NICs with speed 25G and link up, and finds only eth1"),
         (BESIDE, ["25G", "25G", "25G down"], "finds only eth1, since boot takes eth0"),
         (BESIDE | {"boot": BOOT | {"mode": "dhcp"}}, ["25G", "25G"], "since boot takes eth0"),
+        (IMPORTED, ["25G", "25G", "25G down"], "since boot takes eth0"),
         (BESIDE, ["1G", "25G", "25G", "25G"], "3 fit: eth1, eth2, eth3"),
         ({"bond0": BOND, "bond1": BOND}, ["25G"] * 4, "4 fit"),
         ({"bond0": BOND | {"parents": ["eth1", "ens1f0"]}}, ["1G", "1G"], "with name ens1f0, and finds none"),
@@ -92,6 +94,32 @@ def test_too_few_or_too_many_nics_fail_the_machine_before_any_write(interfaces, 
     assert (str(machine.outcome), lab.writes()) == ("failed", ["create"])
     assert words in machine.reason
     assert all(f"eth{slot} ({mac(256 * slot + 1)}" in machine.reason for slot in range(len(kinds)))
+
+
+@pytest.mark.parametrize(
+    ("more", "kinds", "holder"),
+    [
+        ({}, ["1G", "25G", "25G"], "eth0"),
+        ({}, ["25G", "25G"], "bond0"),
+        ({"bond0": BOND | {"parents": ["eth0", "eth1"]}}, ["1G"] * 3, "bond0"),
+        ({"br0": {"type": "bridge", "parent": "bond0"}}, ["25G", "25G"], "br0"),
+    ],
+)
+def test_the_address_of_the_boot_nic_goes_to_the_bond_that_takes_it(more, kinds, holder):
+    lab = lab_with(IMPORTED | more, nics(*kinds))
+
+    assert outcomes(lab.deploy()) == {"kvm01": "reached"}
+    interfaces = maasflow.export(**lab.connection).data["maas"]["region"]["machines"]["kvm01"]["interfaces"]
+    assert [name for name, each in interfaces.items() if each.get("ip") == "192.0.2.21"] == [holder]
+    assert_settled(lab)
+
+
+@pytest.mark.parametrize("link", [{"mode": "dhcp"}, {"links": []}])
+def test_the_address_of_the_boot_nic_never_replaces_a_bonds_own_link(link):
+    lab = lab_with(IMPORTED | {"bond0": BOND | link}, nics("25G", "25G"))
+
+    assert "move the address to bond0" in lab.deploy().machines["kvm01"].reason
+    assert lab.writes() == ["create"]
 
 
 SWAPPED = {

@@ -74,6 +74,31 @@ def test_wrong_hardware_is_neither_configured_nor_claimed_and_every_difference_i
     assert (lab.writes(), lab.status("kvm01")) == (["create"], "Ready")
 
 
+def bond_of(**match):
+    return {"interfaces": {"bond0": {"type": "bond", "parents": {"match": match, "count": 2}}}}
+
+
+DEAD_LINK = {"nics": NICS | {"ens1f1": {"speed": "25G", "link": "down"}}}
+TWO_DISKS = {"disk_layout": {"disk": {key: {"match": {"size": "16T"}, "fs_type": "xfs"} for key in "ab"}}}
+
+
+@pytest.mark.parametrize(
+    ("fault", "keys", "reasons"),
+    [
+        (DEAD_LINK, bond_of(speed="25G", link="up"), ["it has 1 NIC"]),
+        ({"disks": {"sda": "480G", "sdb": "16T"}}, TWO_DISKS, ["it has 1 disk"]),
+        (DEAD_LINK, bond_of(speed="100G"), ["it has 1 NIC", "bond0 needs"]),
+        (SMALL, bond_of(speed="100G"), [REASON, "bond0 needs"]),
+    ],
+)
+def test_a_part_that_both_expect_and_the_layout_need_is_named_once(fault, keys, reasons):
+    lab = lab_with(fault, "Ready", **keys)
+
+    for reason in (plan(lab).remarks[0].text, failure(lab.deploy())):
+        assert all(part.startswith(start) for part, start in zip(reason.split("; "), reasons, strict=True))
+    assert lab.writes() == []
+
+
 @pytest.mark.parametrize("status", ["Ready", "Failed testing", "Failed deployment", "Allocated"])
 def test_no_attempt_is_spent_on_wrong_hardware(status):
     lab = lab_with(SMALL, status)

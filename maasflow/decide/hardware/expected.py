@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from maasflow.decide.hardware.assign import assign
+from maasflow.decide.assign import assign
 from maasflow.decide.hardware.versions import version_fits
 from maasflow.decide.hardware.words import UNKNOWN, disk_words, having, nic_words, shown, tally
 from maasflow.decide.network.select_nics import physical_nics
@@ -31,6 +31,23 @@ def differences(spec: MachineSpec, machine: Machine) -> list[Difference]:
         found += _parts("disk", expect.disks, disks, disk_fits, describe_selector, disk_words)
         found += _parts("NIC", expect.nics, nics, _nic_fits, str, _named_nic)
     return found
+
+
+def reports_shortage(spec: MachineSpec, machine: Machine, selector: object) -> bool:
+    """True if `differences` already names the kind of NIC or disk that this `match` finds too few of."""
+    expect = spec.expect or Expect()
+    disks = tuple(group for group in expect.disks if _narrows(group.selector, selector))
+    nics = tuple(group for group in expect.nics if _narrows(group.selector, selector))
+    return bool(differences(replace(spec, serial=None, expect=Expect(disks=disks, nics=nics)), machine))
+
+
+def _narrows(narrow: Selector, wide: object) -> bool:
+    """True if `narrow` asks for all that `wide` does."""
+    if type(wide) is not type(narrow):
+        return False
+    unset = vars(type(narrow)())
+    asked = {key: value for key, value in vars(wide).items() if key != "key"}  # that is only the entry's label
+    return all(value in (unset[key], getattr(narrow, key)) for key, value in asked.items())
 
 
 def _difference(what: str, has: str, expected: str) -> Difference:

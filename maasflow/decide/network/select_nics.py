@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from maasflow.model.errors import PillarMismatch
+from maasflow.decide.assign import assign
+from maasflow.model.errors import PillarMismatch, TooFewParts
 from maasflow.model.interfaces import Interface, nic_fits
 from maasflow.model.matching import in_speed_units
-from maasflow.model.network import InterfaceSpec, InterfaceType, NicSelector
+from maasflow.model.network import InterfaceSpec, InterfaceType, LinkSpec, NicSelector
 from maasflow.model.observed import Machine
 from maasflow.model.spec import MachineSpec
 from maasflow.model.text import counted
+
+_DEFAULT_LINKS = (LinkSpec(),)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class _Group:
     asked: str
     keys: tuple[str, ...]
     fitting: tuple[Interface, ...]
+    selector: NicSelector | None  # None if it asks for a MAC
 
 
 def with_macs(spec: MachineSpec, machine: Machine) -> MachineSpec:
@@ -31,10 +35,13 @@ def with_macs(spec: MachineSpec, machine: Machine) -> MachineSpec:
     try:
         macs = _select(entries, nics)
     except PillarMismatch:
-        entries = tuple(each for each in entries if not each.may_join_bond)
-        if not _bonds_the_boot_nic(entries, nics):
+        boot = next((each for each in entries if each.may_join_bond), None)
+        entries = tuple(each for each in entries if each is not boot)
+        if boot is None or not (bond := _bond_of_boot_nic(entries, nics)):
             raise
         macs = _select(entries, nics)
+        if boot.links != _DEFAULT_LINKS:
+            entries = _with_links_of(boot, bond, entries)
     return replace(spec, interfaces=tuple(replace(each, mac=macs.get(each.key, each.mac)) for each in entries))
 
 
@@ -45,14 +52,28 @@ def physical_nics(machine: Machine) -> list[Interface]:
     return sorted((replace(nic, is_boot=nic.mac in boot_macs) for nic in nics), key=lambda nic: nic.mac)
 
 
-def _bonds_the_boot_nic(entries: Sequence[InterfaceSpec], nics: Sequence[Interface]) -> bool:
-    """True if a bond takes the boot NIC whatever the links' states, so not in place of a NIC whose link is down."""
+def _bond_of_boot_nic(entries: Sequence[InterfaceSpec], nics: Sequence[Interface]) -> str | None:
+    """The bond that takes the boot NIC whatever the links' states, so not in place of a NIC whose link is down."""
     any_link = [replace(each, match=each.match and replace(each.match, link_up=None)) for each in entries]
     try:
         macs = _select(any_link, nics)
     except PillarMismatch:
-        return False
-    return any(nic.is_boot and macs.get(key) == nic.mac for key in _bonds(entries) for nic in nics)
+        return None
+    boot_macs = {nic.mac for nic in nics if nic.is_boot}
+    return next((bond for key, bond in _bonds(entries).items() if macs.get(key) in boot_macs), None)
+
+
+def _with_links_of(boot: InterfaceSpec, bond: str, entries: Sequence[InterfaceSpec]) -> tuple[InterfaceSpec, ...]:
+    """Give the boot NIC's static addresses to its bond, or to the bridge on that bond."""
+    bridge = next((each.key for each in entries if each.type is InterfaceType.BRIDGE and bond in each.parents), None)
+    holder = next(each for each in entries if each.key == (bridge or bond))
+    carries_vlans = not holder.links and any(holder.key in each.parents for each in entries)
+    if holder.links != _DEFAULT_LINKS and not carries_vlans:
+        raise PillarMismatch(
+            f"{boot.key} has an address, but the NIC that boots is part of {bond}, and {holder.key} sets its own link: "
+            f"move the address to {holder.key}"
+        )
+    return tuple(replace(each, links=boot.links) if each is holder else each for each in entries)
 
 
 def _bonds(entries: Sequence[InterfaceSpec]) -> dict[str, str]:
@@ -65,7 +86,8 @@ def _select(entries: Sequence[InterfaceSpec], nics: Sequence[Interface]) -> dict
     groups = _groups(entries, nics)
     owners, short = _assign(groups)
     if short:
-        raise PillarMismatch(f"{'; '.join(_too_few(group, owners) for group in short)}. {_inventory(nics)}")
+        message = f"{'; '.join(_too_few(group, owners) for group in short)}. {_inventory(nics)}"
+        raise TooFewParts(message, [group.selector for group in short])
     for group in groups:
         if len(possible := [nic for nic in group.fitting if _could_have(group, nic, groups)]) > len(group.keys):
             raise PillarMismatch(
@@ -91,7 +113,8 @@ def _groups(entries: Sequence[InterfaceSpec], nics: Sequence[Interface]) -> list
     for (owner, mac, selector), keys in alike.items():
         asked = " and ".join(filter(None, (mac and f"the MAC {mac}", str(selector))))
         fitting = _fitting(selector, [nic for nic in nics if mac in (None, nic.mac)])
-        groups.append(_Group(owner if len(keys) > 1 else keys[0], asked, tuple(sorted(keys)), fitting))
+        label = owner if len(keys) > 1 else keys[0]
+        groups.append(_Group(label, asked, tuple(sorted(keys)), fitting, None if mac else selector))
     # The narrowest first, so that a shortage is put down to the group that could have done with other NICs.
     return sorted(groups, key=lambda group: (len(group.fitting), len(group.keys), group.keys))
 
@@ -104,23 +127,10 @@ def _fitting(selector: NicSelector, nics: Sequence[Interface]) -> tuple[Interfac
 
 def _assign(groups: Sequence[_Group], reserved: Mapping[str, _Group] = {}) -> tuple[dict[str, _Group], list[_Group]]:
     """The group that gets each MAC, and the groups that get too few. `reserved` is given out first, and stays so."""
-    owners = dict(reserved)
-
-    def place(group: _Group, tried: set[str]) -> bool:
-        for nic in group.fitting:
-            if nic.mac not in tried and owners.get(nic.mac) is not group:
-                tried.add(nic.mac)
-                if nic.mac not in owners or place(owners[nic.mac], tried):
-                    owners[nic.mac] = group
-                    return True
-        return False
-
-    short = []
-    for group in groups:
-        due = len(group.keys) - sum(owner is group for owner in reserved.values())
-        if not all(place(group, set(reserved)) for _ in range(due)):
-            short.append(group)
-    return owners, short
+    due = [len(group.keys) - sum(owner is group for owner in reserved.values()) for group in groups]
+    candidates = [[nic.mac for nic in group.fitting if nic.mac not in reserved] for group in groups]
+    owners = {**reserved, **{mac: groups[number] for mac, number in assign(candidates, due, due).items()}}
+    return owners, [group for group in groups if sum(owner is group for owner in owners.values()) < len(group.keys)]
 
 
 def _could_have(group: _Group, nic: Interface, groups: Sequence[_Group]) -> bool:

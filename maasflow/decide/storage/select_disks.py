@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from maasflow.model.disks import Device, Storage, describe_selector, disk_fits, in_units
-from maasflow.model.errors import PillarMismatch
+from maasflow.model.errors import PillarMismatch, TooFewParts
 from maasflow.model.matching import normalized
 from maasflow.model.observed import Machine
 from maasflow.model.storage import DiskSelector, DiskSpec, Layout, RaidSpec, StorageSpec, VolumeGroupSpec
@@ -37,6 +37,7 @@ def select_disks(spec: StorageSpec, machine: Machine) -> SelectedDisks:
         raise PillarMismatch("MAAS knows of no disk that it could boot from")
     keys, used = [disk for disk in spec.devices if isinstance(disk, DiskSpec)], used_keys(spec)
     roles = _Assignment({disk.key: _fitting(disk.selector, disks) for disk in keys}, used, disks)
+    roles.selectors |= {disk.key: disk.selector for disk in keys}
     roles.patterns |= {disk.key for disk in keys if disk.selector.is_pattern}
     if spec.layout in ROOTED:
         return _for_builtin_layout(spec, roles, disks, present)
@@ -123,6 +124,7 @@ class _Assignment:
 
     def __init__(self, fitting: dict[str, list[Device]], used: set[str], disks: list[Device]) -> None:
         self.fitting, self.used, self.disks = fitting, used, disks
+        self.selectors: dict[str, DiskSelector] = {}  # of the roles that are entries under `disk`
         self.patterns: set[str] = set()  # the roles that are selected by a glob or an operator
 
     def add(self, role: str, fitting: list[Device], beside: str | None = None) -> str:
@@ -163,9 +165,8 @@ class _Assignment:
         for role in sorted(self.fitting, key=lambda role: (role in self.used, role)):
             if not place(role, set()):
                 taken = ", ".join(f"{disk.name} is taken by {assigned[disk.name]}" for disk in self.fitting[role])
-                raise PillarMismatch(
-                    f"no disk is left for {role}, and none can be used twice: {taken}. It has {_listed(self.disks)}"
-                )
+                message = f"no disk is left for {role}, and none can be used twice: {taken}"
+                raise TooFewParts(f"{message}. It has {_listed(self.disks)}", [self.selectors.get(role)])
         chosen = {role: next(d for d in self.fitting[role] if d.name == name) for name, role in assigned.items()}
         spare = self._spare(assigned)
         for role, disk in chosen.items():
@@ -220,7 +221,7 @@ def _reject_ambiguous(role: str, chosen: Device, passed_over: list[Device]) -> N
 def _fitting(selector: DiskSelector, disks: list[Device]) -> list[Device]:
     if fitting := [disk for disk in disks if disk_fits(selector, disk)]:
         return fitting
-    raise PillarMismatch(f"it has no disk with the {describe_selector(selector)}, only {_listed(disks)}")
+    raise TooFewParts(f"it has no disk with the {describe_selector(selector)}, only {_listed(disks)}", [selector])
 
 
 def _listed(disks: list[Device]) -> str:

@@ -25,6 +25,7 @@ INTERFACE_NAME = re.compile(r"[\w.:-]{1,15}", re.ASCII)  # the kernel allows no 
 _KERNEL_NAME = re.compile(r"(?:en[opsxPdc]|eth|em|ib|p\d+p)\w*\d\w*")
 _PARENT = " parent "  # between a bond's key and a number, in the key of a NIC that it selects
 _ANY_NIC = "This would fit any NIC. Give a name, vendor, product, speed, link or pxe."
+_LINK_KEYS = {*LinkSection.model_fields, "links"}
 _STANDS_ON = {_BOND: (_PHYSICAL,), _VLAN: (_PHYSICAL, _BOND, _BRIDGE), _BRIDGE: (_PHYSICAL, _BOND, _VLAN)}
 _ONLY_FOR = {
     **dict.fromkeys(("bond_mode", "lacp_rate", "xmit_hash_policy", "miimon"), (_BOND,)),
@@ -57,7 +58,7 @@ def interfaces_of(machine: MachineSection, path: KeyPath, problems: ProblemColle
     parents = {key: _parents(key, nics, names, scoped) for key in nics}
     children = _children(nics, parents, scoped)
     return tuple(
-        _interface(key, nics[key], parents[key], _links(key, nics, children.get(key, []), scoped))
+        _interface(key, nics[key], parents[key], _links(key, nics, children.get(key, []), scoped), key in children)
         for key in dependency_order(parents, (), scoped)
     )
 
@@ -216,7 +217,11 @@ def _selector(nic: InterfaceSection) -> NicSelector | None:
     return nic.match.spec() if nic.match else None if nic.mac else NicSelector(nic.name)
 
 
-def _interface(key: str, nic: InterfaceSection, parents: tuple[str, ...], links: tuple[LinkSpec, ...]) -> InterfaceSpec:
+def _interface(
+    key: str, nic: InterfaceSection, parents: tuple[str, ...], links: tuple[LinkSpec, ...], has_children: bool
+) -> InterfaceSpec:
+    # A static address, as `import` writes one, can move to the bond.
+    own_keys = nic.model_fields_set - (_LINK_KEYS if all(link.ip for link in links) else set())
     bond = (nic.bond_mode, nic.lacp_rate, nic.xmit_hash_policy, nic.miimon, nic.updelay, nic.downdelay)
     return InterfaceSpec(
         key=key,
@@ -232,6 +237,7 @@ def _interface(key: str, nic: InterfaceSection, parents: tuple[str, ...], links:
         bond=BondOptions(*bond, nic.num_grat_arp) if nic.type is _BOND else None,
         bridge=BridgeOptions(nic.bridge_type, nic.stp, nic.forward_delay) if nic.type is _BRIDGE else None,
         match=_selector(nic),
-        # Only an entry on which nothing is built has the default link.
-        may_join_bond=bool(nic.match and nic.match.pxe and links and nic.model_fields_set <= {"match", "type"}),
+        may_join_bond=bool(
+            nic.match and nic.match.pxe and links and not has_children and own_keys <= {"match", "type"}
+        ),
     )

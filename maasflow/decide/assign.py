@@ -1,15 +1,18 @@
 """Shares out disks or NICs among groups that may overlap, so that a wide group does not starve a narrow one."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import TypeVar
+
+Part = TypeVar("Part", bound=Hashable)
 
 
-def assign(candidates: Sequence[Sequence[int]], fewest: Sequence[int], most: Sequence[float]) -> dict[int, int]:
+def assign(candidates: Sequence[Sequence[Part]], fewest: Sequence[int], most: Sequence[float]) -> dict[Part, int]:
     """The group of each part, given the parts that fit each group. A part is left out if no group has room for it.
 
     It is a maximum bipartite matching, first up to each group's `fewest` and then up to its `most`.
     """
-    group_of: dict[int, int] = {}
+    group_of: dict[Part, int] = {}
     sizes = [0] * len(candidates)
     for limits in (fewest, most):
         for group, limit in enumerate(limits):
@@ -18,15 +21,15 @@ def assign(candidates: Sequence[Sequence[int]], fewest: Sequence[int], most: Seq
     return group_of
 
 
-def _grow(start: int, candidates: Sequence[Sequence[int]], group_of: dict[int, int]) -> bool:
+def _grow(start: int, candidates: Sequence[Sequence[Part]], group_of: dict[Part, int]) -> bool:
     """Give a group one more part. Other groups may swap parts to free one, but each keeps its size."""
-    gives: dict[int, tuple[int, int] | None] = {start: None}  # the part that a group would give up, and to which
+    gives: dict[int, tuple[Part, int] | None] = {start: None}  # the part that a group would give up, and to which
     queue = deque([start])
     while queue:
         group = queue.popleft()
         for part in candidates[group]:
             if part not in group_of:
-                move: tuple[int, int] | None = (part, group)
+                move: tuple[Part, int] | None = (part, group)
                 while move:
                     group_of[move[0]] = move[1]
                     move = gives[move[1]]
