@@ -31,7 +31,17 @@ from maasflow.model.hooks import Hook, HookCall, HookResult
 from maasflow.model.inventory import Inventory
 from maasflow.model.observed import Machine
 from maasflow.model.plan import Change, Loss, Plan, Remark
-from maasflow.model.result import Interrupted, KeptRun, MaasLost, MachineResult, Outcome, Result, Span, WaitFailed
+from maasflow.model.result import (
+    Interrupted,
+    KeptRun,
+    MaasLost,
+    MachineResult,
+    Outcome,
+    Result,
+    Span,
+    Upgraded,
+    WaitFailed,
+)
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
 from maasflow.pillar.export.site import Exported
@@ -83,6 +93,7 @@ __all__ = [
     "Span",
     "Started",
     "Status",
+    "Upgraded",
     "WaitFailed",
     "audit",
     "check",

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Collection, Iterable
 
 from maasflow.decide.context import MachineContext
 from maasflow.model.actions import Annotate
@@ -12,6 +13,8 @@ from maasflow.model.spec import MachineSpec
 USER_DATA = f"{AGENT}.user-data"
 AWAITS = f"{AGENT}.awaits"
 AFTER_DEPLOYMENT = (Hook.VERIFY, Hook.RESTORE)
+AROUND_RELEASE = (Hook.DRAIN, Hook.RESTORE)
+_AWAITABLE = (Hook.DRAIN, *AFTER_DEPLOYMENT)
 #: A fingerprint of another version is unknown. So a later way of hashing cannot make a fleet look outdated.
 _VERSION = "v1"
 
@@ -34,25 +37,40 @@ def _digest(text: str, salt: str) -> str:
 
 
 def awaited(machine: Machine) -> tuple[Hook, ...]:
-    """The hooks that have not passed since the machine's deployment."""
+    """The hooks that are still due. The drain is, from just before it begins until the release or the restore."""
     names = dict(machine.annotations).get(AWAITS, "").split(",")
-    return tuple(hook for hook in AFTER_DEPLOYMENT if hook in names)
+    return tuple(hook for hook in _AWAITABLE if hook in names)
 
 
 def before_deployment(context: MachineContext, machine: Machine) -> Annotate | None:
     """The write for a claimed machine. It comes first, so that no crash can leave a deployment without it."""
     spec, policy, values = context.spec, context.policy, {}
-    hooks = [hook for hook in AFTER_DEPLOYMENT if policy.hooks and hook in policy.hooks.commands]
+    hooks = _given(context, AFTER_DEPLOYMENT)
     matches = user_data_matches(spec, machine)
     if matches is False or (matches is None and (spec.user_data or hooks or policy.upgrade)):
         salt = hashlib.sha256(f"{machine.system_id} {context.now}".encode()).hexdigest()[:16]
         values[USER_DATA] = _fingerprint(spec, salt)
-    if not set(hooks) <= set(awaited(machine)):
-        values[AWAITS] = ",".join(hook for hook in AFTER_DEPLOYMENT if hook in (*hooks, *awaited(machine)))
+    values |= _awaiting(machine, hooks)
     return Annotate(tuple(values.items())) if values else None
 
 
-def without(machine: Machine, passed: list[Hook]) -> Annotate | None:
+def before_drain(context: MachineContext, machine: Machine) -> Annotate | None:
+    """The write that shows a run from another host that this machine is out of service, though it is Deployed."""
+    hooks = _given(context, AROUND_RELEASE)
+    values = _awaiting(machine, hooks) if Hook.DRAIN in hooks else {}
+    return Annotate(tuple(values.items())) if values else None
+
+
+def _given(context: MachineContext, hooks: Iterable[Hook]) -> list[Hook]:
+    return [hook for hook in hooks if context.policy.hooks and hook in context.policy.hooks.commands]
+
+
+def _awaiting(machine: Machine, hooks: list[Hook]) -> dict[str, str]:
+    due = tuple(hook for hook in _AWAITABLE if hook in (*hooks, *awaited(machine)))
+    return {} if due == awaited(machine) else {AWAITS: ",".join(due)}
+
+
+def without(machine: Machine, passed: Collection[Hook]) -> Annotate | None:
     """The write that takes these hooks off those that the machine awaits."""
     left = tuple(hook for hook in awaited(machine) if hook not in passed)
     return None if left == awaited(machine) else Annotate(((AWAITS, ",".join(left)),))

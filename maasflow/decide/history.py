@@ -184,7 +184,7 @@ def on_write_started(history: History, act: Act, observed: Observation, now: flo
         history = _with_checkpoint(history, machine, observed)
     if before and before.write == pending.write:
         pending = replace(pending, tries=before.tries + 1, transient_errors=before.transient_errors)
-    return replace(history, pending=pending)
+    return replace(history, pending=pending, ending=act.ending)
 
 
 def _with_checkpoint(history: History, machine: Machine, observed: Observation) -> History:
@@ -314,6 +314,9 @@ def resumed(history: History, policy: Policy, now: float) -> History:
     pending = history.pending if history.pending and not history.pending.refused else None
     if pending and not pending.sent_at:  # journal format 1 did not keep it
         pending = replace(pending, sent_at=now)
+    writes = (*history.completed, *([pending.write] if pending else []))
+    if all(write.is_a(actions.Annotate) for write in writes):  # MAAS shows these, and they earn it no slot
+        history, pending = replace(history, completed=()), None
     timers = Timers(None, now, now, retry_at=now + min(policy.poll, 4.0))
     return replace(history, pending=pending, created=False, timers=timers, hooks=hooks.resumed(history, now))
 

@@ -1,5 +1,6 @@
 """When a hook is tried, tried again, or has failed for good."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from maasflow.decide.causes import HOOK
@@ -14,6 +15,7 @@ from maasflow.model.text import counted
 
 #: These are tried again until their timeout.
 _RETRIED = (Hook.GATE, Hook.VERIFY)
+_LONGEST_QUOTE = 200
 _REPORTED = (Outcome.FAILED, Outcome.TIMED_OUT, Outcome.BLOCKED)
 
 
@@ -49,7 +51,16 @@ def _next_try(context: MachineContext, last: HookResult) -> float | None:
 def _why(result: HookResult) -> str:
     tries = f" {counted(result.tries, 'time')}" if result.tries > 1 else ""
     said = result.output.rpartition("\n")[2]
+    said = said if len(said) <= _LONGEST_QUOTE else f"{said[:_LONGEST_QUOTE]}..."
     return f"its {result.hook} hook failed{tries} ({result.error})" + (f": {said}" if said else "")
+
+
+def missing(context: MachineContext, awaited: Iterable[Hook]) -> Done | None:
+    """The outcome of a machine that awaits a hook which this run was not given."""
+    if not (lacking := [hook for hook in awaited if not is_given(context, hook)]):
+        return None
+    reason = f"Deployed, but it still awaits its {' and '.join(lacking)} hook, which this run does not have"
+    return Done(Outcome.FAILED, reason, f"Give --{lacking[0]}; `--{lacking[0]} true` skips it.")
 
 
 def has_failed(context: MachineContext, hook: Hook) -> bool:

@@ -19,6 +19,7 @@ from maasflow.decide.storage import fio
 from maasflow.model import actions
 from maasflow.model.decision import Act, Done
 from maasflow.model.errors import PillarMismatch
+from maasflow.model.hooks import Hook
 from maasflow.model.observed import Claim, FailureDetails, MaasEvent, Machine, Observation, ServerMatches
 from maasflow.model.plan import Change, Remark
 from maasflow.model.result import Outcome
@@ -77,13 +78,19 @@ def plan_machine(context: MachineContext, subnets_to_come: bool = False) -> Mach
     machine = start.observed.machine
     if machine and machine.status is Status.DEPLOYED and not items:
         items += _drift(start, machine)
-        items += (Remark(name, "waiting", f"Deployed, and awaits its {hook} hook") for hook in awaited(machine))
+    items += _awaited_hooks(name, machine)
     if machine and first and machine.owner and machine.status in UNDEPLOYED and start.observed.claim is Claim.NONE:
         items.append(Remark(name, "warning", _NO_AGENT_NAME.format(machine.status_name, machine.owner)))
     items += [Remark(name, "warning", override_warning(part)) for part in (machine.overridden_parts if machine else ())]
     if first and (warning := retained_data.pruned_warning(start)):
         items.append(Remark(name, "warning", warning))
     return MachinePlan(start, tuple(items), first)
+
+
+def _awaited_hooks(name: str, machine: Machine | None) -> Iterator[Remark]:
+    if machine and machine.status is Status.DEPLOYED and (due := awaited(machine)):
+        state = "left drained" if Hook.DRAIN in due else "Deployed"
+        yield Remark(name, "warning", f"{state}, and awaits its {' and '.join(due)} hook")
 
 
 def plan_sync(context: MachineContext) -> MachinePlan:

@@ -85,9 +85,11 @@ class RolloutState:
         name = context.spec.name
         waiting = name not in self.in_flight and name not in self.outcomes
         if context.policy.upgrade and waiting and upgrade.is_out_of_service(context):
-            self.queue.pop(name, None)
-            for names in (self.in_flight, self.resumed, self.found_down):
-                names.add(name)
+            self.found_down.add(name)
+            if not upgrade.is_only_unverified(context):
+                self.queue.pop(name, None)
+                self.in_flight.add(name)
+                self.resumed.add(name)
 
     def request_start(self, context: MachineContext) -> Wait | Done | None:
         """Put the machine in flight, and return None; or queue it, and return why it may not start."""
@@ -191,7 +193,8 @@ def is_down(context: MachineContext) -> bool:
 def goes_first(context: MachineContext) -> bool:
     """True for a server that a reimage finds out of service. No running one may take the slot that it needs."""
     machine = context.observed.machine
-    return context.policy.mode is Mode.REIMAGE and machine is not None and machine.status is not Status.DEPLOYED
+    down = context.policy.mode is Mode.REIMAGE and machine is not None and machine.status is not Status.DEPLOYED
+    return down or upgrade.is_only_unverified(context)
 
 
 def waits_for(state: RolloutState, spec: MachineSpec) -> str | None:

@@ -17,9 +17,10 @@ from maasflow.engine.region import differences, without_absent
 from maasflow.engine.request import RunRequest, with_maas_info
 from maasflow.engine.script_library import with_scripts
 from maasflow.maas import Maas
-from maasflow.model.decision import Act, Done, Wait
+from maasflow.model.decision import Act, Done, RunHook, Wait
 from maasflow.model.errors import MaasUnavailable, RequestRejected
 from maasflow.model.history import History
+from maasflow.model.hooks import Hook
 from maasflow.model.plan import Change, Loss, Plan, Remark
 from maasflow.model.policy import Policy
 from maasflow.model.result import Outcome
@@ -48,7 +49,8 @@ def plan(request: RunRequest) -> Plan:
         *plan_fleet(plans, fleet),
     ]
     changes = tuple(item for item in items if isinstance(item, Change))
-    return Plan(changes, tuple(item for item in items if isinstance(item, Remark)), region.owners)
+    remarks = tuple(item for item in items if isinstance(item, Remark))
+    return Plan(changes, remarks, region.owners, "upgrade" if policy.upgrade else "deploy")
 
 
 def _plan(run: MachineRun, maas: Maas, clock: Clock, new_subnets: bool) -> MachinePlan:
@@ -66,7 +68,7 @@ def _plan(run: MachineRun, maas: Maas, clock: Clock, new_subnets: bool) -> Machi
 def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy) -> Iterator[Loss]:
     """What each machine would lose, of those that no safety rule protects."""
     for run in _read(maas, clock, specs, policy):
-        context, stopped = run.context(clock.now()), _ends_early(run)
+        context, stopped = run.context(clock.now()), _ends_early(run) or run.decision == RunHook(Hook.RESTORE)
         if stopped and run.spec.interfaces and not run.override:
             # The region may yet bring the subnets that it lacks, so its network is held against it only in the run.
             stopped = not isinstance(release.PHASE.next(replace(context, spec=replace(run.spec, interfaces=()))), Act)

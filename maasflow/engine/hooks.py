@@ -1,10 +1,12 @@
 """Runs a hook, outside the workers that talk to MAAS."""
 
+import fcntl
 import os
 import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -19,6 +21,7 @@ from maasflow.model.hooks import Hook, HookCall
 from maasflow.model.text import duration
 
 _BYTES_READ, _LINES_KEPT, _CHARACTERS_KEPT = 65536, 20, 4000
+_MOST_BYTES, _CHECK_EVERY = 16 * _BYTES_READ, 0.25
 #: How long a hook's processes get to end after SIGTERM.
 _GRACE = 2.0
 
@@ -35,6 +38,7 @@ class HookProcesses:
         """The exit code, or None if time ran out; and the end of the output."""
         # Not a pipe: a process that the hook leaves behind would keep that open.
         with tempfile.TemporaryFile() as output:
+            fcntl.fcntl(output, fcntl.F_SETFL, os.O_APPEND)
             with self._lock:
                 if self.closed:
                     return None, ""
@@ -47,10 +51,8 @@ class HookProcesses:
                     start_new_session=True,
                 )
                 self._running.add(process)
-            try:
-                code: int | None = process.wait(seconds)
-            except subprocess.TimeoutExpired:
-                code = None
+            code = _wait(process, seconds, output.fileno())
+            if code is None:
                 _end([process])
             with self._lock:
                 self._running.discard(process)
@@ -65,20 +67,40 @@ class HookProcesses:
         _end(running)
 
 
-def _end(processes: list[subprocess.Popen[bytes]]) -> None:
-    try:
-        _signal(processes, signal.SIGTERM)
+def _wait(process: subprocess.Popen[bytes], seconds: float, output: int) -> int | None:
+    """The exit code, or None if time ran out. Meanwhile old output is dropped, so that it cannot fill the disk."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
         with suppress(subprocess.TimeoutExpired):
-            for process in processes:
-                process.wait(_GRACE)
+            return process.wait(min(left, _CHECK_EVERY))
+        if (size := os.fstat(output).st_size) > _MOST_BYTES:
+            tail = os.pread(output, _BYTES_READ + 1, size - _BYTES_READ - 1)
+            os.ftruncate(output, 0)
+            os.write(output, tail)
+    return None
+
+
+def _end(processes: list[subprocess.Popen[bytes]]) -> None:
+    """The shell may end at once, so the grace is for its whole group."""
+    deadline = time.monotonic() + _GRACE
+    try:
+        left = _signal(processes, signal.SIGTERM)
+        while left and time.monotonic() < deadline:
+            time.sleep(0.02)
+            left = _signal(left, 0)
     finally:
         _signal(processes, signal.SIGKILL)
 
 
-def _signal(processes: list[subprocess.Popen[bytes]], number: int) -> None:
+def _signal(processes: list[subprocess.Popen[bytes]], number: int) -> list[subprocess.Popen[bytes]]:
+    """Those whose group still has a process."""
+    left = []
     for process in processes:
+        process.poll()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, number)
+            left.append(process)
+    return left
 
 
 class HookJob:

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import decide, history, recipes
+from maasflow.decide import decide, history, recipes, upgrade
 from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import timed_out
 from maasflow.decide.safety import named_machine
@@ -149,6 +149,7 @@ class MachineRun:
         """How it ended; as `unfinished` says, if it had not."""
         end = self.decision if isinstance(self.decision, Done) else unfinished
         own = named_machine(self.spec, self.observed)
+        context, reached = self.context(self.read_at), end.outcome is Outcome.REACHED
         result = MachineResult(
             end.outcome,
             own.status_name if own else None,
@@ -163,6 +164,8 @@ class MachineRun:
             hooks=self.history.hooks,
             overridden_earlier=own.overridden_parts if own and not self.history.overridden_tests else (),
             erasure=self.history.erasure,
+            upgrade=upgrade.work_done(context) if reached and self.policy.upgrade else None,
+            left_drained=not reached and upgrade.is_drained(context),
         )
         if own is None:
             return result

@@ -123,7 +123,8 @@ class _Preparation:
         assert policy.release is not None
         if released := dict.fromkeys(name for name, history in resumed.items() if history.released_or_deployed):
             names = ", ".join(released)
-            self._emitter.notice(f"Resuming {names}, released by an unfinished run. For a new release, run again.")
+            if not policy.upgrade:  # the same upgrade again releases nothing
+                self._emitter.notice(f"Resuming {names}, released by an unfinished run. For a new release, run again.")
             # A deletion is still to come, and is confirmed for the record that is there now.
             specs = [spec for spec in specs if spec.name not in released or policy.deletes]
         specs = [spec for spec in specs if not (policy.deletes and resumed.get(spec.name, History()).deleted)]

@@ -19,6 +19,7 @@ class Act:
     starts: Recipe | None = None  # set when it spends an attempt
     then: tuple[Action, ...] = ()  # more of the same network and storage, worked out from the same record
     warning: str = field(default="", compare=False)  # shown when the recipe starts
+    ending: "Done | None" = None  # the machine's outcome, if this write only tidies up before it
 
 
 @dataclass(frozen=True)

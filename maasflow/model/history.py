@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from maasflow.model.actions import Action, Create, Statuses, Step, WriteRecord
+from maasflow.model.decision import Done
 from maasflow.model.erasure import FinishedErasure
 from maasflow.model.failure import Failure
 from maasflow.model.hooks import Hook, HookResult
@@ -124,6 +125,7 @@ class History:
     confirmed_writes: int = 0  # not stored: how many of this process's pending writes took effect
     hooks: tuple[HookResult, ...] = ()  # at most one for each hook
     erasure: FinishedErasure | None = None  # for the report
+    ending: Done | None = None  # not stored: the outcome that was settled before our last write
 
     @property
     def recipes_tried(self) -> tuple[str, ...]:

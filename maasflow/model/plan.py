@@ -57,6 +57,7 @@ class Plan:
     changes: tuple[Change, ...] = ()
     remarks: tuple[Remark, ...] = ()
     region_owners: tuple[tuple[str, str], ...] = ()  # as in `Result`, for the remarks
+    command: str = field(default="deploy", compare=False)  # the one that would carry it out
 
     def found(self, kinds: Collection[str]) -> list[str]:
         """Those of the kinds, from `FAIL_ON`, that this plan has."""
@@ -76,3 +77,5 @@ class Loss:
     auto_addresses: tuple[str, ...] = ()  # MAAS takes these back, and may give the next deployment others
     max_in_flight: int = 0  # the run's limits, the same in each of its losses; 0 means none
     canary: int = 0
+    one_zone: bool = False
+    why: str = ""  # what an upgrade finds outdated

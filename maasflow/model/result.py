@@ -29,6 +29,17 @@ class Outcome(str, Enum):
         return self.value
 
 
+class Upgraded(str, Enum):
+    """What an upgrade had to do for a machine that reached its goal."""
+
+    INSTALLED = "installed"
+    HOOKS_ONLY = "hooks_only"  # an earlier run had left them
+    CURRENT = "current"
+
+    def __str__(self) -> str:
+        return self.value
+
+
 @dataclass(frozen=True)
 class Span:
     """A part of a machine's timeline. It lasts until the next one begins, or the run ends."""
@@ -61,6 +72,8 @@ class MachineResult:
     tags: tuple[str, ...] = ()
     distro_series: str | None = None
     erasure: FinishedErasure | None = None
+    upgrade: Upgraded | None = None  # None unless an upgrade took it to its goal
+    left_drained: bool = False  # it did not reach the goal, and no restore hook has undone its drain
 
     @property
     def ok(self) -> bool:

@@ -54,6 +54,8 @@ def result_document(result: Result) -> Document:
                 "hooks": [_hook(hook) for hook in machine.hooks],
                 **_whereabouts(machine),
                 "erasure": machine.erasure and _erasure(machine.erasure),
+                **({"upgrade": machine.upgrade.value} if machine.upgrade else {}),
+                **({"left_drained": True} if machine.left_drained else {}),
             }
             for name, machine in result.machines.items()
         },

@@ -18,7 +18,7 @@ _REMARKS = {
     "skipped": ("Would not start:", Style.WARNING),
     "warning": ("Warning:", Style.WARNING),
     "waiting": ("MAAS is working on:", Style.PLAIN),
-    "drift": ("Drift, which deploy leaves as it is:", Style.WARNING),
+    "drift": ("Drift, which {command} leaves as it is:", Style.WARNING),
 }
 #: What like machines still have of their own: a disk's serial, a MAC, or an address that is no subnet's.
 _OWN = re.compile(r"\(serial [^)]*\)|(?<![\w.:])(\d+(\.\d+){3}|[0-9a-f]*(:[0-9a-f]*){2,7})(?![\w.:/])")
@@ -85,7 +85,7 @@ def _remarks(plan: Plan) -> Iterator[list[Line]]:
             names = _names([remarks[0].target for remarks in group])
             lines += _about(kind, names, [_remark_text(remark) for remark in group[0]])
         if lines:
-            yield [Line(heading, style), *lines]
+            yield [Line(heading.format(command=plan.command), style), *lines]
 
 
 def _remark_text(remark: Remark) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from maasflow.model.hooks import Hook, HookResult
-from maasflow.model.result import MachineResult, Outcome, Result
+from maasflow.model.result import MachineResult, Outcome, Result, Upgraded
 from maasflow.model.scripts import PARTS
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
@@ -19,6 +19,11 @@ Key = TypeVar("Key", bound=Hashable)
 SIMULATION_NOTE = "This was a simulation. No real machine was touched."
 #: For each hook that failed, how many different outputs are shown.
 _MOST_OUTPUTS = 5
+_UPGRADED = {
+    Upgraded.INSTALLED: "upgraded",
+    Upgraded.HOOKS_ONLY: "with only hooks left to run",
+    Upgraded.CURRENT: "already current",
+}
 ERASURE_NOTE = "The disks are those in MAAS's record. Its events do not say which method it used on each."
 
 
@@ -33,6 +38,7 @@ def summary(result: Result) -> list[Line]:
         *(list(_cause(group)) for group in by_cause(result)),
         *_misses({name: machine for name, machine in ended.items() if not (machine.ok or machine.cause)}),
         *_failed_hooks(result),
+        list(_left_drained(ended)),
         list(_under_way(result)),
         [Line(note, Style.WARNING) for note in result.notes],
         list(_verdict(result)),
@@ -133,6 +139,12 @@ def _failed_hooks(result: Result) -> Iterator[list[Line]]:
         yield lines
 
 
+def _left_drained(machines: Mapping[str, MachineResult]) -> Iterator[Line]:
+    if names := [name for name, machine in machines.items() if machine.left_drained]:
+        yield Line(f"Left drained, or partly so: {_listed(names)}", Style.BAD)
+        yield Line("An upgrade with the same hooks goes on from there, and restores each.", indent=2)
+
+
 def _under_way(result: Result) -> Iterator[Line]:
     for outcome in (Outcome.RUNNING, Outcome.QUEUED):
         machines = {name: machine for name, machine in result.machines.items() if machine.outcome is outcome}
@@ -167,4 +179,7 @@ def verdict_words(result: Result) -> str:
     rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
     text = f"{reached} of {counted(total, 'machine')} reached {result.goal}"
     text = f"Under way: {text} so far" if result.under_way else f"{text} in {duration(result.seconds)}"
+    work = Counter(machine.upgrade for machine in result.machines.values())
+    if done := ", ".join(f"{work[kind]} {words}" for kind, words in _UPGRADED.items() if work[kind]):
+        text += f" ({done})"
     return "; ".join(filter(None, (text, rest, region_faults(result)))) + "."

@@ -63,6 +63,10 @@ def loss_listing(losses: Sequence[Loss]) -> list[Line]:
     rows += [(loss.machine, loss.system_id, loss.status, loss.what) for loss in losses]
     heading = Line(f"This cannot be undone, on {counted(len(losses), 'machine')}:", Style.BAD)
     lines = [heading, *table([(row, Style.PLAIN) for row in rows])]
+    if whys := dict.fromkeys(loss.why for loss in losses if loss.why):
+        lines.append(Line("Why they are reimaged:"))
+        alike = ((why, ", ".join(loss.machine for loss in losses if loss.why == why)) for why in whys)
+        lines += [Line(one_line(f"{names}: {why}"), indent=2) for why, names in alike]
     if changing := [loss for loss in losses if loss.auto_addresses]:
         lines.append(Line("MAAS takes back these auto addresses, so they may change:", Style.WARNING))
         lines += [Line(one_line(f"{loss.machine}: {', '.join(loss.auto_addresses)}"), indent=2) for loss in changing]
@@ -72,6 +76,8 @@ def loss_listing(losses: Sequence[Loss]) -> list[Line]:
 def _pace(losses: Sequence[Loss]) -> str:
     total, canary = len(losses), losses[0].canary
     limit = min(losses[0].max_in_flight or total, total)
+    if losses[0].one_zone and limit > 1:
+        return f"They go down at most {limit} at a time, and in one zone at a time."
     if 0 < canary < limit:
         # The canaries may be machines that lose nothing, and so are not listed.
         return f"At most {canary} of them can go down first, as canary; then up to {limit} at once."

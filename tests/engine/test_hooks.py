@@ -105,4 +105,20 @@ def test_ctrl_c_ends_a_hooks_process_group(tmp_path):
                 time.sleep(0.05)
             run.send_signal(signal.SIGINT)
 
-    assert (run.returncode, ends(int(pid.read_text())), lab.writes()) == (130, True, [])
+    assert (run.returncode, ends(int(pid.read_text())), lab.writes()) == (130, True, ["set_workload_annotations"])
+
+
+def test_what_a_hook_has_started_gets_time_to_clean_up(tmp_path):
+    inner = f"trap 'sleep 0.3; touch {tmp_path}/clean; exit' TERM; sleep 60 & wait"
+
+    code, _ = HookProcesses().run(f'sh -c "{inner}"; true', dict(os.environ), 1.0)
+
+    assert (code, (tmp_path / "clean").exists()) == (None, True)
+
+
+def test_old_output_of_a_hook_does_not_stay_on_the_disk():
+    shrinks = 'until [ "$(stat -L -c %s /dev/fd/2)" -lt 100000 ]; do sleep 0.05; done'
+
+    code, output = HookProcesses().run(f"seq 500000; {shrinks}; echo end", dict(os.environ), 60.0)
+
+    assert (code, output.split()[-2:]) == (0, ["500000", "end"])

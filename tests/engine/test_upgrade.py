@@ -5,9 +5,13 @@ from collections import Counter
 import pytest
 
 import maasflow
+from maasflow.report.plan import plan_listing
+from maasflow.report.summary import summary
+from maasflow.report.text import loss_listing
 from tests.harness import VERSIONS, Lab, definition, held, outcomes
 
 ZONES = ("a", "b", "c")
+ANNOTATE = "set_workload_annotations"
 BROKEN_MIRROR = {"*": {"deploy": "mirror"}}
 
 
@@ -42,6 +46,16 @@ class Cluster(Lab):
     def upgrade(self, **arguments):
         hooks = {name: self._hook(name) for name in ("gate", "drain", "verify", "restore")}
         return self.run(maasflow.upgrade, **hooks | arguments)
+
+    def stop_in_drain(self, hostname, **arguments):
+        def drain(call):
+            self._hook("drain")(call)
+            if call.hostname == hostname:
+                raise KeyboardInterrupt
+
+        with pytest.raises(maasflow.Interrupted) as stop:
+            self.upgrade(drain=drain, **arguments)
+        return stop.value.result
 
     def hooks_of(self, hostname):
         return [hook for hook, name in self.log if name == hostname]
@@ -108,7 +122,9 @@ def test_a_failed_drain_is_undone_and_nothing_new_starts():
 
     result = cluster.upgrade(max_unavailable=1)
 
-    assert (list(outcomes(result).values()), cluster.writes()) == (["failed", "skipped", "skipped"], [])
+    assert (list(outcomes(result).values()), cluster.writes()) == (["failed", "skipped", "skipped"], [ANNOTATE] * 2)
+    assert (cluster.sim.machine("kvm01").annotations, result.machines["kvm01"].left_drained) == ({}, False)
+    assert result.machines["kvm01"].reason.startswith("its drain hook failed")
     assert cluster.log == [("gate", "kvm01"), ("drain", "kvm01"), ("restore", "kvm01")]
 
 
@@ -151,7 +167,10 @@ def test_a_machine_that_is_locked_during_its_drain_is_restored():
 def test_a_machine_whose_release_is_undone_is_restored_and_stays_outdated(version):
     cluster = Cluster(1, version=version, hardware={"kvm01": {"release": "bmc-dead"}})
 
-    assert (outcomes(cluster.upgrade()), cluster.drained) == ({"kvm01": "failed"}, set())
+    result = cluster.upgrade()
+
+    assert (outcomes(result), cluster.drained) == ({"kvm01": "failed"}, set())
+    assert (result.machines["kvm01"].cause.key, cluster.sim.machine("kvm01").annotations) == ("power", {})
     assert not cluster.upgrade().ok
 
 
@@ -246,3 +265,96 @@ def test_a_spare_is_left_alone():
     lab = Lab({"kvm01": definition(1, goal="ready")})
 
     assert (outcomes(lab.run(maasflow.upgrade)), lab.writes()) == ({"kvm01": "ignored"}, [])
+
+
+def words(lines):
+    return [line.text for line in lines]
+
+
+def test_another_host_finds_a_drained_machine_and_takes_it_first(tmp_path):
+    cluster = Cluster()
+    stopped = cluster.stop_in_drain("kvm03", machines="kvm03")
+    assert "Left drained, or partly so: kvm03" in words(summary(stopped))
+    planned = maasflow.plan(pillar=cluster.pillar, upgrade=True, **cluster.connection)
+    assert "kvm03: left drained, and awaits its drain and restore hook" in words(plan_listing(planned))
+
+    assert cluster.upgrade(state_dir=tmp_path, gate=lambda call: not cluster.drained).ok
+
+    assert (max(map(len, cluster.unavailable)), cluster.drained) == (1, set())
+
+
+@pytest.mark.parametrize(("series", "outcome"), [("jammy", "reached"), ("nonesuch", "failed")])
+def test_another_host_restores_a_drained_machine_that_it_does_not_release(series, outcome, tmp_path):
+    cluster = Cluster(1)
+    cluster.stop_in_drain("kvm01")
+    cluster.definitions["kvm01"]["distro_series"] = series
+
+    result = cluster.upgrade(state_dir=tmp_path, confirm=lambda losses: False)
+
+    assert (outcomes(result), cluster.drained) == ({"kvm01": outcome}, set())
+    assert (cluster.sim.machine("kvm01").annotations, cluster.writes()) == ({}, [ANNOTATE] * 2)
+
+
+@pytest.mark.parametrize("hook", ["drain", "restore"])
+def test_a_drained_machine_is_not_released_by_a_run_that_lacks_a_hook_it_awaits(hook, tmp_path):
+    cluster = Cluster(1)
+    cluster.stop_in_drain("kvm01")
+
+    result = cluster.upgrade(state_dir=tmp_path, **{hook: None})
+
+    assert (outcomes(result), set(cluster.writes())) == ({"kvm01": "failed"}, {ANNOTATE})
+    assert result.machines["kvm01"].left_drained == bool(cluster.drained) == (hook == "restore")
+    assert f"awaits its {hook} hook" in result.machines["kvm01"].reason
+
+
+def test_running_machines_that_were_never_verified_still_go_one_at_a_time_through_the_gate():
+    cluster = Cluster(4)
+    for name in ("kvm02", "kvm03", "kvm04"):
+        cluster.person("admin", ANNOTATE, name, **{"maasflow.awaits": "verify"})
+
+    assert cluster.upgrade().ok
+
+    assert [name for hook, name in cluster.log if hook == "gate"] == ["kvm02", "kvm03", "kvm04", "kvm01"]
+    assert max(map(len, cluster.unavailable)) == 1
+
+
+def test_a_machine_that_was_drained_and_restored_waits_its_turn_after_a_crash():
+    cluster = Cluster(2)
+    drain = cluster._hook("drain")
+
+    def first(call):
+        drain(call)
+        if call.hostname == "kvm02":
+            raise KeyboardInterrupt
+        cluster.person("admin", "lock", "kvm01")
+
+    def restore(call):
+        cluster._hook("restore")(call)
+        cluster.person("admin", "unlock", "kvm01")
+
+    with pytest.raises(maasflow.Interrupted):
+        cluster.upgrade(drain=first, restore=restore)
+
+    assert cluster.upgrade().ok
+    assert max(map(len, cluster.unavailable)) == 1
+
+
+def test_the_losses_say_why_and_the_summary_counts_what_was_upgraded():
+    cluster, shown = Cluster(), []
+    cluster.definitions["kvm02"]["disk_layout"] = {"type": "lvm"}
+    cluster.definitions["kvm03"]["distro_series"] = "jammy"
+
+    result = cluster.upgrade(confirm=lambda losses: shown.extend(words(loss_listing(losses))) or True)
+
+    assert {"kvm01: to deploy noble, not jammy", "kvm02: to deploy noble, not jammy; to change its storage"} < {*shown}
+    assert summary(result)[-1].text.endswith("(2 upgraded, 1 already current).")
+    cluster.definitions["kvm03"]["description"] = "new"
+    planned = maasflow.plan(pillar=cluster.pillar, upgrade=True, **cluster.connection)
+    assert "Drift, which upgrade leaves as it is:" in words(plan_listing(planned))
+
+
+def test_a_hooks_long_last_line_does_not_become_a_long_reason():
+    def drain(call):
+        raise RuntimeError("x" * 9000)
+
+    assert len(Cluster(1).upgrade(drain=drain).machines["kvm01"].reason) < 300

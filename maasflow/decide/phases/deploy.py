@@ -63,7 +63,8 @@ def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | 
         return _not_ours(context)
     who = "" if history.has_completed(actions.Deploy) else " by somebody else"
     reason = f"Deployed{who} with another {' and '.join(differences)} than the pillar's"
-    return Done(Outcome.FAILED, reason, "`maasflow plan` shows what differs, and `deploy --reimage` ends that.")
+    again = "another `upgrade`" if policy.upgrade else "`deploy --reimage`"
+    return Done(Outcome.FAILED, reason, f"`maasflow plan` shows what differs, and {again} ends that.")
 
 
 def _has_deployed_or_tried(history: History) -> bool:

@@ -188,6 +188,8 @@ def loss(context: MachineContext) -> Loss | None:
         auto_addresses=tuple(link.auto_ip for link in links if link.auto_ip),
         max_in_flight=context.policy.rollout.max_in_flight,
         canary=context.policy.rollout.canary,
+        one_zone=context.policy.rollout.one_zone,
+        why=upgrade.why_released(context, machine) if machine else "",
     )
 
 

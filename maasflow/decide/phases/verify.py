@@ -6,9 +6,9 @@ from maasflow.decide.guard import pending_write_decision
 from maasflow.decide.phases import Phase
 from maasflow.decide.phases.deploy import annotate
 from maasflow.model.actions import Deploy
-from maasflow.model.decision import Decision, Done
+from maasflow.model.decision import Decision
+from maasflow.model.hooks import Hook
 from maasflow.model.policy import Mode
-from maasflow.model.result import Outcome
 
 
 def _next(context: MachineContext) -> Decision | None:
@@ -19,16 +19,15 @@ def _next(context: MachineContext) -> Decision | None:
     if not (awaited or history.has_completed(Deploy) or history.timers.seen_undeployed):
         return None
     given = [hook for hook in annotations.AFTER_DEPLOYMENT if hooks.is_given(context, hook)]
-    lacking = [hook for hook in awaited if hook not in given] if policy.upgrade else []
+    lacking = hooks.missing(context, (hook for hook in awaited if hook is not Hook.DRAIN)) if policy.upgrade else None
     if (given or lacking) and machine.owner != policy.maas.user:
         return safety.locked_or_foreign(machine, policy.maas)
     if lacking:
-        reason = f"Deployed, but it still awaits its {' and '.join(lacking)} hook, which this run does not have"
-        return Done(Outcome.FAILED, reason, f"Give --{lacking[0]}; `--{lacking[0]} true` skips it.")
+        return lacking
     for hook in given:
         if step := hooks.step(context, hook):
             return step
-    write = annotations.without(machine, given)
+    write = annotations.without(machine, [*given, Hook.DRAIN] if policy.upgrade else given)
     return (pending_write_decision(context) or annotate(context, write)) if write else None
 
 

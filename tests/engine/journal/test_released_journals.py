@@ -51,7 +51,7 @@ EVERY_FIELD = replace(
     erasing_since=41,
 )
 #: The fields that the released version did not store.
-NOT_STORED = {"timers", "confirmed_writes"}
+NOT_STORED = {"timers", "confirmed_writes", "ending"}
 
 
 def restore(name, url):
