@@ -189,3 +189,13 @@ def test_a_record_with_another_serial_is_not_deleted():
     lab.definitions["kvm01"]["serial"] = "XK2P02"
 
     assert (outcomes(retire(lab)), lab.writes()) == ({"kvm01": "blocked"}, [])
+
+
+def test_a_machine_that_an_earlier_run_deleted_is_not_said_to_be_erased_or_to_need_a_deploy():
+    lab = one()
+    retire(lab, erase=True)
+
+    again = retire(lab, erase=True).machines["kvm01"]
+
+    assert (again.ok, again.reason) == (False, "MAAS has no such machine")
+    assert "If an earlier run deleted it" in again.advice

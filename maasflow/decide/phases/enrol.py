@@ -9,6 +9,8 @@ from maasflow.model.decision import Act, Ask, Decision, Done, Wait
 from maasflow.model.observed import Fact, Machine
 from maasflow.model.result import Outcome
 
+_DELETED_BEFORE = "If an earlier run deleted it, take it out of the pillar. `maasflow report --list` has that run."
+
 
 def _next(context: MachineContext) -> Decision | None:
     machine = context.observed.machine
@@ -47,7 +49,8 @@ def _create(context: MachineContext) -> Decision:
     if not context.managed:
         if context.now < context.grace_ends:
             return Wait("not in MAAS", context.grace_ends)
-        return Done(Outcome.FAILED, "MAAS has no such machine", "Only `maasflow deploy` creates machines.")
+        advice = _DELETED_BEFORE if context.policy.deletes else "Only `maasflow deploy` creates machines."
+        return Done(Outcome.FAILED, "MAAS has no such machine", advice)
     if not (spec.macs or spec.created_from_bmc):
         reason = "MAAS has no such machine, and the pillar has no MAC to create it with"
         return Done(Outcome.FAILED, reason, "Give it pxe_interface_mac in the pillar, or serial and IPMI power.")
