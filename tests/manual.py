@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tests.conftest import ROOT
 
-PAGES = ["README.rst", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.rst"))]
-_BLOCK = re.compile(r"^\.\. code-block:: (\w+)\n(?:   :name: (.*)\n)?((?:\n|   .*\n)+)", re.M)
+PAGES = ["README.rst", *sorted(str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.rst"))]
+_BLOCK = re.compile(r"^( *)\.\. code-block:: (\w+)\n(?:\1   :name: (.*)\n)?((?:\n|\1   .*\n)+)", re.M)
 
 
 class Block(NamedTuple):
@@ -19,7 +19,7 @@ class Block(NamedTuple):
 def blocks(page):
     """Each code block of a page."""
     found = _BLOCK.findall((ROOT / page).read_text("utf-8"))
-    return [Block(language, name, textwrap.dedent(text).strip() + "\n") for language, name, text in found]
+    return [Block(language, name, textwrap.dedent(text).strip() + "\n") for _, language, name, text in found]
 
 
 def examples(page, language):

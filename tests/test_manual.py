@@ -62,7 +62,7 @@ def test_a_link_to_a_missing_page_or_section_is_dead(link):
 def test_every_code_block_is_fetched_by_a_test():
     sources = [path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py") if str(path) != __file__]
     fetched = {text for source in sources if "from tests.manual import" in source for text in fetched_by(source)}
-    # docutils also finds the forms that tests cannot fetch, such as `::` and a block inside a list.
+    # docutils also finds the forms that tests cannot fetch, such as `::`.
     shown = [
         (page, node.astext().strip() + "\n")
         for page in PAGES

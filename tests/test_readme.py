@@ -7,7 +7,7 @@ import pytest
 from maasflow.cli.program import run
 from maasflow.sim import Simulator, load_scenario
 from tests.conftest import ROOT
-from tests.manual import example
+from tests.manual import PAGES, example
 
 
 @pytest.fixture(autouse=True)
@@ -70,4 +70,4 @@ def test_the_longer_python_example_gets_the_result_of_a_run_that_failed(monkeypa
 def test_every_page_of_the_manual_is_linked():
     linked = set(re.findall(r"<(docs/\S+\.rst)>", (ROOT / "README.rst").read_text()))
 
-    assert linked == {f"docs/{page.name}" for page in (ROOT / "docs").glob("*.rst")}
+    assert linked == set(PAGES) - {"README.rst"}

@@ -61,7 +61,7 @@ class Minion:
                 "PATH": os.environ["PATH"],
                 "HOME": str(self.folder),
                 "LC_ALL": "C.UTF-8",
-                "PYTHONPATH": str(Path(__file__).with_name("loopback")),
+                "PYTHONPATH": os.pathsep.join(map(str, (Path(__file__).with_name("loopback"), ROOT))),
             },
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
