@@ -1,4 +1,6 @@
-"""Which image a machine is to get, and whether MAAS has it."""
+"""Which image and kernel a machine is to get, and whether MAAS has them."""
+
+import re
 
 from maasflow.decide.causes import MISSING_IMAGE
 from maasflow.decide.context import MachineContext
@@ -12,6 +14,7 @@ from maasflow.model.spec import MachineSpec
 
 #: The systems for which every version of MAAS takes enable_hw_sync. A bare series has none.
 _SYNCED = ("", "ubuntu", "centos", "rhel", "custom")
+_KERNEL = re.compile(r"(ga|hwe)-(\d\d\.\d\d)(-.+)?")
 
 
 def deployment(context: MachineContext) -> actions.Deploy:
@@ -64,12 +67,40 @@ def lacking(images: Images, series: str | None, architecture: str) -> str | None
     return f"MAAS has no {wanted} image for {cpu}.{hint}"
 
 
+def _lacking_kernel(images: Images, series: str | None, architecture: str, kernel: str, least: str) -> str | None:
+    """A message if MAAS is sure to refuse this kernel, or any for this `min_hwe_kernel`, with an Ubuntu series."""
+    series, cpu = (series or images.default or "").removeprefix("ubuntu/"), architecture.partition("/")[0]
+    listed = sorted(each for name, held_for, each in images.kernels if (name, held_for) == (f"ubuntu/{series}", cpu))
+    if not (offered := [each for each in listed if _KERNEL.fullmatch(each)]):
+        return None
+    has = f"It has {', '.join(offered)}."
+    if not _KERNEL.fullmatch(kernel):  # MAAS chooses for a name such as `generic`
+        if all(_is_older(each, least) for each in offered):
+            return f"MAAS has no {series} kernel for {cpu} that meets min_hwe_kernel {least}. {has}"
+        return None
+    if kernel not in offered:
+        return f"MAAS has no kernel {kernel} for {series} on {cpu}. {has}"
+    return f"The kernel {kernel} is older than min_hwe_kernel {least}." if _is_older(kernel, least) else None
+
+
+def _is_older(kernel: str, least: str) -> bool:
+    """By release, and then plain ga before hwe. How MAAS orders the flavours of one release is left to it."""
+    one, other = _KERNEL.fullmatch(kernel), _KERNEL.fullmatch(least)
+    if not (one and other):
+        return False
+    return one[2] < other[2] or (kernel == f"ga-{other[2]}" and other[1] == "hwe")
+
+
 def missing(context: MachineContext) -> Done | None:
-    """Fail a machine whose image MAAS lacks, before anything is done to it."""
+    """Fail a machine whose image or kernel MAAS lacks, before anything is done to it."""
     images, machine = context.policy.maas.images, context.observed.machine
     if images is None or not context.policy.deploys:
         return None
     had = image_of(machine) if machine and machine.distro_series else context.history.image
-    series = context.spec.distro_series or had.distro_series
-    reason = lacking(images, series, machine.architecture if machine and machine.disks else context.spec.architecture)
+    spec = context.spec
+    series = spec.distro_series or had.distro_series
+    architecture = machine.architecture if machine and machine.disks else spec.architecture
+    kernel = spec.hwe_kernel or (None if spec.distro_series else had.hwe_kernel) or ""
+    least = spec.min_hwe_kernel or (machine.min_hwe_kernel if machine else "")
+    reason = lacking(images, series, architecture) or _lacking_kernel(images, series, architecture, kernel, least)
     return Done(Outcome.FAILED, reason, MISSING_IMAGE.check, MISSING_IMAGE) if reason else None

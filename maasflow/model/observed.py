@@ -27,6 +27,7 @@ class Images:
 
     held: frozenset[tuple[str, str]] = frozenset()  # such as ("ubuntu/noble", "amd64") and ("custom/rocky9", "arm64")
     default: str | None = None  # what it deploys when asked for nothing
+    kernels: frozenset[tuple[str, str, str]] = frozenset()  # listed: such as ("ubuntu/noble", "amd64", "ga-24.04")
 
 
 @dataclass(frozen=True)

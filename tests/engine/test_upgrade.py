@@ -240,6 +240,33 @@ def test_a_fingerprint_is_salted_and_one_of_another_version_is_unknown():
     assert (len(prints), maasflow.plan(pillar=lab.pillar, upgrade=True, **lab.connection).changes) == (2, ())
 
 
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"hwe_kernel": "hwe-22.04"}, "no kernel hwe-22.04 for noble on amd64. It has ga-24.04, hwe-24.04."),
+        ({"hwe_kernel": "hwe-24.04-edge", "distro_series": "ubuntu/noble"}, "no kernel hwe-24.04-edge for noble"),
+        ({"hwe_kernel": "ga-24.04", "min_hwe_kernel": "hwe-24.04"}, "older than min_hwe_kernel hwe-24.04"),
+        ({"min_hwe_kernel": "ga-26.04"}, "no noble kernel for amd64 that meets min_hwe_kernel ga-26.04"),
+    ],
+)
+def test_no_server_goes_down_for_a_kernel_that_maas_would_refuse(keys, words):
+    lab = Cluster(1)
+    lab.definitions["kvm01"] |= keys
+
+    machine = lab.upgrade().machines["kvm01"]
+
+    assert (machine.cause.key, lab.writes(), lab.drained) == ("missing-image", [], set())
+    assert words in machine.reason
+
+
+@pytest.mark.parametrize("keys", [{"hwe_kernel": "hwe-24.04"}, {}])
+def test_a_kernel_that_meets_the_least_one_is_deployed(keys):
+    lab = Cluster(1)
+    lab.definitions["kvm01"] |= {"min_hwe_kernel": "hwe-24.04", **keys}
+
+    assert (lab.upgrade().ok, lab.sim.machine("kvm01").hwe_kernel) == (True, "hwe-24.04")
+
+
 @pytest.mark.parametrize("change", [{"hwe_kernel": "hwe-22.04"}, {"disk_layout": {"type": "lvm"}}])
 def test_another_kernel_or_layout_is_outdated_once(change):
     lab, shown = Lab(), []

@@ -135,14 +135,21 @@ def _script(record: Record) -> Script:
 
 
 def read_images(maas: Maas) -> Images:
-    """The complete images, and the default one."""
-    return Images(available_images(maas), _default(maas))
+    """The complete images, the default one, and the kernels."""
+    records = list_records(maas, "boot-resources")
+    parts = ((text_in(record, "name"), text_in(record, "architecture").partition("/")) for record in records)
+    kernels = frozenset((name, cpu, kernel) for name, (cpu, _, kernel) in parts)
+    return Images(_complete_images(maas, records), _default(maas), kernels)
 
 
 def available_images(maas: Maas) -> frozenset[tuple[str, str]]:
     """The name and architecture of each complete image."""
+    return _complete_images(maas, list_records(maas, "boot-resources"))
+
+
+def _complete_images(maas: Maas, records: list[Record]) -> frozenset[tuple[str, str]]:
     images: set[tuple[str, str]] = set()
-    for record in list_records(maas, "boot-resources"):
+    for record in records:
         name = text_in(record, "name")
         image = (name if "/" in name else f"custom/{name}", text_in(record, "architecture").partition("/")[0])
         if image in images or record.get("bootloader-type"):
