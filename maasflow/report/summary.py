@@ -8,6 +8,7 @@ from typing import TypeVar
 from maasflow.model.hooks import Hook, HookResult
 from maasflow.model.result import MachineResult, Outcome, Result, Upgraded
 from maasflow.model.scripts import PARTS
+from maasflow.model.status import Status
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
 from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words, table
@@ -177,6 +178,12 @@ def verdict_words(result: Result) -> str:
     reached = outcomes.pop(Outcome.REACHED, 0)
     total = len(result.machines) - outcomes[Outcome.IGNORED]
     rest = ", ".join(f"{count} {outcome_words(outcome)}" for outcome, count in outcomes.items())
+    ready = sum(
+        each.outcome is Outcome.REACHED and each.status == Status.READY.value for each in result.machines.values()
+    )
+    if spares := ready if result.goal == Status.DEPLOYED.value else 0:
+        reached, total = reached - spares, total - spares
+        rest = "; ".join(filter(None, (f"{counted(spares, 'spare')} reached Ready", rest)))
     text = f"{reached} of {counted(total, 'machine')} reached {result.goal}"
     text = f"Under way: {text} so far" if result.under_way else f"{text} in {duration(result.seconds)}"
     work = Counter(machine.upgrade for machine in result.machines.values())

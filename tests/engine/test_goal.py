@@ -4,6 +4,7 @@ import pytest
 
 import maasflow
 from maasflow.api import advance
+from maasflow.report.summary import verdict_words
 from tests.harness import Lab, definition, held_rack, outcomes
 
 LVM = {"type": "lvm"}
@@ -22,6 +23,13 @@ def test_a_spare_is_configured_and_never_deployed():
     assert lab.wait("Deployed").ok
     assert advance("deploying", pillar=lab.pillar, **lab.connection).ok
     assert len(lab.writes()) == sent
+
+
+def test_a_spare_is_not_counted_as_deployed():
+    words = verdict_words(Lab({"kvm01": definition(1, goal="ready"), "kvm02": definition(2)}).deploy())
+
+    assert words.startswith("1 of 1 machine reached Deployed in ")
+    assert words.endswith("; 1 spare reached Ready.")
 
 
 def test_a_spare_that_a_wait_recovers_stops_at_ready():
