@@ -182,6 +182,10 @@ def _changes(context: MachineContext, act: Act, spec: MachineSpec) -> Iterator[C
         deployed = machine if isinstance(action, actions.Deploy) else None
         if deployed and len(deployed.disks) > 1 and not images.in_memory(context, deployed):
             summary += f"; {storage.disk_usage(spec, deployed)}"
+        running = machine if machine and machine.status is Status.DEPLOYED else None
+        replaced = running if isinstance(action, actions.Release) and context.policy.upgrade else None
+        if replaced and (found := drift.differences(context, replaced)):
+            summary += f"; outdated: {', '.join(found)}"
         checked = [what for what, asked in (("serial", spec.serial), ("hardware", spec.expect)) if asked]
         again = isinstance(action, actions.Commission) and action.purpose
         if checked and type(action) in (actions.Create, actions.Commission) and not again:

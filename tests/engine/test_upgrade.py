@@ -259,6 +259,15 @@ def test_no_server_goes_down_for_a_kernel_that_maas_would_refuse(keys, words):
     assert words in machine.reason
 
 
+def test_the_plan_says_what_is_outdated():
+    lab = Cluster(1)
+    lab.definitions["kvm01"] |= {"hwe_kernel": "hwe-24.04"}
+
+    plan = maasflow.plan(pillar=lab.pillar, upgrade=True, **lab.connection)
+
+    assert plan.changes[0].summary == "release; outdated: image, kernel"
+
+
 @pytest.mark.parametrize("keys", [{"hwe_kernel": "hwe-24.04"}, {}])
 def test_a_kernel_that_meets_the_least_one_is_deployed(keys):
     lab = Cluster(1)
