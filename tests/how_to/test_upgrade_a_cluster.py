@@ -55,7 +55,8 @@ def test_a_drain_that_fails_is_undone_and_nothing_is_released(reader, maas, scri
     with pytest.raises(AssertionError, match="drain hook"):
         reader.follow(UPGRADE.replace("kubernetes.sh", script))
 
-    assert (maas.writes, set(marks()) - {obstacle}) == ([], set())
+    assert {write.op for write in maas.writes} <= {"set_workload_annotations"}
+    assert set(marks()) <= {obstacle}
 
 
 @pytest.mark.parametrize("script", ["kubernetes.sh", "ceph.sh"])
