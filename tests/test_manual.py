@@ -76,10 +76,10 @@ def test_every_code_block_is_fetched_by_a_test():
 
 
 def test_a_test_that_picks_one_block_does_not_count_for_the_others():
-    first, _, _ = every = examples("docs/rollout.rst", "console")[:3]
+    first, _ = every = examples("docs/rollout.rst", "console")
 
     assert list(fetched_by('examples("docs/rollout.rst", "console")[0]')) == [first]
-    assert list(fetched_by('PAGE = "docs/rollout.rst"\nexamples(PAGE, "console")'))[:3] == every
+    assert list(fetched_by('PAGE = "docs/rollout.rst"\nexamples(PAGE, "console")')) == every
 
 
 def test_the_status_diagram_is_current_and_stands_alone():

@@ -16,10 +16,11 @@ def _empty_folder(tmp_path, monkeypatch):
 
 
 def test_the_quick_start_repairs_every_kind_of_failure(capsys):
-    commands = example("quick-start").splitlines()
+    *commands, shown = example("quick-start").splitlines()
 
     assert [run(shlex.split(command.removeprefix("$ maasflow "))) for command in commands] == [0, 0, 0]
     said = "".join(capsys.readouterr())
+    assert shown in said
     for status in ("New", "Failed commissioning", "Failed testing", "Allocated", "Failed deployment"):
         assert f": {status} -> " in said
     assert "-> redeploy-after-fio" in said

@@ -36,7 +36,7 @@ def follow_the_manual(maasflow, block):
 
 
 def test_the_manuals_simulation_is_reported_as_one_and_leaves_no_journal(maasflow):
-    assert [ended.code for ended in follow_the_manual(maasflow, example("simulation-reports"))] == [0, 0]
+    assert {ended.code for ended in follow_the_manual(maasflow, example("first-commands"))} == {0}
     assert all(SIMULATION_NOTE in Path(f"simulation.{kind}").read_text("utf-8") for kind in ("html", "xml"))
     assert list(Path(os.environ["MAASFLOW_STATE_DIR"]).iterdir()) == []
 

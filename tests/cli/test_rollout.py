@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from maasflow.sim import Simulator
-from tests.manual import example, examples
+from tests.manual import example
 
 MAC = "52:54:00:00:00:0"
 IPMI = {"power_user": "root", "power_pass": "hunter2"}
@@ -144,12 +144,23 @@ def test_export_refuses_a_name_that_maas_lacks(maasflow, maas):
     assert 'No machine in MAAS matches "kvm1". Did you mean "kvm01"?' in ended.err
 
 
-def test_the_manuals_rollout_works_from_first_line_to_last(maasflow, serve):
+def test_a_rollout_from_export_to_release_goes_as_the_manual_shows(maasflow, serve):
     maas = serve(
         kvm01=held(1, "Ready"), kvm02=held(2, "Failed deployment", agent_name="maasflow"), kvm03=held(3, "Deployed")
     )
+    plan, _, shown = example("plan-output").partition("\n")
+    rows = [
+        "$ maasflow export > site.sls",
+        "$ maasflow check --pillar site.sls",
+        plan,
+        "$ maasflow deploy --pillar site.sls --machine kvm01",
+        "$ maasflow deploy --pillar site.sls --attempts 2 --timeout 4h --canary 1 --max-failures 10%",
+        "$ maasflow report --html rollout.html",
+        "$ maasflow plan --pillar site.sls --exit-code",
+        *example("release-and-reimage-commands").splitlines(),
+    ]
     said = []
-    for row in "".join(examples("docs/rollout.rst", "console")).splitlines():
+    for row in rows:
         command, _, file = row.partition(" > ")
         arguments = shlex.split(command)[2:]
         ended = maasflow(*arguments, *(FAST if arguments[0] in ("deploy", "release") else ()))
@@ -158,7 +169,7 @@ def test_the_manuals_rollout_works_from_first_line_to_last(maasflow, serve):
         if file:
             Path(file).write_text(ended.out)
 
-    assert said[2] == examples("docs/rollout.rst", "text")[0]
+    assert said[2] == shown
     assert maas.box("kvm01").deployments == 2
     assert [maas.machine(f"kvm0{n}").status_name for n in (1, 2, 3)] == ["Deployed", "Ready", "Deployed"]
 
@@ -168,9 +179,10 @@ def test_the_manuals_sync_inventory_and_retirement(maasflow, pillar, serve):
     maas = serve(kvm01=held(1, "Deployed", power_parameters=old), kvm02=held(2, "Deployed"))
 
     rows = (row.partition(" > ")[0] for row in example("running-fleet").splitlines())
-    shown, synced, listed, retired = ended = [maasflow(*shlex.split(row)[2:]) for row in rows]
+    shown, synced, listed = (maasflow(*shlex.split(row)[2:]) for row in rows)
+    retired = maasflow("release", "--machine", "kvm02", "--erase", "--delete", "--yes")
 
-    assert [each.code for each in ended] == [0] * 4
+    assert [each.code for each in (shown, synced, listed, retired)] == [0] * 4
     assert "No changes." in shown.out
     assert "2 of 2 machines reached the pillar's settings" in synced.out
     assert maas.machine("kvm01").power_parameters["power_pass"] == "hunter2"

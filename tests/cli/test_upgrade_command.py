@@ -7,7 +7,7 @@ from maasflow.cli.program import run
 from tests.conftest import ROOT
 from tests.manual import example
 
-DEMO = shlex.split(example("demo-upgrade"))[2:]
+DEMO = shlex.split(example("demo-upgrade").replace("\\\n", ""))[2:]
 
 
 def test_the_demo_upgrades_the_outdated_machines_and_runs_no_hook(monkeypatch, capsys, tmp_path):

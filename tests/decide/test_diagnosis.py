@@ -202,5 +202,5 @@ def test_without_evidence_the_cause_is_unknown():
 def test_the_manual_lists_every_cause_as_it_is_reported():
     page = " ".join((ROOT / "docs/causes.rst").read_text().split())
 
-    assert re.findall(r"\* - ``(\S+)``", page) == [cause.key for cause in CAUSES]
-    assert [cause.key for cause in CAUSES if f"``{cause.key}`` - {cause.title} - {cause.check}" not in page] == []
+    assert re.findall(r"``(\S+)`` \*\*", page) == [cause.key for cause in CAUSES]
+    assert [cause.key for cause in CAUSES if f"``{cause.key}`` **{cause.title}.** {cause.check}" not in page] == []
