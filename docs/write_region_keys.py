@@ -4,12 +4,14 @@ import textwrap
 from pathlib import Path
 from typing import get_args, get_origin
 
+from maasflow.pillar.sections.config import ConfigSection
 from maasflow.pillar.sections.region import RegionSection
 from maasflow.pillar.sections.section import Section
 
 PAGE = Path(__file__).with_name("pillar.rst")
 MARK = ".. write_region_keys.py writes everything below this line.\n"
 BY_HAND = {"timeout", "rollout", "recovery", "machines", "roles"}
+HOST_KEYS = {*RegionSection.accepted, "maas:cluster", "maas:mirror"}
 
 
 def sections(kind, path):
@@ -22,30 +24,35 @@ def sections(kind, path):
         yield from sections(inner, f"{path}:*" if get_origin(kind) is dict else path)
 
 
-def table(fields):
-    width = max(map(len, fields)) + 4
+def table(rows):
+    width = max(len(key) for key, _ in rows)
     rule = f"{'=' * width} {'=' * (119 - width)}"
-    rows = (
-        textwrap.fill(
-            field.description, 120, initial_indent=f"``{key}``".ljust(width + 1), subsequent_indent=" " * (width + 1)
-        )
-        for key, field in fields.items()
+    lines = (
+        textwrap.fill(meaning, 120, initial_indent=key.ljust(width + 1), subsequent_indent=" " * (width + 1))
+        for key, meaning in rows
     )
-    return "\n".join([rule, f"{'Key':{width}} Meaning", rule, *rows, rule])
+    return "\n".join([rule, f"{'Section, and its keys':{width}} Meaning", rule, *lines, rule])
 
 
 def region_keys():
-    fields = {key: field for key, field in RegionSection.model_fields.items() if key not in BY_HAND}
-    places = {}
-    for key, field in fields.items():
-        for path, section in sections(field.annotation, key):
-            places.setdefault(section, []).append(f"``{path}``")
-    parts = [table(fields), textwrap.fill(f"For the host, and not acted on: {listed(RegionSection.accepted)}.", 120)]
+    places, plain = {}, []
+    for key, field in RegionSection.model_fields.items():
+        if key not in BY_HAND:
+            found = list(sections(field.annotation, key))
+            for path, section in found:
+                places.setdefault(section, []).append(f"``{path}``")
+            if not found:
+                plain.append((f"``{key}``", field.description))
+    rows, notes = [], []
     for section, (title, *others) in places.items():
         words = section.__doc__ + (f" The same under {', '.join(others)}." if others else "")
-        words += f" Also known: {listed(section.accepted)}." if section.accepted else ""
-        parts += [f"{title}\n{'~' * len(title)}", textwrap.fill(words, 120), table(section.model_fields)]
-    return "\n" + "\n\n".join(parts) + "\n"
+        if section is ConfigSection:  # too many names for a cell
+            notes.append(f"{title} also knows {listed(section.accepted)}.")
+        elif section.accepted:
+            words += f" Also known: {listed(section.accepted)}."
+        rows += [(title, words), *((f"- ``{key}``", field.description) for key, field in section.model_fields.items())]
+    notes.append(f"The formula's keys for the MAAS host get one warning, and are not acted on: {listed(HOST_KEYS)}.")
+    return "\n" + "\n\n".join([table(rows + plain), *(textwrap.fill(note, 120) for note in notes)]) + "\n"
 
 
 def listed(keys):

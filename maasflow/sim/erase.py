@@ -24,7 +24,11 @@ class EraseOptions:
 
 
 class Erasure:
-    """The erasure, if any, that one request to release leads to."""
+    """The erasure, if any, that one request to release leads to.
+
+    On 3.4, `erase` or the site's `enable_disk_erasing_on_release` starts one. From 3.5, so do the other two flags.
+    A disk gets a secure erase if that is on and the disk has it; else a quick erase if that is on; else zeros.
+    """
 
     def __init__(self, site: Site, machine: Machine, options: EraseOptions) -> None:
         self.site, self.machine, self._options = site, machine, options

@@ -7,7 +7,6 @@ import pytest
 import reclass_rs
 
 from maasflow.pillar import load
-from tests.manual import example
 
 MAC = "52:54:00:00:00:01"
 KVM01 = "maas:region:machines:kvm01"
@@ -225,8 +224,20 @@ def test_an_inventory_without_the_extra_says_what_to_install(inventory, monkeypa
     assert 'the extra "reclass"' in load([inventory], minion_id="mas01.example.com").errors[0].message
 
 
-def test_the_class_in_the_manual_means_what_it_says(files):
-    machine = kvm01(files(example("reclass-class")))
+def test_a_reference_keeps_a_number_as_typed_may_be_part_of_a_text_and_can_be_escaped(files):
+    text = r"""
+parameters:
+  _param: {bmc_network: 198.51.100, series: 20.10}
+  maas:
+    region:
+      machines:
+        kvm01:
+          pxe_interface_mac: 52:54:00:00:00:01
+          distro_series: ${_param:series}
+          description: BMC in ${_param:bmc_network}.0/24
+          user_data: echo \${HOME}
+"""
+    machine = kvm01(files(text))
     assert (machine.distro_series, machine.description) == ("20.10", "BMC in 198.51.100.0/24")
     assert machine.user_data.text == "echo ${HOME}"
 

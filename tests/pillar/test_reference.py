@@ -29,7 +29,7 @@ def test_the_reference_names_every_step_and_every_status_that_a_recipe_may_apply
 
 @pytest.mark.parametrize("section", dict.fromkeys(section for _, section in WRITER["sections"](RegionSection, "")))
 def test_the_reference_names_every_key(section):
-    assert [key for key in section.model_fields if not re.search(f"``(maas:region:)?{key}``", PAGE)] == []
+    assert [key for key in section.model_fields if not re.search(rf"``(maas:region:)?{key}(:\*)?``", PAGE)] == []
 
 
 def test_the_tables_of_the_region_are_as_its_models_have_them():

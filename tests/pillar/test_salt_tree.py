@@ -12,6 +12,16 @@ from tests.pillar.trees import plant
 
 TOP = "base:\n  '*':\n    - a\n"
 KVM = "maas:\n  region:\n    machines:\n      kvm01:\n        "
+RACK = """\
+{% import_yaml "maas/rack.yaml" as rack %}
+maas:
+  region:
+    machines:
+      {%- for name, mac in rack.items() %}
+      {{ name }}.{{ grains.site }}:
+        pxe_interface_mac: {{ mac }}
+      {%- endfor %}
+"""
 
 
 @pytest.fixture
@@ -37,8 +47,9 @@ def maasflow(folder, *arguments):
 
 
 def test_the_tree_in_the_manual_gives_its_machine(tmp_path):
-    files = [example("tree-top"), example("tree-sls"), example("tree-data")]
-    plant(tmp_path, {text.split()[1]: text for text in files})
+    plant(
+        tmp_path, {"top.sls": example("tree-top"), "maas/init.sls": RACK, "maas/rack.yaml": "kvm01: 52:54:00:12:34:56"}
+    )
     command = example("check-a-tree")
 
     done = maasflow(tmp_path, *shlex.split(command)[2:], "--json")

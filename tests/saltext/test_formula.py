@@ -11,7 +11,7 @@ from tests.manual import examples
 from tests.saltext.conftest import POWER_PASSWORD
 
 PAGE = "docs/from-the-formula.rst"
-IN_ORDER = dict(re.findall(r"^``(maas\.[\w.]+)`` .* ``(\w+)``$", (ROOT / PAGE).read_text(), re.M))
+IN_ORDER = dict(re.findall(r"^``(maas\.[\w.]+)`` +``(\w+)``$", (ROOT / PAGE).read_text(), re.M))
 BY_HAND = """
 warm:
   module.run: [name: maasng.wait_for_http_code, url: {{ pillar.maasflow.url }}/api/2.0/version/, expected: [200, 405]]
@@ -29,8 +29,8 @@ sda:
 
 
 def test_the_command_prints_the_checkouts_states():
-    [example] = examples(PAGE, "console")
-    program, *arguments = shlex.split(example.removeprefix("$"))
+    [command] = re.findall(r"folder that ``(.*?)`` prints", (ROOT / PAGE).read_text())
+    program, *arguments = shlex.split(command)
 
     printed = subprocess.check_output([Path(sys.executable).with_name(program), *arguments], text=True)
 

@@ -6,11 +6,10 @@ import shlex
 import pytest
 import yaml
 
-from tests.manual import example, examples
+from tests.manual import example
 
-PAGE = "docs/salt.rst"
 SETTINGS, NATIVE = example("minion-settings"), example("native-states")
-NEW_SYNTAX, OLD_SYNTAX = examples(PAGE, "jinja")
+BOTH_SYNTAXES = example("module-run")
 
 
 @pytest.mark.parametrize("command", [example("apply-the-wait"), example("call-the-wait")])
@@ -31,8 +30,7 @@ def test_a_command_recovers_a_machine_with_the_settings_in_the_minions_configura
 def test_either_syntax_recovers_one_machine_and_fails_for_another_with_its_cause(minion, site):
     names = ("new01", "new02", "old01", "old02")
     maas = site(dict.fromkeys(names, "Failed commissioning"), {"*02": {"commission": ["fail"]}}, attempts=1)
-    syntaxes = {name: NEW_SYNTAX if name.startswith("new") else OLD_SYNTAX for name in names}
-    minion.write("states/mine.sls", "".join(syntax.replace("kvm01", name) for name, syntax in syntaxes.items()))
+    minion.write("states/mine.sls", BOTH_SYNTAXES + BOTH_SYNTAXES.replace("01", "02"))
 
     call = minion.call("state.apply", "mine")
 

@@ -9,6 +9,25 @@ from maasflow.api import VirtualClock
 from tests.harness import Lab
 from tests.manual import example
 
+OWN_SLS = """\
+{%- from "maas/map.jinja" import region with context %}
+include:
+  - maas.machines
+show_the_rack:
+  module.run:
+    - maas.machines_status: []
+    - require:
+      - module: wait_for_kvm01
+wait_for_kvm01:
+  module.run:
+    - name: maas.wait_for_machine_status
+    - kwargs:
+        machines: [kvm01]
+        timeout: {{ region.timeout.ready }}
+    - require:
+      - cmd: maas_login_admin
+"""
+
 
 @pytest.fixture
 def lab(pillar, monkeypatch):
@@ -25,10 +44,14 @@ def results(ended):
     return [(state["id"], state["result"]) for state in ended.json["states"]]
 
 
-def test_the_manuals_examples_work(maasflow, write):
+def test_the_manuals_examples_work(maasflow):
     for line in example("apply-commands").splitlines():
         assert maasflow(*shlex.split(line)[2:]).code == 0, line
-    write("rack.sls", example("own-sls"))
+
+
+def test_a_users_own_file_includes_ours_and_runs_in_the_order_of_its_requisites(maasflow, write):
+    maasflow("init")
+    write("rack.sls", OWN_SLS)
 
     ended = maasflow("apply", "rack", "--states", "salt", "--simulate", "--json")
 
