@@ -137,7 +137,8 @@ class RolloutState:
         admitted = (name for name in self.queue if _canaries_admit(self, name) and not _other_zone(self, name))
         due = list(self.queue if stopped(self) else itertools.islice(admitted, max(free_slots(self), 0)))
         if not due and self.down and not self.in_flight:
-            due = list(self.queue)  # only a zone that stays down holds these back
+            # Only a zone that stays down holds these back. Once skipped, they wait here for its repair.
+            due = [name for name in self.queue if name not in self.outcomes]
         for name in due:
             del self.queue[name]
         unblocked, self.unblocked = self.unblocked, []

@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 
 import maasflow
+from maasflow.decide.rollout import RolloutState
+from maasflow.model.spec import Rollout
 from maasflow.report.plan import plan_listing
 from maasflow.report.summary import summary
 from maasflow.report.text import loss_listing
@@ -394,3 +396,22 @@ def test_a_hooks_long_last_line_does_not_become_a_long_reason():
         raise RuntimeError("x" * 9000)
 
     assert len(Cluster(1).upgrade(drain=drain).machines["kvm01"].reason) < 300
+
+
+def test_a_plan_ends_when_only_a_zone_that_stays_down_holds_the_rest_back():
+    cluster = Cluster()
+    cluster.person("admin", "mark_broken", "kvm01", comment="psu")
+
+    limits = {"max_unavailable": 2, "one_at_a_time": "zone"}
+    planned = maasflow.plan(pillar=cluster.pillar, upgrade=True, **limits, **cluster.connection)
+
+    assert [remark.kind for remark in planned.remarks] == ["blocked", "skipped", "skipped"]
+
+
+def test_machines_that_a_zone_has_stopped_are_not_decided_again_and_again():
+    state = RolloutState(Rollout(max_in_flight=2, one_zone=True), 2, down={"a1"}, zones={"a1": "a", "b1": "b"})
+    state.queue["b1"] = None
+    assert state.take_due() == ["b1"]
+    state.queue["b1"], state.outcomes["b1"] = None, maasflow.Outcome.SKIPPED
+
+    assert state.take_due() == []
