@@ -112,7 +112,11 @@ STILL_MOVING = Cause(
     "Still under way when time ran out",
     "Check the machine's last events. If it is only slow, raise the timeout.",
 )
-REFUSED = Cause("refused", "MAAS refused a request", "Correct the pillar or MAAS as its reply says, and run again.")
+REFUSED = Cause(
+    "refused",
+    "MAAS refuses or lacks what the pillar asks for",
+    "Correct the pillar or MAAS as the reason says, and run again.",
+)
 MISFIT = Cause(
     "misfit", "The pillar does not fit the machine", "Compare its NICs, disks and subnets in MAAS with the pillar."
 )

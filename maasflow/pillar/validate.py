@@ -26,11 +26,13 @@ from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.redact import mask_value
 from maasflow.pillar.sections.section import CoercionWarning, Section, Unknown
 
-#: Keys that decide which disks are erased, each with the section that it belongs in.
+#: Keys that decide which machines and disks are erased, each with the section that it belongs in.
 _ERASING = {
     "recovery": "maas:region or a machine",
     "fio": "recovery",
     "disk_layout": "a machine",
+    "goal": "a machine or a role",
+    "expect": "a machine or a role",
     "root_device": "disk_layout",
     "bootable_device": "disk_layout",
 }
@@ -45,13 +47,13 @@ _NOT_A_KEY = (
 )
 
 
-def misplacement(key: str) -> str | None:
+def _misplacement(key: str) -> str | None:
     """The message for a key that belongs in another section. None if no other section has it."""
     home = _HOMES.get(key)
     return home and f"This key has no effect here: it belongs under {home}. Check its indentation."
 
 
-def decides_erasing(key: str, node: Node, *, among_others: bool) -> bool:
+def _decides_erasing(key: str, node: Node, *, among_others: bool) -> bool:
     """True if ignoring this key could erase other disks. `among_others` means that it may be another formula's."""
     if among_others:
         return key == "recovery" and isinstance(node, MappingNode) and "fio" in node.entries
@@ -171,7 +173,7 @@ def _report_unknown(
     section: type[Section], key: str, table: MappingNode, path: KeyPath, problems: ProblemCollector
 ) -> None:
     ignored = section.unknown is Unknown.IGNORED
-    erasing = decides_erasing(key, table.entries[key], among_others=ignored)
+    erasing = _decides_erasing(key, table.entries[key], among_others=ignored)
     if key in section.accepted or (ignored and not erasing):
         return
     passed_on = section.unknown is Unknown.PASSED_ON
@@ -179,7 +181,7 @@ def _report_unknown(
     # In braces, `power_pass:secret` is one key, and so is whatever follows a comma in a password. Name neither.
     if is_null(table.entries[key]) and (passed_on or not re.fullmatch(r"[\w.~-]+", key)):
         (problems.error if passed_on else report)(path, _NOT_A_KEY, table.places[key])
-    elif (erasing or not passed_on) and (message := misplacement(key)):
+    elif (erasing or not passed_on) and (message := _misplacement(key)):
         (problems.error if key == "machines" else report)((*path, key), message, table.places[key])
     elif meant := _near_miss(section, key):
         problems.error((*path, key), f'This key is not known. Did you mean "{meant}"?', table.places[key])

@@ -26,6 +26,9 @@ def lines(problems):
         ("    disk_layout: {root_device: sdb}", "a machine"),
         ("        interface: {disk_layout: {root_device: sdb}}", "a machine"),
         ("        root_device: sdb", "disk_layout"),
+        ("    goal: ready", "a machine or a role"),
+        ("    expect: {cpus: 64}", "a machine or a role"),
+        ("  goal: ready", "a machine or a role"),
     ],
 )
 def test_a_key_that_decides_what_is_erased_is_an_error_at_the_wrong_depth(files, text, home):
