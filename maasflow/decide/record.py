@@ -86,7 +86,8 @@ def _power_differs(context: MachineContext, machine: Machine, commissions: bool)
     if wanted is None or _power_was_sent(context):
         return False
     if wanted.type != machine.power_type:
-        return not (wanted.credentials_kept and machine.power_type)  # MAAS drops the old type's credentials
+        # MAAS keeps only the parameters that the new type has too, and may hold the only copy of the others.
+        return not (wanted.credentials_kept and machine.power_type)
     # Commissioning replaces the BMC credentials with MAAS's own, so they are not compared. But where the BMC
     # may have refused them, the pillar may have been corrected since.
     resends = commissions and wanted.parameters and not wanted.credentials_kept

@@ -144,3 +144,13 @@ def test_a_cursor_pages_through_every_event_once():
 
     assert len(seen) > 20
     assert seen == harness.events() == harness.events(hostname="kvm01")
+
+
+def test_a_new_power_type_keeps_the_parameters_that_it_shares_with_the_old_one():
+    maas = Harness()
+    maas.create("kvm01")
+
+    maas.act("kvm01", method="PUT", power_type="redfish")
+
+    kept = {"power_address": "192.0.2.1", "power_user": "bmcuser", "power_pass": "bmcpass", "node_id": ""}
+    assert maas.act("kvm01", "power_parameters", "GET") == (200, kept)

@@ -43,10 +43,12 @@ class _Form(NodeForm):
             if name.startswith(_POWER_PREFIX):
                 given[name.removeprefix(_POWER_PREFIX)] = values if name.endswith("_flags") else values[-1]
         unchecked = given.pop("skip_check", "false") != "false"
-        kept = machine.power_parameters if machine and machine.power_type == self.power_type else None
-        if kept is not None and not given:
+        kept = machine.power_parameters if machine else {}
+        if machine and machine.power_type != self.power_type:  # the form keeps those that the new type has too
+            kept = {name: value for name, value in kept.items() if name in DRIVERS.get(self.power_type, ())}
+        elif machine and not given:
             return kept
-        parameters = (kept or {}) | given
+        parameters = kept | given
         if not self.power_type:
             self.errors["power_type"] = ["Unconfigured power type. Please configure the power type and try again."]
         elif self.power_type not in DRIVERS:
