@@ -1,7 +1,5 @@
 """Take bare-metal servers from Salt pillar data to Deployed in MAAS, and repair routine failures on the way."""
 
-__version__ = "0.1.0"  # before the imports, since the client reads it
-
 from maasflow.api import (
     audit,
     check,
@@ -44,6 +42,7 @@ from maasflow.model.result import (
 )
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
+from maasflow.model.version import __version__ as __version__
 from maasflow.pillar.export.site import Exported
 from maasflow.pillar.spreadsheet.machines import Imported
 

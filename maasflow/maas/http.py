@@ -22,9 +22,9 @@ from urllib3.exceptions import (
     ReadTimeoutError,
 )
 
-from maasflow import __version__
 from maasflow.maas.responses import MaybeNotMaas, Retryable, TimedOut
 from maasflow.maas.urls import is_loopback
+from maasflow.model.version import __version__
 
 HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"maasflow/{__version__}"}
 #: A whole request may last this many times its read timeout.

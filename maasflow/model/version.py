@@ -1,0 +1,3 @@
+"""The version of maasflow."""
+
+__version__ = "0.1.0"
