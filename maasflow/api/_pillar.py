@@ -14,6 +14,7 @@ from maasflow.engine.region import read_all
 from maasflow.maas.region import read_region, read_topology
 from maasflow.model.checked import Checked
 from maasflow.model.errors import BadInput, BadPillar
+from maasflow.model.matching import is_glob
 from maasflow.model.region_state import READ_ONLY_SETTING, Ref, ResourceType
 from maasflow.model.spec import Fleet
 from maasflow.model.status import Status
@@ -22,7 +23,6 @@ from maasflow.pillar import load, spreadsheet
 from maasflow.pillar.export.machines import machine_of, power_of
 from maasflow.pillar.export.region import region_of
 from maasflow.pillar.export.site import Exported, keys_beyond, pillar_of
-from maasflow.pillar.machine_index import is_glob
 from maasflow.pillar.schema import json_schema
 
 

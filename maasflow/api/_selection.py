@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 
 from maasflow.api._options import Given, Names
 from maasflow.model.errors import BadInput, did_you_mean
+from maasflow.model.matching import is_glob
 from maasflow.model.observed import Machine
 from maasflow.model.policy import Selection
 from maasflow.model.spec import Fleet, MachineSpec
-from maasflow.pillar.machine_index import Index, is_glob
+from maasflow.pillar.machine_index import Index
 
 #: The options that select by group, each with the groups that a machine is in.
 GROUPS: Mapping[str, Callable[[MachineSpec], Iterable[str | None]]] = {

@@ -58,7 +58,7 @@ def not_deletable(context: MachineContext) -> Done | None:
         reason = "it belongs to a VM host, and such a machine is never deleted"
         return Done(Outcome.BLOCKED, reason, "Leave out --delete, or remove the VM in MAAS.")
     reason = f"only an administrator can delete a machine, and {maas.user} is not one"
-    return None if maas.is_admin else Done(Outcome.BLOCKED, reason, "Use an administrator's API key.")
+    return None if maas.is_admin else Done(Outcome.BLOCKED, reason, safety.USE_ADMIN_KEY)
 
 
 def missing_groups(spec: MachineSpec, maas: MaasInfo) -> Iterator[Done]:
@@ -81,4 +81,4 @@ def _lacks_rights(context: MachineContext, machine: Machine, reconfigures: bool)
     }
     what = " and its ".join(name for name, differs in differences.items() if differs)
     reason = f"its {what} differs from the pillar, and {maas.user} may not change them"
-    return Done(Outcome.BLOCKED, reason, "Use an administrator's API key.") if what else None
+    return Done(Outcome.BLOCKED, reason, safety.USE_ADMIN_KEY) if what else None

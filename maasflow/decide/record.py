@@ -5,6 +5,7 @@ from maasflow.decide.causes import BMC_PASSWORD
 from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import cause_of
 from maasflow.decide.safety import is_named
+from maasflow.decide.settings import differing
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask
 from maasflow.model.history import SavedAttributes
@@ -47,9 +48,6 @@ def commissioning(context: MachineContext, machine: Machine) -> actions.Commissi
 def update(context: MachineContext, machine: Machine, commissions: bool = True) -> actions.Update | None:
     """The write that corrects the record, if it differs. `commissions`: this record is the one that is tried next."""
     wanted = _wanted(context)
-
-    def differing(want: str | None, have: str) -> str | None:
-        return want if want and want.strip() != have.strip() else None  # MAAS strips what it is sent
 
     changes = actions.Settings(
         hostname=None if is_named(machine, context.spec) else wanted.hostname,
@@ -105,7 +103,7 @@ def missing_tag(context: MachineContext, machine: Machine, tags: tuple[str, ...]
     return next((write for write in writes if write.record not in context.history.completed), None)
 
 
-def sync(context: MachineContext, machine: Machine) -> Ask | Act | None:
+def next_write(context: MachineContext, machine: Machine) -> Ask | Act | None:
     """The next write that brings the record in line with the pillar. A wait only repairs, so it sends none."""
     if not context.policy.provisions:
         return None

@@ -27,6 +27,7 @@ from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
 from maasflow.model.status import BEFORE_READY, IN_PROGRESS, RESCUE, UNRELEASED, Status
 
+USE_ADMIN_KEY = "Use an administrator's API key."
 _CORRECT_SERIAL = "Correct serial or power_address in the pillar, or rename that machine in MAAS."
 
 
@@ -252,4 +253,4 @@ def may_not_create(context: MachineContext) -> Done | None:
     """No machine is created with a key that cannot commission it."""
     maas = context.policy.maas
     reason = f"MAAS shows {maas.user} no such machine, and only an administrator can commission one"
-    return None if maas.is_admin else _blocked(reason, "Use an administrator's API key.")
+    return None if maas.is_admin else _blocked(reason, USE_ADMIN_KEY)

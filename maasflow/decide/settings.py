@@ -10,10 +10,6 @@ from maasflow.model.spec import MachineSpec, Power
 
 def writes(spec: MachineSpec, machine: Machine, held: Power | None, credentials: bool) -> list[Update | AddTag]:
     """What would end each difference. `held` are the power settings in MAAS; None if they were not read."""
-
-    def differing(want: str | None, have: str) -> str | None:
-        return want if want and want.strip() != have.strip() else None  # MAAS strips what it is sent
-
     changes = Settings(
         power=_power_change(spec.power, held or Power(machine.power_type), credentials) if spec.power else None,
         zone=differing(spec.zone, machine.zone),
@@ -22,6 +18,11 @@ def writes(spec: MachineSpec, machine: Machine, held: Power | None, credentials:
     )
     updates = [Update(changes, names_power=True)] if changes != Settings() else []
     return [*updates, *(AddTag(tag) for tag in spec.tags if tag not in machine.tags)]
+
+
+def differing(wanted: str | None, held: str) -> str | None:
+    """The pillar's value, if it has one and MAAS holds another. MAAS strips what it is sent."""
+    return wanted if wanted and wanted.strip() != held.strip() else None
 
 
 def login_of(power: Power) -> dict[str, str | Secret]:

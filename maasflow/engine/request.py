@@ -20,6 +20,7 @@ from maasflow.model.region import RegionSpec
 from maasflow.model.result import Result
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
+from maasflow.model.text import abridged
 
 log = logging.getLogger(__name__)
 
@@ -95,9 +96,7 @@ def _refuse_missing_groups(specs: Sequence[MachineSpec], info: MaasInfo) -> None
         for end in missing_groups(spec, info):
             lacking[end.reason or ""].append(spec.name)
     if lacking:
-        lines = (
-            f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {why}" for why, names in lacking.items()
-        )
+        lines = (f"{abridged(names, 1)}: {why}" for why, names in lacking.items())
         advice = "Nothing was changed. Correct it, or declare it under maas:region, which `maasflow deploy` applies."
         raise BadInput("\n".join((*lines, advice)))
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 BOOLEANS = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
@@ -64,6 +65,11 @@ def duration(seconds: float) -> str:
 def counted(number: int, noun: str) -> str:
     """`1 machine`, `2 machines`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def abridged(names: Sequence[str], most: int) -> str:
+    """The first of the names: `kvm01, kvm02 and 8 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def printable(text: str) -> str:

@@ -6,15 +6,11 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 
 from maasflow.model.errors import did_you_mean
+from maasflow.model.matching import is_glob
 from maasflow.model.spec import PER_ROLE, MachineSpec
 
 _WILDCARD = re.compile(r"[*?[]")
 _LAST_CHARACTER = "\U0010ffff"
-
-
-def is_glob(pattern: str) -> bool:
-    """True if the pattern has a wildcard."""
-    return bool(_WILDCARD.search(pattern))
 
 
 class Index:

@@ -1,7 +1,7 @@
 """An audit for the terminal, as JSON, and as one HTML page."""
 
 from maasflow.model.audit import Audit
-from maasflow.model.text import counted
+from maasflow.model.text import abridged, counted
 from maasflow.report.json_output import FORMAT, Document
 from maasflow.report.lines import Line, Style, one_line, table
 from maasflow.report.page import render
@@ -46,12 +46,7 @@ def _notes(audit: Audit) -> list[str]:
         "Not commissioned, so in no group": [name for name, each in audit.machines.items() if each.group is None],
         "Like no other machine": [each.machines[0] for each in audit.groups.values() if len(each.machines) == 1],
     }
-    return [f"{why}: {_some(names)}." for why, names in left_out.items() if names]
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return [f"{why}: {abridged(names, _NAMES_SHOWN)}." for why, names in left_out.items() if names]
 
 
 def _verdict(audit: Audit) -> str:
@@ -59,7 +54,8 @@ def _verdict(audit: Audit) -> str:
     if odd:
         return f"{odd} of {total} {'differs' if odd == 1 else 'differ'}."
     if split := [name for name, group in audit.groups.items() if group.undecided]:
-        return f"No machine of {len(audit.machines)} is named, but those of {_some(split)} differ with no majority."
+        groups = abridged(split, _NAMES_SHOWN)
+        return f"No machine of {len(audit.machines)} is named, but those of {groups} differ with no majority."
     return f"No difference found in {total}." if audit.machines else "No machines."
 
 

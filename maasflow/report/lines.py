@@ -2,13 +2,18 @@
 
 import textwrap
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import TypeVar
 
 from maasflow.model.hooks import HookResult
 from maasflow.model.result import Outcome
 from maasflow.model.text import printable
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 #: Shown as the status of a machine that MAAS does not have.
 ABSENT = "Not in MAAS"
@@ -66,6 +71,14 @@ def hook_words(result: HookResult) -> str:
     """How a hook's latest try ended: `failed (exit code 1), 3 tries`."""
     how = "has not ended" if result.passed is None else "passed" if result.passed else f"failed ({result.error})"
     return f"{how}, {result.tries} tries" if result.tries > 1 else how
+
+
+def grouped(pairs: Iterable[tuple[Item, Key]]) -> dict[Key, list[Item]]:
+    """The items under each key, in their order, so that like machines are shown once."""
+    groups: dict[Key, list[Item]] = defaultdict(list)
+    for item, key in pairs:
+        groups[key].append(item)
+    return groups
 
 
 def table(rows: Sequence[tuple[Sequence[str], Style]]) -> list[Line]:

@@ -1,16 +1,12 @@
 """The text output of `plan`. Like machines are shown once."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
-from typing import TypeVar
 
 from maasflow.model.plan import Change, Plan, Remark
 from maasflow.model.text import counted
-from maasflow.report.lines import Line, Style, one_line
-
-T = TypeVar("T")
+from maasflow.report.lines import Line, Style, grouped, one_line
 
 _REMARKS = {
     "failed": ("Would fail:", Style.BAD),
@@ -33,16 +29,9 @@ def plan_listing(plan: Plan) -> list[Line]:
     return [*(line for section in sections for line in (*section, Line())), _verdict(plan)]
 
 
-def _grouped(pairs: Iterable[tuple[Hashable, T]]) -> list[list[T]]:
-    groups: dict[Hashable, list[T]] = defaultdict(list)
-    for key, value in pairs:
-        groups[key].append(value)
-    return list(groups.values())
-
-
 def _changes(plan: Plan) -> Iterator[list[Line]]:
-    targets = _grouped((change.target, change) for change in plan.changes)
-    for group in _grouped((_shape(changes), changes) for changes in targets):
+    targets = grouped((change, change.target) for change in plan.changes).values()
+    for group in grouped((changes, _shape(changes)) for changes in targets).values():
         first, names = group[0], [changes[0].target for changes in group]
         if len({tuple(change.summary for change in changes) for changes in group}) == 1:
             yield [Line(_names(names)), *map(_step, first)]
@@ -79,9 +68,9 @@ def _step(change: Change) -> Line:
 
 def _remarks(plan: Plan) -> Iterator[list[Line]]:
     for kind, (heading, style) in _REMARKS.items():
-        targets = _grouped((remark.target, remark) for remark in plan.remarks if remark.kind == kind)
+        targets = grouped((remark, remark.target) for remark in plan.remarks if remark.kind == kind).values()
         lines = []
-        for group in _grouped((tuple(remark.text for remark in remarks), remarks) for remarks in targets):
+        for group in grouped((remarks, tuple(remark.text for remark in remarks)) for remarks in targets).values():
             names = _names([remarks[0].target for remarks in group])
             lines += _about(kind, names, [_remark_text(remark) for remark in group[0]])
         if lines:

@@ -1,9 +1,8 @@
 """The summary at the end of a run. Machines with the same outcome are grouped, and the totals come last."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from maasflow.model.hooks import Hook, HookResult
 from maasflow.model.result import MachineResult, Outcome, Result, Upgraded
@@ -11,11 +10,9 @@ from maasflow.model.scripts import PARTS
 from maasflow.model.status import Status
 from maasflow.model.text import counted, duration, printable
 from maasflow.report.causes import CauseGroup, by_cause, further_advice, short_excerpt
-from maasflow.report.lines import ABSENT, Line, Style, one_line, outcome_words, table
+from maasflow.report.lines import ABSENT, Line, Style, grouped, one_line, outcome_words, table
 from maasflow.report.overrides import overridden
 from maasflow.report.regions import region_faults, the_region
-
-Key = TypeVar("Key", bound=Hashable)
 
 SIMULATION_NOTE = "This was a simulation. No real machine was touched."
 #: For each hook that failed, how many different outputs are shown.
@@ -47,13 +44,6 @@ def summary(result: Result) -> list[Line]:
     return [line for section in sections if section for line in (Line(), *section)]
 
 
-def _group_names(pairs: Iterable[tuple[str, Key]]) -> dict[Key, list[str]]:
-    groups: dict[Key, list[str]] = defaultdict(list)
-    for name, key in pairs:
-        groups[key].append(name)
-    return groups
-
-
 def _listed(names: Iterable[str]) -> str:
     return one_line(", ".join(names))
 
@@ -71,7 +61,7 @@ def _recoveries(result: Result) -> Iterator[Line]:
     pairs = [(name, _listed(machine.recoveries)) for name, machine in result.machines.items() if machine.recoveries]
     if pairs:
         yield Line(f"Recoveries, on {counted(len(pairs), 'machine')}:")
-    for recipes, names in _group_names(pairs).items():
+    for recipes, names in grouped(pairs).items():
         yield Line(f"{_listed(names)}: {recipes}", indent=2)
 
 
@@ -82,7 +72,7 @@ def _overrides(result: Result) -> Iterator[Line]:
             by_part[part].append((name, test))
     for part, pairs in by_part.items():
         yield Line(f"Failed tests that were overridden; such a machine may have {PARTS[part].fault}:", Style.WARNING)
-        for test, names in _group_names(pairs).items():
+        for test, names in grouped(pairs).items():
             yield Line(f"{_listed(names)}: {one_line(test)}", indent=2)
 
 
@@ -114,10 +104,10 @@ def _cause(group: CauseGroup) -> Iterator[Line]:
 
 def _misses(missed: Mapping[str, MachineResult], indent: int = 0) -> Iterator[list[Line]]:
     pairs = ((name, (machine.outcome, machine.status, further_advice(machine))) for name, machine in missed.items())
-    for (outcome, status, advice), names in _group_names(pairs).items():
+    for (outcome, status, advice), names in grouped(pairs).items():
         heading = f"{counted(len(names), 'machine')} {outcome_words(outcome)} ({one_line(status or ABSENT)}):"
         lines = [Line(heading, Style.PLAIN if indent else Style.BAD, indent)]
-        for reason, alike in _group_names((name, missed[name].reason) for name in names).items():
+        for reason, alike in grouped((name, missed[name].reason) for name in names).items():
             lines.append(Line(_listed(alike), indent=indent + 2))
             lines += [Line(reason, indent=indent + 4)] if reason else []
         yield [*lines, Line(f"{'Also' if indent else 'Try'}: {advice}", indent=indent + 2)] if advice else lines
@@ -131,7 +121,7 @@ def _failed_hooks(result: Result) -> Iterator[list[Line]]:
                 failed[each.hook][name] = each
     for hook, results in failed.items():
         lines = [Line(f"The {hook} hook failed, on {counted(len(results), 'machine')}:", Style.BAD)]
-        alike = list(_group_names((name, (each.error, each.output)) for name, each in results.items()).items())
+        alike = list(grouped((name, (each.error, each.output)) for name, each in results.items()).items())
         for (error, output), names in alike[:_MOST_OUTPUTS]:
             lines.append(Line(f"{_listed(names)}: {one_line(error)}", indent=2))
             lines += [Line(f"| {row}", indent=4, wraps=False) for row in printable(output).splitlines()[-8:]]
@@ -151,7 +141,7 @@ def _under_way(result: Result) -> Iterator[Line]:
         machines = {name: machine for name, machine in result.machines.items() if machine.outcome is outcome}
         if machines:
             yield Line(f"{counted(len(machines), 'machine')} {outcome}:")
-        for words, names in _group_names((name, _progress(each)) for name, each in machines.items()).items():
+        for words, names in grouped((name, _progress(each)) for name, each in machines.items()).items():
             yield Line(_listed(names) + (f": {words}" if words else ""), indent=2)
 
 

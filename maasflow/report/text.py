@@ -10,7 +10,7 @@ from maasflow.model.scripts import override_warning
 from maasflow.model.spec import Fleet, Power
 from maasflow.model.status import FAILED, Status
 from maasflow.model.text import counted
-from maasflow.report.lines import ABSENT, Line, Style, one_line, table
+from maasflow.report.lines import ABSENT, Line, Style, grouped, one_line, table
 
 
 def problem_lines(errors: Iterable[Problem] = (), warnings: Iterable[Problem] = ()) -> list[Line]:
@@ -63,10 +63,9 @@ def loss_listing(losses: Sequence[Loss]) -> list[Line]:
     rows += [(loss.machine, loss.system_id, loss.status, loss.what) for loss in losses]
     heading = Line(f"This cannot be undone, on {counted(len(losses), 'machine')}:", Style.BAD)
     lines = [heading, *table([(row, Style.PLAIN) for row in rows])]
-    if whys := dict.fromkeys(loss.why for loss in losses if loss.why):
+    if by_reason := grouped((loss.machine, loss.why) for loss in losses if loss.why):
         lines.append(Line("Why they are reimaged:"))
-        alike = ((why, ", ".join(loss.machine for loss in losses if loss.why == why)) for why in whys)
-        lines += [Line(one_line(f"{names}: {why}"), indent=2) for why, names in alike]
+        lines += [Line(one_line(f"{', '.join(names)}: {why}"), indent=2) for why, names in by_reason.items()]
     if changing := [loss for loss in losses if loss.auto_addresses]:
         lines.append(Line("MAAS takes back these auto addresses, so they may change:", Style.WARNING))
         lines += [Line(one_line(f"{loss.machine}: {', '.join(loss.auto_addresses)}"), indent=2) for loss in changing]

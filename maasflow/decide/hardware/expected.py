@@ -25,10 +25,9 @@ def differences(spec: MachineSpec, machine: Machine) -> list[Difference]:
     """Every difference. A value that MAAS does not know is one."""
     found = list(_serial(spec.serial, machine.hardware.serial))
     if expect := spec.expect:
-        disks = [disk for disk in machine.storage.devices if disk.group is None]
         nics = sorted(physical_nics(machine), key=lambda nic: nic.name)
         found += _system(expect, machine.hardware)
-        found += _parts("disk", expect.disks, disks, disk_fits, describe_selector, disk_words)
+        found += _parts("disk", expect.disks, machine.storage.disks, disk_fits, describe_selector, disk_words)
         found += _parts("NIC", expect.nics, nics, _nic_fits, str, _named_nic)
     return found
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from maasflow.decide.hardware.words import medium, nic_words, shown, tally
 from maasflow.decide.network.select_nics import physical_nics
-from maasflow.model.disks import Device, in_units
+from maasflow.model.disks import in_units
 from maasflow.model.expect import Expect, Parts, Version
 from maasflow.model.matching import Comparison
 from maasflow.model.network import NicSelector
@@ -35,20 +35,16 @@ class Profile(NamedTuple):
 def profiles_of(machines: Sequence[Machine]) -> dict[str, Profile]:
     """Each machine's profile, by hostname."""
     memory = _usual_sizes(machine.hardware.memory for machine in machines if machine.hardware.memory)
-    sizes = _usual_sizes(disk.size for machine in machines for disk in _disks(machine))
+    sizes = _usual_sizes(disk.size for machine in machines for disk in machine.storage.disks)
     profiles = {}
     for machine in machines:
         found = machine.hardware
-        disks = ((sizes[disk.size], medium(disk)) for disk in _disks(machine))
+        disks = ((sizes[disk.size], medium(disk)) for disk in machine.storage.disks)
         nics = ((nic.speed, nic.link_up, nic.link_speed) for nic in physical_nics(machine))
         profiles[machine.hostname] = Profile(
             found.product, found.cpus, memory.get(found.memory or 0), found.firmware, _sorted(disks), _sorted(nics)
         )
     return profiles
-
-
-def _disks(machine: Machine) -> list[Device]:
-    return [disk for disk in machine.storage.devices if disk.group is None]
 
 
 def _sorted(parts: Iterable[Any]) -> tuple[Any, ...]:

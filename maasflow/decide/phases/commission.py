@@ -12,7 +12,9 @@ def _next(context: MachineContext) -> Decision | None:
     machine = context.machine
     if context.at_goal or machine.status not in BEFORE_READY:
         return None
-    return statuses.handle(context) or record.sync(context, machine) or Act(record.commissioning(context, machine))
+    return (
+        statuses.handle(context) or record.next_write(context, machine) or Act(record.commissioning(context, machine))
+    )
 
 
 PHASE = Phase("commission", _next, budget=Budget.TO_READY, statuses=BEFORE_READY)

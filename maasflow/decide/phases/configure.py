@@ -18,7 +18,7 @@ def _next(context: MachineContext) -> Decision | None:
     changes = config_changes(context, machine)
     if isinstance(changes, Done):
         return preflight.combined(changes, preflight.objection(context, layout=False))
-    return record.sync(context, machine) or changes
+    return record.next_write(context, machine) or changes
 
 
 PHASE = Phase("configure", _next, PAST_READY, Budget.TO_DEPLOYED, frozenset({Status.READY}))

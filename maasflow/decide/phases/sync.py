@@ -51,7 +51,7 @@ def _veto(context: MachineContext, machine: Machine) -> Done | None:
         return veto
     if not maas.is_admin:
         reason = f"{maas.user} may neither change its settings nor read its power settings"
-        return Done(Outcome.BLOCKED, reason, "Use an administrator's API key.")
+        return Done(Outcome.BLOCKED, reason, safety.USE_ADMIN_KEY)
     objection = wanted and held and settings.power_objection(wanted, machine, held, context.policy.sync.credentials)
     return Done(Outcome.BLOCKED, objection, "Check its power_parameters in the pillar.") if objection else None
 

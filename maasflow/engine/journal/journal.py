@@ -14,9 +14,9 @@ from maasflow.engine.journal.snapshot import Snapshot, live_runs, merge, snapsho
 from maasflow.engine.journal.writer import JournalWriter, enrolment
 from maasflow.model.errors import BadJournal, Busy
 from maasflow.model.result import KeptRun
-from maasflow.model.text import printable
+from maasflow.model.text import abridged, printable
 
-_MOST_NAMED = 10
+_NAMES_SHOWN = 10
 #: Seconds that a run which began a moment later, and wants the same machines, gets to see us and withdraw.
 _WITHDRAWAL = 2.0
 
@@ -136,9 +136,8 @@ def _without_rivals(path: Path, run: int, hostnames: Mapping[str, str]) -> Itera
                 return
         other, common = rival
         if other.id < run or time.monotonic() >= give_up:
-            more = f" and {len(common) - _MOST_NAMED} more" if len(common) > _MOST_NAMED else ""
             raise Busy(
-                f"Another run ({other}) holds {', '.join(common[:_MOST_NAMED])}{more}. "
+                f"Another run ({other}) holds {abridged(common, _NAMES_SHOWN)}. "
                 "Wait for it to end, stop it, or choose other machines with --machine."
             )
         time.sleep(0.02)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from maasflow.model.errors import Problem
+from maasflow.model.text import abridged, printable
 from maasflow.pillar.nodes import KeyPath, MappingNode, SequenceNode
 from maasflow.pillar.problems import ProblemCollector, key_text
 from maasflow.pillar.roles.expand import TYPO_OF_ROLE, Lineage
@@ -59,8 +60,7 @@ class _Blame:
             return
         yield from (problem for name, problem in group.items() if name in own)
         if names := [name for name in group if name not in own]:
-            more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-            whom = "" if is_all else f" This is for {key_text((', '.join(names[:_NAMES_SHOWN]),))}{more}."
+            whom = "" if is_all else f" This is for {printable(abridged(names, _NAMES_SHOWN))}."
             first = group[names[0]]
             yield replace(first, message=first.message + whom, key=key_text(path))
 

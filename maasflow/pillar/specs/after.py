@@ -7,8 +7,9 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from maasflow.model.errors import did_you_mean
+from maasflow.model.matching import is_glob
 from maasflow.model.spec import MachineSpec
-from maasflow.pillar.machine_index import Index, is_glob
+from maasflow.pillar.machine_index import Index
 from maasflow.pillar.nodes import KeyPath
 from maasflow.pillar.problems import ProblemCollector
 from maasflow.pillar.sections.region import REGION
