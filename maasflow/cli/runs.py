@@ -23,8 +23,9 @@ from maasflow.model.result import Interrupted, Outcome, Result, WaitFailed
 from maasflow.report.files import KINDS, events_path, report_paths, write_reports
 from maasflow.report.json_output import result_document
 from maasflow.report.lines import Line, Style
+from maasflow.report.losses import loss_listing
 from maasflow.report.summary import SIMULATION_NOTE, summary
-from maasflow.report.text import loss_listing, problem_lines
+from maasflow.report.text import problem_lines
 
 
 def read_pillar(options: dict[str, Any], has_pillar: bool = True) -> Checked:

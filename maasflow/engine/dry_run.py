@@ -6,16 +6,18 @@ from dataclasses import replace
 
 from maasflow.decide import history, record
 from maasflow.decide.limits import FleetState
+from maasflow.decide.losses import loss_of, record_at_risk
 from maasflow.decide.phases import release
-from maasflow.decide.plan import MachinePlan, plan_fleet, plan_machine, plan_sync
+from maasflow.decide.plan.fleet import plan_fleet
+from maasflow.decide.plan.machine import MachinePlan, plan_machine, plan_sync
 from maasflow.decide.rollout import RolloutState
 from maasflow.engine.clock import Clock
 from maasflow.engine.locate import external_dependencies, locate
+from maasflow.engine.maas_info import with_maas_info, with_scripts
 from maasflow.engine.machine_run import MachineRun
 from maasflow.engine.reconcile import Reconciler, Services
 from maasflow.engine.region import differences, without_absent
-from maasflow.engine.request import RunRequest, with_maas_info
-from maasflow.engine.script_library import with_scripts
+from maasflow.engine.request import RunRequest
 from maasflow.maas import Maas
 from maasflow.model.decision import Act, Done, RunHook, Wait
 from maasflow.model.errors import MaasUnavailable, RequestRejected
@@ -74,7 +76,7 @@ def losses(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Polic
             stopped = not isinstance(release.PHASE.next(replace(context, spec=replace(run.spec, interfaces=()))), Act)
         if not stopped and policy.deletes and run.machine:  # the list says whether its BMC's login goes with it
             context = replace(context, observed=replace(context.observed, power=maas.power(run.machine)))
-        if not stopped and (loss := release.loss(context)):
+        if not stopped and (loss := loss_of(context)):
             yield loss
 
 
@@ -82,7 +84,7 @@ def _read(maas: Maas, clock: Clock, specs: Sequence[MachineSpec], policy: Policy
     """Each machine with the facts that `decide` asks for, as if every release had been confirmed."""
     found, services = locate(maas, specs), Services(maas, clock, lambda _: None, threading.Event(), None)
     if policy.release:
-        confirmed = {spec.name: release.subject(spec, found[spec.name]) for spec in specs}
+        confirmed = {spec.name: record_at_risk(spec, found[spec.name]) for spec in specs}
         policy = replace(policy, release=replace(policy.release, confirmed=confirmed))
     for spec in specs:
         run = MachineRun(spec, policy, history.resumed(History(), policy, clock.now()))

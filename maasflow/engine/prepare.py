@@ -11,10 +11,10 @@ from maasflow.engine.dry_run import losses
 from maasflow.engine.emitter import EventEmitter
 from maasflow.engine.journal import Journal, JournalWriter
 from maasflow.engine.locate import external_dependencies, locate
+from maasflow.engine.maas_info import with_maas_info, with_scripts
 from maasflow.engine.region import converge, without_absent
-from maasflow.engine.request import RunRequest, with_maas_info
+from maasflow.engine.request import RunRequest
 from maasflow.engine.runner import PreparedRun, Runner
-from maasflow.engine.script_library import with_scripts
 from maasflow.maas import Maas
 from maasflow.model.errors import BadInput, Busy, MaasflowError, MaasUnavailable, did_you_mean
 from maasflow.model.history import History

@@ -1,17 +1,12 @@
-"""What a caller asks of the engine, and the facts about MAAS that a run of it needs."""
+"""What a caller asks of the engine."""
 
-import logging
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide.preflight import missing_groups
 from maasflow.engine.clock import Clock
 from maasflow.maas import Maas
-from maasflow.maas.region import read_images, read_names, read_topology
-from maasflow.model.errors import BadInput, RequestRejected, TransientError
 from maasflow.model.events import Listener
 from maasflow.model.observed import MaasInfo
 from maasflow.model.plan import Loss
@@ -20,9 +15,6 @@ from maasflow.model.region import RegionSpec
 from maasflow.model.result import Result
 from maasflow.model.spec import Fleet, MachineSpec
 from maasflow.model.status import Status
-from maasflow.model.text import abridged
-
-log = logging.getLogger(__name__)
 
 StateDir = str | os.PathLike[str] | None
 Confirm = Callable[[Sequence[Loss]], bool]
@@ -66,51 +58,6 @@ class RunRequest:
         """The selected machines. `after` holds only for a run that provisions."""
         specs = (spec if self.policy.provisions else replace(spec, after=()) for spec in self.selection.specs)
         return [_with_cidrs(spec, self.fleet.region) for spec in specs]
-
-
-def with_maas_info(
-    policy: Policy, maas: Maas, specs: Sequence[MachineSpec], to_come: RegionSpec | None = None
-) -> Policy:
-    """The policy, knowing what the run may need of the region. `to_come` is not applied yet, and counts as there."""
-    info = policy.maas
-    if not (specs and policy.writes):
-        return policy
-    if any(spec.interfaces for spec in specs):
-        info = replace(info, topology=read_topology(maas))
-    if policy.mode is not Mode.RELEASE:
-        info = replace(info, groups=dict(_groups(maas, specs, to_come or RegionSpec())))
-    if policy.sync:
-        _refuse_missing_groups(specs, info)
-    if policy.deploys:
-        try:
-            info = replace(info, images=read_images(maas))
-        except (RequestRejected, TransientError) as error:
-            log.warning("MAAS's images cannot be listed (%s), so a missing one shows only at its deployment", error)
-    return replace(policy, maas=info)
-
-
-def _refuse_missing_groups(specs: Sequence[MachineSpec], info: MaasInfo) -> None:
-    """`sync` leaves the region alone, so a zone or pool that MAAS lacks stops it before its first write."""
-    lacking: dict[str, list[str]] = defaultdict(list)
-    for spec in specs:
-        for end in missing_groups(spec, info):
-            lacking[end.reason or ""].append(spec.name)
-    if lacking:
-        lines = (f"{abridged(names, 1)}: {why}" for why, names in lacking.items())
-        advice = "Nothing was changed. Correct it, or declare it under maas:region, which `maasflow deploy` applies."
-        raise BadInput("\n".join((*lines, advice)))
-
-
-def _groups(maas: Maas, specs: Sequence[MachineSpec], to_come: RegionSpec) -> Iterator[tuple[str, frozenset[str]]]:
-    declared = {
-        "zone": [zone.name for zone in to_come.zones],
-        "pool": [pool.name for pool in to_come.pools],
-        "domain": [*(domain.name for domain in to_come.domains), to_come.default_domain or ""],
-    }
-    for kind, names in declared.items():
-        if any(getattr(spec, kind) for spec in specs):
-            with suppress(RequestRejected, TransientError):  # then MAAS itself judges each write
-                yield kind, read_names(maas, kind) | set(filter(None, names))
 
 
 def _with_cidrs(spec: MachineSpec, region: RegionSpec) -> MachineSpec:

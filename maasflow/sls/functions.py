@@ -12,8 +12,8 @@ from maasflow.model.result import Result, WaitFailed
 from maasflow.report.audit import audit_document
 from maasflow.report.json_output import failure_document, plan_document
 from maasflow.report.lines import one_line
+from maasflow.report.losses import loss_listing
 from maasflow.report.salt_comment import comment
-from maasflow.report.text import loss_listing
 from maasflow.sls import formula_functions
 from maasflow.sls.arguments import (
     CONFIRM,

@@ -3,7 +3,7 @@
 import pytest
 
 import maasflow
-from maasflow.report.text import loss_listing
+from maasflow.report.losses import loss_listing
 from tests.harness import Lab, bmc, definition, held, held_rack, rack
 
 HALF = {"match": {"size": "960G"}, "partition_schema": {"part1": {"size": "100%"}}}

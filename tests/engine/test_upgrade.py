@@ -7,9 +7,9 @@ import pytest
 import maasflow
 from maasflow.decide.rollout import RolloutState
 from maasflow.model.spec import Rollout
+from maasflow.report.losses import loss_listing
 from maasflow.report.plan import plan_listing
 from maasflow.report.summary import summary
-from maasflow.report.text import loss_listing
 from tests.harness import VERSIONS, Lab, definition, held, outcomes
 
 ZONES = ("a", "b", "c")

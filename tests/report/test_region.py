@@ -4,10 +4,10 @@ from maasflow.model.plan import Change, Loss, Plan, Remark
 from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.json_output import result_document
 from maasflow.report.junit import junit
+from maasflow.report.losses import loss_listing
 from maasflow.report.page import page
 from maasflow.report.plan import plan_listing
 from maasflow.report.summary import summary
-from maasflow.report.text import loss_listing
 
 MADE = Change("zone <b>", "create-zone", False, "create it")
 RESULT = Result(

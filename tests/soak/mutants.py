@@ -287,7 +287,7 @@ MUTANTS = {
     ),
     "release-deletes-nothing": Mutant(
         "release-wrong-mac",
-        Replace(f"{RELEASE}:_has_new_board", lambda _, context, machine: context.spec.macs[0] not in machine.macs),
+        Replace(f"{RELEASE}:has_new_board", lambda _, context, machine: context.spec.macs[0] not in machine.macs),
     ),
     "release-once": Mutant(
         "reimage-killed", result_with("decide.history:resumed", released_or_deployed=False, completed=(), pending=None)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import inf
 
-from maasflow.decide import erasure, preflight, retained_data, safety, scripts, settings, steps, upgrade
+from maasflow.decide import erasure, preflight, retained_data, safety, steps, upgrade
 from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
@@ -13,14 +13,12 @@ from maasflow.decide.unconfirmed import newest_change
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
 from maasflow.model.history import History
-from maasflow.model.observed import EventType, Fact, Machine, Observation
-from maasflow.model.plan import Loss
+from maasflow.model.observed import EventType, Fact, Machine
 from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
-from maasflow.model.spec import MachineSpec
 from maasflow.model.status import BEFORE_READY, FAILED, IN_PROGRESS, Status
 
-_RELEASABLE = frozenset(
+RELEASABLE = frozenset(
     {Status.DEPLOYED, Status.DEPLOYING, Status.ALLOCATED, Status.FAILED_DEPLOYMENT, Status.BROKEN, Status.RESERVED}
     | {Status.FAILED_RELEASING, Status.FAILED_DISK_ERASING}
 )
@@ -34,7 +32,7 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     if context.policy.release is None or (history.touched and not confirmed) or upgrade.keeps(context, machine):
         return None
     if not safety.is_named(machine, context.spec) or (
-        safety.identity_conflict(context) and not _has_new_board(context, machine)
+        safety.identity_conflict(context) and not has_new_board(context, machine)
     ):
         return None
     if veto := safety.locked_or_foreign(machine, context.policy.maas):
@@ -56,16 +54,17 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     return Act(write)
 
 
-def _has_new_board(context: MachineContext, machine: Machine) -> bool:
+def has_new_board(context: MachineContext, machine: Machine) -> bool:
+    """True if a reimage finds other MACs in MAAS than in the pillar, and so replaces the record."""
     return context.policy.provisions and safety.has_other_macs(machine, context.spec)
 
 
 def _write(context: MachineContext, machine: Machine) -> actions.Action | Ask | Done | None:
     assert context.policy.release is not None
-    if _has_new_board(context, machine):
+    if has_new_board(context, machine):
         return _replace_record(context, machine)
-    needs_wiping = context.policy.erases or _holds_data(context, machine)
-    if machine.status in _RELEASABLE and (needs_wiping or not context.history.has_completed(actions.Allocate)):
+    needs_wiping = context.policy.erases or holds_data(context, machine)
+    if machine.status in RELEASABLE and (needs_wiping or not context.history.has_completed(actions.Allocate)):
         by_site = context.policy.deletes and context.policy.maas.erases_on_release is not False
         return replace(context.policy.release.action, awaits_site_erasure=by_site)
     if machine.status is Status.FAILED_TESTING and machine.osystem:
@@ -113,7 +112,8 @@ def _replace_record(context: MachineContext, machine: Machine) -> actions.Delete
     return actions.Delete()
 
 
-def _holds_data(context: MachineContext, machine: Machine) -> bool:
+def holds_data(context: MachineContext, machine: Machine) -> bool:
+    """True if the machine may still hold the data of an earlier deployment."""
     return retained_data.holds_data(machine, context.observed.log or ()) is not None
 
 
@@ -148,7 +148,7 @@ def check_not_reverted(context: MachineContext, machine: Machine) -> Ask | Done 
     """MAAS accepts a release, and puts the old status back if it then cannot switch the machine off."""
     history = context.history
     if (
-        machine.status not in _RELEASABLE - FAILED
+        machine.status not in RELEASABLE - FAILED
         or not history.completed
         or not history.completed[-1].is_a(actions.Release)
     ):
@@ -167,69 +167,6 @@ def check_not_reverted(context: MachineContext, machine: Machine) -> Ask | Done 
         return None
     reason = f"still {machine.status_name}: MAAS could not switch it off, and undid the release"
     return Done(Outcome.FAILED, reason, POWER.check, POWER)
-
-
-def loss(context: MachineContext) -> Loss | None:
-    """What releasing this machine would destroy; None if nothing."""
-    machine, lost = context.observed.machine, []
-    if upgrade.keeps(context, machine):
-        return None
-    if machine and safety.is_named(machine, context.spec):
-        lost = _what_is_lost(context, machine)
-    elif context.policy.erases:
-        lost = [f"everything on {f'the disks of {machine.hostname}' if machine else 'its disks'}, by erasure"]
-    if not lost:
-        return None
-    links = (link for interface in (machine.network if machine else ()) for link in interface.links)
-    return replace(
-        subject(context.spec, context.observed),
-        what="; ".join(lost),
-        as_of=context.observed.newest_event,
-        auto_addresses=tuple(link.auto_ip for link in links if link.auto_ip),
-        max_in_flight=context.policy.rollout.max_in_flight,
-        canary=context.policy.rollout.canary,
-        one_zone=context.policy.rollout.one_zone,
-        why=upgrade.why_released(context, machine) if machine else "",
-    )
-
-
-def subject(spec: MachineSpec, observed: Observation) -> Loss:
-    """Which record a loss would be about."""
-    machine = observed.machine
-    return Loss(spec.name, machine.system_id if machine else "", machine.status_name if machine else "Not in MAAS", "")
-
-
-def _what_is_lost(context: MachineContext, machine: Machine) -> list[str]:
-    lost, new_board = [], _has_new_board(context, machine)
-    if machine.osystem:
-        lost.append(f"its {machine.osystem}/{machine.distro_series} system, and whatever runs on it")
-    elif _holds_data(context, machine):
-        lost.append("the data of its earlier deployment")
-    elif machine.status in _RELEASABLE:
-        lost.append(f"its status, {machine.status_name}")
-    if new_board:
-        lost.append(f"its record in MAAS, whose MAC ({machine.macs[0]}) is not the pillar's")
-        lost += [f"the name of {other.hostname}, which takes its place" for other in context.observed.conflicts]
-    # An old board's record is deleted, not released, so the site's own erasing does not reach its disks.
-    if context.policy.erases or (lost and context.policy.maas.erases_on_release is not False and not new_board):
-        lost.append(f"everything on {', '.join(machine.disks) or 'its disks'}, by erasure")
-    commissions = context.policy.provisions and (new_board or machine.releases_to_new)
-    if lost and commissions and (overwritten := scripts.destructive(context).overwritten):
-        lost.append(f"its disks' data, since it must be commissioned: {', '.join(overwritten)}")
-    if lost and machine.in_vm_host:
-        lost.append("the VM itself, if MAAS composed it on demand")
-    if context.policy.deletes:
-        lost += ["its record in MAAS, by deletion, with its settings, events and results", *_lost_login(context)]
-    return lost
-
-
-def _lost_login(context: MachineContext) -> list[str]:
-    wanted, held = context.spec.power, context.observed.power
-    if not (held and held.holds_password):
-        return []
-    if not (wanted and settings.has_password(wanted)):
-        return ["the only copy of its BMC's login, which the pillar lacks"]
-    return ["the BMC login that MAAS uses, which is not the pillar's"] if settings.login_differs(wanted, held) else []
 
 
 def _next(context: MachineContext) -> Decision | None:

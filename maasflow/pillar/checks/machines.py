@@ -17,6 +17,8 @@ _LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
 _DOMAIN = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*\.?", re.ASCII)
 _TAG = re.compile(r"[\w-]{1,256}", re.ASCII)
 _ARCHITECTURE = re.compile(r"[a-z0-9]+(?:/[\w.+-]+)?", re.ASCII)
+_MIN_KERNEL = re.compile(r"(ga|hwe)-\S+")
+
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]{8,}", re.ASCII)
 _GZIP = b"\x1f\x8b"
 _PROCESSORS = ("amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
@@ -107,6 +109,16 @@ def _passwords_are_whole(region: RegionSection, fleet: Fleet, problems: ProblemC
                 problems.warn(path, 'This holds a line break, which is sent as part of it. After "|" or ">", put "-".')
 
 
+def _boot_options_are_usable(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    for name, spec in fleet.machines.items():
+        if spec.min_hwe_kernel and not _MIN_KERNEL.fullmatch(spec.min_hwe_kernel):
+            message = f'MAAS refuses the kernel "{spec.min_hwe_kernel}": write one such as ga-24.04 or hwe-22.04.'
+            problems.error((*MACHINES, name, "min_hwe_kernel"), message)
+        if spec.enable_hw_sync and (spec.distro_series or "").startswith(("windows/", "esxi/")):
+            message = f"MAAS has no hardware sync for {spec.distro_series}. Remove this key."
+            problems.error((*MACHINES, name, "enable_hw_sync"), message)
+
+
 def _is_base64(text: str) -> bool:
     """True if it is base64 of text or of gzip data. What cloud-init reads starts with "#" or a header, so never is."""
     if not _BASE64.fullmatch(text):
@@ -183,6 +195,7 @@ CHECKS = (
     _machines_can_be_found,
     _power_has_a_type,
     _passwords_are_whole,
+    _boot_options_are_usable,
     _user_data_is_not_encoded,
     _no_value_is_a_printed_none,
 )

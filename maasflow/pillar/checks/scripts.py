@@ -1,11 +1,9 @@
-"""Checks of a machine's tests, and of its options for the kernel and the deployment."""
-
-import re
+"""Checks that the timeouts leave room for a machine's tests."""
 
 from maasflow.model.spec import DEFAULT_DEPLOYED, DEFAULT_READY, Fleet, MachineSpec
 from maasflow.model.text import duration
 from maasflow.pillar.problems import ProblemCollector
-from maasflow.pillar.sections.region import MACHINES, REGION, RegionSection
+from maasflow.pillar.sections.region import REGION, RegionSection
 
 _HOUR = 3600
 #: How long MAAS's long tests can take. Those of stress-ng have that limit; the others grow with the disks.
@@ -20,7 +18,6 @@ _TAGS = {
     "storage": ("badblocks", "badblocks-destructive", "smartctl-long"),
     "destructive": ("badblocks-destructive",),
 }
-_MIN_KERNEL = re.compile(r"(ga|hwe)-\S+")
 
 
 def _budget(spec: MachineSpec, test: str) -> str:
@@ -44,14 +41,4 @@ def _timeouts_leave_room_for_tests(region: RegionSection, fleet: Fleet, problems
             problems.warn(path, f"{message} Set {duration(seconds + 2 * _HOUR)} or more.")
 
 
-def _options_are_usable(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
-    for name, spec in fleet.machines.items():
-        if spec.min_hwe_kernel and not _MIN_KERNEL.fullmatch(spec.min_hwe_kernel):
-            message = f'MAAS refuses the kernel "{spec.min_hwe_kernel}": write one such as ga-24.04 or hwe-22.04.'
-            problems.error((*MACHINES, name, "min_hwe_kernel"), message)
-        if spec.enable_hw_sync and (spec.distro_series or "").startswith(("windows/", "esxi/")):
-            message = f"MAAS has no hardware sync for {spec.distro_series}. Remove this key."
-            problems.error((*MACHINES, name, "enable_hw_sync"), message)
-
-
-CHECKS = (_timeouts_leave_room_for_tests, _options_are_usable)
+CHECKS = (_timeouts_leave_room_for_tests,)

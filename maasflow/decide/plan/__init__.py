@@ -1,0 +1,1 @@
+"""`plan`: the writes for each `machine`, by way of `predict`; then the limits of the `fleet`; and `remarks`."""
