@@ -1,4 +1,4 @@
-"""Plan, deploy, wait for and release machines, and read their status."""
+"""Plan, deploy, upgrade, sync, wait for and release machines, and read their status."""
 
 from typing_extensions import Unpack
 

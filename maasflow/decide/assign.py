@@ -1,4 +1,4 @@
-"""Shares out disks or NICs among groups that may overlap, so that a wide group does not starve a narrow one."""
+"""Assigns disks or NICs to groups that may overlap, so that no group takes a part that another needs."""
 
 from collections import deque
 from collections.abc import Hashable, Sequence

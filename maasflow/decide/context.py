@@ -23,7 +23,7 @@ class MachineContext:
 
     @property
     def machine(self) -> Machine:
-        """The machine's record. Only the release and enrol phases can be without one."""
+        """The machine's record. Every phase after enrol has one."""
         assert self.observed.machine is not None
         return self.observed.machine
 

@@ -20,13 +20,11 @@ def differences(context: MachineContext, machine: Machine) -> dict[str, list[str
     )
     # A release that MAAS has undone leaves the old system running, and its image out of the record.
     other_image |= bool(spec.distro_series) and not machine.distro_series and not context.history.has_completed(Deploy)
+    image = f"deploy {spec.distro_series}, not {machine.distro_series or 'an unknown image'}"
+    kernel = f"deploy kernel {spec.hwe_kernel}, not {machine.hwe_kernel}"
     found = {
-        "image": [f"deploy {spec.distro_series}, not {machine.distro_series or 'an unknown image'}"]
-        if other_image
-        else [],
-        "kernel": [f"deploy kernel {spec.hwe_kernel}, not {machine.hwe_kernel}"]
-        if _other_kernel(spec, machine)
-        else [],
+        "image": [image] if other_image else [],
+        "kernel": [kernel] if _other_kernel(spec, machine) else [],
         "network": _summaries(lambda: network.changes(spec, machine, context.policy.maas.topology)),
         "storage": _summaries(lambda: storage.changes(spec, machine)),
         "user data": ["deploy with the pillar's user data"] if user_data_matches(spec, machine) is False else [],

@@ -13,7 +13,7 @@ from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
 
 #: The systems for which every version of MAAS takes enable_hw_sync. A bare series has none.
-_SYNCED = ("", "ubuntu", "centos", "rhel", "custom")
+_HAVE_HARDWARE_SYNC = ("", "ubuntu", "centos", "rhel", "custom")
 _KERNEL = re.compile(r"(ga|hwe)-(\d\d\.\d\d)(-.+)?")
 
 
@@ -24,7 +24,7 @@ def deployment(context: MachineContext) -> actions.Deploy:
         kernel = spec.hwe_kernel or before.hwe_kernel
         return actions.Deploy(before.distro_series, kernel, spec.user_data, _options(spec, before.options))
     osystem = spec.distro_series.rpartition("/")[0]
-    no_sync = osystem not in (*_SYNCED, (before.distro_series or "").rpartition("/")[0])
+    no_sync = osystem not in (*_HAVE_HARDWARE_SYNC, (before.distro_series or "").rpartition("/")[0])
     options = tuple(option for option in before.options if not (no_sync and option == actions.HARDWARE_SYNC))
     return actions.Deploy(spec.distro_series, spec.hwe_kernel, spec.user_data, _options(spec, options))
 

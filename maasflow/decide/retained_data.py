@@ -1,4 +1,4 @@
-"""Whether a machine may still hold the data of an earlier deployment. Doubt protects it.
+"""Whether a machine may still hold the data of an earlier deployment. If in doubt, it counts as holding data.
 
 MAAS keeps every event, but some sites delete old ones. Only the record and the log are used, which a run reads anyway.
 """

@@ -225,10 +225,9 @@ def not_for_adoption(context: MachineContext, machine: Machine) -> Done | None:
     same_hardware = bool(set(context.spec.own_macs) & set(machine.macs))
     if context.spec.known_by_serial:  # it was found by its serial or its BMC
         same_hardware = not has_other_serial(machine, context.spec)
-    renamed_under_us = context.spec.hostname.lower() in context.history.hostnames or context.history.has_completed(
-        Create
-    )
-    if idle and same_hardware and not (reserved or renamed_under_us or protected_reason(machine, policy.maas)):
+    history = context.history
+    renamed_by_others = context.spec.hostname.lower() in history.hostnames or history.has_completed(Create)
+    if idle and same_hardware and not (reserved or renamed_by_others or protected_reason(machine, policy.maas)):
         return None
     if context.spec.known_by_serial:
         other = "" if same_hardware else f", whose serial is {machine.hardware.serial}"

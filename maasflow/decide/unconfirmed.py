@@ -1,4 +1,4 @@
-"""When the status that MAAS shows cannot be taken at its word: a write is still running, or MAAS has undone one."""
+"""When the status that MAAS shows is not to be trusted: a write is still running, or MAAS has undone one."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""The loop around `decide`: look at MAAS, decide for each machine, send the writes, sleep."""
+"""The loop around `decide`: poll MAAS, decide for each machine, send the writes, sleep."""

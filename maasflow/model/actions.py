@@ -213,7 +213,7 @@ class Delete(Action):
     ends_in = frozenset({None})
     drastic = True
 
-    retires: str = ""  # the record's system id, if no new one is to take its place
+    retires: str = ""  # for `release --delete`, the record's system id; empty if the machine is to be created again
 
     @property
     def record(self) -> WriteRecord:

@@ -24,7 +24,7 @@ class HardwareGroup:
     machines: tuple[str, ...]
     usual: Mapping[str, str]  # what most of them have, by the `what` of a Difference
     expect: Expect  # the same, as a pillar would ask for it
-    undecided: tuple[str, ...] = ()  # where no value is the most common, so that no machine is the odd one
+    undecided: tuple[str, ...] = ()  # where no value is the most common, so that no machine counts as differing
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Looked:
-    """The run has looked at MAAS. It keeps a display's clock going when nothing changes."""
+    """The run has polled MAAS. This keeps a display's clock going when nothing changes."""
 
     at: float
     requests: int

@@ -95,9 +95,8 @@ class InterfaceSpec:
 
     key: str  # what `parents` call it; unique in the machine
     type: InterfaceType = InterfaceType.PHYSICAL
-    mac: str | None = (
-        None  # selects a NIC (with no `match`, None is the boot NIC), or sets a bond's or bridge's address
-    )
+    #: Selects a NIC (with no `match`, None is the boot NIC), or sets a bond's or bridge's address.
+    mac: str | None = None
     name: str | None = None  # always set for a bond or bridge; a VLAN interface without one is PARENT.VID
     parents: tuple[str, ...] = ()
     links: tuple[LinkSpec, ...] = ()  # the complete list; empty means no address

@@ -194,9 +194,8 @@ class Observation:
     claim: Claim | None = None
     details: FailureDetails | None = None
     power: Power | None = None
-    conflict_events: tuple[MaasEvent, ...] | None = (
-        None  # the first rival's, if there is one. Asking finds the rivals anew
-    )
+    #: Those of the first of `conflicts`, if there is one. Asking for them also reads `conflicts` again.
+    conflict_events: tuple[MaasEvent, ...] | None = None
     matches: ServerMatches | None = None
     tests_run: frozenset[str] | None = None  # those that have come to an end since its last commissioning began
 

@@ -76,7 +76,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Rollout:
-    """How fast `deploy` may start machines. The defaults mean no limit."""
+    """How fast a run may start machines. The defaults mean no limit."""
 
     max_in_flight: int = 0
     canary: int = 0

@@ -22,7 +22,7 @@ Document = dict[str, Any]
 
 
 def result_document(result: Result) -> Document:
-    """How a `deploy` or a `wait` ended."""
+    """How a run ended."""
     return {
         "format": FORMAT,
         "ok": result.ok,
@@ -48,11 +48,11 @@ def result_document(result: Result) -> Document:
                 "reason": machine.reason,
                 "advice": machine.advice,
                 "overridden_tests": list(machine.overridden_tests),
-                **_earlier(machine.overridden_earlier),
+                **_overridden_earlier(machine.overridden_earlier),
                 "cause": machine.cause.key if machine.cause else None,
                 "failures": [_failure(failure) for failure in machine.failures],
                 "hooks": [_hook(hook) for hook in machine.hooks],
-                **_whereabouts(machine),
+                **_record_fields(machine),
                 "erasure": machine.erasure and _erasure(machine.erasure),
                 **({"upgrade": machine.upgrade.value} if machine.upgrade else {}),
                 **({"left_drained": True} if machine.left_drained else {}),
@@ -92,7 +92,7 @@ def plan_document(plan: Plan) -> Document:
     return {"format": FORMAT, "ok": True, "changes": _changes(plan.changes), "remarks": remarks}
 
 
-def _earlier(parts: tuple[str, ...]) -> Document:
+def _overridden_earlier(parts: tuple[str, ...]) -> Document:
     return {"overridden_earlier": list(parts)} if parts else {}
 
 
@@ -105,8 +105,8 @@ def status_document(machines: Mapping[str, Machine | None]) -> Document:
             name: {
                 "status": machine and machine.status_name,
                 "system_id": machine and machine.system_id,
-                **_earlier(machine.overridden_parts if machine else ()),
-                **_whereabouts(machine),
+                **_overridden_earlier(machine.overridden_parts if machine else ()),
+                **_record_fields(machine),
             }
             for name, machine in machines.items()
         },
@@ -179,7 +179,7 @@ def _changes(changes: Iterable[Change]) -> list[Document]:
     ]
 
 
-def _whereabouts(machine: Machine | MachineResult | None) -> Document:
+def _record_fields(machine: Machine | MachineResult | None) -> Document:
     if machine is None:
         return {"fqdn": None, "ip_addresses": [], "zone": None, "pool": None, "tags": [], "distro_series": None}
     return {

@@ -61,9 +61,8 @@ class Attribute:
         """The value that fits all of `own` and the fewest of `others`, in a list that is empty if there is none."""
         values = itertools.chain(self.usual, *map(self.examples, own))
         fitting = (value for value in values if value not in taken and all(self.fits(each, value) for each in own))
-        return sorted(itertools.islice(fitting, 12), key=lambda value: sum(self.fits(each, value) for each in others))[
-            :1
-        ]
+        candidates = itertools.islice(fitting, 12)
+        return sorted(candidates, key=lambda value: sum(self.fits(each, value) for each in others))[:1]
 
 
 @dataclass
@@ -92,11 +91,11 @@ class Parts:
         return values is not None and all(self.attributes[key].fits(asked[key], values[key]) for key in asked)
 
     def provide(
-        self, groups: Sequence[tuple[Asked, int, float]], free: Iterable[int], shy: Collection[int] = ()
+        self, groups: Sequence[tuple[Asked, int, float]], free: Iterable[int], reserved: Collection[int] = ()
     ) -> None:
         """Give each group, a selector with its fewest and most parts, some of the `free` parts, and then new ones.
 
-        A part in `shy` joins only a group that it cannot avoid, or that asks for all that its first selector does.
+        A part in `reserved` joins only a group that it cannot avoid, or that asks for all that its first selector does.
         """
         sizes = [0] * len(groups)
         for index in sorted(free, key=lambda index: -sum(map(len, self.parts[index]))):
@@ -104,8 +103,8 @@ class Parts:
             ranks = {}
             for number, (asked, fewest, most) in enumerate(groups):
                 unavoidable, is_short = self.fits(part, asked), sizes[number] < fewest
-                willing = index not in shy or part[0].items() <= asked.items()
-                possible = is_short and willing and self.example([*part, asked]) is not None
+                allowed = index not in reserved or part[0].items() <= asked.items()
+                possible = is_short and allowed and self.example([*part, asked]) is not None
                 if possible or (unavoidable and sizes[number] < most):
                     ranks[number] = (unavoidable, is_short, sum(key in each for each in part for key in asked))
             if ranks:
@@ -118,12 +117,12 @@ class Parts:
     def examples(self) -> list[dict[str, Any] | None]:
         """Each part's values; None for one that cannot exist. Those with the fewest possible names choose first."""
         found: dict[int, dict[str, Any]] = {}
-        for index in sorted(range(len(self.parts)), key=self._freedom):
+        for index in sorted(range(len(self.parts)), key=self._possible_names):
             if values := self.example(self.parts[index], list(found.values())):
                 found[index] = values
         return [found.get(index) for index in range(len(self.parts))]
 
-    def _freedom(self, index: int) -> int:
+    def _possible_names(self, index: int) -> int:
         counts = (len(list(names_like(asked["name"]))) for asked in self.parts[index] if "name" in asked)
         return min(counts, default=_MOST_EXAMPLES + 1)
 

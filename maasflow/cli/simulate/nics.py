@@ -21,8 +21,8 @@ def nics_for(spec: MachineSpec) -> dict[str, dict[str, Any]] | None:
     macs = [mac for mac in spec.macs if mac in own or mac not in borrowed]
     if len(macs) <= len(spec.pxe_macs) and not describes_nics(spec):
         return None
-    nics, counts_out = _nics(spec, macs, bond_boot_nic=False)
-    if counts_out:
+    nics, has_one_too_many = _nics(spec, macs, bond_boot_nic=False)
+    if has_one_too_many:
         nics, _ = _nics(spec, macs, bond_boot_nic=True)
     return {
         nic["name"]: {key: nic[key] for key in ("speed", "vendor", "product")}
@@ -56,11 +56,11 @@ def _nics(spec: MachineSpec, macs: list[str], bond_boot_nic: bool) -> tuple[Part
             free.discard(index)
         else:
             matched.append((_asked(nic.match), 1, 1))
-    nics.provide(matched, free, shy=() if bond_boot_nic else {0})
+    nics.provide(matched, free, reserved=() if bond_boot_nic else {0})
     for part in nics.parts[1:]:
         part.append({"pxe": False})
     before = len(nics.parts[0])
-    nics.provide(expected, range(len(nics.parts)), shy={0})
+    nics.provide(expected, range(len(nics.parts)), reserved={0})
     is_spare = len(nics.parts[0]) == before
     return nics, is_spare and any(nics.fits(nics.parts[0], asked) for asked, _, _ in expected)
 

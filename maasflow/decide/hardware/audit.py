@@ -65,8 +65,8 @@ def _groups(profiles: Mapping[str, Profile], specs: Mapping[str, MachineSpec]) -
     for (series, profile), hostnames in sorted(alike.items(), key=lambda each: (not each[0][0], -len(each[1]))):
         new = _Group(series, profile, hostnames)
         # A machine that has enlisted itself has a name of two words, which says nothing of its kind.
-        is_stray = not series and not re.search(r"\d", "".join(hostnames))
-        known = [group for groups in by_series.values() for group in groups] if is_stray else by_series[series]
+        has_random_name = not series and not re.search(r"\d", "".join(hostnames))
+        known = [group for groups in by_series.values() for group in groups] if has_random_name else by_series[series]
         if near := [group for group in known if _belongs(new, group)]:
             min(near, key=lambda group: len(profile.distance(group.profile))).hostnames += hostnames
         else:

@@ -106,9 +106,8 @@ def _groups(entries: Sequence[InterfaceSpec], nics: Sequence[Interface]) -> list
     alike: dict[tuple[str, str | None, NicSelector], list[str]] = {}
     for each in entries:
         if each.type is InterfaceType.PHYSICAL:
-            alike.setdefault((bonds.get(each.key, each.key), each.mac, each.match or NicSelector()), []).append(
-                each.key
-            )
+            owner = bonds.get(each.key, each.key)
+            alike.setdefault((owner, each.mac, each.match or NicSelector()), []).append(each.key)
     groups = []
     for (owner, mac, selector), keys in alike.items():
         asked = " and ".join(filter(None, (mac and f"the MAC {mac}", str(selector))))

@@ -44,12 +44,12 @@ class Journal:
                 stack.close()
                 with database.explained(self.folder):
                     path, run = self._path(writes), max(time.time_ns(), last + 1)
-                    # Of two runs that each say what they want and then look, at least one sees the other.
+                    # Each run lists its machines before it reads the others' logs, so one of two sees the other.
                     first = [("run", run, *about), *enrolment(run, hostnames)]
                     log = stack.enter_context(run_log.started(path, run, first))
                     if path not in files.journals(self.folder, self._urls):  # it has just been joined to another
                         continue
-                    with _without_rivals(path, run, hostnames if writes else {}) as past:
+                    with _without_conflicts(path, run, hostnames if writes else {}) as past:
                         last = max(
                             (kept.id for kept in runs.kept_runs(past.db) if kept.id not in past.alive), default=0
                         )
@@ -126,15 +126,15 @@ class Journal:
 
 
 @contextmanager
-def _without_rivals(path: Path, run: int, hostnames: Mapping[str, str]) -> Iterator[Snapshot]:
+def _without_conflicts(path: Path, run: int, hostnames: Mapping[str, str]) -> Iterator[Snapshot]:
     """The journal at a moment when no other live run wants any of these machines. Raises Busy if one holds them."""
     give_up = time.monotonic() + _WITHDRAWAL
     while True:
-        with snapshot(path) as now:
-            if not (rival := _oldest_rival(now, run, hostnames)):
-                yield now
+        with snapshot(path) as state:
+            if not (conflict := _oldest_conflict(state, run, hostnames)):
+                yield state
                 return
-        other, common = rival
+        other, common = conflict
         if other.id < run or time.monotonic() >= give_up:
             raise Busy(
                 f"Another run ({other}) holds {abridged(common, _NAMES_SHOWN)}. "
@@ -143,10 +143,10 @@ def _without_rivals(path: Path, run: int, hostnames: Mapping[str, str]) -> Itera
         time.sleep(0.02)
 
 
-def _oldest_rival(now: Snapshot, run: int, hostnames: Mapping[str, str]) -> tuple[runs.RunRow, list[str]] | None:
-    for other in runs.kept_runs(now.db):
-        if other.writes and other.id in now.alive and other.id != run:
-            held = {name for (name,) in now.db.execute("SELECT hostname FROM machines WHERE run = ?", (other.id,))}
+def _oldest_conflict(state: Snapshot, run: int, hostnames: Mapping[str, str]) -> tuple[runs.RunRow, list[str]] | None:
+    for other in runs.kept_runs(state.db):
+        if other.writes and other.id in state.alive and other.id != run:
+            held = {name for (name,) in state.db.execute("SELECT hostname FROM machines WHERE run = ?", (other.id,))}
             if common := [name for name, hostname in hostnames.items() if hostname in held]:
                 return other, common
     return None

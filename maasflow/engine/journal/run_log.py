@@ -95,7 +95,7 @@ class LoggedRun:
                 try:
                     changes = [(_CHANGES[key], parameters) for key, *parameters in json.loads(line)]
                 except (ValueError, TypeError, LookupError):
-                    raise CorruptRecord("a line makes no sense") from None
+                    raise CorruptRecord("a line cannot be read") from None
             for statement, parameters in changes:
                 db.execute(statement, parameters)
 

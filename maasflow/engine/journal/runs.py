@@ -55,16 +55,16 @@ class Entry:
 
 def entries(path: Path) -> list[Entry]:
     """Oldest first."""
-    with snapshot(path) as now:
-        numbers = dict(now.db.execute("SELECT run, number FROM numbers"))
+    with snapshot(path) as state:
+        numbers = dict(state.db.execute("SELECT run, number FROM numbers"))
         return [
-            Entry(path, run.id, numbers[run.id], run.command, _under_way(now, run), _only_watched(now.db, run))
-            for run in kept_runs(now.db)
+            Entry(path, run.id, numbers[run.id], run.command, _under_way(state, run), _only_watched(state.db, run))
+            for run in kept_runs(state.db)
         ]
 
 
-def _under_way(now: Snapshot, run: RunRow) -> bool:
-    return run.id in now.alive and run.result is None
+def _under_way(state: Snapshot, run: RunRow) -> bool:
+    return run.id in state.alive and run.result is None
 
 
 def _only_watched(db: sqlite3.Connection, run: RunRow) -> bool:
@@ -80,34 +80,36 @@ def _only_watched(db: sqlite3.Connection, run: RunRow) -> bool:
 
 def whole(entry: Entry) -> Result | None:
     """The run as it is now. None if it is no longer kept."""
-    with snapshot(entry.journal) as now:
-        for run in kept_runs(now.db):
+    with snapshot(entry.journal) as state:
+        for run in kept_runs(state.db):
             if run.id == entry.id:
-                return _result(run, run.id in now.alive, {name: machine for name, _, machine in _machines(now, run)})
+                return _result(
+                    run, run.id in state.alive, {name: machine for name, _, machine in _machines(state, run)}
+                )
     return None
 
 
 def outlines(path: Path) -> dict[int, Result]:
     """Every run, by id, without timelines and excerpts. What was resumed is left to the last run that had it."""
     results, counted = {}, set()
-    with snapshot(path) as now:
-        for run in reversed(kept_runs(now.db)):
+    with snapshot(path) as state:
+        for run in reversed(kept_runs(state.db)):
             machines = {}
-            for name, chain, machine in _machines(now, run):
+            for name, chain, machine in _machines(state, run):
                 failures = tuple(replace(failure, excerpt="", events=()) for failure in machine.failures)
                 machines[name] = replace(machine, timeline=(), failures=failures)
                 if chain in counted:
                     machines[name] = replace(machines[name], recoveries=[], failures=(), overridden_tests=[])
                 elif chain[0] != run.id:
                     counted.add(chain)
-            results[run.id] = _result(run, run.id in now.alive, machines)
+            results[run.id] = _result(run, run.id in state.alive, machines)
     return results
 
 
-def _machines(now: Snapshot, run: RunRow) -> Iterator[tuple[str, tuple[int, str], MachineResult]]:
+def _machines(state: Snapshot, run: RunRow) -> Iterator[tuple[str, tuple[int, str], MachineResult]]:
     query = "SELECT name, origin, hostname, result FROM machines WHERE run = ? ORDER BY rowid"
-    for name, origin, hostname, text in now.db.execute(query, (run.id,)):
-        yield name, (origin, hostname), decode_machine(text, _under_way(now, run))
+    for name, origin, hostname, text in state.db.execute(query, (run.id,)):
+        yield name, (origin, hostname), decode_machine(text, _under_way(state, run))
 
 
 def _result(run: RunRow, alive: bool, machines: dict[str, MachineResult]) -> Result:

@@ -66,7 +66,7 @@ def live_runs(path: Path) -> set[int]:
 def merge(path: Path, other: Path | None = None) -> bool:
     """Move the logs of ended runs into the SQLite file, and all of an `other` journal that is the same MAAS's.
 
-    False if that must be left for later, since somebody else is at it. After a crash it can be done again.
+    False if that must be left for later, since another run is merging or using it. After a crash it can be done again.
     """
     with database.explained(path), ExitStack() as stack:
         for journal in filter(None, (path, other)):

@@ -19,8 +19,8 @@ _Entry = tuple[History, MachineResult]
 
 def enrolment(run: int, hostnames: Mapping[str, str]) -> list[Change]:
     """The changes that enter a run's machines, before anything is known of them."""
-    unseen = encode(MachineResult(Outcome.INTERRUPTED))
-    return [("machine", run, printable(name), hostname, run, unseen) for name, hostname in hostnames.items()]
+    unread = encode(MachineResult(Outcome.INTERRUPTED))
+    return [("machine", run, printable(name), hostname, run, unread) for name, hostname in hostnames.items()]
 
 
 class JournalWriter:
@@ -56,7 +56,7 @@ class JournalWriter:
                 elif history.saved:
                     self.resumed[name] = History(saved=history.saved)
         if self.resumed:
-            self._log.append([self._result(name, _unseen(past)) for name, past in self.resumed.items()])
+            self._log.append([self._result(name, _unread(past)) for name, past in self.resumed.items()])
 
     def _recent_runs(self, db: sqlite3.Connection, horizon: float) -> set[int]:
         """The unfinished runs with a machine, selected now or not, that has changed status since the horizon."""
@@ -102,7 +102,7 @@ class JournalWriter:
             self._commit(changes)
 
     def close(self) -> None:
-        """Take no more. A run that never polled MAAS is not kept, so that it does not hide the one before."""
+        """Record nothing more. A run that has recorded nothing is not kept, so that it does not hide the one before."""
         with self._lock:
             self._closed = True
 
@@ -141,7 +141,7 @@ class JournalWriter:
             yield "outcome", outcome, self._run, number
 
 
-def _unseen(past: History) -> MachineResult:
+def _unread(past: History) -> MachineResult:
     """The result of a resumed machine that this run has not read yet."""
     return MachineResult(
         Outcome.INTERRUPTED,

@@ -73,7 +73,7 @@ def _addresses_are_clean(region: RegionSection, fleet: Fleet, problems: ProblemC
             problems.error((*MACHINES, name, *_ADDRESS), "This address has a quote or a space in it. Remove that.")
 
 
-def _bmcs_can_be_joined(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+def _bmc_addresses_identify_servers(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, power in _powered(fleet):
         address = _text(power.parameters.get("power_address", ""))
         if fleet.machines[name].created_from_bmc and not _is_plain_ip(address):
@@ -102,4 +102,10 @@ def _bmcs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector
     check_unique("BMC address", _targets(fleet), problems)
 
 
-CHECKS = (_types_are_known, _parameters_fit_the_type, _addresses_are_clean, _bmcs_can_be_joined, _bmcs_differ)
+CHECKS = (
+    _types_are_known,
+    _parameters_fit_the_type,
+    _addresses_are_clean,
+    _bmc_addresses_identify_servers,
+    _bmcs_differ,
+)

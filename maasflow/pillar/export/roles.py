@@ -26,7 +26,7 @@ def fold_roles(machines: Mapping[str, Entry]) -> dict[str, Any]:
             shared = _shared([machines[name] for name in names])
             role = _role_name(names, roles)
             roles[role] = shared
-            folded |= {name: {"role": role, **_beyond(machines[name], shared)} for name in names}
+            folded |= {name: {"role": role, **_unshared(machines[name], shared)} for name in names}
     return ({"roles": roles} if roles else {}) | {"machines": folded}
 
 
@@ -50,12 +50,12 @@ def _shared(entries: Sequence[Entry]) -> dict[str, Any]:
     return shared
 
 
-def _beyond(entry: Entry, shared: Entry) -> dict[str, Any]:
+def _unshared(entry: Entry, shared: Entry) -> dict[str, Any]:
     own = {}
     for key, value in entry.items():
         if key not in shared:
             own[key] = value
-        elif isinstance(value, Mapping) and (inner := _beyond(value, shared[key])):
+        elif isinstance(value, Mapping) and (inner := _unshared(value, shared[key])):
             own[key] = inner
     return own
 

@@ -66,25 +66,25 @@ class _Blame:
 
     def _role_of(self, name: str, inner: KeyPath, problem: Problem) -> str | None:
         """The strongest role that wrote the value. None if the machine wrote it all."""
-        there = self._there(name, inner)
-        own = self._written.find((*MACHINES, name, *there))
+        existing = self._existing_path(name, inner)
+        own = self._written.find((*MACHINES, name, *existing))
         layers = self._lineages[name].layers[::-1]
-        if not there:  # such as a key that is no name, which only its place leads to
+        if not existing:  # such as a key that is no name, which only its place leads to
             place = (problem.file, problem.line)
             return next((role for role in layers if problem.line and place in self._places((*ROLES, role))), None)
         if own is not None and not isinstance(own, MappingNode):
             return None
-        return next((role for role in layers if self._written.find((*ROLES, role, *there)) is not None), None)
+        return next((role for role in layers if self._written.find((*ROLES, role, *existing)) is not None), None)
 
     def _places(self, path: KeyPath) -> list[object]:
         table = self._written.find(path)
         return list(table.places.values()) if isinstance(table, MappingNode) else []
 
     def _has_own(self, name: str, inner: KeyPath) -> bool:
-        there = self._there(name, inner)
-        return bool(there) and self._written.find((*MACHINES, name, *there)) is not None
+        existing = self._existing_path(name, inner)
+        return bool(existing) and self._written.find((*MACHINES, name, *existing)) is not None
 
-    def _there(self, name: str, inner: KeyPath) -> KeyPath:
+    def _existing_path(self, name: str, inner: KeyPath) -> KeyPath:
         """As much of the path as the expanded machine has, down to a list, since one layer wrote all of that."""
         steps: list[str | int] = []
         for step, node, _ in list(self._problems.tree.trail((*MACHINES, name, *inner)))[4:]:

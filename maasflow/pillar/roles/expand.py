@@ -49,7 +49,7 @@ def expand_roles(problems: ProblemCollector) -> dict[str, Lineage]:
         known = _Roles(roles, problems)
         lineages = {name: found for name, node in written.items() if (found := known.lineage_of(name, node))}
         known.report_unknown()
-        changed = known.laid_under(written, lineages)
+        changed = known.expanded(written, lineages)
     if changed:
         problems.tree = _with(problems.tree, MACHINES, replace(machines, entries=machines.entries | changed))
     return lineages
@@ -61,7 +61,7 @@ def _without_role(machines: Mapping[str, MappingNode], problems: ProblemCollecto
         if "role" in machine.entries:
             message = "This key is not known, and has no effect. It names a role once there is a maas:region:roles."
             problems.warn((*MACHINES, name, "role"), message, machine.places["role"])
-            yield name, _less(machine, "role")
+            yield name, _without(machine, "role")
 
 
 def _refuse_stray_roles(machines: Mapping[str, MappingNode], problems: ProblemCollector) -> None:
@@ -119,7 +119,7 @@ class _Roles:
             message = f'There is no role "{role[:100]}" under {":".join(ROLES)}.{hint}{more}'
             self._problems.error((*first, "role"), message)
 
-    def laid_under(self, machines: Mapping[str, MappingNode], lineages: dict[str, Lineage]) -> dict[str, Node]:
+    def expanded(self, machines: Mapping[str, MappingNode], lineages: dict[str, Lineage]) -> dict[str, Node]:
         """Each machine that has roles, with their keys. Past the size limit none is, and each lineage is broken."""
         bases: dict[tuple[str, ...], tuple[MappingNode, int]] = {}
         expanded: dict[str, Node] = {}
@@ -127,7 +127,7 @@ class _Roles:
         for name, lineage in lineages.items():
             if lineage.layers not in bases:
                 nodes = (self._nodes[role] for role in lineage.layers)
-                layers = (_less(node, "role") for node in nodes if isinstance(node, MappingNode))
+                layers = (_without(node, "role") for node in nodes if isinstance(node, MappingNode))
                 base = functools.reduce(_overlay, layers, MappingNode())
                 bases[lineage.layers] = base, _count(base)
             base, size = bases[lineage.layers]
@@ -212,7 +212,7 @@ def _overlay(under: MappingNode, over: MappingNode, *, keep_nulls: bool = False)
     return MappingNode(over.place, entries, places, repeats, via=over.via)
 
 
-def _less(table: MappingNode, key: str) -> MappingNode:
+def _without(table: MappingNode, key: str) -> MappingNode:
     entries = {name: node for name, node in table.entries.items() if name != key}
     return replace(table, entries=entries, repeats=tuple(each for each in table.repeats if each.key != key))
 

@@ -20,7 +20,7 @@ OF_INTERFACE = re.compile(r"([\w.-]{1,15}):(mac|ip)", re.ASCII)
 
 BMC = r"(?:bmc|ipmi|i?drac|ilom?|xcc|c?imm|cimc|irmc|ibmc|redfish|oob|outofband)\d{0,2}"
 _OWNER = f"(?:{BMC}|power|pm){{1,2}}(?:default|factory|initial|admin)?"
-_BOX = "(?:server|host|node|machine|system|device)"
+_SERVER = "(?:server|host|node|machine|system|device)"
 _MAC = "mac(?:addr|address|addresses|adresse|id)?"
 _IP = "ip(?:v4)?(?:addr|address|addresses|adresse)?"
 _SERIAL = "(?:serial(?:number|num|no|nr)?|sn|seriennummer)"
@@ -37,15 +37,15 @@ _PARENTS = re.compile("^(?:driverinfo|properties|spec|metadata|powerparameters|h
 #: For each key its headers, without case or punctuation, the surest first. Each must match a whole header, so
 #: "BMC MAC" is no PXE MAC, and "Management IP", which may be the host's or the BMC's, is neither.
 _HEADERS = {
-    HOSTNAME: (f"(?:{_BOX}|os)?hostnames?", "fqdn", f"(?:{_BOX}|computer)name", f"{_BOX}|name", "xname"),
+    HOSTNAME: (f"(?:{_SERVER}|os)?hostnames?", "fqdn", f"(?:{_SERVER}|computer)name", f"{_SERVER}|name", "xname"),
     MAC: (
         f"(?:pxe|boot|pxeboot|bootstrap|provision(?:ing)?)(?:nic|interface)?{_MAC}|{_MAC}(?:pxe|boot)",
         f"{_FIRST_NIC}{_MAC}|{_MAC}(?:{_FIRST_NIC}|[01])|primary{_MAC}",
-        f"(?:{_BOX}|nic|lan|lom|ethernet)?{_MAC}",
+        f"(?:{_SERVER}|nic|lan|lom|ethernet)?{_MAC}",
         f"admin{_MAC}|ports?0?address",
     ),
-    SERIAL: (f"(?:dell)?servicetag|svctag|{_BOX}{_SERIAL}", _SERIAL, f"(?:product|chassis){_SERIAL}"),
-    ROLE: (f"(?:{_BOX}|maas)?roles?",),
+    SERIAL: (f"(?:dell)?servicetag|svctag|{_SERVER}{_SERIAL}", _SERIAL, f"(?:product|chassis){_SERIAL}"),
+    ROLE: (f"(?:{_SERVER}|maas)?roles?",),
     POWER_TYPE: (f"(?:power|pm)type|{BMC}(?:type|protocol)", "driver|mgt"),
     ADDRESS: (
         f"{_OWNER}(?:ip(?:v4)?(?:addr|address|adresse)?|addr|address)|ip(?:address)?{BMC}",
@@ -56,7 +56,7 @@ _HEADERS = {
     PASSWORD: (f"{_OWNER}{_PASSWORD}|{_PASSWORD}{BMC}", _PASSWORD),
     IP: (
         f"(?:pxe|boot|provision(?:ing)?|admin){_IP}",
-        f"(?:{_BOX}|os|static){_IP}|primaryipv?4",
+        f"(?:{_SERVER}|os|static){_IP}|primaryipv?4",
         "ipv4(?:address)?|primaryip",
         _IP,
     ),

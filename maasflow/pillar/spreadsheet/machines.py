@@ -95,7 +95,7 @@ class _Machine:
     addresses: list[list[str]] = field(default_factory=list)
     interfaces: dict[str, dict[str, Any]] = field(default_factory=dict)
     nics: dict[str, int] = field(default_factory=dict)  # the line of each
-    is_sound: bool = True  # none of its rows has an error
+    is_valid: bool = True  # none of its rows has an error
 
 
 class _Importer:
@@ -122,7 +122,7 @@ class _Importer:
             self._read(row)
         if not self._machines and not self._errors:
             self._error(sheet.header.line, None, "There is no machine under this header.")
-        entries = {machine.name: self._entry(machine) for machine in self._machines.values() if machine.is_sound}
+        entries = {machine.name: self._entry(machine) for machine in self._machines.values() if machine.is_valid}
         self._warn_of_missing_columns(entries)
         checked = _check(entries)
         if errors := [*self._errors, *map(self._located, checked.errors)]:
@@ -183,7 +183,7 @@ class _Importer:
         line, nic = row.line, values.get(NIC)
         if nic and HOSTNAME not in values and self._previous and all(map(_may_differ, values)):
             values[HOSTNAME] = self._previous.name  # its cell is merged with the one above
-        self._sort_out_nic(line, values)
+        self._apply_nic_row(line, values)
         name = values.pop(HOSTNAME, "")
         machine = self._machines.get(name.lower())
         if machine and not (nic or any(key in values and values[key] == machine.values.get(key) for key in _IDENTITY)):
@@ -197,7 +197,7 @@ class _Importer:
         self._merge(machine, line, values)
         if not (nic or SERIAL in values or cells.tidy(cell_of(row, self._columns.get(MAC)))):
             self._error(line, MAC if MAC in self._columns else SERIAL, _NO_MAC)
-        machine.is_sound &= len(self._errors) == errors
+        machine.is_valid &= len(self._errors) == errors
 
     def _values(self, row: Row) -> dict[str, Any]:
         """The row's cells that are filled and right, by key."""
@@ -232,7 +232,7 @@ class _Importer:
             if key == PASSWORD and (text != text.strip() or not text.isprintable()):
                 self._warn(line, key, "This password has a space at one end, or an invisible character. It is kept.")
 
-    def _sort_out_nic(self, line: int, values: dict[str, Any]) -> None:
+    def _apply_nic_row(self, line: int, values: dict[str, Any]) -> None:
         """In a row for the BMC's NIC, the MAC is not the machine's, and the address is the BMC's."""
         flag, nic = values.pop(IS_BMC, ""), values.get(NIC, "")
         if BOOLEANS.get(flag.lower()) or re.match(BMC, folded(nic)):

@@ -28,8 +28,9 @@ _ASKS_ANY_URL = "maasng.wait_for_http_code"
 
 
 def run(program: Program, context: Context, watch: Watch, simulated: bool = False) -> Applied:
-    """As in Salt, a failure holds up only the states that require it. A simulation runs no hook, and
-    lets no state choose its MAAS.
+    """Run the states. As in Salt, a failure holds up only those that require it.
+
+    A simulation runs no hook, and lets no state choose its MAAS.
     """
     runner = _Runner(replace(context, lowstate=[state.low for state in program.states]), watch, simulated)
     error, exit_code = None, 0
