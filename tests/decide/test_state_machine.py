@@ -27,7 +27,7 @@ from maasflow.model.history import Attempt, Budget, History
 from maasflow.model.hooks import Hook, Hooks
 from maasflow.model.observed import Claim, EventType, Fact, FailureDetails, MaasEvent, Machine, Observation
 from maasflow.model.plan import Loss
-from maasflow.model.policy import Mode, Policy, ReleaseRequest, Upgrade
+from maasflow.model.policy import Mode, Policy, ReleaseRequest, Sync, Upgrade
 from maasflow.model.recipe import BUILT_IN
 from maasflow.model.result import Outcome
 from maasflow.model.scripts import Script, ScriptChoice, ScriptLibrary
@@ -194,7 +194,18 @@ UEFI_PHASE[Status.FAILED_COMMISSIONING] = Act(Commission(), Step.COMMISSION, REC
 #: `deploy`, where a test is for one disk, and so did not go with the commissioning.
 TEST_PHASE = COMMISSION_PHASE | DEPLOY_PHASE | {Status.READY: Ask(Fact.TESTS)}
 
+#: `release --delete`, once its loss is confirmed. Only a machine that is free and at rest is deleted.
+DELETE_PHASE = RELEASE_PHASE | dict.fromkeys(
+    (Status.NEW, Status.FAILED_COMMISSIONING, Status.FAILED_TESTING, Status.READY), Act(Delete(retires="abc123"))
+)
+#: `sync`, where the pillar has another zone. Only rescue mode stops it.
+SYNC_PHASE = dict.fromkeys(Status, Act(Update(Settings(zone="east"), names_power=True))) | {
+    status: decision for status, decision in RELEASE_PHASE.items() if "RESCUE" in status.name
+}
+
 TABLES = {
+    "sync": SYNC_PHASE,
+    "delete": DELETE_PHASE,
     "drain": DRAIN_PHASE,
     "verify": VERIFY_PHASE,
     "release": RELEASE_PHASE,
@@ -261,6 +272,18 @@ def test_the_verify_phase(status):
 @pytest.mark.parametrize("status", RELEASE_PHASE)
 def test_the_release_phase(status):
     assert decided(seen(status), RELEASE) == RELEASE_PHASE[status]
+
+
+@pytest.mark.parametrize("status", DELETE_PHASE)
+def test_the_delete_phase(status):
+    assert decided(seen(status), replace(RELEASE, release=replace(CONFIRMED, delete=True))) == DELETE_PHASE[status]
+
+
+@pytest.mark.parametrize("status", SYNC_PHASE)
+def test_the_sync_phase(status):
+    policy, spec = Policy(mode=Mode.SYNC, sync=Sync(False)), replace(KVM01, zone="east", power=None)
+
+    assert decided(seen(status), policy, spec=spec) == SYNC_PHASE[status]
 
 
 @pytest.mark.parametrize("status", ENROL_PHASE)
