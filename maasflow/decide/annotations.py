@@ -2,12 +2,16 @@
 
 import functools
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
+from maasflow.decide.config_changes import MAX_ROUNDS
 from maasflow.decide.context import MachineContext
+from maasflow.decide.hooks import is_given
 from maasflow.model.actions import Annotate
+from maasflow.model.decision import Act, Done
 from maasflow.model.hooks import Hook
 from maasflow.model.observed import AGENT, Machine
+from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
 
 USER_DATA = f"{AGENT}.user-data"
@@ -45,7 +49,7 @@ def awaited(machine: Machine) -> tuple[Hook, ...]:
 def before_deployment(context: MachineContext, machine: Machine) -> Annotate | None:
     """The write for a claimed machine. It comes first, so that no crash can leave a deployment without it."""
     spec, policy, values = context.spec, context.policy, {}
-    hooks = _given(context, AFTER_DEPLOYMENT)
+    hooks = [hook for hook in AFTER_DEPLOYMENT if is_given(context, hook)]
     matches = user_data_matches(spec, machine)
     if matches is False or (matches is None and (spec.user_data or hooks or policy.upgrade)):
         salt = hashlib.sha256(f"{machine.system_id} {context.now}".encode()).hexdigest()[:16]
@@ -56,13 +60,9 @@ def before_deployment(context: MachineContext, machine: Machine) -> Annotate | N
 
 def before_drain(context: MachineContext, machine: Machine) -> Annotate | None:
     """The write that shows a run from another host that this machine is out of service, though it is Deployed."""
-    hooks = _given(context, AROUND_RELEASE)
+    hooks = [hook for hook in AROUND_RELEASE if is_given(context, hook)]
     values = _awaiting(machine, hooks) if Hook.DRAIN in hooks else {}
     return Annotate(tuple(values.items())) if values else None
-
-
-def _given(context: MachineContext, hooks: Iterable[Hook]) -> list[Hook]:
-    return [hook for hook in hooks if context.policy.hooks and hook in context.policy.hooks.commands]
 
 
 def _awaiting(machine: Machine, hooks: list[Hook]) -> dict[str, str]:
@@ -74,3 +74,10 @@ def without(machine: Machine, passed: Collection[Hook]) -> Annotate | None:
     """The write that takes these hooks off those that the machine awaits."""
     left = tuple(hook for hook in awaited(machine) if hook not in passed)
     return None if left == awaited(machine) else Annotate(((AWAITS, ",".join(left)),))
+
+
+def send(context: MachineContext, write: Annotate) -> Act | Done:
+    """The write, unless MAAS keeps accepting it to no effect."""
+    if context.history.completed.count(write.record) < MAX_ROUNDS:
+        return Act(write)
+    return Done(Outcome.FAILED, f'MAAS accepts "{write.summary}", but does not show it', "Run again.")

@@ -314,8 +314,7 @@ def resumed(history: History, policy: Policy, now: float) -> History:
     pending = history.pending if history.pending and not history.pending.refused else None
     if pending and not pending.sent_at:  # journal format 1 did not keep it
         pending = replace(pending, sent_at=now)
-    writes = (*history.completed, *([pending.write] if pending else []))
-    if all(write.is_a(actions.Annotate) for write in writes):  # MAAS shows these, and they earn it no slot
+    if replace(history, pending=pending).only_annotated:  # MAAS shows these, and they give it no slot
         history, pending = replace(history, completed=()), None
     timers = Timers(None, now, now, retry_at=now + min(policy.poll, 4.0))
     return replace(history, pending=pending, created=False, timers=timers, hooks=hooks.resumed(history, now))

@@ -1,14 +1,13 @@
-"""Rollout limits: which machines `deploy` may start, and when. The run and `plan` both use them."""
+"""Rollout limits: which machines a run may start, and when. The run and `plan` both use them."""
 
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from maasflow.decide import hooks, upgrade
-from maasflow.decide.canaries import CanaryGroups
+from maasflow.decide import availability, hooks
+from maasflow.decide.canaries import Canaries
 from maasflow.decide.context import MachineContext
 from maasflow.decide.safety import protected_reason
-from maasflow.model.actions import Release
 from maasflow.model.decision import Done, Wait
 from maasflow.model.hooks import Hook
 from maasflow.model.policy import Mode
@@ -33,12 +32,7 @@ class RolloutState:
     busy: set[str] = field(default_factory=set)
     #: These were in flight when the run began.
     resumed: set[str] = field(default_factory=set)
-    reached: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
-    #: Those of them that had started, or whose turn it was. They count against the canaries.
-    failed_in_turn: list[str] = field(default_factory=list)
-    #: The same, for canaries by name or by role.
-    failed_canaries: list[str] = field(default_factory=list)
     #: A reimage took these out of service, and they have not come back. Each keeps its slot.
     down: set[str] = field(default_factory=set)
     queue: dict[str, None] = field(default_factory=dict)
@@ -50,10 +44,10 @@ class RolloutState:
     zones: dict[str, str] = field(default_factory=dict)
     #: Why nothing new starts, after a gate or drain hook has failed.
     halted: str | None = None
-    canaries: CanaryGroups = field(init=False)
+    canaries: Canaries = field(init=False)
 
     def __post_init__(self) -> None:
-        self.canaries = CanaryGroups(self.limits.canary_names)
+        self.canaries = Canaries(self.limits.canary, self.limits.canary_names)
 
     @property
     def under_way(self) -> int:
@@ -84,9 +78,9 @@ class RolloutState:
         """In an upgrade, a machine that is out of service takes a slot, whoever took it down."""
         name = context.spec.name
         waiting = name not in self.in_flight and name not in self.outcomes
-        if context.policy.upgrade and waiting and upgrade.is_out_of_service(context):
+        if context.policy.upgrade and waiting and availability.is_out_of_service(context):
             self.found_down.add(name)
-            if not upgrade.is_only_unverified(context):
+            if not availability.is_only_unverified(context):
                 self.queue.pop(name, None)
                 self.in_flight.add(name)
                 self.resumed.add(name)
@@ -121,20 +115,20 @@ class RolloutState:
         started = name in self.in_flight or touched
         hung = outcome is Outcome.TIMED_OUT and (started or name in self.busy)
         if outcome is Outcome.REACHED:
-            self.reached.update([name] if started and context.spec.goal is Status.DEPLOYED else [])
+            self.canaries.reached.update([name] if started and context.spec.goal is Status.DEPLOYED else [])
         elif (touched or hung or outcome is Outcome.FAILED) and name not in self.failed:
             if started or hung or hold(self, context.spec) is None:
-                self.failed_in_turn.append(name)
+                self.canaries.failed.append(name)
             self.failed.add(name)
-        if self.canaries.record(name, outcome, name in self.reached or name in self.failed_in_turn):
-            self.failed_canaries.append(name)
-        (self.down.add if outcome is not Outcome.REACHED and is_down(context) else self.down.discard)(name)
+        self.canaries.record(name, outcome)
+        (self.down.add if outcome is not Outcome.REACHED and availability.is_down(context) else self.down.discard)(name)
         self.in_flight.discard(name)
         self.busy.discard(name)
 
     def take_due(self) -> list[str]:
         """Remove and return the waiting machines that may start now, or never will."""
-        admitted = (name for name in self.queue if _canaries_admit(self, name) and not _other_zone(self, name))
+        past_canaries = (name for name in self.queue if self.canaries.admit(name, self.in_flight, self.followers))
+        admitted = (name for name in past_canaries if not _other_zone(self, name))
         due = list(self.queue if stopped(self) else itertools.islice(admitted, max(free_slots(self), 0)))
         if not due and self.down and not self.in_flight:
             # Only a zone that stays down holds these back. Once skipped, they wait here for its repair.
@@ -156,10 +150,10 @@ def hold(state: RolloutState, spec: MachineSpec) -> Wait | Done | None:
     if other := _other_zone(state, spec.name):
         why = f"{other} in zone {state.zones[other]} is unavailable"
         return Done(Outcome.SKIPPED, f"not started: {why}", _AGAIN) if other in state.down else Wait(f"queued: {why}")
-    if not _canaries_admit(state, spec.name):
+    if not state.canaries.admit(spec.name, state.in_flight, state.followers):
         return Wait("queued behind the canaries")
     if free_slots(state) <= 0:
-        return Wait("queued behind the canaries" if _in_canary_phase(state) else "queued")
+        return Wait("queued behind the canaries" if state.canaries.counting else "queued")
     return None
 
 
@@ -170,32 +164,19 @@ def stopped(state: RolloutState) -> Done | None:
     limit = state.limits.max_failures.of(state.selected) if state.limits.max_failures else None
     if limit is not None and len(state.failed) >= limit:
         return Done(Outcome.SKIPPED, f"not started: the limit of {counted(limit, 'failure')} was reached", _AGAIN)
-    failed = state.failed_in_turn if _in_canary_phase(state) else state.failed_canaries if state.canaries.open else ()
-    if failed and not state.in_flight:
-        return Done(Outcome.SKIPPED, f"not started: canary {failed[0]} did not reach Deployed", _AGAIN)
+    if (failed := state.canaries.first_failure) and not state.in_flight:
+        return Done(Outcome.SKIPPED, f"not started: canary {failed} did not reach Deployed", _AGAIN)
     if state.limits.max_in_flight and len(state.down) >= state.limits.max_in_flight:
         down = counted(len(state.down), "machine")
         return Done(Outcome.SKIPPED, f"not started: every slot is held by {down} that did not come back", _AGAIN)
     return None
 
 
-def is_down(context: MachineContext) -> bool:
-    """True if a reimage has begun on a machine that MAAS knew, and it does not run its old system."""
-    history, machine = context.history, context.observed.machine
-    if context.policy.upgrade:
-        return upgrade.stays_down(context)
-    if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
-        return False
-    is_new = history.timeline[0].status is None  # any other may be one that an earlier reimage left out of service
-    unreleased = not history.completed or history.completed[-1].is_a(Release)
-    return not is_new and not (machine and machine.status is Status.DEPLOYED and unreleased and not history.attempts)
-
-
 def goes_first(context: MachineContext) -> bool:
     """True for a server that a reimage finds out of service. No running one may take the slot that it needs."""
     machine = context.observed.machine
     down = context.policy.mode is Mode.REIMAGE and machine is not None and machine.status is not Status.DEPLOYED
-    return down or upgrade.is_only_unverified(context)
+    return down or availability.is_only_unverified(context)
 
 
 def waits_for(state: RolloutState, spec: MachineSpec) -> str | None:
@@ -210,8 +191,8 @@ def free_slots(state: RolloutState) -> int:
     if not state.found_down.isdisjoint(state.in_flight):
         return 0
     free = limits.max_in_flight - state.under_way if limits.max_in_flight else state.selected + 1
-    if _in_canary_phase(state):
-        return min(free, limits.canary - len(state.reached) - len(state.in_flight) - len(state.failed_in_turn))
+    if state.canaries.counting:
+        return min(free, state.canaries.left - len(state.in_flight))
     return free
 
 
@@ -219,13 +200,3 @@ def _other_zone(state: RolloutState, name: str) -> str | None:
     """An unavailable machine of another zone than this one's, if only one zone may have any."""
     unavailable = (*sorted(state.down), *sorted(state.in_flight)) if state.limits.one_zone else ()
     return next((other for other in unavailable if state.zones[other] != state.zones[name]), None)
-
-
-def _canaries_admit(state: RolloutState, name: str) -> bool:
-    if not state.canaries.open:
-        return True
-    return not state.failed_canaries and state.canaries.admits(name, state.in_flight, state.followers)
-
-
-def _in_canary_phase(state: RolloutState) -> bool:
-    return len(state.reached) < state.limits.canary

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import decide, history, recipes, upgrade
+from maasflow.decide import availability, decide, history, recipes, upgrade
 from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import timed_out
 from maasflow.decide.safety import named_machine
@@ -165,7 +165,7 @@ class MachineRun:
             overridden_earlier=own.overridden_parts if own and not self.history.overridden_tests else (),
             erasure=self.history.erasure,
             upgrade=upgrade.work_done(context) if reached and self.policy.upgrade else None,
-            left_drained=not reached and upgrade.is_drained(context),
+            left_drained=not reached and availability.is_drained(context),
         )
         if own is None:
             return result

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from maasflow.model.actions import Action, Create, Statuses, Step, WriteRecord
+from maasflow.model.actions import Action, Annotate, Create, Statuses, Step, WriteRecord
 from maasflow.model.decision import Done
 from maasflow.model.erasure import FinishedErasure
 from maasflow.model.failure import Failure
@@ -136,6 +136,12 @@ class History:
     def touched(self) -> bool:
         """True if we have sent the machine any write, even one that has to be sent again, or begun to drain it."""
         return bool(self.completed or self.attempts or self.pending or self.rewinds or self.hook(Hook.DRAIN))
+
+    @property
+    def only_annotated(self) -> bool:
+        """True if we have sent no write but annotations, confirmed or not."""
+        writes = (*self.completed, *([self.pending.write] if self.pending else []))
+        return all(write.is_a(Annotate) for write in writes)
 
     def hook(self, hook: Hook) -> HookResult | None:
         """That hook's latest try; None if it has not run."""

@@ -302,7 +302,7 @@ MUTANTS = {
     "new-board-holds-no-data": Mutant("reimage-mistyped-mac", returns("decide.safety:replacement_holds_data")),
     # The rollout limits and the breaker.
     "max-in-flight": Mutant("one-at-a-time", returns("decide.rollout:free_slots", 9)),
-    "canary": Mutant("canary-fails", returns("decide.rollout:_in_canary_phase", False)),
+    "canary": Mutant("canary-fails", returns("decide.canaries:Canaries.counting", False)),
     "max-failures": Mutant("too-many-failures", returns("decide.rollout:stopped")),
     "breaker": Mutant("site-fault", returns("decide.breaker:applies", False)),
     # The rules of evidence.
@@ -312,7 +312,7 @@ MUTANTS = {
     "deployment-on-our-claim-is-ours": Mutant("deployed-on-our-claim", returns("decide.phases.deploy:_not_ours")),
     "deployment-is-the-pillars": Mutant("layout-changed", returns("decide.drift:differences", {})),
     "doubt-protects": Mutant("pruned", returns("decide.retained_data:_sign_of_deployment")),
-    "server-down-keeps-its-slot": Mutant("in-service-no-mirror", returns("decide.rollout:is_down", False)),
+    "server-down-keeps-its-slot": Mutant("in-service-no-mirror", returns("decide.availability:is_down", False)),
     "limits-asked-before-first-write": Mutant("failure-while-others-queue", returns("decide.limits:FleetState.halt")),
     "read-grows-old": Mutant("paused-in-journal", returns("engine.freshness:Freshness.is_stale", False)),
     "read-grows-old-before-release": Mutant(

@@ -32,7 +32,7 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
     changes = config_changes(context, machine)
     if not isinstance(changes, Act):
         note = annotations.before_deployment(context, machine)
-        return changes or (annotate(context, note) if note else Act(images.deployment(context)))
+        return changes or (annotations.send(context, note) if note else Act(images.deployment(context)))
     if context.history.times_in(Status.ALLOCATED) > MAX_ROUNDS:
         return Done(Outcome.FAILED, "its network or storage differs each time that it is claimed", "Run again.")
     maas = context.policy.maas
@@ -41,13 +41,6 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
         reason = f"claimed with another network or storage than the pillar's; {objection}"
         return Done(Outcome.BLOCKED, reason, "Release it with `maasflow release`, and run again.")
     return Act(actions.Release())
-
-
-def annotate(context: MachineContext, write: actions.Annotate) -> Act | Done:
-    """The write, unless MAAS keeps accepting it to no effect."""
-    if context.history.completed.count(write.record) < MAX_ROUNDS:
-        return Act(write)
-    return Done(Outcome.FAILED, f'MAAS accepts "{write.summary}", but does not show it', "Run again.")
 
 
 def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | None:
@@ -69,8 +62,7 @@ def check_deployment(context: MachineContext, machine: Machine) -> Ask | Done | 
 
 def _has_deployed_or_tried(history: History) -> bool:
     """A machine that was only drained, or only verified, was Deployed before this run."""
-    writes = (*history.completed, *([history.pending.write] if history.pending else []))
-    return bool(history.attempts) or any(not write.is_a(actions.Annotate) for write in writes)
+    return bool(history.attempts) or not history.only_annotated
 
 
 def _not_ours(context: MachineContext) -> Ask | Done | None:

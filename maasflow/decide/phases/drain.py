@@ -8,7 +8,6 @@ from maasflow.decide.config_changes import MAX_ROUNDS
 from maasflow.decide.context import MachineContext
 from maasflow.decide.guard import pending_write_decision
 from maasflow.decide.phases import Phase, release
-from maasflow.decide.phases.deploy import annotate
 from maasflow.model.actions import Deploy
 from maasflow.model.decision import Act, Decision, Done, Wait
 from maasflow.model.hooks import Hook
@@ -42,7 +41,7 @@ def _next(context: MachineContext) -> Decision | None:
     if not _drain_began(context, machine) and (gate := hooks.step(context, Hook.GATE)):
         return gate
     note = annotations.before_drain(context, machine)
-    return annotate(context, note) if note else hooks.step(context, Hook.DRAIN)
+    return annotations.send(context, note) if note else hooks.step(context, Hook.DRAIN)
 
 
 def undo(context: MachineContext, end: Done) -> Decision:
@@ -75,7 +74,7 @@ def _note_restored(context: MachineContext, machine: Machine, end: Done) -> Act 
     pending = history.pending if history.ending else None
     if pending and pending.tries >= MAX_ROUNDS:
         return None
-    step = (pending_write_decision(context) if pending else None) or annotate(context, write)
+    step = (pending_write_decision(context) if pending else None) or annotations.send(context, write)
     return None if isinstance(step, Done) else replace(step, ending=end) if isinstance(step, Act) else step
 
 

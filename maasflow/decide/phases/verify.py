@@ -4,7 +4,6 @@ from maasflow.decide import annotations, hooks, safety
 from maasflow.decide.context import MachineContext
 from maasflow.decide.guard import pending_write_decision
 from maasflow.decide.phases import Phase
-from maasflow.decide.phases.deploy import annotate
 from maasflow.model.actions import Deploy
 from maasflow.model.decision import Decision
 from maasflow.model.hooks import Hook
@@ -28,7 +27,7 @@ def _next(context: MachineContext) -> Decision | None:
         if step := hooks.step(context, hook):
             return step
     write = annotations.without(machine, [*given, Hook.DRAIN] if policy.upgrade else given)
-    return (pending_write_decision(context) or annotate(context, write)) if write else None
+    return (pending_write_decision(context) or annotations.send(context, write)) if write else None
 
 
 PHASE = Phase("verify", _next, frozenset({Mode.DEPLOY, Mode.REIMAGE}))

@@ -76,7 +76,7 @@ def decode(kind: type[T], text: str) -> T:
         stored = json.loads(text)
         value: T = _adapter(key).validate_python(_fields(kind, format1.upgrade(stored) if kind is History else stored))
     except (ValueError, TypeError, LookupError):
-        raise CorruptRecord(f"a {kind.__name__} record makes no sense") from None
+        raise CorruptRecord(f"a {kind.__name__} record cannot be read") from None
     return value
 
 
