@@ -115,8 +115,8 @@ def export(**options: Unpack[ExportOptions]) -> Exported:
     region["machines"] = {}
     for machine in machines:
         parameters = power.get(machine.system_id)
-        switch = None if parameters is None else power_of(machine.power_type, parameters, secrets)
-        region["machines"][machine.hostname], lacking = machine_of(machine, switch, topology, computed, fabrics)
+        settings = None if parameters is None else power_of(machine.power_type, parameters, secrets)
+        region["machines"][machine.hostname], lacking = machine_of(machine, settings, topology, computed, fabrics)
         left_out += lacking
         if options["keep_ready"] and machine.status is Status.READY:
             region["machines"][machine.hostname]["goal"] = "ready"

@@ -84,7 +84,7 @@ def api_arguments(terminal: Terminal, given: Mapping[str, Any], has_pillar: bool
         yield simulated
 
 
-def follow(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, Any], has_pillar: bool = True) -> int:
+def show_run(terminal: Terminal, run: Callable[..., Result], given: Mapping[str, Any], has_pillar: bool = True) -> int:
     """Show a run's progress, then its summary and reports, however it ends. Returns the exit code."""
     files = ReportFiles(terminal, given)
     options = {name: value for name, value in given.items() if name not in KINDS}

@@ -59,9 +59,8 @@ def cause_of(context: MachineContext) -> Cause:
     """The cause of the machine's failure."""
     status = context.observed.machine.status if context.observed.machine else Status.NEW
     if context.history.pending and context.history.pending.refused:
-        cause = diagnose(
-            Status.READY, _message(context), FailureDetails()
-        )  # by the reply alone: the write was never a try
+        # By the reply alone: the write was never a try.
+        cause = diagnose(Status.READY, _message(context), FailureDetails())
         return REFUSED if cause is UNKNOWN else cause
     return diagnose(status, _message(context), context.observed.details or FailureDetails(), _deploying_for(context))
 

@@ -21,7 +21,7 @@ from maasflow.model.hooks import Hook, HookCall
 from maasflow.model.text import duration
 
 _BYTES_READ, _LINES_KEPT, _CHARACTERS_KEPT = 65536, 20, 4000
-_MOST_BYTES, _CHECK_EVERY = 16 * _BYTES_READ, 0.25
+_MAX_BYTES, _CHECK_EVERY = 16 * _BYTES_READ, 0.25
 #: How long a hook's processes get to end after SIGTERM.
 _GRACE = 2.0
 
@@ -73,7 +73,7 @@ def _wait(process: subprocess.Popen[bytes], seconds: float, output: int) -> int 
     while (left := deadline - time.monotonic()) > 0:
         with suppress(subprocess.TimeoutExpired):
             return process.wait(min(left, _CHECK_EVERY))
-        if (size := os.fstat(output).st_size) > _MOST_BYTES:
+        if (size := os.fstat(output).st_size) > _MAX_BYTES:
             tail = os.pread(output, _BYTES_READ + 1, size - _BYTES_READ - 1)
             os.ftruncate(output, 0)
             os.write(output, tail)

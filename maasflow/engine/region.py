@@ -27,7 +27,7 @@ _POLL = 5.0
 _GRACE = 120.0
 #: Seconds between tries to take the lock, which cost MAAS nothing.
 _LOCK_POLL = 0.5
-_MOST_TRANSIENT_ERRORS = 3
+_MAX_TRANSIENT_ERRORS = 3
 
 
 def differences(maas: Maas, spec: RegionSpec) -> RegionPlan:
@@ -171,9 +171,7 @@ class _Convergence:
         if not isinstance(error, TransientError):
             return False
         self._transient_errors[_identity(change)] += 1
-        return (
-            self._transient_errors[_identity(change)] >= _MOST_TRANSIENT_ERRORS or self._clock.now() >= self._deadline
-        )
+        return self._transient_errors[_identity(change)] >= _MAX_TRANSIENT_ERRORS or self._clock.now() >= self._deadline
 
     def _write(self, writer: RegionWriter, change: ResourceChange, wait_for_index: bool) -> None:
         """Send the change. A refusal is retried only while MAAS may still be fetching a new source's index."""

@@ -17,7 +17,7 @@ _NO_LIMITS = Rollout()
 
 
 class Mode(Enum):
-    """The kind of command. `decide/state_machine.py` has the phases of each."""
+    """The kind of command. Each phase names the modes that have it."""
 
     WAIT = auto()
     DEPLOY = auto()

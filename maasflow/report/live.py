@@ -77,7 +77,7 @@ class RunProgress:
         return heapq.nsmallest(count, self.machines.values(), key=lambda change: (_urgency(change), change.machine))
 
 
-_MOST_ROWS = 30
+_MAX_ROWS = 30
 _LONGEST_STATUS = len("Failed commissioning")
 
 
@@ -109,7 +109,7 @@ def frame(progress: RunProgress, screen: Screen, title: str = "") -> Text:
     """A progress bar, the counts by status, and as many machines as fit, the most urgent first."""
     lines = [Text(), _progress_bar(progress, screen, title), *_counts(progress, screen), Text()]
     # The heading, the count of the rest and the cursor take a row each.
-    room = max(1, min(_MOST_ROWS, screen.height - len(lines) - 3))
+    room = max(1, min(_MAX_ROWS, screen.height - len(lines) - 3))
     lines += _machines(progress, screen, progress.most_urgent(room))
     if len(progress.machines) > room:
         lines.append(Text(f"and {len(progress.machines) - room} more", "dim"))

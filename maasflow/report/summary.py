@@ -16,7 +16,7 @@ from maasflow.report.regions import region_faults, the_region
 
 SIMULATION_NOTE = "This was a simulation. No real machine was touched."
 #: For each hook that failed, how many different outputs are shown.
-_MOST_OUTPUTS = 5
+_MAX_OUTPUTS = 5
 _UPGRADED = {
     Upgraded.INSTALLED: "upgraded",
     Upgraded.HOOKS_ONLY: "with only hooks left to run",
@@ -122,10 +122,10 @@ def _failed_hooks(result: Result) -> Iterator[list[Line]]:
     for hook, results in failed.items():
         lines = [Line(f"The {hook} hook failed, on {counted(len(results), 'machine')}:", Style.BAD)]
         alike = list(grouped((name, (each.error, each.output)) for name, each in results.items()).items())
-        for (error, output), names in alike[:_MOST_OUTPUTS]:
+        for (error, output), names in alike[:_MAX_OUTPUTS]:
             lines.append(Line(f"{_listed(names)}: {one_line(error)}", indent=2))
             lines += [Line(f"| {row}", indent=4, wraps=False) for row in printable(output).splitlines()[-8:]]
-        if others := [name for _, names in alike[_MOST_OUTPUTS:] for name in names]:
+        if others := [name for _, names in alike[_MAX_OUTPUTS:] for name in names]:
             lines.append(Line(f"{_listed(others)}: their output is in the HTML, JUnit and JSON reports", indent=2))
         yield lines
 

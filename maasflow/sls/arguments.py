@@ -68,7 +68,7 @@ class Function:
                 raise BadInput("Name the machines once: by position, or as machines.")
             kwargs["machines"], names = names, None
         context, given = parse_arguments(context, kwargs, self.options, selects_in_maas=self.selects_in_maas)
-        if CONFIRM.keys() <= self.options.keys():
+        if "confirm" in self.options:
             _take_confirmation(self.name, given, needed=not context.test)
         return context, given | ({"names": names} if names else {})
 
@@ -100,7 +100,7 @@ class State:
         if "machines" in self.options and "machines" not in kwargs and (named := _machines_named(context, name)):
             kwargs["machines"] = named
         context, given = parse_arguments(context, kwargs, self.options, self.own_arguments)
-        if CONFIRM.keys() <= self.options.keys():
+        if "confirm" in self.options:
             _take_confirmation(self.name, given)
         return context, given | self.own_values(kwargs)
 

@@ -6,7 +6,7 @@ import click
 
 from maasflow import api
 from maasflow.cli import options
-from maasflow.cli.runs import api_arguments, confirmation, follow, require_names, uses_pillar
+from maasflow.cli.runs import api_arguments, confirmation, require_names, show_run, uses_pillar
 from maasflow.cli.terminal import Terminal
 from maasflow.model.plan import FAIL_ON, parse_fail_on
 from maasflow.report.files import KINDS
@@ -56,7 +56,7 @@ def deploy(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     if given["reimage"]:
         require_names("--reimage", given)
         given["confirm"] = confirmation(terminal, yes)
-    return follow(terminal, api.deploy, given)
+    return show_run(terminal, api.deploy, given)
 
 
 @click.command("upgrade", short_help="Reimage outdated machines, a few at a time. What they hold is lost.")
@@ -70,7 +70,7 @@ def upgrade(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     are down already are recovered first. The same command again, from any host, leaves finished machines alone.
     A hook is run by sh -c, with the machine in $MAASFLOW_HOSTNAME, _FQDN, _IP, _SYSTEM_ID, _ZONE and _ROLE.
     """
-    return follow(terminal, api.upgrade, given | {"confirm": confirmation(terminal, yes)})
+    return show_run(terminal, api.upgrade, given | {"confirm": confirmation(terminal, yes)})
 
 
 @click.command("sync", short_help="Send tags, zone, pool, description and power settings. Reinstalls nothing.")
@@ -83,7 +83,7 @@ def sync(terminal: Terminal, /, test: bool, **given: Any) -> int:
     someone else's gets no write. BMC logins are sent only with --credentials.
     """
     if not test:
-        return follow(terminal, api.sync, given)
+        return show_run(terminal, api.sync, given)
     if any(given[kind] for kind in (*KINDS, "events")):
         raise click.UsageError("--test makes no run, so there is no report to write.", click.get_current_context())
     with api_arguments(terminal, given) as arguments:
@@ -102,7 +102,7 @@ def wait(terminal: Terminal, /, **given: Any) -> int:
     With no attempts it only watches. A recovery can delete a machine's record and erase its disks. --machine may name
     any hostname in MAAS, and then no pillar is needed. Options override the pillar.
     """
-    return follow(terminal, api.wait_for_machine_status, given, uses_pillar(given))
+    return show_run(terminal, api.wait_for_machine_status, given, uses_pillar(given))
 
 
 @click.command("release", short_help="Give named machines back to the pool. What they hold is lost.")
@@ -117,7 +117,7 @@ def release(terminal: Terminal, /, yes: bool, **given: Any) -> int:
     pillar is needed. --delete then deletes each record, once MAAS shows that the release and any erasure ran.
     """
     require_names("release", given)
-    return follow(terminal, api.release, given | {"confirm": confirmation(terminal, yes)}, uses_pillar(given))
+    return show_run(terminal, api.release, given | {"confirm": confirmation(terminal, yes)}, uses_pillar(given))
 
 
 @click.command("status", short_help="Show what MAAS says of each machine in the pillar.")

@@ -12,7 +12,7 @@ from maasflow.model.matching import Comparison, name_fits, text_fits
 #: What one selector asks of a part, by attribute. An attribute that it does not mention is left out.
 Asked = Mapping[str, Any]
 
-_MOST_EXAMPLES = 300
+_MAX_EXAMPLES = 300
 
 
 def _globbed(pattern: str, wildcards: str) -> Iterator[str]:
@@ -27,7 +27,7 @@ def _globbed(pattern: str, wildcards: str) -> Iterator[str]:
             choices.append([*characters, *map("".join, itertools.product(characters[:10], repeat=2))])
         else:
             choices.append([character for character in characters if name_fits(piece, character)])
-    return map("".join, itertools.islice(itertools.product(*choices), _MOST_EXAMPLES))
+    return map("".join, itertools.islice(itertools.product(*choices), _MAX_EXAMPLES))
 
 
 def names_like(pattern: str) -> Iterator[str]:
@@ -112,7 +112,7 @@ class Parts:
                 part.append(groups[best][0])
                 sizes[best] += 1
         for (asked, fewest, _), size in zip(groups, sizes, strict=True):
-            self.parts += [[asked] for _ in range(min(fewest - size, _MOST_EXAMPLES))]
+            self.parts += [[asked] for _ in range(min(fewest - size, _MAX_EXAMPLES))]
 
     def examples(self) -> list[dict[str, Any] | None]:
         """Each part's values; None for one that cannot exist. Those with the fewest possible names choose first."""
@@ -124,7 +124,7 @@ class Parts:
 
     def _possible_names(self, index: int) -> int:
         counts = (len(list(names_like(asked["name"]))) for asked in self.parts[index] if "name" in asked)
-        return min(counts, default=_MOST_EXAMPLES + 1)
+        return min(counts, default=_MAX_EXAMPLES + 1)
 
 
 def asked_by(**attributes: Any) -> Asked:

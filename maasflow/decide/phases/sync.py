@@ -12,7 +12,7 @@ from maasflow.model.policy import Mode
 from maasflow.model.result import Outcome
 
 #: MAAS can save an old copy of a record over a write, so one that does not show is sent once more.
-_MOST_SENDS = 2
+_MAX_SENDS = 2
 
 
 def _next(context: MachineContext) -> Decision:
@@ -57,7 +57,7 @@ def _veto(context: MachineContext, machine: Machine) -> Done | None:
 
 
 def _send_next(context: MachineContext, due: list[Update | AddTag]) -> Act | Done:
-    if write := next((each for each in due if context.history.completed.count(each.record) < _MOST_SENDS), None):
+    if write := next((each for each in due if context.history.completed.count(each.record) < _MAX_SENDS), None):
         return Act(write)
     reason = "MAAS's record still differs after: " + "; ".join(each.summary for each in due)
     advice = "MAAS alone places a tag that has a definition. Otherwise, write the value as MAAS shows it."

@@ -15,8 +15,8 @@ from maasflow.engine.journal import database, files
 from maasflow.engine.journal.run_log import logged_runs
 
 #: How much of the past is kept: once for runs that write, and again for runs that only watch.
-MOST_RUNS = 100
-MOST_MACHINES = 50_000
+MAX_RUNS = 100
+MAX_MACHINES = 50_000
 
 
 @dataclass(frozen=True)
@@ -123,5 +123,5 @@ def _prune(db: sqlite3.Connection) -> None:
         total = 0
         for place, (run, machines) in enumerate(db.execute(query, (writes,)).fetchall(), 1):
             total += machines
-            if place > MOST_RUNS or (total > MOST_MACHINES and place > 1):
+            if place > MAX_RUNS or (total > MAX_MACHINES and place > 1):
                 db.execute("DELETE FROM runs WHERE id = ?", (run,))

@@ -49,7 +49,7 @@ def stopped_at_each_line(work, meanwhile):
 @pytest.mark.parametrize("writes", [True, False])
 def test_wherever_a_run_is_stopped_another_runs_to_its_end_and_nothing_is_lost(writes, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    monkeypatch.setattr(journal.snapshot, "MOST_RUNS", 3)
+    monkeypatch.setattr(journal.snapshot, "MAX_RUNS", 3)
     ended = []
 
     def other_run():

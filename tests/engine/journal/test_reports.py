@@ -99,7 +99,7 @@ def numbers():
 
 
 def test_a_run_keeps_its_number_when_older_ones_are_dropped(monkeypatch):
-    monkeypatch.setattr("maasflow.engine.journal.snapshot.MOST_RUNS", 2)
+    monkeypatch.setattr("maasflow.engine.journal.snapshot.MAX_RUNS", 2)
     for goal in "abcd":
         finish(replace(RESULT, goal=goal))
 

@@ -122,7 +122,7 @@ def test_a_worker_that_outlives_its_run_may_send_nothing():
     assert resumed() == {}
 
 
-@pytest.mark.parametrize("limit", ["MOST_RUNS", "MOST_MACHINES"])
+@pytest.mark.parametrize("limit", ["MAX_RUNS", "MAX_MACHINES"])
 def test_old_runs_are_pruned_but_not_a_live_one_nor_what_is_to_be_resumed(monkeypatch, limit):
     monkeypatch.setattr(snapshot, limit, 2)
     crash(now=1.0)
