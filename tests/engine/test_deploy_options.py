@@ -4,7 +4,7 @@ import pytest
 
 from tests.engine.test_disk_identity import admin, record
 from tests.engine.test_release import reimage
-from tests.harness import Lab, definition, held_rack
+from tests.harness import Lab, definition, held, held_rack
 
 
 def deployed_by_hand(hardware, keys=None, version="3.4", **options):
@@ -26,6 +26,16 @@ def test_a_redeploy_keeps_the_options_of_the_failed_try(option, keys):
     lab = deployed_by_hand({"deploy": ["no-pxe", "ok"]}, keys, **{option: "true"})
 
     assert (lab.deploy().ok, record(lab, "kvm01")[option]) == (True, True)
+
+
+def test_a_claim_from_an_earlier_run_gets_the_settings_that_the_pillar_has_gained():
+    keys = {"min_hwe_kernel": "hwe-22.04", "description": "Rack 2", "tags": ["blue"]}
+    lab = Lab({"kvm01": definition(1, **keys)}, machines={"kvm01": held(1, "Allocated", agent_name="maasflow")})
+
+    assert lab.deploy().ok
+    machine = lab.sim.machine("kvm01")
+    assert (machine.hwe_kernel, machine.description, machine.tags) == ("hwe-22.04", "Rack 2", ["blue"])
+    assert "release" not in lab.writes()
 
 
 def test_a_reimage_drops_hardware_sync_for_a_system_that_cannot_have_it():

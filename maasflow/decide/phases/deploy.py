@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from maasflow.decide import annotations, drift, images, statuses, steps
+from maasflow.decide import annotations, drift, images, record, statuses, steps
 from maasflow.decide.config_changes import MAX_ROUNDS, config_changes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import PAST_READY, Phase
@@ -32,7 +32,8 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
     changes = config_changes(context, machine)
     if not isinstance(changes, Act):
         note = annotations.before_deployment(context, machine)
-        return changes or (annotations.send(context, note) if note else Act(images.deployment(context)))
+        settings = None if context.history.has_completed(actions.Allocate) else record.next_write(context, machine)
+        return changes or settings or (annotations.send(context, note) if note else Act(images.deployment(context)))
     if context.history.times_in(Status.ALLOCATED) > MAX_ROUNDS:
         return Done(Outcome.FAILED, "its network or storage differs each time that it is claimed", "Run again.")
     maas = context.policy.maas
