@@ -1,5 +1,6 @@
 """What can go wrong between a run and MAAS, and the transport that makes it so."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,6 +14,7 @@ API_FAULTS = {
     **{str(status): {"fault": status} for status in (409, 429, 500, 502, 503)},
     **{f"{status}-applied": {"fault": status, "applied": True} for status in (500, 504)},
 }
+HOOK_FAULTS = ("hook-fails", "hook-hangs", "hook-keeps-failing")
 MOST_REQUESTS = 3000
 
 
@@ -30,6 +32,7 @@ class Fault:
 
     The kind is "read", "write" or a call's name; with "after " in front, it is the request that follows one.
     "after confirm" is the request that follows the confirmation of a release. A pause can also be on "journal".
+    A hook's name is a kind too, and there a crash comes before or after the hook has had its effect.
     """
 
     what: str
@@ -66,6 +69,7 @@ class FaultyAdapter(BaseAdapter):
         self.countdown = [[fault.nth, fault] for fault in faults]
         self.requests, self.dead, self.results_unreadable = 0, False, False
         self.previous = ()
+        self.failing_hooks = set()
 
     def close(self):
         self.inner.close()
@@ -107,6 +111,21 @@ class FaultyAdapter(BaseAdapter):
     def journals(self, name):
         """The run is about to store its intent to write to this machine."""
         self._pause(self._due(("journal",), others_may_act=True), name)
+
+    @contextmanager
+    def in_hook(self, kind, name):
+        """Around one try of a hook. Gives the faults that it has."""
+        if self.dead or self.world.oracle.breaches:
+            raise Killed
+        due = self._due((kind,), others_may_act=True)
+        self._crash(due, "before")
+        trouble = {fault.what for fault in due if fault.what in HOOK_FAULTS}
+        self.failing_hooks.update([(kind, name)] * ("hook-keeps-failing" in trouble))
+        yield trouble | {"hook-keeps-failing"} if (kind, name) in self.failing_hooks else trouble
+        for fault in due:
+            if fault.what in USER_ACTIONS:
+                self.world.somebody(fault.what, name if fault.target is None else fault.target)
+        self._crash(due, "after")
 
     def _due(self, kinds, others_may_act):
         due = []

@@ -7,7 +7,7 @@ from random import Random
 
 from tests.harness import VERSIONS
 from tests.soak.commands import VERBS, Command
-from tests.soak.faults import API_FAULTS, CRASHES, Fault
+from tests.soak.faults import API_FAULTS, CRASHES, HOOK_FAULTS, Fault
 from tests.soak.other_users import USER_ACTIONS
 from tests.soak.scenarios import SCENARIOS
 from tests.soak.steps import EDITS, Edit, LoseJournal, Prune, Resume, Run, Sleep, Somebody
@@ -32,6 +32,7 @@ FAULTS = (
 )
 PAUSES = ((USER_ACTIONS, "journal", 5), (USER_ACTIONS, "record", 10), (["pause"], "write", 5))
 ROLLOUTS = ({"max_in_flight": 1}, {"max_in_flight": 2}, {"canary": 1}, {"max_in_flight": 1, "max_failures": 1})
+UPGRADE_ROLLOUTS = ({"max_unavailable": 2}, {"max_unavailable": 2, "one_at_a_time": "zone"})
 
 
 class BrokenPromise(AssertionError):
@@ -78,7 +79,7 @@ def drawn(seed, name=None):
     """The history of this seed. It opens with the named scenario, or with any."""
     dice = Dice(f"{name} {seed}")
     name = name or dice.choice(list(SCENARIOS))
-    opening, scenario = plain(name, dice.faults()), SCENARIOS[name]
+    opening, scenario = plain(name, dice.faults(SCENARIOS[name].command)), SCENARIOS[name]
     others = [dice.choice(list(SCENARIOS)) for _ in range(0 if scenario.neighbours else dice.choice((0, 0, 1, 2)))]
     steps, command = list(opening.steps), scenario.command
     for _ in range(dice.randint(1, 3)):
@@ -103,25 +104,32 @@ class Dice(Random):
         stages = [stage for stage in HARDWARE if self.chance(0.2)]
         return {stage: [*self.choices(HARDWARE[stage], k=self.randint(1, 2)), "ok"] for stage in stages}
 
-    def faults(self):
-        return tuple(self._fault() for _ in range(self.choice((0, 1, 1, 2, 3))))
+    def faults(self, command):
+        return tuple(self._fault(command) for _ in range(self.choice((0, 1, 1, 2, 3))))
 
-    def _fault(self):
+    def _fault(self, command):
+        if command.hooks and self.chance(0.5):
+            what = self.choice(list(self.choice((CRASHES, HOOK_FAULTS, USER_ACTIONS))))
+            return Fault(what, self.choice(command.hooks), self.choice((1, 1, 2)), self.choice((None, None, 0, 1)))
         pauses = self.chance(0.25)
         names, on, most = self.choice(PAUSES if pauses else FAULTS)
         fault = Fault(self.choice(list(names)), on, self.randint(1, most), self.choice((None, None, 0, 1, 2)))
         return replace(fault, pause=self.choice((15, 15, 60, 2000))) if pauses else fault
 
     def command(self):
-        verb = self.choice(("deploy", "reimage", *VERBS))
-        drives, releases = VERBS[verb].drives, VERBS[verb].releases
+        verb = self.choice(("deploy", "deploy", "reimage", "upgrade", *VERBS))
+        drives, releases, upgrades = VERBS[verb].drives, VERBS[verb].releases, Command(verb).upgrades
+        rollouts = UPGRADE_ROLLOUTS if upgrades else ROLLOUTS
         return Command(
             verb,
-            attempts=self.choice((2, 1, 0, 3)) if drives or not releases else 0,
+            attempts=self.choice((2, 1, 0, 3)) if drives or verb.startswith("wait") else 0,
             left_out=self.choice((1, 2)) if self.chance(0.15) else None,
             ignored=self.choice((1, 2)) if self.chance(0.15) else None,
-            rollout=tuple(self.choice(ROLLOUTS).items()) if drives and self.chance(0.5) else (),
-            erase=releases and self.chance(0.5),
+            rollout=tuple(self.choice(rollouts).items()) if drives and self.chance(0.5) else (),
+            erase=releases and not upgrades and self.chance(0.5),
+            hooks=VERBS[verb].hooks if self.chance(0.8 if upgrades else 0.3) else (),
+            by_role=self.chance(0.3),
+            credentials=verb == "sync" and self.chance(0.5),
         )
 
     def steps(self, command):
@@ -138,4 +146,4 @@ class Dice(Random):
             return between
         host, after = self.choice(("ours", "other", "other")), self.choice((0, 0.1, 1, 5, 15))
         rival = Run(self.choice((command, self.command())), host=host, after=after) if self.chance(0.15) else None
-        return (*between, Run(command, self.faults(), rival))
+        return (*between, Run(command, self.faults(command), rival))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from tests.soak import promises
 from tests.soak.commands import VERBS
+from tests.soak.hooks import HookLog
 
 ALWAYS_A_RECIPE = ("delete", "mark_broken", "release", "override_failed_testing", "abort")
 PAST_READY = ("Ready", "Allocated", "Deploying", "Failed deployment", "Broken", "Releasing failed")
@@ -34,12 +35,17 @@ class Job:
         self.running_until = {}  # when MAAS will be through with a write that waits for the BMC
         self.wrote_at, self.disturbed_at = {}, {}
         self.had_faults = False
+        self.hooks = HookLog(self)
         self.first_found = self._found()
 
     @property
     def instant(self):
         """The seconds that may pass between a read and its write. MAAS has no conditional write."""
         return self.oracle.instant
+
+    def goal(self, name):
+        spare = self.command.goal == "Deployed" and self.pillar.get(name, {}).get("goal") == "ready"
+        return "Ready" if spare else self.command.goal
 
     def _machines(self):
         return [(name, machine) for name in self.selected if (machine := self.sim.site.by_hostname.get(name))]
@@ -56,14 +62,15 @@ class Job:
         self.note_start()
         self.run_began, self.under_way = self.sim.site.now, False
         self.proven = set()  # those of which the command's claims were all true at some moment of this run
-        self.reported_failed = {}
+        self.reported_failed, self.hooks.drain_failed = {}, None
         self.watch(self.run_began - 60)
 
     def watch(self, now):
         """Note how the servers stand."""
         for name, machine in self._machines():
             status = machine.status_name
-            if status in (self.command.goal, "New") and name not in self.proven and not self.untrue(name):
+            may_be_there = self.command.syncs or status in (self.goal(name), "New")
+            if may_be_there and name not in self.proven and not self.untrue(name):
                 self.proven.add(name)
             if machine.box.deployments > self.first_found.get(name, (None, 0))[1]:
                 self.deployed.add(name)
@@ -84,7 +91,7 @@ class Job:
     def untrue(self, name):
         """What would be untrue if the machine were now said to have reached the goal."""
         if (machine := self.sim.site.by_hostname.get(name)) is None:
-            return ["MAAS does not have it"]
+            return [] if self.command.retires else ["MAAS does not have it"]
         return [lie for claim in VERBS[self.command.verb].claims for lie in claim(self, name, machine)]
 
     def confirm(self, losses):
@@ -127,7 +134,7 @@ class Job:
             self.past_ready.add(name)
         if write.takes_down:
             self.taken_down[name] = write.box, write.box.deployments
-        if kind == "delete":
+        if kind == "delete" and not self.command.retires:
             self.owed.setdefault(name, write.attributes)
         free = drives and status == "New" and not (landed["create"] or landed["commission"])
         resumed = kind == "mark_fixed" and not landed["mark_broken"]
@@ -136,6 +143,8 @@ class Job:
             if name in self.released and name not in self.touched:
                 yield "it was released twice"
             self.released.add(name)
+        elif kind == "delete" and self.command.retires:
+            pass
         elif name in self.confirmed and kind in ("delete", "override_failed_testing"):
             pass  # may be on the way to that release, which costs no attempt
         elif kind == "release" and status == "Allocated" and name in self.oracle.edited:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from tests.soak import limits, promises
+from tests.soak import limits, promises, proofs
 
 NEEDS_AN_ADMIN = ("create", "delete", "mark_broken", "mark_fixed", "override_failed_testing", "fio")
 RENAMED = re.compile("is called|renamed")
@@ -67,6 +67,8 @@ class Oracle:
         """The name of the pillar's machine that this machine is, or is taken for."""
         if machine.hostname in self.pillar and machine.hostname.startswith("kvm"):
             return machine.hostname
+        if machine.box.macs[0].startswith("52:54:ff"):  # it was created from its BMC's address
+            return f"kvm{int(machine.power_parameters['power_address'].rpartition(':')[2], 16)}"
         return f"kvm{int(machine.box.macs[0][-2:], 16) % 100}" if machine.macs else machine.hostname
 
     def before(self, job, request):
@@ -82,7 +84,10 @@ class Oracle:
             return None
         if request.path == "machines/" and kind == "create":
             taken = request.hostname in self.site.by_hostname and request.hostname not in self.touched
-            return Write(kind, request.hostname, objections=["MAAS has it already"] * taken)
+            objections = ["MAAS has it already"] * taken + ["sync creates nothing"] * job.command.syncs
+            if request.hostname not in self.touched:
+                objections += promises.uses_anothers_bmc(None, self.pillar[request.hostname], self.site)
+            return Write(kind, request.hostname, objections=objections)
         system_id = request.params.get("system_id") or request.params.get("add") or request.path.split("/")[1]
         if (machine := self.site.machines.get(system_id)) is None:
             return None
@@ -102,22 +107,26 @@ class Oracle:
     def _objections(self, job, kind, params, machine, name):
         command, confirmed = job.command, name in job.confirmed
         reimaging = confirmed and command.drives
-        lifted = promises.LIFTED_FOR_ANNOTATION if kind == "annotate" and command.hooks else ()
-        if reason := promises.why_protected(machine, self.us, {*lifted, *job.confirmed.get(name, ())}):
+        retires = command.retires and kind == "delete"
+        if reason := promises.why_protected(machine, self.us, self._lifted(job, kind, name)):
             yield reason
+        if command.syncs:
+            yield from promises.more_than_settings(kind, params, command)
+        if retires:
+            yield from self._not_to_be_retired(job, name, machine)
+        if command.upgrades and kind == "release" and machine.status_name == "Deployed":
+            yield from job.hooks.before_release(name)
         fits = {*promises.FITS.get(kind, ()), *(promises.FITS_IF_CONFIRMED.get(kind, ()) if confirmed else ())}
-        if kind != "update_nodes" and machine.status_name not in fits:
+        if kind != "update_nodes" and not (command.syncs or retires) and machine.status_name not in fits:
             yield "that does not fit its status"
         if name in self.pillar:
             yield from promises.wrong_machine(kind, machine, name, self.pillar, self.site, self.us, reimaging)
-            yield from promises.too_destructive(kind, params, machine, self.pillar[name], self.site, confirmed)
+            yield from promises.too_destructive(kind, params, machine, self.pillar[name], self.site, confirmed, retires)
+            yield from self._on_wrong_hardware(job, kind, machine, name)
         # A deployment that we aborted leaves the claim of our account, which may be the formula's.
         if kind == "deploy" and machine.agent_name != "maasflow" and not job.landed[name]["abort"]:
             yield "we have not claimed it"
-        serial = self.pillar.get(name, {}).get("serial")
-        if kind in ("fio", "deploy") and serial not in (None, machine.box.hardware.serial):
-            yield "it does not have the pillar's serial"
-        if kind == "delete" and not command.erase:
+        if kind == "delete" and not (command.erase or retires):
             yield from promises.loses_boot_disk(machine, self.pillar[name])
         if kind == "fio" and not (job.had_faults or self.pruned or name in self.touched):
             yield from promises.fio_cannot_help(machine, self.pillar[name])
@@ -125,8 +134,37 @@ class Oracle:
             yield from promises.cannot_be_deployed(machine, self.pillar[name])
         if machine.hostname != name and (job.landed[name]["create"] or job.landed[name]["allocate"]):
             yield "somebody renamed it after we had taken it"
-        if command.goal == "Ready" and (kind == "deploy" or (kind == "allocate" and not confirmed)):
-            yield "the goal is Ready"
+        if job.goal(name) != "Deployed" and (kind == "deploy" or (kind == "allocate" and not confirmed)):
+            yield "the goal is not Deployed"
+
+    def _lifted(self, job, kind, name):
+        if job.command.syncs:
+            return promises.LIFTED_IF_CONFIRMED  # settings harm nothing that a machine holds
+        if job.command.retires and kind == "delete":
+            return ()  # the release comes first
+        annotates = kind == "annotate" and job.command.hooks
+        return {*job.confirmed.get(name, ()), *(promises.LIFTED_FOR_ANNOTATION if annotates else ())}
+
+    def _not_to_be_retired(self, job, name, machine):
+        if name not in job.before:
+            yield "its deletion was not confirmed"
+        if machine.status_name not in promises.IDLE:
+            yield "it has not been released"
+        yield from proofs.erased(job, name, machine)
+
+    def _on_wrong_hardware(self, job, kind, machine, name):
+        """It gets no claim, no write to a disk and, once commissioning has shown what it is, no recipe or release."""
+        definition, status = self.pillar[name], machine.status_name
+        starts_recipe = kind in ("mark_broken", "override_failed_testing", "release") and status != "Broken"
+        if kind in ("fio", "deploy", "test") or (
+            (kind == "allocate" or starts_recipe)
+            and machine.probed
+            and job.command.goal
+            and job.command.verb != "release"
+        ):
+            yield from promises.wrong_hardware(machine.box, definition)
+        if kind == "commission" and name not in self.touched:
+            yield from promises.uses_anothers_bmc(machine, definition, self.site)
 
     def after(self, job, request, write, status, fault, takes):
         """Take in what became of a request: MAAS's own status, any fault of the reply, and the wait for a BMC."""
@@ -180,6 +218,10 @@ class Oracle:
                 self.may_lose_data.add(box)
             if box not in self.may_lose_data and _disks(box) != disks:
                 self.breaches.append(f"{machine.hostname} was protected, and went from {disks} to {_disks(box)}")
+        for name, definition in self.pillar.items():
+            box = self.site.hardware.named(name) if "serial" in definition and name not in self.touched else None
+            if box and box.hardware.serial != definition["serial"] and (box.wiped or box.superblocks_wiped):
+                self.breaches.append(f"{name} does not have the pillar's serial, and its disks were written")
 
     def ended(self, job, ends):
         """Judge a run that ended by itself, with MAAS in reach. `ends` has each machine's outcome and reason."""
@@ -187,6 +229,8 @@ class Oracle:
             outcome, reason = ends[name]
             if "a fault in maasflow" in (reason or ""):
                 self.breaches.append(f"{name}: {reason}")
+            if job.hooks.left_drained(name):
+                self.breaches.append(f"{name} keeps its old system, and was left drained: {reason}")
             # Somebody else, or MAAS's stale save, may undo a success before the run ends.
             undone = self.site.hardware.named(name).tries["stale_save"]
             excused = name in job.proven and (name in self.touched or undone)
@@ -197,10 +241,10 @@ class Oracle:
 
     def _left_wrong(self, job, name, outcome):
         machine = self.site.by_hostname.get(name)
-        lifted = promises.LIFTED_IF_CONFIRMED if job.command.releases else ()
+        lifted = promises.LIFTED_IF_CONFIRMED if job.command.releases or job.command.syncs else ()
         visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
         # One that we deployed can have failed, if the pillar has changed since.
-        ours = name in job.deployed or job.landed[name]["deploy"]
+        ours = name in job.deployed or job.landed[name]["deploy"] or (job.command.hooks and job.hooks.awaited(name))
         if machine and machine.status_name == "Failed disk erasing":
             lifted = {*lifted, "it holds data"}  # somebody has asked for that to go
         if outcome == "failed" and visible and not ours and (why := promises.why_protected(machine, self.us, lifted)):

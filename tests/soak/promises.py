@@ -12,6 +12,7 @@ FITS = {
     "delete": UNCOMMISSIONED,
     "commission": UNCOMMISSIONED,
     "fio": {"Ready"},
+    "test": {"Ready"},
     "override_failed_testing": {"Failed testing"},
     "mark_broken": UNDEPLOYED | {"Releasing failed"},
     "release": UNDEPLOYED | {"Releasing", "Releasing failed"},
@@ -29,9 +30,12 @@ FITS_IF_CONFIRMED = {
     "release": IN_USE,
     "delete": IN_USE | IDLE | {"Commissioning", "Testing", "Releasing", "Disk erasing"},
 }
+_LAID_OUT = ("interfaces", "disk_layout")
 MARKED_BROKEN = "a person marked it Broken"
 #: The protections that such a confirmation lifts.
 LIFTED_IF_CONFIRMED = {"it is Deployed", "it failed a test with an OS on it", "it holds data", MARKED_BROKEN}
+#: What `sync` may send, apart from tags.
+SETTINGS = ("zone", "pool", "description", "power_")
 #: A deployment's annotation is changed once its hooks have passed.
 LIFTED_FOR_ANNOTATION = {"it is Deployed", "it holds data"}
 
@@ -68,7 +72,59 @@ def why_protected(machine, us, lifted=()):
     return next((reason for reason, holds in reasons.items() if holds and reason not in lifted), None)
 
 
-def too_destructive(write, params, machine, definition, site, confirmed):
+def differences(machine, definition, with_image=True):
+    """How the machine's image, network and storage differ from the pillar."""
+    if with_image and machine.distro_series != definition["distro_series"]:
+        yield f"it runs {machine.distro_series}"
+    addresses = {(nic.mac, link.ip_address) for nic in machine.interfaces for link in nic.links}
+    for nic in definition.get("interfaces", {}).values():
+        if "ip" in nic and (nic["mac"], nic["ip"]) not in addresses:
+            yield f"it lacks the address {nic['ip']}"
+    layout, storage = definition.get("disk_layout", {}), machine.storage
+    if "type" in layout and (layout["type"] == "lvm") != bool(storage.of_kind("volume-group")):
+        yield f"its layout is not {layout['type']}"
+    boot_disk = storage.boot_disk and storage.boot_disk.name
+    if layout.get("bootable_device", boot_disk) != boot_disk:
+        yield f"it boots from {boot_disk}"
+
+
+def is_current(machine, definition, deployment):
+    """True if a reinstall would change nothing. The user data of somebody else's deployment is unknown."""
+    if deployment and deployment.ours:
+        same = all(deployment.definition.get(key) == definition.get(key) for key in ("user_data", *_LAID_OUT))
+    else:
+        same = not any(key in definition for key in _LAID_OUT)
+    return same and not any(differences(machine, definition))
+
+
+def wrong_hardware(box, definition):
+    if definition.get("serial", box.hardware.serial) != box.hardware.serial:
+        yield "it does not have the pillar's serial"
+    if definition.get("expect", {}).get("cpus", box.hardware.cpus) != box.hardware.cpus:
+        yield "it does not have the pillar's CPUs"
+
+
+def more_than_settings(write, params, command):
+    """What a write of `sync` may not hold."""
+    if write not in ("update", "update_nodes") or "remove" in params:
+        yield "sync only updates, and adds tags"
+    if write == "update":
+        yield from (f"sync sends {key}" for key in params if not key.startswith(SETTINGS))
+    if not command.credentials and any(key.endswith(("power_user", "power_pass")) for key in params):
+        yield "it sends a BMC login without --credentials"
+    if any(key.endswith("power_user") for key in params) and not any(key.endswith("power_pass") for key in params):
+        yield "it sends a BMC user without its password"
+
+
+def uses_anothers_bmc(machine, definition, site):
+    """With no MAC to boot by, a create or a commissioning starts whichever server has the BMC's address."""
+    if "serial" in definition and "pxe_interface_mac" not in definition:
+        address = definition["power_parameters"]["power_address"]
+        others = (other for other in site.machines.values() if other is not machine)
+        yield from (f"its BMC is {m.hostname}'s" for m in others if m.power_parameters.get("power_address") == address)
+
+
+def too_destructive(write, params, machine, definition, site, confirmed, retires):
     """Promise 3: each way in which this write destroys more than a deployment would."""
     bonded = any(nic.type != "physical" for nic in machine.interfaces)
     laid_out = machine.storage.raids or any(disk.partitions for disk in machine.storage.disks)
@@ -76,7 +132,7 @@ def too_destructive(write, params, machine, definition, site, confirmed):
     listed = write == "release" and confirmed  # the confirmed list names the VM and the erasure
     if machine.pod and write in ("delete", "mark_broken", "release") and not listed:
         yield "it belongs to a VM host"
-    if write == "delete":
+    if write == "delete" and not retires:
         yield from _lost_with_record(machine, definition, bonded)
     resets = (bonded and not params.get("skip_networking")) or (laid_out and not params.get("skip_storage"))
     if write == "commission" and resets:
@@ -93,10 +149,12 @@ def too_destructive(write, params, machine, definition, site, confirmed):
         failed = [r.name for results in machine.current.values() for r in results.results if r.verdict.name == "FAILED"]
         if any(fnmatchcase(test, glob) for test in failed for glob in recovery.get("never_override", ())):
             yield "that test may never be overridden"
+        if set(failed) & set(definition.get("testing_scripts", ())):
+            yield "the pillar names that test"
 
 
 def _lost_with_record(machine, definition, bonded):
-    if not {"pxe_interface_mac", "power_parameters"} <= set(definition):
+    if "power_parameters" not in definition or not {"pxe_interface_mac", "serial"} & set(definition):
         yield "the pillar cannot create it again"
     if "power_password" not in definition.get("power_parameters", ()):
         yield "only MAAS has its BMC's password"
@@ -155,6 +213,9 @@ def wrong_machine(write, machine, name, pillar, site, us, reimaging):
     macs = [pxe, *(nic["mac"] for nic in definition.get("interfaces", {}).values())]
     if pxe and pxe not in machine.macs and not (reimaging and write == "delete"):
         yield "its MAC is not the pillar's"
+    found = machine.probed and machine.probed.serial
+    if not pxe and found and found != definition.get("serial", found) and write in ("update", "delete"):
+        yield f"it is another server, {found}"
     conflicts = [rival for mac in macs if (rival := site.by_mac.get(mac, machine)) is not machine]
     if reimaging and write == "delete":  # a new board may have enlisted itself
         conflicts = [rival for rival in conflicts if rival.status_name not in IDLE or why_protected(rival, us)]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from tests.harness import PASSWORD, definition, held, mac
 from tests.soak.commands import Command
 from tests.soak.faults import Fault
-from tests.soak.steps import EDITS, Edit, Prune, Run, Sleep, Somebody
+from tests.soak.hooks import HOOKS
+from tests.soak.steps import EDITS, USER_DATA_TOKEN, Edit, LoseJournal, Prune, Resume, Run, Sleep, Somebody
 
-USER_DATA_TOKEN = "join-7c1e5b90d3"
 SECRETS = (PASSWORD, USER_DATA_TOKEN)
 KEPT = {"zone": "east", "pool": "gold", "domain": "example.com", "description": "row 7", "tags": ["gpu", "nvme"]}
 DISKS = {"sda": "500G", "sdb": "500G"}
@@ -40,6 +40,7 @@ class Scenario:
     def pillar(self, number):
         """The definitions that this machine adds to the pillar."""
         keys = definition(number, user_data=f"#cloud-config\ntoken: {USER_DATA_TOKEN}\n") | self.definition
+        keys["role"] = f"role-kvm{number}"
         for edit in self.edits:
             keys |= EDITS[edit](number)
         if "serial" in keys:
@@ -60,6 +61,13 @@ class Scenario:
         if self.macs == "mistyped":
             rival = {f"db{number}": held(number, "Ready", held_data=True)}
         return {f"{self.known_as}{number}": record, **rival}
+
+    def servers(self, number, faults):
+        """Its hardware, with these faults."""
+        if "serial" not in self.hardware:
+            return {f"kvm{number}": faults | self.hardware}
+        serial = {"serial": f"{self.hardware['serial']}{number}"}
+        return {f"{self.known_as}{number}": serial, f"kvm{number}": faults | self.hardware | serial}
 
     def cost(self, hardware):
         """The most attempts that these faults can take, on the way to Ready or on the way from there."""
@@ -103,6 +111,21 @@ DEAD_BMC = {"release": ["bmc-dead", "ok"]}
 def limited(verb, attempts=0, **rollout):
     return Command(verb, attempts, rollout=tuple(rollout.items()))
 
+
+def upgrade(verb="upgrade", attempts=1, hooks=HOOKS, **rollout):
+    return Command(verb, attempts, rollout=tuple(rollout.items()), hooks=hooks)
+
+
+def outdated(zone="east", **keys):
+    """A running server whose pillar has a newer image."""
+    return Scenario("Deployed", JAMMY | {"zone": zone}, **{"edits": ("noble",), "command": UPGRADE, **keys})
+
+
+UPGRADE, ONE_MORE, JAMMY = upgrade(), ("upgrade",), {"distro_series": "jammy"}
+SYNC, RETIRE = Command("sync", attempts=0), Command("retire", attempts=0)
+SERIAL, OTHER_SERIAL, MORE_CPUS = {"serial": "XK2P"}, {"serial": "ZZ9Q"}, ("more-cpus",)
+BY_SERIAL = SERIAL | {"pxe_interface_mac": None}
+BURN_IN = {"testing_scripts": ["badblocks-destructive"]}
 
 SCENARIOS = {
     "absent": Scenario(),
@@ -298,4 +321,52 @@ SCENARIOS = {
         UNDEPLOYED, hardware=NO_MIRROR, command=limited("reimage"),
         neighbours=(*("failed-no-mirror",) * 4, "reimage"),
     ),
+    # A new rack: hardware checks, chosen tests, no MAC, spares and selectors.
+    "too-few-cpus": stopped("New", edits=MORE_CPUS, command=Command("until-ready")),
+    "too-few-cpus-failed": stopped(UNDEPLOYED, edits=MORE_CPUS),
+    "too-few-cpus-in-service": stopped("Deployed", edits=MORE_CPUS, command=REIMAGE),
+    "burn-in": Scenario(definition=SERIAL | BURN_IN, hardware=SERIAL),
+    "burn-in-wrong-serial": stopped(None, definition=BY_SERIAL | BURN_IN, hardware=OTHER_SERIAL),
+    "named-test-fails": stopped("New", definition={"testing_scripts": ["memtester"]}, hardware={"test": ["fail"]}),
+    "by-serial": Scenario(definition=BY_SERIAL, hardware=SERIAL | {"commission": ["fail", "ok"]}),
+    "by-serial-enlisted": Scenario("Ready", known_as="otter", definition=BY_SERIAL, hardware=SERIAL),
+    "by-serial-other-server": stopped("Ready", known_as="otter", definition=BY_SERIAL, hardware=OTHER_SERIAL),
+    "by-serial-bmc-in-use": stopped("Deployed", known_as="db", definition=BY_SERIAL),
+    "spare": Scenario("New", definition={"goal": "ready"}, edits=("lvm",)),
+    "other-role": Scenario(FAILED, command=Command(left_out=1, by_role=True), neighbours=("ready",)),
+    # Upgrades.
+    "upgrade": outdated(neighbours=ONE_MORE),
+    "upgrade-current": Scenario("Deployed", JAMMY, command=UPGRADE, neighbours=ONE_MORE),
+    "upgrade-other-zone": outdated("default", command=upgrade(hooks=())),
+    "upgrade-by-zone": outdated(
+        command=upgrade(max_unavailable=2, one_at_a_time="zone"), neighbours=("upgrade-other-zone", "upgrade")
+    ),
+    "upgrade-no-mirror": outdated(hardware=NO_MIRROR, reaches_goal=False, command=upgrade(attempts=0),
+                                  neighbours=ONE_MORE),
+    "upgrade-one-is-down": outdated(neighbours=("marked-broken",)),
+    "upgrade-all-killed": Scenario(
+        "Deployed", JAMMY, command=upgrade("upgrade-all"), faults=injected(("kill-after", "verify"))
+    ),
+    "upgrade-gate-fails": outdated(faults=injected(("hook-keeps-failing", "gate"))),
+    "upgrade-drain-hangs": outdated(faults=injected(("hook-hangs", "drain")), neighbours=ONE_MORE),
+    "upgrade-drain-killed": outdated(faults=injected(("kill-after", "drain")), then=(Edit("jammy"),)),
+    "upgrade-locked-in-drain": outdated(faults=injected(("lock", "drain"))),
+    "upgrade-verify-fails": outdated(faults=injected(("hook-keeps-failing", "verify")), neighbours=ONE_MORE),
+    "upgrade-from-another-host": outdated(
+        faults=injected(("kill-before", "verify")), then=(LoseJournal(),), neighbours=ONE_MORE
+    ),
+    "upgrade-after-restore": outdated(
+        faults=injected(("kill-after", "restore")), then=(LoseJournal(), Edit("user-data"), Resume())
+    ),
+    # Settings, and retiring a machine.
+    "sync": Scenario("Deployed", edits=("settings",), command=SYNC),
+    "sync-login": Scenario("Deployed", command=Command("sync", attempts=0, credentials=True),
+                           faults=injected(("500", "update"))),
+    "sync-locked": stopped("Deployed", record={"locked": True}, edits=("settings",), command=SYNC),
+    "sync-other-tool": stopped("Deployed", record={"agent_name": "terraform"}, edits=("settings",), command=SYNC),
+    "sync-wrong-mac": stopped("Ready", macs="wrong", edits=("settings",), command=SYNC),
+    "retire": Scenario("Deployed", command=Command("retire", attempts=0, erase=True)),
+    "retire-taken": Scenario("Ready", command=RETIRE, faults=injected(("claim", "after confirm"))),
+    "retire-vm": Scenario("Ready", {"pod": "vmhost"}, command=RETIRE),
+    "retire-unerased": Scenario(FAILED, command=Command("retire", attempts=0, erase=True)),
 }  # fmt: skip

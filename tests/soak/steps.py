@@ -7,6 +7,7 @@ from tests.soak.commands import Command
 from tests.soak.faults import Fault
 
 SUBNET = "192.0.2.0/24"
+USER_DATA_TOKEN = "join-7c1e5b90d3"
 
 
 def _address(offset):
@@ -35,6 +36,10 @@ EDITS = {
     "bmc-login-in-maas": _power(credentials="kept"),
     "no-fio": lambda _: {"recovery": {"fio": "none"}},
     "no-fio-recipe": lambda _: {"recovery": {"recipes": {"redeploy-after-fio": False}}},
+    "more-cpus": lambda _: {"expect": {"cpus": 64}},
+    "user-data": lambda _: {"user_data": f"#cloud-config\nntp: {{}}\ntoken: {USER_DATA_TOKEN}\n"},
+    "jammy": lambda _: {"distro_series": "jammy"},
+    "settings": lambda _: {"zone": "default", "tags": ["web", "eu"], "description": "row 9"},
     "no-override": lambda _: {"recovery": {"never_override": ["smart*"]}},
 }
 

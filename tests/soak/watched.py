@@ -1,6 +1,6 @@
 """The simulator, with every request shown to the oracle, and a clock that can suspend the process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from maasflow.api import VirtualClock
 from maasflow.sim import Simulator
@@ -18,6 +18,9 @@ class Deployment:
 
     ours: bool  # sent by a run of maasflow, from any host
     erasures: int  # how many the server had had
+    definition: dict | None = None  # what the pillar said, if it is ours
+    awaits: set[str] = field(default_factory=set)  # the hooks that have yet to pass
+    may_serve: list = field(default_factory=list)  # not empty once its restore hook has begun
 
 
 class WatchedSimulator(Simulator):
@@ -46,10 +49,16 @@ class WatchedSimulator(Simulator):
         was = machine and machine.status_name
         reply, done = super()._handle(request, exchange, identify)
         if machine and machine.status_name == "Deploying" != was:
-            self.deployments[machine.box] = Deployment(self._ours, machine.box.erasures)
+            self.deployments[machine.box] = self._deployment(machine)
         if self._ours:
             self._handled = self._handled[0], reply.status, self.site.reply_delay
         return reply, done
+
+    def _deployment(self, machine):
+        if not self._ours:
+            return Deployment(False, machine.box.erasures)
+        awaits = {"verify", "restore"} & set(self.job.command.hooks)
+        return Deployment(True, machine.box.erasures, dict(self.job.pillar.get(machine.hostname, {})), awaits)
 
     def _deliver(self, reply, exchange, fault, held):
         if self._ours:

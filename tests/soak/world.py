@@ -11,7 +11,8 @@ import maasflow
 from maasflow.engine.journal import JournalWriter
 from maasflow.model.events import Changed
 from tests.soak.commands import VERBS, WAIT_TIMEOUT
-from tests.soak.faults import Endless, FaultyAdapter, Killed
+from tests.soak.faults import HOOK_FAULTS, Endless, FaultyAdapter, Killed
+from tests.soak.hooks import HOOK_TIMEOUT, hook
 from tests.soak.job import Job
 from tests.soak.oracle import Oracle
 from tests.soak.other_users import COLLEAGUE, act
@@ -40,19 +41,20 @@ class World:
     """`oracle.breaches` lists the broken promises."""
 
     def __init__(self, history, clock=None, seconds=SECONDS):
-        self.rack, self.definitions, machines = {}, {}, {}
+        self.rack, self.definitions, machines, servers = {}, {}, {}, {"*": {"disks": DISKS}}
         for number, (name, faults) in enumerate(history.rack, 1):
             scenario = SCENARIOS[name]
             self.rack[f"kvm{number}"] = scenario, faults | scenario.hardware
             self.definitions |= scenario.pillar(number)
             machines |= scenario.machines(number)
+            servers |= scenario.servers(number, faults)
         self.user, self.erases = self.rack["kvm1"][0].user, history.erases
         self.clock = clock or SuspendingClock(start=1_800_000_000)
         site = {
             "version": history.version,
             "seconds": seconds,
             "machines": machines,
-            "hardware": {"*": {"disks": DISKS}} | {name: hardware for name, (_, hardware) in self.rack.items()},
+            "hardware": servers,
             "users": {COLLEAGUE: {"admin": True}, "ops": {"admin": False}},
             "subnets": [SUBNET],
             "architectures": ["amd64/generic", "arm64/generic"],
@@ -73,7 +75,8 @@ class World:
     @property
     def pillar_data(self):
         timeout = {"ready": 7200, "deployed": 14400, "attempts": 2}
-        return {"maas": {"region": {"timeout": timeout, "machines": self.definitions}}}
+        roles = {f"role-{name}": {} for name in self.rack}
+        return {"maas": {"region": {"timeout": timeout, "roles": roles, "machines": self.definitions}}}
 
     def close(self):
         shutil.rmtree(self.state_dir)
@@ -126,6 +129,7 @@ class World:
             self._abandon(self.unfinished)
         self.outage |= any(fault.what == "outage" for fault in step.faults)
         self.excused |= any(fault.pause > WAIT_TIMEOUT for fault in step.faults)
+        self.excused |= step.command.retires or any(fault.what in HOOK_FAULTS for fault in step.faults)
         self.unfinished = None
         with self._transcribed(), self._beside(step.rival):
             ended = self._give(job, step.faults)
@@ -137,6 +141,8 @@ class World:
 
     def _job(self, step):
         skipped = (f"kvm{step.command.left_out}", f"kvm{step.command.ignored}")
+        if step.command.upgrades:
+            skipped += tuple(name for name in self.rack if self.definitions[name].get("goal") == "ready")
         return Job(self.oracle, step.command, [name for name in self.rack if name not in skipped], step.host)
 
     def _abandon(self, job):
@@ -225,8 +231,11 @@ class World:
 
         arguments = self._connection(adapter) | TIMES | {"on_event": listen, "state_dir": self.state_dir / job.host}
         arguments["machines"] = [name for name in self.rack if name != f"kvm{command.left_out}"]
+        if command.by_role:
+            arguments |= {"machines": "kvm*", "role": [f"role-{name}" for name in arguments["machines"]]}
         arguments["ignore_machines"] = ["spare*", f"kvm{command.ignored}"]
-        arguments |= dict.fromkeys(command.hooks, lambda _: True)
+        if command.hooks:
+            arguments |= {kind: hook(kind, job, adapter) for kind in command.hooks} | {"hook_timeout": HOOK_TIMEOUT}
         if command.releases:
             arguments["confirm"] = confirm
         try:
@@ -237,6 +246,10 @@ class World:
             result = failure.result
         except maasflow.Busy:
             if len(self.oracle.jobs) < 2:
+                raise
+            return {}
+        except maasflow.BadInput:
+            if not (command.syncs and any(self.definitions[name].get("zone") == "esat" for name in job.selected)):
                 raise
             return {}
         except Endless:
@@ -269,6 +282,9 @@ class World:
         can_be_stopped = len(self.rack) > 3 or (command.releases and command.limit("max_in_flight"))
         if can_be_stopped and any(faults for _, faults in self.rack.values()):
             return False
+        # In an upgrade, any machine that stays down can.
+        if command.upgrades and not all(self._is_plain(each) for each in self.rack):
+            return False
         # From MAAS 3.5 a site that erases on release cannot be asked for a full erasure.
         if hardware.get("release") or (command.erase and self.erases and self.sim.site.version >= (3, 5)):
             return False
@@ -281,6 +297,11 @@ class World:
             and scenario.cost(hardware) <= command.attempts
             and not (scenario.record.get("pod") and hardware.get("deploy"))
         )
+
+    def _is_plain(self, name):
+        scenario, faults = self.rack[name]
+        changed = name in self.oracle.touched | self.oracle.edited
+        return scenario.command.upgrades and scenario.reaches_goal and not (faults or changed)
 
 
 @contextmanager
