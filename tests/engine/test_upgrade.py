@@ -209,6 +209,21 @@ def test_a_hook_that_a_crash_cut_short_runs_again(hook):
     )
 
 
+def test_a_machine_that_was_restored_just_before_a_crash_is_drained_for_its_next_upgrade(tmp_path):
+    cluster = Cluster(1)
+
+    def restore_and_crash(call):
+        cluster.drained.discard(call.hostname)
+        raise KeyboardInterrupt
+
+    with pytest.raises(maasflow.Interrupted):
+        cluster.upgrade(restore=restore_and_crash)
+    cluster.definitions["kvm01"]["user_data"] = "new"
+
+    assert cluster.upgrade(state_dir=tmp_path).ok
+    assert (cluster.hooks_of("kvm01").count("drain"), cluster.writes("kvm01").count("release")) == (2, 2)
+
+
 def test_changed_user_data_is_drift_and_an_unknown_one_is_not():
     lab = Lab({"kvm01": definition(1, user_data="one"), "kvm02": definition(2)})
     assert lab.deploy().ok

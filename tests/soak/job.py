@@ -143,10 +143,8 @@ class Job:
             if name in self.released and name not in self.touched:
                 yield "it was released twice"
             self.released.add(name)
-        elif kind == "delete" and self.command.retires:
-            pass
-        elif name in self.confirmed and kind in ("delete", "override_failed_testing"):
-            pass  # may be on the way to that release, which costs no attempt
+        elif (name in self.confirmed or self.command.retires) and kind in ("delete", "override_failed_testing"):
+            pass  # may be on the way to that release, or follow it, and costs no attempt
         elif kind == "release" and status == "Allocated" and name in self.oracle.edited:
             pass  # our claim must go before the new network or storage can be set
         elif kind in ALWAYS_A_RECIPE or resumed or (kind == "commission" and not free):

@@ -14,6 +14,7 @@ from maasflow.model import actions
 from maasflow.model.decision import Act
 from maasflow.model.errors import ApiError
 from maasflow.model.history import History
+from maasflow.model.hooks import Hook
 from maasflow.model.observed import EventType
 from maasflow.model.spec import Fio
 from maasflow.model.status import Status
@@ -121,6 +122,10 @@ def with_machine(name, **fields):
 
 def without_option(name):
     return given("api._selection:select", lambda fleet, options: (fleet, {**options, name: None}))
+
+
+def without_hook(hook):
+    return Replace("decide.hooks:step", lambda step, context, each: None if each is hook else step(context, each))
 
 
 def _fio_is_never_off(spec, machine):
@@ -305,6 +310,49 @@ MUTANTS = {
     "canary": Mutant("canary-fails", returns("decide.canaries:Canaries.counting", False)),
     "max-failures": Mutant("too-many-failures", returns("decide.rollout:stopped")),
     "breaker": Mutant("site-fault", returns("decide.breaker:applies", False)),
+    # A new rack.
+    "accept": Mutant("too-few-cpus", returns("decide.phases.accept:wrong_hardware")),
+    "no-recipe-on-wrong-hardware": Mutant("too-few-cpus-failed", returns("decide.hardware.objection:wrong_hardware")),
+    "hardware-before-release": Mutant("too-few-cpus-in-service", returns("decide.preflight:wrong_hardware")),
+    "destructive-test-waits": Mutant("burn-in-wrong-serial", returns("decide.scripts:held_back", [])),
+    "held-back-test-runs": Mutant("burn-in", returns("decide.phases.testing:_was_in_service", True)),
+    "named-test-is-final": Mutant("named-test-fails", returns("decide.scripts:named_among", [])),
+    "adopt-only-that-serial": Mutant("by-serial-other-server", returns("decide.safety:has_other_serial", False)),
+    "bmc-of-another": Mutant(
+        "by-serial-bmc-in-use",
+        returns("decide.safety:bmc_of_another"),
+        returns("decide.phases.enrol:_must_search", False),
+        also="the search for a machine to adopt",
+    ),
+    "spare-not-deployed": Mutant("spare", Replace("model.policy:Policy.for_machine", lambda _, policy, __: policy)),
+    "other-role": Mutant("other-role", without_option("role")),
+    # Upgrades.
+    "max-unavailable": Mutant("upgrade", returns("decide.rollout:free_slots", 9)),
+    "one-zone": Mutant("upgrade-by-zone", returns("decide.rollout:_other_zone")),
+    "only-outdated": Mutant("upgrade-current", returns("decide.upgrade:keeps", False)),
+    "failure-keeps-its-slot": Mutant("upgrade-no-mirror", returns("decide.upgrade:stays_down", False)),
+    "unverified-keeps-its-slot": Mutant("upgrade-verify-fails", returns("decide.upgrade:stays_down", False)),
+    "down-counts": Mutant("upgrade-one-is-down", returns("decide.upgrade:is_out_of_service", False)),
+    "gate": Mutant("upgrade-gate-fails", without_hook(Hook.GATE)),
+    "drain": Mutant("upgrade", without_hook(Hook.DRAIN)),
+    "verify": Mutant("upgrade", without_hook(Hook.VERIFY)),
+    "restore": Mutant("upgrade", without_hook(Hook.RESTORE)),
+    "failed-drain-halts": Mutant("upgrade-drain-hangs", returns("decide.rollout:stopped")),
+    "drain-undone": Mutant("upgrade-locked-in-drain", Replace("decide.phases.drain:undo", lambda _, __, end: end)),
+    "drain-remembered": Mutant("upgrade-drain-killed", returns("decide.hooks:resumed", ())),
+    "awaited-hooks-in-maas": Mutant("upgrade-from-another-host", returns("decide.annotations:before_deployment")),
+    # Settings, and retiring a machine.
+    "sync-not-locked": Mutant("sync-locked", returns("decide.safety:locked_or_foreign")),
+    "sync-not-another-tools": Mutant("sync-other-tool", returns("decide.safety:foreign_claim")),
+    "sync-right-machine": Mutant("sync-wrong-mac", returns("decide.safety:identity_conflict")),
+    "sync-no-login": Mutant("sync", given("decide.settings:_power_change", lambda want, has, _: (want, has, True))),
+    "retire-no-vm": Mutant("retire-vm", returns("decide.preflight:not_deletable")),
+    "retire-only-erased": Mutant(
+        "retire-unerased",
+        returns(f"{RELEASE}:next_release_step"),
+        returns("decide.phases.delete:_hold"),
+        also="the release phase's own check",
+    ),
     # The rules of evidence.
     "unanswered-write-is-running": Mutant("bmc-dead-reply-lost", returns("decide.unconfirmed:running_until")),
     "unexplained-status-is-a-slip": Mutant("undone", returns("decide.unconfirmed:undone_to")),

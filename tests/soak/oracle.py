@@ -110,12 +110,7 @@ class Oracle:
         retires = command.retires and kind == "delete"
         if reason := promises.why_protected(machine, self.us, self._lifted(job, kind, name)):
             yield reason
-        if command.syncs:
-            yield from promises.more_than_settings(kind, params, command)
-        if retires:
-            yield from self._not_to_be_retired(job, name, machine)
-        if command.upgrades and kind == "release" and machine.status_name == "Deployed":
-            yield from job.hooks.before_release(name)
+        yield from self._by_command(job, kind, params, machine, name)
         fits = {*promises.FITS.get(kind, ()), *(promises.FITS_IF_CONFIRMED.get(kind, ()) if confirmed else ())}
         if kind != "update_nodes" and not (command.syncs or retires) and machine.status_name not in fits:
             yield "that does not fit its status"
@@ -136,6 +131,14 @@ class Oracle:
             yield "somebody renamed it after we had taken it"
         if job.goal(name) != "Deployed" and (kind == "deploy" or (kind == "allocate" and not confirmed)):
             yield "the goal is not Deployed"
+
+    def _by_command(self, job, kind, params, machine, name):
+        if job.command.syncs:
+            yield from promises.more_than_settings(kind, params, job.command)
+        if job.command.retires and kind == "delete":
+            yield from self._not_to_be_retired(job, name, machine)
+        if job.command.upgrades and kind == "release" and machine.status_name == "Deployed":
+            yield from job.hooks.before_release(name)
 
     def _lifted(self, job, kind, name):
         if job.command.syncs:

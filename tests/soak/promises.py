@@ -214,7 +214,7 @@ def wrong_machine(write, machine, name, pillar, site, us, reimaging):
     if pxe and pxe not in machine.macs and not (reimaging and write == "delete"):
         yield "its MAC is not the pillar's"
     found = machine.probed and machine.probed.serial
-    if not pxe and found and found != definition.get("serial", found) and write in ("update", "delete"):
+    if not any(macs) and found and found != definition.get("serial", found) and write in ("update", "delete"):
         yield f"it is another server, {found}"
     conflicts = [rival for mac in macs if (rival := site.by_mac.get(mac, machine)) is not machine]
     if reimaging and write == "delete":  # a new board may have enlisted itself

@@ -36,7 +36,7 @@ def accepted(job, name, machine):
     """Its hardware is right and, if we commissioned it, each test that the pillar names has passed."""
     definition, landed = job.pillar[name], job.landed[name]
     # One that was on its way to Deployed when the run began, or when the pillar changed, is past that check.
-    if landed["allocate"] and name not in job.oracle.edited or machine.status_name == "Ready":
+    if (landed["allocate"] and name not in job.oracle.edited) or machine.status_name == "Ready":
         yield from promises.wrong_hardware(machine.box, definition)
     if (landed["create"] or landed["commission"]) and name not in job.touched:
         passed = {r.name for results in machine.results for r in results.results if r.verdict.name == "PASSED"}

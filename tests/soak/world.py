@@ -214,9 +214,9 @@ class World:
         connection = {"url": "http://127.0.0.1:5240/MAAS", "api_key": self.key, "trust_env": False}
         return connection | {"pillar": self.pillar, "clock": self.clock, "adapter": adapter}
 
-    def call(self, job, faults):
-        """Each machine's outcome and reason. Empty if the run gave up or was refused, and None if it crashed."""
-        command, adapter, said = job.command, FaultyAdapter(self, job, faults), []
+    def _arguments(self, job, adapter, said):
+        """The keywords of one run. Its events go to `said`."""
+        command = job.command
 
         def listen(event):
             said.append(event)
@@ -238,6 +238,12 @@ class World:
             arguments |= {kind: hook(kind, job, adapter) for kind in command.hooks} | {"hook_timeout": HOOK_TIMEOUT}
         if command.releases:
             arguments["confirm"] = confirm
+        return arguments
+
+    def call(self, job, faults):
+        """Each machine's outcome and reason. Empty if the run gave up or was refused, and None if it crashed."""
+        command, adapter, said = job.command, FaultyAdapter(self, job, faults), []
+        arguments = self._arguments(job, adapter, said)
         try:
             with _journal_pauses(adapter, faults):
                 result = VERBS[command.verb].call(command, **arguments)
@@ -284,6 +290,8 @@ class World:
             return False
         # In an upgrade, any machine that stays down can.
         if command.upgrades and not all(self._is_plain(each) for each in self.rack):
+            return False
+        if hardware.get("test") and "testing_scripts" in scenario.definition:  # never overridden
             return False
         # From MAAS 3.5 a site that erases on release cannot be asked for a full erasure.
         if hardware.get("release") or (command.erase and self.erases and self.sim.site.version >= (3, 5)):

@@ -35,10 +35,11 @@ def _next(context: MachineContext) -> Decision | None:
         return None
     if _drain_began(context, machine) and history.hook(Hook.RESTORE):
         return Done(Outcome.BLOCKED, "not released: it was restored while something else stopped that", "Run again.")
-    if Hook.RESTORE in awaited and Hook.DRAIN not in awaited:
-        return None  # it has been drained since its last upgrade
+    if awaited == annotations.AFTER_DEPLOYMENT:
+        return None  # still drained. With restore alone awaited, that may have run just before a crash
     # A machine that is drained already may be why the gate would not pass.
-    if not _drain_began(context, machine) and (gate := hooks.step(context, Hook.GATE)):
+    drained = Hook.RESTORE in awaited or _drain_began(context, machine)
+    if not drained and (gate := hooks.step(context, Hook.GATE)):
         return gate
     note = annotations.before_drain(context, machine)
     return annotations.send(context, note) if note else hooks.step(context, Hook.DRAIN)

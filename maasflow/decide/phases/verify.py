@@ -26,6 +26,9 @@ def _next(context: MachineContext) -> Decision | None:
     for hook in given:
         if step := hooks.step(context, hook):
             return step
+        # Before restore, so that MAAS never shows a machine that is back in service as not yet verified.
+        if hook is not given[-1] and (write := annotations.without(machine, [hook])):
+            return pending_write_decision(context) or annotations.send(context, write)
     write = annotations.without(machine, [*given, Hook.DRAIN] if policy.upgrade else given)
     return (pending_write_decision(context) or annotations.send(context, write)) if write else None
 
