@@ -86,8 +86,9 @@ class HookLog:
             self.cordoned.pop(name, None)
 
     def in_service(self, name):
+        """After a crash just behind its last hook, nobody can tell that a machine is: MAAS says that it awaits one."""
         machine = self._machine(name)
-        running = machine and machine.status_name == "Deployed"
+        running = machine and machine.status_name == "Deployed" and "maasflow.awaits" not in machine.annotations
         return bool(running) and name not in self.cordoned and not self.awaited(name)
 
     def before_release(self, name):

@@ -35,6 +35,7 @@ class Job:
         self.running_until = {}  # when MAAS will be through with a write that waits for the BMC
         self.wrote_at, self.disturbed_at = {}, {}
         self.had_faults = False
+        self.ended_at = None  # when its latest run ended or crashed
         self.hooks = HookLog(self)
         self.first_found = self._found()
 
@@ -150,11 +151,17 @@ class Job:
         elif kind in ALWAYS_A_RECIPE or resumed or (kind == "commission" and not free):
             spent[name in self.past_ready] += 1
         landed[kind] += 1
+        yield from self._too_often(name, budget, undone)
+
+    def _too_often(self, name, budget, undone):
+        landed, spent, drives = self.landed[name], self.spent[name], self.command.drives
         # Somebody else can take a machine to Ready and back, unseen by these counts.
         most = spent.total() - budget if drives and name in self.touched else max(spent.values(), default=0)
         if most > budget + undone:
             yield f"that is more than {budget} attempts"
         if landed["deploy"] > 1 + spent.total() + undone and name not in self.touched:
             yield "it was deployed again without an attempt"
+        if landed["recommission"] > 1 + spent.total() and name not in self.touched:
+            yield "it was commissioned a third time"
         if landed["create"] > 1 + landed["delete"] and name not in self.touched:
             yield "it was created twice"

@@ -34,6 +34,8 @@ def _disks(box):
 def _kind(request):
     if request.params.get("testing_scripts") == "fio":
         return "fio"
+    if request.op == "commission" and request.params.get("testing_scripts") == "none":
+        return "recommission"
     if request.op == "set_workload_annotations":
         return "annotate"
     is_part = request.path.startswith("nodes/") or request.op == "set_storage_layout"
@@ -166,7 +168,9 @@ class Oracle:
             and job.command.verb != "release"
         ):
             yield from promises.wrong_hardware(machine.box, definition)
-        if kind == "commission" and name not in self.touched:
+        if kind == "recommission" and "pxe_interface_mac" in definition:
+            yield "a machine that was created with its MAC needs no second commissioning"
+        if kind in ("commission", "recommission") and name not in self.touched:
             yield from promises.uses_anothers_bmc(machine, definition, self.site)
 
     def after(self, job, request, write, status, fault, takes):

@@ -13,6 +13,7 @@ FITS = {
     "commission": UNCOMMISSIONED,
     "fio": {"Ready"},
     "test": {"Ready"},
+    "recommission": {"Ready"},
     "override_failed_testing": {"Failed testing"},
     "mark_broken": UNDEPLOYED | {"Releasing failed"},
     "release": UNDEPLOYED | {"Releasing", "Releasing failed"},
@@ -135,7 +136,8 @@ def too_destructive(write, params, machine, definition, site, confirmed, retires
     if write == "delete" and not retires:
         yield from _lost_with_record(machine, definition, bonded)
     resets = (bonded and not params.get("skip_networking")) or (laid_out and not params.get("skip_storage"))
-    if write == "commission" and resets:
+    lays_out_anew = write == "recommission" and machine.storage.raids and not params.get("skip_storage")
+    if (write == "commission" and resets) or lays_out_anew:
         yield "it resets its bond or its storage"
     if "force" in params:
         yield "it is forced"

@@ -99,6 +99,8 @@ class World:
         name = list(self.rack)[target % len(self.rack)] if isinstance(target, int) else target or self.oracle.latest
         machine = next((m for m in self.sim.machines() if self.oracle.pillar_name(m) == name), None)
         was = machine and machine.status_name
+        for job in self.oracle.jobs:
+            job.watch(self.sim.site.now)
         if machine and act(action, self.sim, machine, self.user):
             self.oracle.changed_by_another(name, was, machine)
             if self.unfinished:
@@ -138,6 +140,8 @@ class World:
             self._abandon(job)  # the rival may have taken over from the journal
         elif not ended:
             self.unfinished = job
+            if step.rival:  # it has gone on alone
+                self.oracle.touched |= {write.hostname for write in self.sim.writes if write.at > job.ended_at}
 
     def _job(self, step):
         skipped = (f"kvm{step.command.left_out}", f"kvm{step.command.ignored}")
@@ -187,6 +191,7 @@ class World:
             ends = self.call(job, faults)
         finally:
             self.oracle.jobs.remove(job)
+            job.ended_at = self.clock.now()
         self.diary.append((self.clock.now() + 2e-3, f"{job.command.verb} ends: {ends}"))
         if ends:
             self.oracle.ended(job, ends)
