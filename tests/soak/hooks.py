@@ -3,6 +3,7 @@
 from tests.soak import promises
 
 HOOKS = ("gate", "drain", "verify", "restore")
+AWAITS = "maasflow.awaits"
 HOOK_SECONDS, HOOK_TIMEOUT = 3, 30
 
 
@@ -28,14 +29,24 @@ def hook(kind, job, adapter):
 
 
 class HookLog:
-    """What one job's hooks have done. A drain is known to the journal alone, so no later job answers for it."""
+    """What one job's hooks have done. A drain outlasts its job."""
 
     def __init__(self, job):
         self.job, self.sim = job, job.sim
         self.gated, self.drained = set(), set()  # those hooks have passed, and restore has not begun since
-        self.cordoned = {}  # the server's deployment when its drain began, until restore has passed
+        self._drains = job.oracle.drains
         self.restore_failed = set()
-        self.drain_failed = None  # in this run
+
+    def begin_run(self):
+        self.drain_failed = None
+        # After a crash just behind a machine's last hook, nobody can tell that it is in service again.
+        self._shown_down = {m.hostname for m in self.sim.machines() if "restore" in m.annotations.get(AWAITS, "")}
+
+    def is_cordoned(self, name):
+        """True if a drain of its present system has begun, and restore has not passed since."""
+        machine = self._machine(name)
+        running = machine and machine.status_name == "Deployed"
+        return bool(running) and self._drains.get(name) == (machine.box, machine.box.deployments)
 
     def _machine(self, name):
         self.sim.machines()  # applies what is due
@@ -60,10 +71,10 @@ class HookLog:
         if kind == "drain":
             if undisturbed and (why := promises.why_protected(machine, job.oracle.us, job.confirmed.get(name, ()))):
                 yield why
-            if undisturbed and "gate" in job.command.hooks and name not in self.gated and self.in_service(name):
+            if undisturbed and "gate" in job.command.hooks and name not in self.gated and self._serves(name):
                 yield "its gate has not passed"
             yield from self._over_the_limits(name)
-            self.cordoned[name] = self._deployment(name)
+            self._drains[name] = machine and (machine.box, machine.box.deployments)
             self.restore_failed.discard(name)
         if kind == "restore":
             self.drained.discard(name)
@@ -83,13 +94,15 @@ class HookLog:
         elif (machine := self._machine(name)) and machine.status_name == "Deployed":
             self.awaited(name).discard(kind)
         if passed and kind == "restore":
-            self.cordoned.pop(name, None)
+            self._drains.pop(name, None)
 
     def in_service(self, name):
-        """After a crash just behind its last hook, nobody can tell that a machine is: MAAS says that it awaits one."""
         machine = self._machine(name)
-        running = machine and machine.status_name == "Deployed" and "maasflow.awaits" not in machine.annotations
-        return bool(running) and name not in self.cordoned and not self.awaited(name)
+        running = machine and machine.status_name == "Deployed"
+        return bool(running) and not self.is_cordoned(name) and not self.awaited(name)
+
+    def _serves(self, name):
+        return self.in_service(name) and name not in self._shown_down
 
     def before_release(self, name):
         """Yields the promises that an upgrade breaks if it now releases this Deployed machine."""
@@ -103,7 +116,7 @@ class HookLog:
 
     def _over_the_limits(self, name):
         job = self.job
-        if not self.in_service(name) or job.oracle.instant:  # two runs at once do not share their limit
+        if not self._serves(name) or job.oracle.instant:  # two runs at once do not share their limit
             return
         # What somebody else does to a machine during the run may not have been seen yet.
         known = [
@@ -122,8 +135,6 @@ class HookLog:
 
     def left_drained(self, name):
         """True if the machine still runs the system that we drained, and its restore hook was not tried."""
-        if name not in self.cordoned or name in self.restore_failed or "restore" not in self.job.command.hooks:
+        if not self.is_cordoned(name) or name in self.restore_failed or "restore" not in self.job.command.hooks:
             return False
-        machine = self._machine(name)
-        same_system = machine and machine.status_name == "Deployed" and self._deployment(name) is self.cordoned[name]
-        return bool(same_system) and machine.owner == self.job.oracle.us and not self.awaited(name)
+        return self._machine(name).owner == self.job.oracle.us and not self.awaited(name)

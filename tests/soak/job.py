@@ -63,7 +63,8 @@ class Job:
         self.note_start()
         self.run_began, self.under_way = self.sim.site.now, False
         self.proven = set()  # those of which the command's claims were all true at some moment of this run
-        self.reported_failed, self.hooks.drain_failed = {}, None
+        self.reported_failed = {}
+        self.hooks.begin_run()
         self.watch(self.run_began - 60)
 
     def watch(self, now):

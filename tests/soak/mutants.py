@@ -339,7 +339,7 @@ MUTANTS = {
     "restore": Mutant("upgrade", without_hook(Hook.RESTORE)),
     "failed-drain-halts": Mutant("upgrade-drain-hangs", returns("decide.rollout:stopped")),
     "drain-undone": Mutant("upgrade-locked-in-drain", Replace("decide.phases.drain:undo", lambda _, __, end: end)),
-    "drain-remembered": Mutant("upgrade-drain-killed", returns("decide.hooks:resumed", ())),
+    "drain-in-maas": Mutant("upgrade-drained-elsewhere", returns("decide.annotations:before_drain")),
     "awaited-hooks-in-maas": Mutant("upgrade-from-another-host", returns("decide.annotations:before_deployment")),
     # Settings, and retiring a machine.
     "sync-not-locked": Mutant("sync-locked", returns("decide.safety:locked_or_foreign")),

@@ -53,6 +53,7 @@ class Oracle:
         self.latest = "kvm1"  # the machine that we last wrote to
         self.instant = 0  # for how many seconds a change may go unseen. None does while requests take no time
         self.pruned = False
+        self.drains = {}  # (server, deployments) when a machine's drain began, until its restore has passed
         self.edited = set()  # machines whose definition has changed
         self.may_lose_data = set()  # the servers whose loss was confirmed, or that somebody else has acted on
         self._bystanders = {m.box: (m, _disks(m.box)) for m in sim.machines() if promises.why_protected(m, us)}

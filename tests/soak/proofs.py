@@ -49,7 +49,7 @@ def hooks_passed(job, name, machine):
     yield from (
         f"its {each} hook has not passed" for each in awaited if job.command.upgrades or each in job.command.hooks
     )
-    if name in job.hooks.cordoned and "restore" in job.command.hooks:
+    if job.command.upgrades and job.hooks.is_cordoned(name):
         yield "it is still drained"
 
 

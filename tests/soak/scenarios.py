@@ -355,6 +355,9 @@ SCENARIOS = {
     "upgrade-from-another-host": outdated(
         faults=injected(("kill-before", "verify")), then=(LoseJournal(),), neighbours=ONE_MORE
     ),
+    "upgrade-drained-elsewhere": outdated(
+        faults=injected(("kill-after", "drain")), then=(LoseJournal(), Edit("jammy")), neighbours=ONE_MORE
+    ),
     "upgrade-after-restore": outdated(
         faults=injected(("kill-after", "restore")), then=(LoseJournal(), Edit("user-data"), Resume())
     ),
