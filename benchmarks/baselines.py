@@ -12,14 +12,31 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from benchmarks.costs import Cost, Costs, Rollout, endpoint, price
+from benchmarks.costs import Cost, Costs, Rollout
 from benchmarks.fleets import SERIES, TIMEOUT, Fleet, Server
+from benchmarks.prices import WRITES, price, read_price, write_name
+from benchmarks.region import PROCESSES
 from maasflow.sim import Simulator
 from maasflow.sim.machine import Machine
+from maasflow.sim.routes import ROUTER
 from maasflow.sim.routes.listing import SECONDS_A_RECORD
+from maasflow.sim.routes.operations import MACHINE
 
 FORMULA, POLLING = "The formula", "A GET each 10 s"
 FORMULA_POLL, POLLING_GAP = 30, 10
+
+_ENDPOINTS = {
+    "list": ("GET", "machines/", None),
+    "create": ("POST", "machines/", None),
+    "allocate": ("POST", "machines/", "allocate"),
+    "read": ("GET", MACHINE, None),
+    "update": ("PUT", MACHINE, None),
+    "delete": ("DELETE", MACHINE, None),
+}
+
+
+def _endpoint(action: str) -> tuple[str, str, str | None]:
+    return _ENDPOINTS.get(action, ("POST", MACHINE, action))
 
 
 def _definition(server: Server) -> dict[str, str]:
@@ -28,16 +45,16 @@ def _definition(server: Server) -> dict[str, str]:
 
 
 class BaselineClient:
-    """A baseline's client for the simulator. Each call advances `now` by its cost."""
+    """A baseline's client for the simulator. Each call advances `now` by its cost, and by any wait for a BMC."""
 
     def __init__(self, fleet: Fleet, exact: bool) -> None:
         self.now, self.servers, self._exact = 0.0, fleet.servers, exact
         self._sim = Simulator(fleet.scenario, now=lambda: self.now)
-        self._unsent = Costs()
+        self._version, self._unsent = fleet.version, Costs(fleet.version)
 
     def send(self, action: str, server: Server | None = None, **fields: Any) -> Any:
         """Make a request, which must succeed."""
-        path, method, op = endpoint(action)
+        method, path, op = _endpoint(action)
         if server and (machine := self._sim.machine(server.name)):
             path = path.replace("<system_id>", machine.system_id)
             fields |= {"allocate": {"system_id": machine.system_id}, "deploy": {"distro_series": SERIES}}.get(
@@ -48,8 +65,16 @@ class BaselineClient:
         status, reply = self._sim.call("admin", method, path, op, **fields)
         if status >= 300:
             raise RuntimeError(f"{method} {path} {op}: {status} {reply}")
-        self.now += self._sim.log[-1].cost
+        self.now += price(self._version, self._sim.log[-1]) + self._sim.site.reply_delay
         return reply
+
+    def write_price(self, action: str) -> float:
+        """What one such write costs."""
+        return WRITES[self._version][write_name(*_endpoint(action))]
+
+    def _read_price(self, path: str, listed: int = 0) -> float:
+        on_3_4 = ROUTER.paths[path]["GET", None].cost + SECONDS_A_RECORD * listed
+        return read_price(self._version, path, listed, on_3_4)
 
     def _add_cost(self, kind: str, cost: Cost) -> None:
         self._unsent.kinds[kind] += cost
@@ -64,7 +89,7 @@ class BaselineClient:
         if self._exact:
             return str(self.send("read", server)["status_name"])
         status = self._held()[server.name].status_name
-        self._add_cost("GET machines/ID/", Cost(1, 1, price("read")))
+        self._add_cost("GET machines/ID/", Cost(1, 1, self._read_price(MACHINE)))
         return status
 
     def list_all(self, *servers: Server) -> dict[str, str]:
@@ -74,7 +99,7 @@ class BaselineClient:
             return {server.name: listed[server.name] for server in servers if server.name in listed}
         held = self._held()
         statuses = {name: held[name].status_name for name in (server.name for server in servers) if name in held}
-        self._add_cost("GET machines/", Cost(1, len(held), price("list") + SECONDS_A_RECORD * len(held)))
+        self._add_cost("GET machines/", Cost(1, len(held), self._read_price("machines/", len(held))))
         return statuses
 
     def rewrite(self, servers: list[Server]) -> None:
@@ -83,7 +108,7 @@ class BaselineClient:
             for server in servers:
                 self.send("update", server, **_definition(server))
         else:
-            self._add_cost("PUT machines/ID/", Cost(len(servers), len(servers), len(servers) * price("update")))
+            self._add_cost("PUT machines/ID/", Cost(len(servers), len(servers), len(servers) * self.write_price("update")))
 
     def close(self, tool: str) -> Rollout:
         """The figures, now that the tool has stopped."""
@@ -149,13 +174,13 @@ def _recover(client: BaselineClient, server: Server, status: str, again: bool) -
 
 
 def polling(fleet: Fleet, *, exact: bool = False) -> Rollout:
-    """Every machine by itself, all at once. Writes queue for MAAS; reads are charged, but delay nothing."""
+    """Every machine by itself, all at once. Writes queue for MAAS's processes; reads are charged, but delay nothing."""
     client, free_at = BaselineClient(fleet, exact), 0.0
 
     def write(action: str, server: Server) -> Iterator[float]:
         nonlocal free_at
         turn = max(free_at, client.now)
-        free_at = turn + price(action)
+        free_at = turn + client.write_price(action) / PROCESSES
         yield turn
         client.send(action, server)
         yield client.now

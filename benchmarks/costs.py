@@ -1,4 +1,4 @@
-"""What a rollout achieved, and what it cost MAAS at the simulator's prices."""
+"""What a rollout achieved, and what it cost MAAS."""
 
 from __future__ import annotations
 
@@ -7,30 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from benchmarks.prices import price
 from maasflow.sim import Simulator
 from maasflow.sim.exchange import Exchange
-from maasflow.sim.routes import ROUTER
-from maasflow.sim.routes.operations import MACHINE
-
-_ENDPOINTS = {
-    "list": ("machines/", "GET", None),
-    "create": ("machines/", "POST", None),
-    "allocate": ("machines/", "POST", "allocate"),
-    "read": (MACHINE, "GET", None),
-    "update": (MACHINE, "PUT", None),
-    "delete": (MACHINE, "DELETE", None),
-}
-
-
-def endpoint(action: str) -> tuple[str, str, str | None]:
-    """The path, method and op of an action on machines."""
-    return _ENDPOINTS.get(action, (MACHINE, "POST", action))
-
-
-def price(action: str) -> float:
-    """The seconds that the simulator charges for an action, before the records of a list."""
-    path, method, op = endpoint(action)
-    return ROUTER.paths[path][method, op].cost
 
 
 @dataclass
@@ -46,7 +25,7 @@ class Cost:
 
 
 def _kind(exchange: Exchange) -> str:
-    path = re.sub(r"^(machines|nodes)/[^/]+/", r"\1/ID/", exchange.path)
+    path = re.sub(r"^(machines|nodes)/[^/]+/|/\d+/", lambda found: f"{found[1] or ''}/ID/", exchange.path)
     names = [] if exchange.is_write else sorted(exchange.params)
     query = "&".join(filter(None, [exchange.op, *names]))
     return f"{exchange.method} {path}{'?' if query else ''}{query}"
@@ -55,13 +34,14 @@ def _kind(exchange: Exchange) -> str:
 class Costs:
     """Costs by kind of request, such as "GET machines/?id"."""
 
-    def __init__(self) -> None:
+    def __init__(self, version: str) -> None:
+        self._version = version
         self.kinds: defaultdict[str, Cost] = defaultdict(Cost)
 
     def add(self, log: Iterable[Exchange]) -> Costs:
         """Add requests from the simulator's log."""
         for exchange in log:
-            self.kinds[_kind(exchange)] += Cost(1, exchange.records, exchange.cost)
+            self.kinds[_kind(exchange)] += Cost(1, exchange.records, price(self._version, exchange))
         return self
 
     @property
@@ -82,10 +62,10 @@ class Costs:
 
 @dataclass(frozen=True)
 class Rollout:
-    """One tool on one fleet. Times are seconds from the start; `deployed_at` has one for each machine."""
+    """One tool on one fleet. Times are seconds from the start; `deployed_at` is by hostname, earliest first."""
 
     tool: str
-    deployed_at: list[float]
+    deployed_at: dict[str, float]
     ended: float
     costs: Costs
 
@@ -93,10 +73,11 @@ class Rollout:
     def of(cls, tool: str, sim: Simulator, began: float, ended: float, costs: Costs) -> Rollout:
         """Take the times from the simulator, not from the tool. Deployments still in progress are left to finish."""
         sim.site.catch_up(ended + 24 * 3600)
-        deployed_at = [event.visible_from - began for event in sim.site.events if event.type == "Deployed"]
+        deployed = (event for event in sim.site.events if event.type == "Deployed" and event.visible_from > began)
+        deployed_at = {event.machine.hostname: event.visible_from - began for event in deployed}
         return cls(tool, deployed_at, ended - began, costs.add(sim.log))
 
     @property
     def last(self) -> float:
         """When the last machine became Deployed."""
-        return max(self.deployed_at, default=0)
+        return max(self.deployed_at.values(), default=0)

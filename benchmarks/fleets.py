@@ -1,15 +1,17 @@
 """The fleets that every tool is given, and the least time in which each could be deployed.
 
-These numbers were fixed before the first measurement. Do not change them to meet a goal.
+These numbers were fixed before any tuning. Do not change them to meet a goal.
 """
 
 from __future__ import annotations
 
 import random
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
-from benchmarks.costs import price
+from benchmarks.prices import WRITES
+from benchmarks.region import PROCESSES
 from maasflow.model.policy import Policy
 
 SEED = 1
@@ -19,10 +21,33 @@ TIMEOUT = {"ready": 7200, "deployed": 14400, "attempts": 2}
 SERIES = "noble"
 #: MAAS takes this long to put back a machine whose BMC does not answer.
 FALL_BACK = 5
+ONE_DEAD_IN, DEAD_RACK = 20, 24
+MAX_UNAVAILABLE = 10
+_POWER_SECONDS = {"power": 4, "release": 4}
 
-PLAIN_WRITES = ("create", "allocate", "deploy")
-_RECREATE = ("delete", "create")
+_BONDED_HARDWARE = {"nics": 2, "disks": {"sda": "500G", "sdb": "2T", "sdc": "2T"}}
+_BONDED_ROLE = {
+    "interfaces": {"bond0": {"type": "bond", "parents": ["eth0", "eth1"], "bond_mode": "802.3ad"}},
+    "disk_layout": {
+        "disk": {"md0": {"type": "raid", "level": 1, "devices": ["sdb", "sdc"], "fs_type": "ext4", "mount": "/srv"}}
+    },
+}
+
+PLAIN_WRITES = ("POST machines", "allocate", "deploy")
+_UPGRADE_WRITES = ("release", "allocate", "deploy")
+_BONDED_WRITES = ("create_bond", "link_subnet", "POST raids", "format", "mount")
+_RECREATE = ("DELETE machines", "POST machines")
 _REDEPLOY = ("mark_broken", "mark_fixed", "allocate", "deploy")
+
+
+class Kind(Enum):
+    """What sets a fleet apart."""
+
+    PLAIN = "plain"
+    BONDED = "bond and RAID"
+    UPGRADE = "upgrade"
+    DEAD = "5% dead BMCs"
+    DEAD_RACK = "24 dead BMCs"
 
 
 @dataclass(frozen=True)
@@ -35,6 +60,7 @@ class Fault:
 
 
 NO_FAULT = Fault({}, (), ())
+DEAD_BMC = Fault({stage: ["bmc-dead"] for stage in ("commission", "deploy", "release")}, (), ())
 FAULTS = (
     Fault({"commission": ["stay-new", "ok"]}, ("grace",), _RECREATE),
     Fault({"commission": ["fail", "ok"]}, ("commission",), _RECREATE),
@@ -68,35 +94,49 @@ class Server:
         """Its BMC's address and account."""
         return {"power_address": f"2001:db8::{self.number:x}", "power_user": "bmc", "power_pass": "example-password"}
 
-    @property
-    def ideal(self) -> float:
-        """Its own time to Deployed, if every write were free and came at the first possible moment."""
-        seconds = self.seconds | {"grace": FALL_BACK + Policy().grace}
-        return sum(seconds[stage] for stage in (*MINUTES, *self.fault.repeats))
-
 
 @dataclass(frozen=True)
 class Fleet:
-    """Servers that MAAS does not know yet."""
+    """Servers, and the version of the MAAS that is to deploy them."""
 
     servers: tuple[Server, ...]
+    version: str = "3.4"
+    kind: Kind = Kind.PLAIN
 
     @classmethod
-    def of(cls, size: int) -> Fleet:
+    def of(cls, size: int, version: str = "3.4", kind: Kind = Kind.PLAIN) -> Fleet:
         """Every fifth server has a fault, the six kinds in turn. A smaller fleet is the start of a larger one."""
         dice = random.Random(SEED)
         servers = []
         for number in range(1, size + 1):
             seconds = {stage: round(60 * dice.uniform(*minutes)) for stage, minutes in MINUTES.items()}
-            nth, sound = divmod(number, ONE_FAULT_IN)
-            servers.append(Server(number, seconds, NO_FAULT if sound else FAULTS[(nth - 1) % len(FAULTS)]))
-        return cls(tuple(servers))
+            servers.append(Server(number, seconds, _fault(number, kind)))
+        return cls(tuple(servers), version, kind)
+
+    @property
+    def healthy(self) -> list[Server]:
+        """The servers that can be deployed: all but those with a dead BMC."""
+        return [server for server in self.servers if server.fault is not DEAD_BMC]
 
     @property
     def scenario(self) -> dict[str, Any]:
         """For the simulator."""
-        hardware = {server.name: {"seconds": server.seconds, **server.fault.hardware} for server in self.servers}
-        return {"hardware": hardware, "api": {"charge": True}}
+        parts = _BONDED_HARDWARE if self.kind is Kind.BONDED else {}
+        hardware = {
+            server.name: {"seconds": server.seconds | _POWER_SECONDS, **parts, **server.fault.hardware}
+            for server in self.servers
+        }
+        running = self.servers if self.kind is Kind.UPGRADE else ()
+        machines = {
+            server.name: {
+                "mac": server.mac,
+                "status": "Deployed",
+                "distro_series": "jammy",
+                "power_parameters": server.power,
+            }
+            for server in running
+        }
+        return {"version": self.version, "hardware": hardware, "machines": machines}
 
     @property
     def pillar(self) -> dict[str, Any]:
@@ -104,19 +144,39 @@ class Fleet:
         machines = {
             server.name: {
                 "pxe_interface_mac": server.mac,
-                "distro_series": SERIES,
+                "role": "server",
                 "power_parameters": {"power_type": "ipmi", **server.power},
             }
             for server in self.servers
         }
-        return {"maas": {"region": {"timeout": TIMEOUT, "machines": machines}}}
+        role = {"distro_series": SERIES, **(_BONDED_ROLE if self.kind is Kind.BONDED else {})}
+        return {"maas": {"region": {"timeout": TIMEOUT, "roles": {"server": role}, "machines": machines}}}
+
+    def own_time(self, server: Server) -> float:
+        """A server's time to Deployed, if every write were free and came at the first possible moment."""
+        seconds = server.seconds | {"grace": FALL_BACK + Policy().grace}
+        stages = ("deploy",) if self.kind is Kind.UPGRADE else MINUTES
+        return sum(seconds[stage] for stage in (*stages, *server.fault.repeats))
 
     @property
-    def ideal(self) -> float:
-        """The seconds that the slowest server needs."""
-        return max(server.ideal for server in self.servers)
+    def write_seconds(self) -> float:
+        """The processor seconds of the necessary writes: those of each deployment, and of the recipes."""
+        usual = {Kind.UPGRADE: _UPGRADE_WRITES, Kind.BONDED: PLAIN_WRITES + _BONDED_WRITES}.get(self.kind, PLAIN_WRITES)
+        return sum(WRITES[self.version][write] for server in self.healthy for write in (*usual, *server.fault.writes))
 
     @property
-    def write_limit(self) -> float:
-        """The seconds that MAAS needs for the writes of a deployment and the recipes, one after the other."""
-        return sum(price(write) for server in self.servers for write in (*PLAIN_WRITES, *server.fault.writes))
+    def bound(self) -> float:
+        """No tool that sends those writes can be done sooner."""
+        own = [self.own_time(server) for server in self.healthy]
+        by_maas = self.write_seconds / PROCESSES + min(server.seconds["deploy"] for server in self.healthy)
+        by_limit = sum(own) / MAX_UNAVAILABLE if self.kind is Kind.UPGRADE else 0
+        return max(*own, by_maas, by_limit)
+
+
+def _fault(number: int, kind: Kind) -> Fault:
+    if (kind is Kind.DEAD and number % ONE_DEAD_IN == 1) or (kind is Kind.DEAD_RACK and number <= DEAD_RACK):
+        return DEAD_BMC
+    nth, sound = divmod(number, ONE_FAULT_IN)
+    fault = NO_FAULT if sound else FAULTS[(nth - 1) % len(FAULTS)]
+    # An upgrade commissions nothing, so only the faults of a deployment can show.
+    return NO_FAULT if kind is Kind.UPGRADE and "deploy" not in fault.writes else fault

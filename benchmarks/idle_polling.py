@@ -45,7 +45,7 @@ class IdleWait:
             maasflow.wait_for_machine_status(
                 pillar=fleet.pillar, req_status="Deployed", timeout=WAIT, journal=False, on_event=mark, **connection
             )
-        return cls(ours, foreign, [Costs().add(sim.log[start:end]).total for start, end in pairwise(marks)])
+        return cls(ours, foreign, [Costs(fleet.version).add(sim.log[start:end]).total for start, end in pairwise(marks)])
 
     @property
     def worst(self) -> Cost:

@@ -1,9 +1,8 @@
-"""Runs maasflow in a process of its own, so that its memory and CPU are apart from the simulator's."""
+"""Runs maasflow on a fleet, through the model of a region's queues."""
 
 from __future__ import annotations
 
 import contextlib
-import cProfile
 import multiprocessing
 import re
 import resource
@@ -20,7 +19,9 @@ import yaml
 
 import maasflow
 from benchmarks.costs import Costs, Rollout
-from benchmarks.fleets import NO_FAULT, Fleet
+from benchmarks.fleets import MAX_UNAVAILABLE, NO_FAULT, Fleet, Kind
+from benchmarks.prices import price
+from benchmarks.region import RawRequest, Region, Serve
 from maasflow.api import VirtualClock
 from maasflow.sim import Simulator
 from maasflow.sim.adapter import Adapter
@@ -41,11 +42,18 @@ class Usage:
 
 @dataclass(frozen=True)
 class Measured:
-    """maasflow's rollout. `fault_free_records` is how often MAAS served each machine that has no fault."""
+    """maasflow on one fleet."""
 
+    fleet: Fleet
     rollout: Rollout
-    usage: Usage
-    fault_free_records: list[int]
+    longest_wait: float  # of another client, for MAAS
+    most_records: int  # how often MAAS served any one machine that has no fault
+    usage: Usage | None  # None unless it had a process of its own
+
+    @property
+    def pace(self) -> float:
+        """The time to the last machine, against the bound."""
+        return self.rollout.last / self.fleet.bound
 
 
 def connection_to(adapter: Adapter, api_key: str, clock: VirtualClock) -> dict[str, Any]:
@@ -53,49 +61,70 @@ def connection_to(adapter: Adapter, api_key: str, clock: VirtualClock) -> dict[s
     return {"url": "http://127.0.0.1:5240/MAAS", "api_key": api_key, "clock": clock, "adapter": adapter}
 
 
-def _deploy(pipe: Connection, folder: str, api_key: str, profile: str | None) -> None:
-    clock = VirtualClock(start=START)
+@dataclass(frozen=True)
+class _Command:
+    folder: Path
+    api_key: str
+    version: str
+    upgrades: bool
 
-    def ask(*request: Any) -> Delivery:
-        pipe.send((clock.now(), request))
-        delivery: Delivery = pipe.recv()
-        return delivery
+    def run(self, serve: Serve) -> tuple[float, float]:
+        """Returns when it ended, and the other client's longest wait."""
+        clock = VirtualClock(start=START)
+        region = Region(self.version, serve, clock.now)
+        options = connection_to(Adapter(region.answer, clock.sleep), self.api_key, clock)
+        options |= {"pillar": self.folder / "maas.sls", "state_dir": self.folder / "state"}
+        with contextlib.suppress(maasflow.WaitFailed):
+            if self.upgrades:
+                maasflow.upgrade(max_unavailable=MAX_UNAVAILABLE, confirm=lambda _: True, **options)
+            else:
+                maasflow.deploy(**options)
+        return clock.now(), region.longest_wait
 
-    connection = connection_to(Adapter(ask, clock.sleep), api_key, clock)
-    profiler, began = cProfile.Profile(), time.process_time()
-    with profiler if profile else contextlib.nullcontext(), contextlib.suppress(maasflow.WaitFailed):
-        maasflow.deploy(pillar=Path(folder, "maas.sls"), state_dir=Path(folder, "state"), **connection)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    usage = Usage(time.process_time() - began, peak / 1e6)
-    if profile:
-        profiler.dump_stats(profile)
-    pipe.send((clock.now(), usage))
+    def run_as_child(self, pipe: Connection) -> None:
+        def ask(at: float, request: RawRequest) -> Any:
+            pipe.send((at, request))
+            return pipe.recv()
+
+        began = time.process_time()
+        end = self.run(ask)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        pipe.send((end, Usage(time.process_time() - began, peak / 1e6)))
+
+    def run_apart(self, serve: Serve) -> tuple[tuple[float, float], Usage]:
+        # A process that is forked or spawned from this one would inherit its peak of memory.
+        processes = multiprocessing.get_context("forkserver")
+        ours, theirs = processes.Pipe()
+        with ours:
+            child = processes.Process(target=self.run_as_child, args=(theirs,))
+            child.start()
+            theirs.close()
+            while not isinstance((message := ours.recv())[1], Usage):
+                ours.send(serve(*message))
+            child.join()
+        return message[0], message[1]
 
 
-def measure(fleet: Fleet, profile: str | None = None) -> Measured:
-    """`maasflow.deploy` with its defaults and its journal, from a pillar file. The simulator stays in this process."""
+def measure(fleet: Fleet, apart: bool = False) -> Measured:
+    """With its defaults and its journal, from a pillar file. `apart` gives it a process, to measure its usage."""
     now: float = START
     sim = Simulator(fleet.scenario, now=lambda: now)
     served = Counter[bytes]()
-    # A process that is forked or spawned from this one would inherit its peak of memory.
-    processes = multiprocessing.get_context("forkserver")
-    ours, theirs = processes.Pipe()
-    with tempfile.TemporaryDirectory() as folder, ours:
+
+    def serve(at: float, request: RawRequest) -> tuple[Delivery, float]:
+        nonlocal now
+        now = at
+        delivery = sim._answer(*request)
+        if sim.log[-1].records:
+            served.update(_RECORD.findall(delivery.reply.body))
+        return delivery, price(fleet.version, sim.log[-1])
+
+    with tempfile.TemporaryDirectory() as folder:
         Path(folder, "maas.sls").write_text(yaml.safe_dump(fleet.pillar))
-        child = processes.Process(target=_deploy, args=(theirs, folder, sim.api_key, profile))
-        child.start()
-        theirs.close()
-        now, message = ours.recv()
-        while not isinstance(message, Usage):
-            delivery = sim._answer(*message)
-            ours.send(delivery)
-            if sim.log[-1].records:
-                served.update(_RECORD.findall(delivery.reply.body))
-            now, message = ours.recv()
-        child.join()
-    rollout = Rollout.of(MAASFLOW, sim, START, now, Costs())
+        command = _Command(Path(folder), sim.api_key, fleet.version, fleet.kind is Kind.UPGRADE)
+        (ended, longest_wait), usage = command.run_apart(serve) if apart else (command.run(serve), None)
+    rollout = Rollout.of(MAASFLOW, sim, START, ended, Costs(fleet.version))
     if served.total() != rollout.costs.total.records:
         raise RuntimeError(f"{served.total()} records were found in the replies, of {rollout.costs.total.records}")
-    return Measured(
-        rollout, message, [served[server.name.encode()] for server in fleet.servers if server.fault is NO_FAULT]
-    )
+    most = max((served[server.name.encode()] for server in fleet.servers if server.fault is NO_FAULT), default=0)
+    return Measured(fleet, rollout, longest_wait, most, usage)
