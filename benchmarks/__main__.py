@@ -1,7 +1,8 @@
-"""Every benchmark, and the goals: make bench"""
+"""Every fleet on each version of MAAS, and the goals: make bench"""
 
 from __future__ import annotations
 
+import logging
 import os
 import platform
 from concurrent.futures import ProcessPoolExecutor
@@ -9,15 +10,31 @@ from pathlib import Path
 
 import click
 
-from benchmarks import goals, plot, run_maasflow
-from benchmarks.fleets import Fleet
-from benchmarks.idle_polling import IdleWait
-from benchmarks.rollout import Comparison
-from benchmarks.tables import table
+from benchmarks import baselines, goals, plot
+from benchmarks.costs import Rollout
+from benchmarks.fleets import Fleet, Kind
+from benchmarks.goals import LARGE, MEDIUM, SMALL, Key
+from benchmarks.prices import VERSIONS
+from benchmarks.rollout import summary
+from benchmarks.run_maasflow import Measured, measure
+from benchmarks.tables import hours, table
 
-SIZES = (100, 1_000, 5_000)
-LINEAR_FROM = 500
-IDLE_WAITS = ((100, 0), (100, 5_000), (5_000, 0), (5_000, 5_000))
+# The largest go first, since they take longer than all the rest.
+FLEETS = ((LARGE, Kind.PLAIN), (MEDIUM, Kind.PLAIN), (MEDIUM, Kind.DEAD), *((SMALL, kind) for kind in Kind))
+KEYS = [(size, version, kind) for size, kind in FLEETS for version in VERSIONS]
+POLLED = [(size, version, Kind.PLAIN) for size in (LARGE, SMALL) for version in VERSIONS]
+
+
+def _ours(key: Key) -> Measured:
+    logging.disable(logging.WARNING)  # dead BMCs make requests fail, as they are meant to
+    size, _, kind = key
+    run = measure(Fleet.of(*key), apart=kind is Kind.PLAIN and size > SMALL)
+    click.echo(f"Done: {size:,} machines, {kind.value}, MAAS {run.fleet.version}", err=True)
+    return run
+
+
+def _polling(key: Key) -> Rollout:
+    return baselines.polling(Fleet.of(*key))
 
 
 @click.command()
@@ -25,31 +42,24 @@ IDLE_WAITS = ((100, 0), (100, 5_000), (5_000, 0), (5_000, 5_000))
 def main(picture: Path) -> None:
     """Print the tables of docs/performance.rst, and draw its plot."""
     print(f"Against the simulator. Python {platform.python_version()}, {os.cpu_count()} {platform.machine()} cores.\n")
-
-    # The largest fleet goes first, since it takes longer than all the rest.
     with ProcessPoolExecutor(2) as pool:
-        comparing = pool.map(Comparison.of, reversed(SIZES))
-        measuring = pool.submit(run_maasflow.measure, Fleet.of(LINEAR_FROM))
-        waiting = pool.map(IdleWait.of, *zip(*IDLE_WAITS, strict=True))
-    runs, waits = list(comparing)[::-1], list(waiting)
-    for run in runs:
-        print(run.side_by_side())
+        ours, polling = pool.map(_ours, KEYS), pool.map(_polling, POLLED)
+    results = goals.Results(dict(zip(KEYS, ours, strict=True)), dict(zip(POLLED, polling, strict=True)))
+    print(summary(results.ours.values()))
 
-    usages = {run.size: run.ours.usage for run in runs} | {LINEAR_FROM: measuring.result().usage}
-    rows = [(size, f"{use.cpu:.1f}", f"{1000 * use.cpu / size:.1f}", use.megabytes) for size, use in usages.items()]
-    print(table(["Machines", "CPU, s", "CPU a machine, ms", "Peak memory, MB"], sorted(rows)))
-
-    head = ["Ours", "Foreign", "Polls", "Requests a poll", "Records a poll", "All requests", "All records", "All, s"]
-    print(table(head, [wait.row for wait in waits]))
-
-    results = [
-        *goals.of_rollouts(runs),
-        *goals.of_idle_polls(waits),
-        *goals.of_process(usages, LINEAR_FROM, SIZES[-1]),
+    small = {key: results.ours[key] for key in POLLED if key[0] == SMALL}
+    panels = [
+        (run.fleet, (run.rollout, baselines.formula(run.fleet), results.polling[key])) for key, run in small.items()
     ]
-    print(table(["Measure", "Goal", "Measured", "Result"], [goal.row for goal in results]))
+    rows: list[list[str | float]] = [
+        [run.tool, fleet.version, len(run.deployed_at), hours(run.ended), run.costs.reads.seconds]
+        for fleet, runs in panels
+        for run in runs
+    ]
+    print(table([f"{SMALL} machines", "MAAS", "Deployed", "Ends at", "Reads, s"], rows))
+    print(goals.report(list(goals.goals(results))))
     picture.parent.mkdir(parents=True, exist_ok=True)
-    picture.write_text(plot.draw(runs))
+    picture.write_text(plot.draw(panels))
     print(f"The plot is in {picture}.")
 
 

@@ -108,7 +108,9 @@ class BaselineClient:
             for server in servers:
                 self.send("update", server, **_definition(server))
         else:
-            self._add_cost("PUT machines/ID/", Cost(len(servers), len(servers), len(servers) * self.write_price("update")))
+            self._add_cost(
+                "PUT machines/ID/", Cost(len(servers), len(servers), len(servers) * self.write_price("update"))
+            )
 
     def close(self, tool: str) -> Rollout:
         """The figures, now that the tool has stopped."""

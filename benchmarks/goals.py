@@ -1,59 +1,129 @@
-"""Each goal, its figure, and whether it is met."""
+"""Each goal, its figures, and whether it is met."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from benchmarks.idle_polling import IdleWait
-from benchmarks.rollout import Comparison
-from benchmarks.run_maasflow import Usage
+from benchmarks.costs import Rollout
+from benchmarks.fleets import Kind
+from benchmarks.prices import VERSIONS
+from benchmarks.run_maasflow import Measured
+from benchmarks.tables import table
 
-#: Growth counts as linear while a machine costs at most this many times the CPU in the larger fleet.
-LINEAR = 1.25
+SMALL, MEDIUM, LARGE = 100, 1_000, 5_000
+
+#: A fleet: its size, MAAS's version, and its kind.
+Key = tuple[int, str, Kind]
+
+
+@dataclass(frozen=True)
+class Results:
+    """What the goals are worked out from."""
+
+    ours: Mapping[Key, Measured]
+    polling: Mapping[Key, Rollout]
+
+    def pace(self, size: int, kind: Kind = Kind.PLAIN) -> Callable[[str], float]:
+        """The time to the last machine, against the bound."""
+        return lambda version: self.ours[size, version, kind].pace
+
+    def slowdown(self, size: int, kind: Kind = Kind.DEAD) -> Callable[[str], float]:
+        """The time to the last healthy machine, against that of the same machines where no BMC is dead."""
+
+        def ratio(version: str) -> float:
+            dead, plain = self.ours[size, version, kind], self.ours[size, version, Kind.PLAIN]
+            return dead.rollout.last / max(plain.rollout.deployed_at[server.name] for server in dead.fleet.healthy)
+
+        return ratio
+
+    def longest_wait(self, size: int, kind: Kind) -> Callable[[str], float]:
+        """Another client's, in seconds."""
+        return lambda version: self.ours[size, version, kind].longest_wait
+
+    def read_saving(self, size: int) -> Callable[[str], float]:
+        """How many times as long MAAS spends on a GET each 10 s as on maasflow's reads."""
+        return lambda version: (
+            self.polling[size, version, Kind.PLAIN].costs.reads.seconds
+            / self.ours[size, version, Kind.PLAIN].rollout.costs.reads.seconds
+        )
+
+    def megabytes(self, version: str) -> float:
+        """The peak of memory in the largest fleet."""
+        usage = self.ours[LARGE, version, Kind.PLAIN].usage
+        assert usage is not None
+        return usage.megabytes
+
+    def cpu_growth(self, version: str) -> float:
+        """The real processor time for a machine in the largest fleet, against that in the next."""
+        large, medium = (self.ours[size, version, Kind.PLAIN].usage for size in (LARGE, MEDIUM))
+        assert large is not None
+        assert medium is not None
+        return (large.cpu / LARGE) / (medium.cpu / MEDIUM)
+
+    def left(self, version: str) -> int:
+        """How many machines with a working BMC were not deployed, in all fleets."""
+        runs = (run for run in self.ours.values() if run.fleet.version == version)
+        return sum(server.name not in run.rollout.deployed_at for run in runs for server in run.fleet.healthy)
 
 
 @dataclass(frozen=True)
 class Goal:
-    """`met` is None for a figure that is only reported."""
+    """A measure, and its figure on each version of MAAS. Without `meets` it is only reported."""
 
     measure: str
-    limit: str
-    figure: str
-    met: bool | None
+    figure: Callable[[str], float]
+    form: str
+    limit: str = ""
+    meets: Callable[[float], bool] | None = None
+    known_cause: str = "No cause is known: see python -m benchmarks.rollout."
 
     @property
-    def row(self) -> tuple[str, ...]:
+    def missed_on(self) -> list[str]:
+        """The versions on which it is missed."""
+        return [version for version in VERSIONS if self.meets and not self.meets(self.figure(version))]
+
+    @property
+    def row(self) -> list[str]:
         """For a table."""
-        return self.measure, self.limit, self.figure, {True: "met", False: "**missed**", None: ""}[self.met]
+        result = f"**missed** on {', '.join(self.missed_on)}" if self.missed_on else "met" if self.meets else ""
+        return [self.measure, self.limit, *(self.form.format(self.figure(version)) for version in VERSIONS), result]
 
 
-def of_rollouts(runs: Sequence[Comparison]) -> Iterator[Goal]:
-    """From the comparisons, smallest fleet first."""
-    deployed, servers = sum(len(run.ours.rollout.deployed_at) for run in runs), sum(run.size for run in runs)
-    yield Goal("Recoverable machines deployed", "all", f"{deployed:,} of {servers:,}", deployed == servers)
-    small, large = runs[0], runs[-1]
-    pace = small.ours.rollout.last / small.fleet.ideal
-    yield Goal(f"Time against the ideal, {small.size:,} machines", "at most 1.05", f"{pace:.3f}", pace <= 1.05)
-    pace = large.ours.rollout.last / large.fleet.write_limit
-    yield Goal(f"Time against the write limit, {large.size:,}", "", f"{pace:.3f}", None)
-    most = max(max(run.ours.fault_free_records) for run in runs)
-    yield Goal("Records of any machine without a fault", "at most 10", str(most), most <= 10)
-    for run in runs:
-        share = run.read_share
-        yield Goal(f"Reads against polling, {run.size:,}", "under 1/50", f"1/{1 / share:.1f}", share < 1 / 50)
+def _at_most(measure: str, figure: Callable[[str], float], limit: float, cause: str = Goal.known_cause) -> Goal:
+    return Goal(measure, figure, "{:.2f}", f"at most {limit:.2f}", lambda value: value <= limit, cause)
 
 
-def of_idle_polls(waits: Sequence[IdleWait]) -> Iterator[Goal]:
-    """From the idle waits."""
-    requests, records = max(wait.worst.requests for wait in waits), max(wait.worst.records for wait in waits)
-    yield Goal("Requests in an idle poll", "at most 2", str(requests), requests <= 2)
-    yield Goal("Records in an idle poll", "none", str(records), records == 0)
+_LATE_START = (
+    "The bound lets the slowest machine start first, but nothing shows which that is until it has failed."
+    " Some start only when nearly all the others have been created; from 3.5 that is eight at a time,"
+    " since each create holds a request slot for its power command."
+)
 
 
-def of_process(usages: Mapping[int, Usage], small: int, large: int) -> Iterator[Goal]:
-    """From the usage at two sizes."""
-    peak = usages[large].megabytes
-    yield Goal(f"Peak memory, {large:,}", "under 300 MB", f"{peak:.0f} MB", peak < 300)
-    growth = (usages[large].cpu / large) / (usages[small].cpu / small)
-    yield Goal(f"CPU a machine, {large:,} against {small:,}", f"at most {LINEAR}", f"{growth:.2f}", growth <= LINEAR)
+def goals(results: Results) -> Iterator[Goal]:
+    """The rows of the table."""
+    yield _at_most("Time against the bound, 100 machines", results.pace(SMALL), 1.05)
+    for size in (MEDIUM, LARGE):
+        yield _at_most(f"The same, {size:,}", results.pace(size), 1.15, _LATE_START)
+    yield _at_most("The same, 100 with a bond and RAID", results.pace(SMALL, Kind.BONDED), 1.05)
+    yield Goal("The same, an upgrade of 100", results.pace(SMALL, Kind.UPGRADE), "{:.2f}")
+    yield _at_most("Healthy machines' time, 5% dead BMCs of 100", results.slowdown(SMALL), 1.10)
+    yield Goal("The same, 5% of 1,000", results.slowdown(MEDIUM), "{:.2f}")
+    yield Goal("The same, the first 24 of 100", results.slowdown(SMALL, Kind.DEAD_RACK), "{:.2f}")
+    wait = results.longest_wait(SMALL, Kind.DEAD_RACK)
+    yield Goal("Another client's longest wait, 24 dead BMCs", wait, "{:.1f} s", "under 5 s", lambda value: value < 5)
+    yield Goal("The same, 5% dead BMCs of 1,000", results.longest_wait(MEDIUM, Kind.DEAD), "{:.1f} s")
+    for size, times in ((SMALL, 50.0), (LARGE, 100.0)):
+        measure = f"Reads against a GET each 10 s, {size:,}"
+        yield Goal(measure, results.read_saving(size), "1/{:.1f}", f"under 1/{times:.0f}", times.__lt__)
+    yield Goal("Peak memory, 5,000", results.megabytes, "{:.0f} MB", "under 200 MB", lambda value: value < 200)
+    yield _at_most("CPU a machine, 5,000 against 1,000", results.cpu_growth, 1.25)
+    yield Goal("Recoverable machines not deployed", results.left, "{:.0f}", "none", lambda value: value == 0)
+
+
+def report(rows: list[Goal]) -> str:
+    """The table, and the reason for each miss."""
+    head = ["Measure, against the simulator", "Goal", *(f"MAAS {version}" for version in VERSIONS), "Result"]
+    misses = (f"\nMissed: {goal.measure}. {goal.known_cause}\n" for goal in rows if goal.missed_on)
+    return table(head, [goal.row for goal in rows]) + "".join(misses)

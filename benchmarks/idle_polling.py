@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 
 import maasflow
@@ -45,7 +45,9 @@ class IdleWait:
             maasflow.wait_for_machine_status(
                 pillar=fleet.pillar, req_status="Deployed", timeout=WAIT, journal=False, on_event=mark, **connection
             )
-        return cls(ours, foreign, [Costs(fleet.version).add(sim.log[start:end]).total for start, end in pairwise(marks)])
+        return cls(
+            ours, foreign, [Costs(fleet.version).add(sim.log[start:end]).total for start, end in pairwise(marks)]
+        )
 
     @property
     def worst(self) -> Cost:
@@ -60,8 +62,3 @@ class IdleWait:
     def total(self) -> Cost:
         """The whole hour, resyncs included."""
         return sum(self.polls, Cost())
-
-    @property
-    def row(self) -> tuple[float, ...]:
-        """For a table."""
-        return self.ours, self.foreign, len(self.polls), self.worst.requests, self.worst.records, *astuple(self.total)

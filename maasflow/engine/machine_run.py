@@ -66,6 +66,11 @@ class MachineRun:
             or bool(machine and machine.power_state == "error")
         )
 
+    @property
+    def is_behind(self) -> bool:
+        """True if it has failed in this run, and so has the longest way still to go."""
+        return bool(self.history.attempts or (self.machine and self.context(self.read_at).has_failed(self.machine)))
+
     def may_hold_slot(self, now: float) -> bool:
         """True if MAAS may still be waiting for the BMC, in a write whose reply was lost."""
         pending, features = self.history.pending, self.policy.maas.features

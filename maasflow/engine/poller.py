@@ -178,7 +178,8 @@ class Poller:
         """Catch what events did not tell: a changed status by a filter, a deletion by the machine's silence."""
         by_status: dict[frozenset[Status], dict[str, MachineRun]] = defaultdict(dict)
         for run in runs:
-            limit = self._silence_limit.get(run, self._resync_gap)
+            # A try that we started is often silent for one gap, while the installer or a test runs.
+            limit = self._silence_limit.get(run, self._resync_gap * (2 if run.history.touched else 1))
             if run.machine is None:
                 if run.queued_at is None and now >= self._next_resync:
                     self.mark_stale(run)

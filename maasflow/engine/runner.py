@@ -258,9 +258,7 @@ class Runner:
                 self._without_slot[run] = reconciler
                 self._services.bmc_slots.enqueue(run)
                 return
-            # A machine that has failed once has the longest way still to go.
-            behind = run.history.attempts or (run.machine and context.has_failed(run.machine))
-            self._queues[0 if behind else 1].append(reconciler)
+            self._queues[0 if run.is_behind else 1].append(reconciler)
 
     def _start_hook(self, run: MachineRun, hook: Hook, now: float) -> None:
         run.queued_at = now

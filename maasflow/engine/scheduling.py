@@ -19,7 +19,7 @@ from maasflow.maas import Maas
 SHORTEST_GAP = 1.0
 #: A list of machines costs MAAS as much as eight records before its first. The more machines are under way, the more
 #: changes there are to share that cost, so the shortest gap grows by this much with each.
-GAP_PER_MACHINE = 0.2
+GAP_PER_MACHINE = 0.3
 
 MOST_WORKERS = 8
 #: With those that wait for a BMC. The rest of a default region's 16 request slots are left to others.

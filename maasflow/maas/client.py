@@ -17,7 +17,7 @@ from maasflow.maas.parse import parameter_text, parse_machine, parse_power, text
 from maasflow.maas.responses import NotFound
 from maasflow.maas.storage import StorageWriter, with_cache_modes
 from maasflow.maas.transport import Fields, Transport, encode, path
-from maasflow.model.actions import BMC_TIMEOUT, Action, Create, NetworkChange, Release, StorageChange
+from maasflow.model.actions import BMC_TIMEOUT, Action, Allocate, Create, NetworkChange, Release, StorageChange
 from maasflow.model.errors import ApiError, PowerFailed, RequestRejected, TransientError
 from maasflow.model.observed import AGENT, Claim, EventType, FailureDetails, Features, MaasEvent, MaasInfo, Machine
 from maasflow.model.secret import Secret
@@ -28,6 +28,8 @@ _QUERY_BYTES = 3500  # proxies refuse URLs from 4 KB on
 _RECORDS = 200  # in one reply, at 23 KB each
 _RECENT_EVENTS = 10
 _NOBODY = f"{AGENT}-no-such-agent"
+#: In these a machine seldom has an agent name.
+_UNCLAIMED = BEFORE_READY | {Status.READY, Status.BROKEN}
 #: All that a reply says of a failed power command. It may have been a refused login.
 _POWER_FAULT = re.compile(
     r"ExitError|exit status \d|activity\b.{0,40}(failed|time)|can access the BMC"
@@ -54,6 +56,7 @@ class Maas:
         self._erases: bool | None = None
         self._filters_by_status = True
         self._filters_by_agent = False  # True once MAAS has been seen to apply the filter
+        self._last_claims: dict[str, Claim] = {}  # by system id; it only says which filter to try first
 
     def __enter__(self) -> Maas:
         return self
@@ -167,10 +170,12 @@ class Maas:
         # Probe first, so that the probe's retries cannot come between reading the record and a write based on it.
         if not self._filters_by_agent and self._held_by(system_id, _NOBODY):
             raise RequestRejected(f"This MAAS ignores the agent_name filter: {_NO_CLAIMS}")
+        likely = Claim.NONE if last_seen in _UNCLAIMED else self._last_claims.get(system_id, Claim.OURS)
         guesses = ((AGENT, Claim.OURS), ("", Claim.NONE))
-        for agent, claim in reversed(guesses) if last_seen in BEFORE_READY else guesses:
+        for agent, claim in reversed(guesses) if likely is Claim.NONE else guesses:
             if machine := self._held_by(system_id, agent):
                 self._filters_by_agent = True  # only a machine that exists can show that
+                self._last_claims[system_id] = claim
                 return machine, claim
         if machine := self.read(system_id):
             self._filters_by_agent = True
@@ -239,6 +244,8 @@ class Maas:
         """Send a write once. Returns the machine's record, or None if the reply has none."""
         if not system_id and not isinstance(action, Create):  # an allocate without one would take any machine
             raise ValueError(f"{action.name} needs a machine's system id")
+        if isinstance(action, Allocate):
+            self._last_claims.pop(system_id or "", None)
         held = action.waits_for_bmc(self._features or Features())
         try:
             with self.transport.read_timeout(BMC_TIMEOUT) if held else nullcontext():
