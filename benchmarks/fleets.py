@@ -116,7 +116,7 @@ class Fleet:
     @property
     def healthy(self) -> list[Server]:
         """The servers that can be deployed: all but those with a dead BMC."""
-        return [server for server in self.servers if server.fault is not DEAD_BMC]
+        return [server for server in self.servers if server.fault != DEAD_BMC]
 
     @property
     def scenario(self) -> dict[str, Any]:

@@ -126,5 +126,5 @@ def measure(fleet: Fleet, apart: bool = False) -> Measured:
     rollout = Rollout.of(MAASFLOW, sim, START, ended, Costs(fleet.version))
     if served.total() != rollout.costs.total.records:
         raise RuntimeError(f"{served.total()} records were found in the replies, of {rollout.costs.total.records}")
-    most = max((served[server.name.encode()] for server in fleet.servers if server.fault is NO_FAULT), default=0)
+    most = max((served[server.name.encode()] for server in fleet.servers if server.fault == NO_FAULT), default=0)
     return Measured(fleet, rollout, longest_wait, most, usage)

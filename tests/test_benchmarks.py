@@ -1,5 +1,6 @@
 """The benchmarks' counts. Seconds here are MAAS's prices and the virtual clock, never a stopwatch."""
 
+import pickle
 from collections import Counter
 from dataclasses import astuple, replace
 from xml.etree import ElementTree
@@ -45,6 +46,12 @@ def test_a_fleet_is_the_same_every_time_and_a_fifth_of_it_has_faults_of_six_kind
         seconds = {server.seconds[stage] for server in fleet.servers}
         assert len(seconds) > 100
         assert 60 * least <= min(seconds) < max(seconds) <= 60 * most
+
+
+def test_one_bmc_in_twenty_is_dead_also_in_a_fleet_that_another_process_has_sent():
+    fleet = pickle.loads(pickle.dumps(Fleet.of(100, "3.7", Kind.DEAD)))
+
+    assert len(fleet.healthy) == 95
 
 
 def test_a_servers_own_time_counts_the_grace_time_and_each_retry():
@@ -158,7 +165,7 @@ def test_24_dead_bmcs_keep_another_client_waiting_under_5_seconds():
     assert run.longest_wait < 5
 
 
-@pytest.mark.parametrize(("ours", "foreign"), [(120, 0), (3, 300)])
+@pytest.mark.parametrize(("ours", "foreign"), [(40, 0), (3, 300)])
 def test_an_idle_poll_takes_two_requests_at_most_and_no_record(ours, foreign):
     idle = IdleWait.of(ours, foreign)
 

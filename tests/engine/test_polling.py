@@ -44,6 +44,16 @@ def test_a_deleted_machine_is_noticed_long_before_its_timeout():
     assert result.seconds < 400
 
 
+def test_a_machine_that_is_deleted_during_our_deployment_is_noticed_within_three_resyncs():
+    lab = Lab(machines={"kvm01": held(1, "Ready")}, seconds={"deploy": 3000})
+    lab.after(10, lambda: lab.person("admin", "delete", "kvm01"))
+
+    result = lab.deploy()
+
+    assert not result.ok
+    assert result.seconds < 950
+
+
 @pytest.mark.parametrize("api", [{"refused_filters": ["not_status"]}, {"ignored_filters": ["id", "not_status"]}])
 def test_a_maas_that_refuses_or_ignores_a_filter_is_still_followed(api):
     lab = Lab(3, api={"lost_events": 1, **api}, machines={"db01": held(9, "Deployed")})

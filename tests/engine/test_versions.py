@@ -101,12 +101,26 @@ def test_dead_bmcs_never_hold_more_than_half_of_the_regions_slots(version, reply
 
 def test_dead_bmcs_do_not_hold_up_the_healthy_machines():
     def last_deployed(hardware):
-        result = Lab(30, version="3.7", hardware=hardware).deploy()
-        return max(machine.timeline[-1].start for name, machine in result.machines.items() if name > "kvm06")
+        lab = Lab(30, version="3.7", hardware=hardware)
+        lab.deploy()
+        times = [event.visible_from for event in lab.sim.site.events if event.type == "Deployed"]
+        assert len(times) >= 24
+        return max(times)
 
     dead = {"kvm0[1-6]": {"commission": ["bmc-dead"]}}
 
     assert last_deployed(dead) <= last_deployed({}) + 60
+
+
+def test_a_recipe_gets_a_slot_before_the_machines_that_have_yet_to_be_created():
+    hardware = {"*": {"seconds": {"power": 100}}, "kvm01": {"commission": ["fail", "ok"], "seconds": {"commission": 1}}}
+    lab = Lab(32, version="3.7", hardware=hardware)
+
+    assert lab.deploy(until="ready").ok
+
+    created = [write.hostname for write in lab.sim.writes if write.action == "create"]
+    assert created.count("kvm01") == 2
+    assert "kvm01" not in created[-8:]
 
 
 @pytest.mark.parametrize(

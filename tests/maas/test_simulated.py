@@ -85,7 +85,7 @@ def test_each_failure_leaves_evidence_of_its_own_attempt_and_can_be_repaired():
 
 
 @pytest.mark.parametrize(
-    ("agent", "claim", "requests"), [("maasflow", Claim.OURS, 1), ("", Claim.NONE, 2), ("juju", Claim.OTHER, 3)]
+    ("agent", "claim", "requests"), [("maasflow", Claim.OURS, 1), ("", Claim.NONE, 1), ("juju", Claim.OTHER, 3)]
 )
 def test_claims_are_told_apart(agent, claim, requests):
     lab = Lab(machines={"kvm01": {"status": "Allocated", "owner": "admin", "agent_name": agent}})
@@ -93,6 +93,16 @@ def test_claims_are_told_apart(agent, claim, requests):
     before = lab.maas.requests
     machine, found = lab.maas.read_claim(lab.id_of("kvm01"))
     assert (machine.hostname, found, lab.maas.requests - before) == ("kvm01", claim, requests)
+
+
+@pytest.mark.parametrize(("agent", "claim"), [("maasflow", Claim.OURS), ("juju", Claim.OTHER)])
+def test_a_claim_that_has_changed_since_the_last_read_is_seen(agent, claim):
+    lab = Lab(machines={"kvm01": {"status": "Allocated", "owner": "admin"}})
+    assert lab.maas.read_claim(lab.id_of("kvm01"))[1] is Claim.NONE
+
+    lab.sim.machine("kvm01").agent_name = agent
+
+    assert lab.maas.read_claim(lab.id_of("kvm01"))[1] is claim
 
 
 def test_maas_knows_every_status_by_the_name_that_we_filter_on():
