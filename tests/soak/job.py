@@ -71,7 +71,7 @@ class Job:
         """Note how the servers stand."""
         for name, machine in self._machines():
             status = machine.status_name
-            may_be_there = self.command.syncs or status in (self.goal(name), "New")
+            may_be_there = self.command.syncs or status in (self.goal(name), "New", "Deployed")
             if may_be_there and name not in self.proven and not self.untrue(name):
                 self.proven.add(name)
             if machine.box.deployments > self.first_found.get(name, (None, 0))[1]:
