@@ -96,7 +96,7 @@ def test_a_test_run_shows_each_regions_plan_and_sends_no_write(estate, east, wes
     call = estate.salt_run(*PLAN, "timeout=20m")
 
     assert call.exit_code == 0, call
-    assert {"maas-east/kvm01", "maas-west/kvm01"} <= set(call.returned.splitlines())
+    assert call.returned.startswith("maas-east/kvm01, maas-east/kvm02, maas-west/kvm01, maas-west/kvm02 (4 machines)")
     assert not east.maas.writes
     assert not west.maas.writes
 
