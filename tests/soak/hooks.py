@@ -119,15 +119,18 @@ class HookLog:
         if not self._serves(name) or job.oracle.instant:  # two runs at once do not share their limit
             return
         # What somebody else does to a machine during the run may not have been seen yet.
-        known = [
-            each for each in job.selected if job.disturbed_at.get(each, 0) < job.run_began or each in job.taken_down
-        ]
-        down = [each for each in known if not self.in_service(each)]
+        still_down = job.taken_down.keys() - job.deployed
+        known = [each for each in job.selected if job.disturbed_at.get(each, 0) < job.run_began or each in still_down]
+        down = [each for each in known if not (self.in_service(each) or self._runs_under_another_name(each))]
         if len(down) >= (job.command.limit("max_unavailable") or 1):
             yield f"{', '.join(down)} hold all the slots"
         elsewhere = [each for each in down if self._zone(each) not in (None, self._zone(name))]
         if job.command.limit("one_at_a_time") and elsewhere:
             yield f"{', '.join(elsewhere)} in another zone is out of service"
+
+    def _runs_under_another_name(self, name):
+        running = (machine for machine in self.sim.machines() if machine.status_name == "Deployed")
+        return not self._machine(name) and name in map(self.job.oracle.pillar_name, running)
 
     def _zone(self, name):
         machine = self._machine(name)

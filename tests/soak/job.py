@@ -22,6 +22,7 @@ class Job:
         self.spent = defaultdict(Counter)
         self.started = set()  # those for which a write has left the run, whatever became of it
         self.past_ready = set()
+        self.commissioned = set()  # MAAS has accepted a commissioning of ours for their present record
         self.owed = {}  # what a machine had when we deleted it
         self.confirmed = {}  # the protections lifted for each machine that may be released, until we release it
         self.released = set()
@@ -138,7 +139,11 @@ class Job:
             self.taken_down[name] = write.box, write.box.deployments
         if kind == "delete" and not self.command.retires:
             self.owed.setdefault(name, write.attributes)
-        free = drives and status == "New" and not (landed["create"] or landed["commission"])
+        free = drives and status == "New" and name not in self.commissioned
+        if kind in ("create", "commission"):
+            self.commissioned.add(name)
+        elif kind == "delete":
+            self.commissioned.discard(name)
         resumed = kind == "mark_fixed" and not landed["mark_broken"]
         if kind == "release" and name in self.confirmed:
             del self.confirmed[name]

@@ -34,8 +34,6 @@ def _disks(box):
 def _kind(request):
     if request.params.get("testing_scripts") == "fio":
         return "fio"
-    if request.op == "commission" and request.params.get("testing_scripts") == "none":
-        return "recommission"
     if request.op == "set_workload_annotations":
         return "annotate"
     is_part = request.path.startswith("nodes/") or request.op == "set_storage_layout"
@@ -95,6 +93,8 @@ class Oracle:
         if (machine := self.site.machines.get(system_id)) is None:
             return None
         name, status = self.pillar_name(machine), machine.status_name
+        if kind == "commission" and status == "Ready" and request.params.get("testing_scripts") == "none":
+            kind = "recommission"
         takes_down = kind in ("release", "delete") and status == "Deployed" and machine.box.os_running
         write = Write(kind, name, machine, status, machine.box, _attributes(machine), takes_down)
         if not self._changed_this_instant(job, name, machine):

@@ -47,7 +47,8 @@ def shows_data(machine):
     if use is None or use.type != "Deployed":
         return False
     left = [e.description for e in machine.events if e.type == "Node changed status" and e.visible_from < inf]
-    installed = any(kind.name == "INSTALLATION" for kind in machine.current)
+    explained = any("to 'Deploying'" in move for move in left)  # by a later deployment, which has wiped the disks
+    installed = any(kind.name == "INSTALLATION" for kind in machine.current) and not explained
     begins_in_use = bool(left) and left[0].startswith(("From 'Broken'", "From 'Deployed'"))
     return use.visible_from < inf or installed or begins_in_use
 
