@@ -34,6 +34,13 @@ def stays_down(context: MachineContext) -> bool:
     return is_out_of_service(context) or is_drained(context) or context.history.has_completed(Deploy)
 
 
+def has_slot(context: MachineContext) -> bool:
+    """True if our writes have given the machine a slot. In an upgrade, one that is in service again needs a new one."""
+    history = context.history
+    may_go_down = history.pending or history.released_or_deployed
+    return history.touched and bool(not context.policy.upgrade or may_go_down or stays_down(context))
+
+
 def is_down(context: MachineContext) -> bool:
     """True if a reimage has begun on a machine that MAAS knew, and it does not run its old system."""
     history, machine = context.history, context.observed.machine

@@ -65,7 +65,7 @@ class RolloutState:
         self.canaries.enrol(context.spec)
         self.zones[name] = context.spec.zone or (machine.zone if machine else "")
         self.note_outage(context)
-        if context.history.touched:
+        if availability.has_slot(context):
             self.in_flight.add(name)
         elif name not in self.in_flight and (
             machine and machine.status in IN_PROGRESS and not (policy.release or protected_reason(machine, policy.maas))
@@ -90,7 +90,7 @@ class RolloutState:
         spec = context.spec
         self.busy.discard(spec.name)
         # One that a person has repaired does not queue again: those that hold the slots may be waiting for it.
-        held = None if spec.name in self.in_flight or context.history.touched else hold(self, spec)
+        held = None if spec.name in self.in_flight or availability.has_slot(context) else hold(self, spec)
         if held is None:
             self.in_flight.add(spec.name)
             self.down.discard(spec.name)

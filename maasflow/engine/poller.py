@@ -92,6 +92,7 @@ class Poller:
         self._silence_limit: dict[MachineRun, float] = {}
         self._stale: dict[MachineRun, None] = {}
         self._reached: dict[MachineRun, float] = {}  # at the goal, according to an event, and since when
+        self._moved_after_goal: dict[str, MachineRun] = {}  # by system id
 
     def start(self) -> None:
         """Find every machine."""
@@ -138,6 +139,13 @@ class Poller:
             moved += self._find_silent_failures(busy, now)
         return moved
 
+    def recheck_finished(self) -> dict[str, bool]:
+        """By name, whether each machine that has had a change of status since it reached its goal is Deployed."""
+        moved = self._moved_after_goal
+        statuses = {machine.system_id: machine.status for machine in self._maas.find(ids=list(moved))}
+        self._moved_after_goal = {}
+        return {run.name: statuses.get(system_id) is Status.DEPLOYED for system_id, run in moved.items()}
+
     def _find_silent_failures(self, busy: Collection[MachineRun], now: float) -> list[MachineRun]:
         """Where a deployment can fail with no event, ask once in each `poll`. The reply is empty unless one has."""
         unread = (run for run in self._runs if run not in busy and run not in self._stale and run not in self._reached)
@@ -159,10 +167,12 @@ class Poller:
             run = self._by_id.get(system_id)
             if run in busy or (run is None and creating):
                 self._hints[system_id] = status  # its worker may yet give it this id, or an older status
-            elif run is None or run.outcome is Outcome.REACHED or not run.machine:
+            elif run is None or not run.machine:
                 continue
             elif run.machine.system_id != system_id:
                 del self._by_id[system_id]
+            elif run.outcome is Outcome.REACHED:
+                self._moved_after_goal[system_id] = run
             elif status in run.policy.goal and run.machine.status in IN_PROGRESS and _ends_at_goal(run):
                 self._reached.setdefault(run, now)
             elif status is None or status is Status.UNKNOWN or not {status, run.machine.status} <= IN_PROGRESS:

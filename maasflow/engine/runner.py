@@ -184,6 +184,8 @@ class Runner:
             self._changed.update(dict.fromkeys(self._poller.poll(self._busy)))
             if self._fleet.rollout.has_queue or self._poller.reached >= len(self._open) or self._confirmation_overdue():
                 self._poller.mark_reached_stale()
+            if self._policy.upgrade:
+                self._count_finished_machines()
         self._changed.update(dict.fromkeys(self._poller.refresh(self._busy)))
         now = self._clock.now()
         if self._lost_at is not None:
@@ -197,6 +199,14 @@ class Runner:
                 self._journal.flush()
             if self._changed:
                 self._poll_soon()
+
+    def _count_finished_machines(self) -> None:
+        """One that goes down after its upgrade, or needed none, gets no write. But it takes a slot."""
+        down = self._fleet.rollout.down
+        for name, is_deployed in self._poller.recheck_finished().items():
+            if not is_deployed and name not in down:
+                self._emitter.notice(f"{name} is no longer Deployed, so it counts as unavailable.")
+            (down.discard if is_deployed else down.add)(name)
 
     def _confirmation_overdue(self) -> bool:
         """No other machine waits for this confirmation, so it can wait until several share one read."""

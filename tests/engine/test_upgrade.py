@@ -10,7 +10,7 @@ from maasflow.model.spec import Rollout
 from maasflow.report.losses import loss_listing
 from maasflow.report.plan import plan_listing
 from maasflow.report.summary import summary
-from tests.harness import VERSIONS, Lab, definition, held, outcomes
+from tests.harness import VERSIONS, Lab, definition, held, interrupt, outcomes
 
 ZONES = ("a", "b", "c")
 ANNOTATE = "set_workload_annotations"
@@ -390,6 +390,37 @@ def test_a_machine_that_was_drained_and_restored_waits_its_turn_after_a_crash():
 
     assert cluster.upgrade().ok
     assert max(map(len, cluster.unavailable)) == 1
+
+
+@pytest.mark.parametrize("series", ["jammy", "noble"])
+def test_a_finished_machine_that_goes_down_during_the_upgrade_takes_a_slot(series):
+    cluster = Cluster(3)
+    cluster.definitions["kvm01"]["distro_series"] = series
+
+    def verify(call):
+        if call.hostname == "kvm02":
+            cluster.person("admin", "mark_broken", "kvm01")
+        cluster._hook("verify")(call)
+
+    result = cluster.upgrade(verify=verify)
+
+    assert outcomes(result) == {"kvm01": "reached", "kvm02": "reached", "kvm03": "skipped"}
+    assert (cluster.status("kvm01"), cluster.writes("kvm03")) == ("Broken", [])
+
+
+def test_a_machine_that_somebody_put_in_service_after_a_crash_needs_a_slot_again():
+    cluster = Cluster(2, machines={"kvm01": held(1, "New")})
+    cluster.once(lambda request: request.op == "allocate", interrupt)
+    with pytest.raises(maasflow.Interrupted):
+        cluster.upgrade()
+    cluster.person("admin", "deploy", "kvm01", distro_series="jammy")
+    cluster.person("admin", "mark_broken", "kvm02")
+    cluster.clock.sleep(3600)
+
+    result = cluster.upgrade()
+
+    assert outcomes(result) == {"kvm01": "skipped", "kvm02": "blocked"}
+    assert cluster.series() == {"jammy": 1}
 
 
 def test_the_losses_say_why_and_the_summary_counts_what_was_upgraded():
