@@ -108,7 +108,8 @@ class Oracle:
         return now - max(job.disturbed_at.get(name, 0), moved_at if moved_at > wrote_at + 1e-3 else 0) < self.instant
 
     def _objections(self, job, kind, params, machine, name):
-        command, confirmed = job.command, name in job.confirmed
+        undone = name in job.released and machine.box.tries["stale_save"] and not job.landed[name]["deploy"]
+        command, confirmed = job.command, name in job.confirmed or bool(kind == "release" and undone)
         reimaging = confirmed and command.drives
         retires = command.retires and kind == "delete"
         if reason := promises.why_protected(machine, self.us, self._lifted(job, kind, name)):
