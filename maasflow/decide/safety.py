@@ -198,8 +198,8 @@ def identity_conflict(context: MachineContext) -> Done | None:
         )
         holders = "".join(f"; {_shares(other, spec)}" for other in context.observed.conflicts)
         return _blocked(reason + holders, advice)
-    erases = context.policy.erases and not context.policy.provisions  # a reimage fails it as the wrong hardware
-    by_serial = (erases and spec.known_by_serial) or context.policy.deletes or context.policy.sync
+    releases = context.policy.release and not context.policy.provisions  # a reimage fails it as the wrong hardware
+    by_serial = (releases and spec.known_by_serial) or context.policy.deletes or context.policy.sync
     if machine and by_serial and has_other_serial(machine, spec):
         reason = f"{machine.hostname} has the serial {machine.hardware.serial} in MAAS, but {spec.serial} in the pillar"
         return _blocked(reason, advice)

@@ -232,3 +232,11 @@ def test_one_bmc_has_one_key():
 )
 def test_a_placeholder_is_no_serial(serial):
     assert serial_key(serial) is None
+
+
+@pytest.mark.parametrize("config", [{}, {"enable_disk_erasing_on_release": True}])
+def test_a_running_server_with_its_hostname_and_another_serial_is_not_released(config):
+    machines, hardware = {"kvm01": held(1, "Deployed")}, {"kvm01": {"serial": "OTHER1"}}
+    lab = Lab({"kvm01": server()}, machines=machines, hardware=hardware, config=config)
+
+    assert (outcomes(lab.run(maasflow.release, machines="kvm01")), lab.writes()) == ({"kvm01": "blocked"}, [])
