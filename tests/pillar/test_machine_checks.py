@@ -30,6 +30,24 @@ def test_what_would_fail_later_is_an_error_and_the_machine_is_still_understood(m
     assert checked.fleet.machines["kvm01"].macs == ("52:54:00:00:00:01",)
 
 
+@pytest.mark.parametrize(("own", "warnings"), [("own-secret", 1), ("shared-secret", 0)])
+def test_a_password_that_loses_to_its_other_spelling_gets_a_warning(region, own, warnings):
+    checked = region(f"""
+        roles:
+          base: {{power_parameters: {{power_type: ipmi, power_user: root, power_pass: shared-secret}}}}
+        machines:
+          kvm01:
+            role: base
+            pxe_interface_mac: 525400000001
+            power_parameters: {{power_address: 192.0.2.1, power_password: {own}}}
+    """)
+
+    assert [(warning.key, "power_pass is set too" in warning.message) for warning in checked.warnings] == [
+        ("maas:region:machines:kvm01:power_parameters:power_password", True)
+    ] * warnings
+    assert "-secret" not in str(checked.warnings)
+
+
 def test_a_near_miss_of_the_regions_recovery_is_an_error(region):
     assert [error.key for error in region("recovry: {fio: none}").errors] == ["maas:region:recovry"]
 

@@ -66,6 +66,14 @@ def _parameters_fit_the_type(region: RegionSection, fleet: Fleet, problems: Prob
                 problems.warn((*path, key), f"{message} It has: {', '.join(sorted(driver.known))}.")
 
 
+def _spellings_agree(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
+    # Roles and files merge by key, so a role's power_pass beats the power_password that `import` gave a machine.
+    for name, machine in region.machines.items():
+        for old, new in machine.power_parameters.overruled().items():
+            message = f"This is not used: {new} is set too, here or in a role or another file, and wins."
+            problems.warn((*MACHINES, name, "power_parameters", old), f"{message} Use one spelling in both places.")
+
+
 def _addresses_are_clean(region: RegionSection, fleet: Fleet, problems: ProblemCollector) -> None:
     for name, power in _powered(fleet):
         address = power.parameters.get("power_address")
@@ -105,6 +113,7 @@ def _bmcs_differ(region: RegionSection, fleet: Fleet, problems: ProblemCollector
 CHECKS = (
     _types_are_known,
     _parameters_fit_the_type,
+    _spellings_agree,
     _addresses_are_clean,
     _bmc_addresses_identify_servers,
     _bmcs_differ,

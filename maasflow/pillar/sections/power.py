@@ -59,9 +59,20 @@ class PowerSection(Section):
         default=None, description="kept: only MAAS has the BMC's credentials, so no recipe deletes the machine."
     )
 
+    @property
+    def _given(self) -> dict[str, str]:
+        return {key: value for key, value in (vars(self) | (self.model_extra or {})).items() if value is not None}
+
+    def overruled(self) -> dict[str, str]:
+        """Each old spelling whose value is not used, with the spelling whose other value is."""
+        given = self._given
+        return {
+            old: new for old, new in _OLD_SPELLINGS.items() if old in given and given.get(new, given[old]) != given[old]
+        }
+
     def spec(self, type_beside: str | None) -> Power | None:
         """The settings under MAAS's names, or None if the pillar has none."""
-        given = {key: value for key, value in (vars(self) | (self.model_extra or {})).items() if value is not None}
+        given = self._given
         power_type = given.pop("power_type", type_beside)
         kept = given.pop("credentials", None) is not None
         if not given and not power_type:
