@@ -41,13 +41,17 @@ class _Record:
 
     def add(self, machine: MachineResult, started: float) -> None:
         causes = [failure.cause for failure in machine.failures]
+        failed = machine.outcome in (Outcome.FAILED, Outcome.TIMED_OUT)
+        # Wrong hardware, for one, stops a machine although none of its tries has failed.
+        if failed and machine.cause and machine.cause.key not in {cause.key for cause in causes}:
+            causes.append(machine.cause)
         self.runs += 1
         self.outcome = machine.outcome
         self.recipes.update(machine.recoveries)
         self.causes.update(cause.key for cause in causes)
         self.titles |= {cause.key: cause.title for cause in causes}
         self.overridden_tests.update(machine.overridden_tests)
-        if causes or machine.recoveries or machine.overridden_tests:
+        if failed or causes or machine.recoveries or machine.overridden_tests:
             self.troubled_runs += 1
             self.last_trouble = started
 

@@ -1,6 +1,9 @@
+import pytest
+
+from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.report.history import history_document, history_listing
 from maasflow.report.lines import local_time
-from tests.report.builders import make_result
+from tests.report.builders import DISK, make_result
 
 RUNS = [
     make_result("clean", "overridden", "recovered", started=1e9),
@@ -40,3 +43,15 @@ def test_a_healthy_site_gets_one_line_that_says_so():
     (line,) = history_listing(RUNS[-1:])
 
     assert line.text.startswith("No machine failed or needed recovery in 1 run")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "cause", "causes"),
+    [(Outcome.FAILED, DISK, {"storage": 1}), (Outcome.TIMED_OUT, DISK, {"storage": 1}), (Outcome.FAILED, None, {})],
+)
+def test_a_machine_that_failed_with_no_failed_try_is_listed(outcome, cause, causes):
+    run = Result("Deployed", {"kvm1": MachineResult(outcome, "Ready", cause=cause)}, started=1e9)
+
+    record = history_document([run])["machines"]["kvm1"]
+
+    assert (record["troubled_runs"], record["causes"]) == (1, causes)
