@@ -18,7 +18,8 @@ def test_an_exported_site_needs_no_change_and_got_no_write(reader, serve):
 
 def test_terraform_forgets_what_is_in_maas_and_nothing_else(reader):
     others = ["aws_instance.maas_proxy", "module.maas_site.dns_a_record_set.kvm"]
-    state = "\n".join(["maas_machine.kvm[0]", 'module.rack["b 2"].maas_instance.kvm["kvm01"]', *others]) + "\n"
+    in_modules = ['module.rack["b 2"].maas_instance.kvm["kvm01"]', 'module.site["ams.example"].module.b2.maas_tag.kvm']
+    state = "\n".join(["maas_machine.kvm[0]", *in_modules, *others]) + "\n"
     Path("resources").write_text(state)
 
     reader.follow(LEAVE_TERRAFORM)
