@@ -6,13 +6,15 @@ from collections.abc import Collection
 
 from maasflow.decide.config_changes import MAX_ROUNDS
 from maasflow.decide.context import MachineContext
-from maasflow.decide.hooks import is_given
+from maasflow.decide.hooks import is_given, is_restore_due
 from maasflow.model.actions import Annotate
 from maasflow.model.decision import Act, Done
 from maasflow.model.hooks import Hook
 from maasflow.model.observed import AGENT, Machine
+from maasflow.model.policy import Policy
 from maasflow.model.result import Outcome
 from maasflow.model.spec import MachineSpec
+from maasflow.model.status import Status
 
 USER_DATA = f"{AGENT}.user-data"
 AWAITS = f"{AGENT}.awaits"
@@ -46,6 +48,14 @@ def awaited(machine: Machine) -> tuple[Hook, ...]:
     return tuple(hook for hook in _AWAITABLE if hook in names)
 
 
+def may_lose_restore(machine: Machine, policy: Policy) -> bool:
+    """True if the machine awaits a restore hook that this run lacks, and a release of ours could make MAAS forget."""
+    if not policy.deploys or (policy.hooks and Hook.RESTORE in policy.hooks.commands):
+        return False
+    reimages = policy.release is not None and not policy.upgrade
+    return Hook.RESTORE in awaited(machine) and (reimages or machine.status is not Status.DEPLOYED)
+
+
 def before_deployment(context: MachineContext, machine: Machine) -> Annotate | None:
     """The write for a claimed machine. It comes first, so that no crash can leave a deployment without it."""
     spec, policy, values = context.spec, context.policy, {}
@@ -54,7 +64,12 @@ def before_deployment(context: MachineContext, machine: Machine) -> Annotate | N
     if matches is False or (matches is None and (spec.user_data or hooks or policy.upgrade)):
         salt = hashlib.sha256(f"{machine.system_id} {context.now}".encode()).hexdigest()[:16]
         values[USER_DATA] = _fingerprint(spec, salt)
-    values |= _awaiting(machine, hooks)
+    if is_restore_due(context.history):
+        # No earlier verify is kept. With one, a later upgrade would not drain a machine that a person has restored.
+        due = tuple(dict.fromkeys((*hooks, Hook.RESTORE)))
+        values |= {} if due == awaited(machine) else {AWAITS: ",".join(due)}
+    else:
+        values |= _awaiting(machine, hooks)
     return Annotate(tuple(values.items())) if values else None
 
 

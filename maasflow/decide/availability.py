@@ -22,11 +22,19 @@ def is_only_unverified(context: MachineContext) -> bool:
     return not upgrade.keeps(context, machine)
 
 
+def is_still_serving(context: MachineContext) -> bool:
+    """True if an upgrade is to release the machine, and has not taken it out of service yet."""
+    if not context.policy.upgrade or context.history.released_or_deployed or is_drained(context):
+        return False
+    return is_only_unverified(context) or not (stays_down(context) or upgrade.keeps(context, context.observed.machine))
+
+
 def is_drained(context: MachineContext) -> bool:
     """True if a drain has begun, in this run or an earlier one, and no restore has passed since."""
     history, machine = context.history, context.observed.machine
     noted = context.policy.upgrade and machine and set(annotations.awaited(machine)) & set(annotations.AROUND_RELEASE)
-    return bool(noted or history.hook(Hook.DRAIN)) and not hooks.has_passed(history, Hook.RESTORE)
+    began = noted or history.hook(Hook.DRAIN) or hooks.is_restore_due(history)
+    return bool(began) and not hooks.has_passed(history, Hook.RESTORE)
 
 
 def stays_down(context: MachineContext) -> bool:

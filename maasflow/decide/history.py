@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from maasflow.decide import erasure, hooks
+from maasflow.decide import annotations, erasure, hooks
 from maasflow.decide.erasure import Erasure
 from maasflow.decide.images import image_of
 from maasflow.decide.recipes import without_owner
@@ -14,6 +14,7 @@ from maasflow.model.decision import Act
 from maasflow.model.errors import ApiError, MaasUnavailable, PowerFailed, RequestRejected
 from maasflow.model.failure import Failure
 from maasflow.model.history import Attempt, Budget, Checkpoint, History, PendingWrite, SavedAttributes, Timers
+from maasflow.model.hooks import Hook
 from maasflow.model.observed import Claim, EventType, MaasEvent, Machine, Observation
 from maasflow.model.policy import Policy
 from maasflow.model.result import Span
@@ -26,6 +27,8 @@ MAX_TRANSIENT_ERRORS = 5
 #: The same after a failed power command. Each may be several refused logins, which can lock the BMC's account.
 MAX_POWER_FAILURES = 2
 
+#: A machine that waits in a queue for more seconds than this goes through its gate again.
+_GATE_LASTS = 60.0
 _ERASING = frozenset({Status.DISK_ERASING, Status.FAILED_DISK_ERASING})
 _FREE = frozenset({Status.READY, Status.NEW})  # a release ends in New unless the last commissioning passed
 _RELEASED = _ERASING | _FREE | {Status.RELEASING, Status.FAILED_RELEASING}
@@ -49,6 +52,8 @@ def on_observed(history: History, observed: Observation, policy: Policy, now: fl
         history = replace(history, remaining_steps=())  # a step failed, or a person stepped in: decide again
     if machine is None:
         return history
+    if annotations.may_lose_restore(machine, policy):
+        history = hooks.with_restore_due(history)
     if policy.provisions and history.budget is Budget.TO_READY and budget_in(machine.status) is Budget.TO_DEPLOYED:
         history = replace(history, budget=Budget.TO_DEPLOYED, timers=replace(history.timers, started=now))
     if history.saved and not history.pending and _is_restored(history, history.saved, machine, policy):
@@ -168,6 +173,8 @@ def on_write_started(history: History, act: Act, observed: Observation, now: flo
     erases = isinstance(action, actions.Release) and (action.erase or action.awaits_site_erasure)
     if erases and history.erasing_since is None:
         history = replace(history, erasing_since=observed.newest_event)
+    if isinstance(action, actions.Deploy):  # a resumed run may have passed these for an earlier deployment
+        history = hooks.without_passed(history, *annotations.AFTER_DEPLOYMENT)
     if isinstance(action, actions.OverrideTesting):
         tests = (observed.details.failed_tests if observed.details else ()) or ("a test that MAAS did not name",)
         history = replace(history, overridden_tests=tuple(dict.fromkeys((*history.overridden_tests, *tests))))
@@ -292,6 +299,8 @@ def on_write_failed(history: History, error: ApiError, policy: Policy, now: floa
 
 def on_dequeued(history: History, seconds: float) -> History:
     """The history after this long in a queue, which does not count against the machine's timeout."""
+    if seconds > _GATE_LASTS and not history.touched:
+        history = hooks.without_passed(history, Hook.GATE)
     return replace(history, timers=replace(history.timers, started=history.timers.started + seconds))
 
 

@@ -85,8 +85,10 @@ def on_ended(context: MachineContext, hook: Hook, error: str, output: str) -> Hi
     assert last is not None
     output = output or (last.output if error else "")  # the timeout may have cut the last try short
     result = replace(last, passed=not error, error=error, output=output, ended=now)
+    if hook is Hook.ON_FAILURE:
+        return _with(context.history, result)  # a machine that has timed out gets no more time
     history = replace(_with(context.history, result), timers=replace(context.history.timers, started=now))
-    if hook is Hook.ON_FAILURE or not has_failed(replace(context, history=history), hook):
+    if not has_failed(replace(context, history=history), hook):
         return history
     status = context.observed.machine.status_name if context.observed.machine else ""
     failure = Failure(now, status, HOOK, error, f"{hook} hook", output, attempt=len(history.attempts))
@@ -97,9 +99,25 @@ def _with(history: History, result: HookResult) -> History:
     return replace(history, hooks=(*(each for each in history.hooks if each.hook is not result.hook), result))
 
 
+def without_passed(history: History, *hooks: Hook) -> History:
+    """The history in which these hooks, if they have passed, must run again."""
+    return replace(history, hooks=tuple(each for each in history.hooks if not (each.passed and each.hook in hooks)))
+
+
+def with_restore_due(history: History) -> History:
+    """The history of a machine that awaits a restore hook which this run does not have. That is a hook with no try."""
+    return _with(history, HookResult(Hook.RESTORE, tries=0))
+
+
+def is_restore_due(history: History) -> bool:
+    """True after `with_restore_due`."""
+    return any(each.hook is Hook.RESTORE and not each.tries for each in history.hooks)
+
+
 def resumed(history: History, now: float) -> tuple[HookResult, ...]:
     """The hooks that still count after a crash. A machine that is not released yet is drained again."""
+    due = with_restore_due(History()).hooks if is_restore_due(history) else ()
     if history.released_or_deployed:
-        return tuple(each for each in history.hooks if each.passed and each.hook is not Hook.ON_FAILURE)
+        return (*due, *(each for each in history.hooks if each.passed and each.hook is not Hook.ON_FAILURE))
     drained = history.hook(Hook.DRAIN) and not has_passed(history, Hook.RESTORE)
-    return (HookResult(Hook.DRAIN, tries=0, began=now),) if drained else ()
+    return (HookResult(Hook.DRAIN, tries=0, began=now),) if drained else due

@@ -90,7 +90,12 @@ class RolloutState:
         spec = context.spec
         self.busy.discard(spec.name)
         # One that a person has repaired does not queue again: those that hold the slots may be waiting for it.
-        held = None if spec.name in self.in_flight or availability.has_slot(context) else hold(self, spec)
+        started = spec.name in self.in_flight or availability.has_slot(context)
+        if started and availability.is_still_serving(context):
+            # Another machine may have gone down since this one got its slot, as during its gate.
+            self.in_flight.discard(spec.name)
+            started = False
+        held = None if started else hold(self, spec)
         if held is None:
             self.in_flight.add(spec.name)
             self.down.discard(spec.name)

@@ -1,6 +1,7 @@
 """Runs a hook, outside the workers that talk to MAAS."""
 
 import fcntl
+import inspect
 import os
 import signal
 import subprocess
@@ -36,6 +37,8 @@ class HookProcesses:
 
     def run(self, command: str, environment: dict[str, str], seconds: float) -> tuple[int | None, str]:
         """The exit code, or None if time ran out; and the end of the output."""
+        if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:  # Python would give 0 for every exit code
+            raise OSError("SIGCHLD is ignored in this process, so no exit code can be read")
         # Not a pipe: a process that the hook leaves behind would keep that open.
         with tempfile.TemporaryFile() as output:
             fcntl.fcntl(output, fcntl.F_SETFL, os.O_APPEND)
@@ -103,6 +106,15 @@ def _signal(processes: list[subprocess.Popen[bytes]], number: int) -> list[subpr
     return left
 
 
+def _error_in(returned: object) -> str:
+    """Why a function that returned this has failed, or "" if it passed."""
+    if inspect.iscoroutine(returned):
+        returned.close()
+    if inspect.isawaitable(returned) or inspect.isgenerator(returned) or inspect.isasyncgen(returned):
+        return "it is async or a generator, so it did not run"
+    return "it returned False" if returned is False else ""
+
+
 class HookJob:
     """One try of one hook. It is in the journal before it starts, so that it runs at least once across a crash."""
 
@@ -149,7 +161,7 @@ class HookJob:
 
         def call() -> None:
             try:
-                ended.append(("it returned False" if function(self._arguments()) is False else "", ""))
+                ended.append((_error_in(function(self._arguments())), ""))
             except (Exception, SystemExit) as error:
                 if self._services.stop.is_set() and not clock.real:
                     raise  # the virtual clock is ending this thread

@@ -13,7 +13,7 @@ import pytest
 import maasflow
 from maasflow.engine.hooks import HookProcesses
 from maasflow.report.json_output import result_document
-from tests.harness import PASSWORD, Lab, held_rack, outcomes
+from tests.harness import PASSWORD, Lab, held_rack, interrupt, outcomes
 
 
 def is_running(pid):
@@ -122,3 +122,35 @@ def test_old_output_of_a_hook_does_not_stay_on_the_disk():
     code, output = HookProcesses().run(f"seq 500000; {shrinks}; echo end", dict(os.environ), 60.0)
 
     assert (code, output.split()[-2:]) == (0, ["500000", "end"])
+
+
+def test_a_command_whose_exit_code_cannot_be_learnt_has_not_passed():
+    lab, before = Lab(machines=held_rack(1, "Deployed")), signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        result = lab.run(maasflow.upgrade, all=True, drain="exit 1")
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+    assert (outcomes(result), "release" in lab.writes()) == ({"kvm01": "failed"}, False)
+    assert "SIGCHLD" in result.machines["kvm01"].reason
+
+
+def test_a_resumed_run_verifies_a_machine_that_it_deploys_again():
+    lab, verified = Lab(2), []
+    lab.once(lambda request: (request.op, request.hostname) == ("deploy", "kvm02"), interrupt)
+    with pytest.raises(maasflow.Interrupted):
+        lab.deploy(verify=lambda call: verified.append(call.hostname), max_in_flight=1)
+    lab.person("admin", "release", "kvm01")
+    lab.clock.sleep(100)
+
+    assert lab.deploy(verify=lambda call: verified.append(call.hostname)).ok
+    assert verified.count("kvm01") == lab.writes("kvm01").count("deploy") == 2
+
+
+def test_on_failure_gives_a_machine_that_timed_out_no_more_time():
+    late = {"deploy": ["mirror", "ok"], "seconds": {"deploy": 1500}}
+    lab = Lab(3, machines=held_rack(3, "Ready"), hardware={"kvm01": late})
+
+    result = lab.deploy(timeout=900, max_in_flight=1, on_failure=lambda call: None)
+
+    assert (outcomes(result)["kvm01"], lab.writes("kvm01")) == ("timed_out", ["allocate", "deploy"])

@@ -14,6 +14,7 @@ from tests.harness import VERSIONS, Lab, definition, held, interrupt, outcomes
 
 ZONES = ("a", "b", "c")
 ANNOTATE = "set_workload_annotations"
+AWAITS = "maasflow.awaits"
 BROKEN_MIRROR = {"*": {"deploy": "mirror"}}
 
 
@@ -461,3 +462,123 @@ def test_machines_that_a_zone_has_stopped_are_not_decided_again_and_again():
     state.queue["b1"], state.outcomes["b1"] = None, maasflow.Outcome.SKIPPED
 
     assert state.take_due() == []
+
+
+@pytest.mark.parametrize("recover", [maasflow.deploy, maasflow.upgrade], ids=["deploy", "upgrade without hooks"])
+@pytest.mark.parametrize("steps", [["mark_broken", "mark_fixed"], ["release"]])
+def test_a_drained_machine_that_is_recovered_without_hooks_still_awaits_its_restore(recover, steps):
+    cluster = Cluster(2, hardware={"kvm01": {"deploy": ["mirror", "ok"]}})
+    cluster.region["recovery"] = {"recipes": {"redeploy": {"steps": steps}}}
+    assert cluster.upgrade(attempts=0).machines["kvm01"].left_drained
+
+    cluster.run(recover, machines="kvm01")
+
+    assert (cluster.status("kvm01"), cluster.sim.machine("kvm01").annotations.get(AWAITS)) == ("Deployed", "restore")
+    assert any("still awaits its restore hook" in getattr(event, "text", "") for event in cluster.events)
+    assert cluster.upgrade().ok
+    assert (cluster.hooks_of("kvm01"), cluster.drained) == (["gate", "drain", "verify", "restore"], set())
+    assert max(map(len, cluster.unavailable)) == 1
+
+
+def test_the_restore_is_still_due_after_a_crash_in_the_second_recovery():
+    cluster = Cluster(1, hardware={"kvm01": {"deploy": ["mirror", "mirror", "ok"]}})
+    cluster.upgrade(attempts=0)
+    cluster.once(lambda _: cluster.writes().count("mark_fixed") == 2, interrupt)
+    with pytest.raises(maasflow.Interrupted) as stop:
+        cluster.deploy()
+
+    assert (stop.value.result.machines["kvm01"].left_drained, cluster.deploy().ok) == (True, True)
+    assert cluster.sim.machine("kvm01").annotations.get(AWAITS) == "restore"
+
+
+def test_a_machine_that_deploy_recovered_and_a_person_restored_is_drained_for_its_next_upgrade():
+    cluster = Cluster(1, hardware={"kvm01": {"deploy": ["mirror", "ok"]}})
+    cluster.upgrade(attempts=0)
+    assert cluster.deploy().ok
+    cluster.drained.clear()
+    cluster.definitions["kvm01"]["user_data"] = "new"
+
+    assert (cluster.upgrade().ok, cluster.hooks_of("kvm01").count("drain")) == (True, 2)
+
+
+def test_a_reimage_of_a_drained_machine_leaves_its_restore_due():
+    cluster = Cluster(1)
+    cluster.stop_in_drain("kvm01")
+
+    assert cluster.deploy(machines="kvm01", reimage=True).ok
+    assert cluster.sim.machine("kvm01").annotations.get(AWAITS) == "restore"
+
+
+def gate_during_which(cluster, happens):
+    """A gate that passes, and whose first try lasts long enough for the run to see what happens in it."""
+    due = [happens]
+
+    def gate(call):
+        cluster._hook("gate")(call)
+        if due:
+            due.pop()()
+        cluster.clock.sleep(60)
+
+    return gate
+
+
+@pytest.mark.parametrize(("limits", "most"), [({}, 2), ({"one_at_a_time": "zone"}, 1)])
+def test_a_machine_that_goes_down_during_the_gate_of_another_counts_against_the_limits(limits, most):
+    cluster = Cluster()
+    gate = gate_during_which(cluster, lambda: cluster.person("admin", "mark_broken", "kvm03", comment="psu"))
+
+    cluster.upgrade(gate=gate, max_unavailable=2, **limits)
+
+    assert (max(map(len, cluster.unavailable)), cluster.series()["noble"]) == (most, 0 if limits else 2)
+
+
+def test_a_machine_that_had_to_wait_after_its_gate_goes_through_it_again():
+    cluster = Cluster(2)
+    cluster.drained.add("kvm02")  # by its owner, who then releases it
+    gate = gate_during_which(cluster, lambda: cluster.person("admin", "release", "kvm02"))
+
+    assert cluster.upgrade(gate=gate).ok
+
+    assert cluster.log[:5] == [
+        ("gate", "kvm01"),
+        ("verify", "kvm02"),
+        ("restore", "kvm02"),
+        ("gate", "kvm01"),
+        ("drain", "kvm01"),
+    ]
+
+
+def test_a_release_that_a_crash_cut_short_waits_for_a_slot():
+    cluster = Cluster(2)
+    cluster.sim.before_request = None
+    cluster.once(lambda request: request.op == "release", interrupt)
+    with pytest.raises(maasflow.Interrupted):
+        cluster.run(maasflow.upgrade)
+    cluster.person("admin", "mark_broken", "kvm02", comment="psu")
+
+    result = cluster.run(maasflow.upgrade)
+
+    assert (outcomes(result), cluster.series()) == ({"kvm01": "skipped", "kvm02": "blocked"}, {"jammy": 1})
+
+
+async def coroutine(call):
+    pass
+
+
+def generator(call):
+    yield
+
+
+async def async_generator(call):
+    yield
+
+
+@pytest.mark.parametrize("drain", [coroutine, generator, async_generator, lambda call: coroutine(call)])
+def test_a_drain_function_whose_body_never_ran_has_not_passed(drain):
+    cluster = Cluster(1)
+    cluster.sim.before_request = None
+
+    result = cluster.upgrade(drain=drain)
+
+    assert (outcomes(result), cluster.series()) == ({"kvm01": "failed"}, {"jammy": 1})
+    assert "so it did not run" in result.machines["kvm01"].reason

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from maasflow.decide import annotations, drift, images, record, statuses, steps
+from maasflow.decide import annotations, drift, hooks, images, record, statuses, steps
 from maasflow.decide.config_changes import MAX_ROUNDS, config_changes
 from maasflow.decide.context import MachineContext
 from maasflow.decide.phases import PAST_READY, Phase
@@ -14,6 +14,7 @@ from maasflow.model.result import Outcome
 from maasflow.model.status import BEFORE_READY, Status
 
 _REIMAGE = "If that can go: maasflow deploy --reimage."
+_DRAINED = "an upgrade has drained it, and it still awaits its restore hook. Run that upgrade again, with its hooks."
 
 
 def _next(context: MachineContext) -> Decision | None:
@@ -33,7 +34,8 @@ def _deploy(context: MachineContext, machine: Machine) -> Decision:
     if not isinstance(changes, Act):
         note = annotations.before_deployment(context, machine)
         settings = None if context.history.has_completed(actions.Allocate) else record.next_write(context, machine)
-        return changes or settings or (annotations.send(context, note) if note else Act(images.deployment(context)))
+        deployment = Act(images.deployment(context), warning=_DRAINED if hooks.is_restore_due(context.history) else "")
+        return changes or settings or (annotations.send(context, note) if note else deployment)
     if context.history.times_in(Status.ALLOCATED) > MAX_ROUNDS:
         return Done(Outcome.FAILED, "its network or storage differs each time that it is claimed", "Run again.")
     maas = context.policy.maas
