@@ -8,9 +8,11 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
+from typing import BinaryIO
 
 from maasflow.engine.journal import files
 from maasflow.engine.journal.codec import CorruptRecord
@@ -81,16 +83,16 @@ def started(journal: Path, run: int, first: Sequence[Change]) -> Iterator[RunLog
 
 @dataclass(frozen=True)
 class LoggedRun:
-    """The reading end: what a run had written by the time that it was read."""
+    """The reading end. The open file outlasts a merge that removes it."""
 
     id: int
     path: Path
     alive: bool
-    text: bytes
+    file: BinaryIO
 
     def replay(self, db: sqlite3.Connection) -> None:
         """Make its changes. A last line without its end was cut short, so nothing was sent on the strength of it."""
-        for line in self.text.split(b"\n")[:-1]:
+        for line in takewhile(lambda line: line.endswith(b"\n"), self.file):
             with explained(self.path, "read"):
                 try:
                     changes = [(_CHANGES[key], parameters) for key, *parameters in json.loads(line)]
@@ -100,10 +102,15 @@ class LoggedRun:
                 db.execute(statement, parameters)
 
 
-def logged_runs(journal: Path) -> Iterator[LoggedRun]:
+@contextmanager
+def logged_runs(journal: Path) -> Iterator[list[LoggedRun]]:
     """The runs that have a log, oldest first."""
-    for run, path in files.numbered(journal, ".log").items():
-        with suppress(FileNotFoundError), path.open("rb") as file:
-            alive = files.is_locked(file)
-            if os.fstat(file.fileno()).st_nlink:  # or else the run has withdrawn it, or it has been merged
-                yield LoggedRun(run, path, alive, file.read())
+    with ExitStack() as stack:
+        logs = []
+        for run, path in files.numbered(journal, ".log").items():
+            with suppress(FileNotFoundError):
+                file = stack.enter_context(path.open("rb"))
+                alive = files.is_locked(file)
+                if os.fstat(file.fileno()).st_nlink:  # or else the run has withdrawn it, or it has been merged
+                    logs.append(LoggedRun(run, path, alive, file))
+        yield logs

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from maasflow.engine.journal import database, files
-from maasflow.engine.journal.run_log import logged_runs
+from maasflow.engine.journal.run_log import LoggedRun, logged_runs
 
 #: How much of the past is kept: once for runs that write, and again for runs that only watch.
 MAX_RUNS = 100
@@ -36,19 +36,23 @@ def snapshot(path: Path, *, with_live_runs: bool = True) -> Iterator[Snapshot]:
             with path.open("rb") as file:
                 alive = files.live_format1_runs(path)
                 database.load(path, db, in_use=bool(alive))
-                logs = list(logged_runs(path))
-                # A log is removed only after the file was replaced, so none is missing if this is still the file.
-                if os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                    break
-        db.execute("PRAGMA foreign_keys = ON")
-        db.execute("CREATE TABLE IF NOT EXISTS merged (run INTEGER PRIMARY KEY)")  # whose logs may still be there
-        merged = {run for (run,) in db.execute("SELECT run FROM merged")}
-        for log in logs:
-            if log.id not in merged and (with_live_runs or not log.alive):
-                log.replay(db)
+                with logged_runs(path) as logs:
+                    # A log is removed only after the file was replaced, so none is missing if this is still the file.
+                    if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                        _replay([log for log in logs if with_live_runs or not log.alive], db)
+                        break
         alive |= {log.id for log in logs if log.alive}
         _number(db, alive)
         yield Snapshot(db, alive, {log.id: log.path for log in logs if not log.alive})
+
+
+def _replay(logs: list[LoggedRun], db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA foreign_keys = ON")
+    db.execute("CREATE TABLE IF NOT EXISTS merged (run INTEGER PRIMARY KEY)")  # whose logs may still be there
+    merged = {run for (run,) in db.execute("SELECT run FROM merged")}
+    for log in logs:
+        if log.id not in merged:
+            log.replay(db)
 
 
 def _number(db: sqlite3.Connection, alive: set[int]) -> None:
@@ -60,7 +64,8 @@ def _number(db: sqlite3.Connection, alive: set[int]) -> None:
 
 def live_runs(path: Path) -> set[int]:
     """The runs that are still going."""
-    return files.live_format1_runs(path) | {log.id for log in logged_runs(path) if log.alive}
+    with logged_runs(path) as logs:
+        return files.live_format1_runs(path) | {log.id for log in logs if log.alive}
 
 
 def merge(path: Path, other: Path | None = None) -> bool:

@@ -15,6 +15,8 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
 
 _Entry = tuple[History, MachineResult]
+#: A large run's results are written this many at a time, since one line is held in memory several times over.
+_RESULTS_AT_ONCE = 500
 
 
 def enrolment(run: int, hostnames: Mapping[str, str]) -> list[Change]:
@@ -95,7 +97,12 @@ class JournalWriter:
         """Write down how the run ended. Unless it is `over`, the same command resumes it."""
         with self._lock:
             self._closed = self._log.keep = True
-            changes = [*self._entries(self._notes), *(self._result(*each) for each in result.machines.items())]
+            changes = list(self._entries(self._notes))
+            for each in result.machines.items():
+                changes.append(self._result(*each))
+                if len(changes) >= _RESULTS_AT_ONCE:
+                    self._commit(changes)
+                    changes = []
             changes.append(("ended", encode(replace(result, machines={})), self._run))
             if over and self._command:
                 changes += [("finished", self._command, self._run), ("saved-only", self._command, self._run)]
