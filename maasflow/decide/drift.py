@@ -14,10 +14,7 @@ from maasflow.model.spec import MachineSpec
 def differences(context: MachineContext, machine: Machine) -> dict[str, list[str]]:
     """The changes that would end each difference, under "image", "kernel", "network", "storage" and "user data"."""
     spec = context.spec
-    # MAAS may file an image that we asked for under another name.
-    other_image = (
-        images.runs_another(spec, machine) and images.deployment(context).record not in context.history.completed
-    )
+    other_image = images.runs_another(spec, machine) and not _may_be_renamed(context, machine)
     # A release that MAAS has undone leaves the old system running, and its image out of the record.
     other_image |= bool(spec.distro_series) and not machine.distro_series and not context.history.has_completed(Deploy)
     image = f"deploy {spec.distro_series}, not {machine.distro_series or 'an unknown image'}"
@@ -30,6 +27,13 @@ def differences(context: MachineContext, machine: Machine) -> dict[str, list[str
         "user data": ["deploy with the pillar's user data"] if user_data_matches(spec, machine) is False else [],
     }
     return {what: changes for what, changes in found.items() if changes}
+
+
+def _may_be_renamed(context: MachineContext, machine: Machine) -> bool:
+    """MAAS may file an image that we asked for under another name, but not under that of another of its images."""
+    held = context.policy.maas.images
+    is_listed = held and not images.lacking(held, images.image_of(machine).distro_series, machine.architecture)
+    return not is_listed and images.deployment(context).record in context.history.completed
 
 
 def _other_kernel(spec: MachineSpec, machine: Machine) -> bool:

@@ -44,6 +44,20 @@ def test_a_deployment_to_memory_that_replaces_ours_between_two_polls_is_not_reac
     assert lab.deploy().machines["kvm01"].reason == "Deployed to memory, which we did not ask for"
 
 
+def test_another_image_that_replaces_ours_between_two_polls_is_not_reached():
+    lab = Lab(
+        {"kvm01": definition(1, distro_series="jammy")},
+        machines=held_rack(1, "Ready"),
+        hardware={"*": {"deploy": ["stay-allocated", "ok"]}},
+    )
+    lab.once(
+        lambda _: "deploy" in lab.writes() and lab.status("kvm01") == "Allocated",
+        lambda: lab.person("admin", "deploy", "kvm01", distro_series="noble"),
+    )
+
+    assert lab.deploy().machines["kvm01"].reason == "Deployed with another image than the pillar's"
+
+
 def test_a_reimage_resumed_with_a_corrected_layout_is_no_success_with_the_old_one():
     lab = Lab({"kvm01": definition(1, disk_layout={"type": "flat"})}, machines=held_rack(1, "Deployed"))
     interrupted(lab, reimage, lambda _: "deploy" in lab.writes())

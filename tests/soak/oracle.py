@@ -246,9 +246,9 @@ class Oracle:
             if outcome == "reached" and not excused:
                 self.breaches += [f"{name} is said to have reached the goal, but {lie}" for lie in job.untrue(name)]
             if name not in self.touched and not excused:
-                self.breaches += self._left_wrong(job, name, outcome)
+                self.breaches += self._left_wrong(job, name, outcome, reason or "")
 
-    def _left_wrong(self, job, name, outcome):
+    def _left_wrong(self, job, name, outcome, reason):
         machine = self.site.by_hostname.get(name)
         lifted = promises.LIFTED_IF_CONFIRMED if job.command.releases or job.command.syncs else ()
         visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
@@ -262,7 +262,10 @@ class Oracle:
         possible = not any(promises.cannot_be_deployed(machine, self.pillar[name]))
         if name in job.owed and possible and job.owed[name] != self._kept(job, machine, name):
             yield f"{name} had {job.owed[name]} when we deleted it, and has not got that back"
-        if job.landed[name]["mark_broken"] and machine and machine.status_name == "Broken" and not self.pruned:
+        # A machine is not watched once it has its outcome, and MAAS's stale save may come just after that.
+        undone = reason.startswith("still Ready") and machine and machine.box.tries["stale_save"]
+        broken = machine and machine.status_name == "Broken" and not (self.pruned or undone)
+        if job.landed[name]["mark_broken"] and broken:
             yield f"we marked {name} Broken, and left it so"
 
     def _kept(self, job, machine, name):
