@@ -3,6 +3,7 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from maasflow.decide import history, hooks, images
@@ -95,7 +96,8 @@ class Runner:
         except MaasflowError as error:
             outcome = Outcome.TIMED_OUT if isinstance(error, ApiError) else Outcome.INTERRUPTED
             end = Done(outcome, str(error), "Fix that, then run the same command to resume.")
-            self._report_unfinished(end)
+            with suppress(KeyboardInterrupt):  # the run is ending already, and its result must still be kept
+                self._report_unfinished(end)
             result = self._end(end, str(error))
             raise (WaitFailed if isinstance(error, BadJournal) else MaasLost)(result) from None
         finally:
@@ -105,10 +107,17 @@ class Runner:
         return self._end(INTERRUPTED, None)
 
     def _report_unfinished(self, end: Done) -> None:
-        """Run the on-failure hook for each machine that the run leaves unfinished because MAAS is gone."""
+        """Run the on-failure hook for each machine that the run leaves unfinished because MAAS is gone.
+
+        None starts after one hook's timeout, since whatever took MAAS away may make them all hang.
+        """
         self._services.stop.set()
+        settings, began = self._policy.hooks, self._clock.now()
         for run in self._runs:
-            if run in self._open and hooks.reports(run.context(self._clock.now()), end.outcome):
+            if settings and run in self._open and hooks.reports(run.context(began), end.outcome):
+                if self._clock.now() >= began + settings.timeout:
+                    self._emitter.notice(f"Warning: no time is left for the on-failure hook, from {run.name} on.")
+                    return
                 run.decision = end
                 HookJob(run, Hook.ON_FAILURE, self._services, self._processes)()
 

@@ -76,6 +76,20 @@ def test_on_failure_runs_when_maas_is_lost():
     assert ["MAAS did not answer" in call.reason for call in calls] == [True]
 
 
+@pytest.mark.parametrize("trouble", ["hangs", "Ctrl-C"])
+def test_a_run_that_has_lost_maas_ends_with_its_result_whatever_on_failure_does(trouble):
+    lab, calls = Lab(3), []
+    lab.after(200, lambda: lab.sim.set_api(outages=[{"start": 0, "end": 99999, "fault": "reset"}]))
+
+    def on_failure(call):
+        calls.append(call.hostname)
+        lab.clock.sleep(61) if trouble == "hangs" else interrupt()
+
+    result = lab.deploy(timeout=600, on_failure=on_failure, hook_timeout=60)
+
+    assert (calls, set(outcomes(result).values())) == (["kvm01"], {"timed_out"})
+
+
 def test_a_command_that_hangs_is_ended_with_its_children(tmp_path):
     code, _ = HookProcesses().run(
         f"(trap '' TERM; exec sleep 600) & echo $! > {tmp_path}/pid; wait", dict(os.environ), 1
