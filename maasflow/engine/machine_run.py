@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, field, replace
 
-from maasflow.decide import availability, decide, history, recipes, upgrade
+from maasflow.decide import availability, decide, history, hooks, recipes, upgrade
 from maasflow.decide.context import MachineContext
 from maasflow.decide.reasons import timed_out
 from maasflow.decide.safety import named_machine
@@ -170,7 +170,7 @@ class MachineRun:
             overridden_earlier=own.overridden_parts if own and not self.history.overridden_tests else (),
             erasure=self.history.erasure,
             upgrade=upgrade.work_done(context) if reached and self.policy.upgrade else None,
-            left_drained=not reached and availability.is_drained(context),
+            left_drained=hooks.is_restore_due(self.history) if reached else availability.is_drained(context),
         )
         if own is None:
             return result

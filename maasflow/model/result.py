@@ -73,7 +73,7 @@ class MachineResult:
     distro_series: str | None = None
     erasure: FinishedErasure | None = None
     upgrade: Upgraded | None = None  # None unless an upgrade took it to its goal
-    left_drained: bool = False  # it did not reach the goal, and no restore hook has undone its drain
+    left_drained: bool = False  # it still awaits the restore hook that undoes its drain
 
     @property
     def ok(self) -> bool:

@@ -471,7 +471,7 @@ def test_a_drained_machine_that_is_recovered_without_hooks_still_awaits_its_rest
     cluster.region["recovery"] = {"recipes": {"redeploy": {"steps": steps}}}
     assert cluster.upgrade(attempts=0).machines["kvm01"].left_drained
 
-    cluster.run(recover, machines="kvm01")
+    assert cluster.run(recover, machines="kvm01").machines["kvm01"].left_drained
 
     assert (cluster.status("kvm01"), cluster.sim.machine("kvm01").annotations.get(AWAITS)) == ("Deployed", "restore")
     assert any("still awaits its restore hook" in getattr(event, "text", "") for event in cluster.events)
