@@ -1,4 +1,4 @@
-"""A journal as it is now: its SQLite file with the runs' logs replayed on it, in memory.
+"""A journal as it is now: its SQLite file with the runs' logs replayed on it, in a temporary database.
 
 Nothing here waits for a lock, so a process that is stopped at any point holds up no other. The SQLite file is never
 changed in place: the logs of runs that have ended are merged into a copy, which then replaces it.
@@ -31,7 +31,8 @@ class Snapshot:
 @contextmanager
 def snapshot(path: Path, *, with_live_runs: bool = True) -> Iterator[Snapshot]:
     """Read the journal, whatever other runs do meanwhile."""
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db, database.explained(path, "read"):
+    # With no name, SQLite keeps a small database in memory, and moves a large one to a temporary file.
+    with closing(sqlite3.connect("", isolation_level=None)) as db, database.explained(path, "read"):
         while True:
             with path.open("rb") as file:
                 alive = files.live_format1_runs(path)
