@@ -54,7 +54,8 @@ def is_down(context: MachineContext) -> bool:
     history, machine = context.history, context.observed.machine
     if context.policy.upgrade:
         return stays_down(context)
-    if context.policy.mode is not Mode.REIMAGE or not history.touched or not history.timeline:
+    # A checkpoint outlasts a write whose reply was lost, and whose effect somebody else's write then hid.
+    if context.policy.mode is not Mode.REIMAGE or not (history.touched or history.checkpoints) or not history.timeline:
         return False
     is_new = history.timeline[0].status is None  # any other may be one that an earlier reimage left out of service
     unreleased = not history.completed or history.completed[-1].is_a(Release)

@@ -45,7 +45,8 @@ def on_observed(history: History, observed: Observation, policy: Policy, now: fl
         history = _resolve_pending(history, history.pending, observed, policy, now)
     if point := undone_to(history, observed):
         history = _rewound(history, point, policy)
-    if history.erasing_since is not None and status in _FREE and observed.log is not None:
+    broken_since = status is Status.BROKEN and erasure.latest(history, observed) is Erasure.FINISHED
+    if history.erasing_since is not None and (status in _FREE or broken_since) and observed.log is not None:
         history = _with_erasure(history, observed, policy)
     history = _with_status(history, machine, policy, now)
     if history.remaining_steps and status not in history.next_step_statuses and status not in IN_PROGRESS:

@@ -45,6 +45,8 @@ def undone_to(history: History, observed: Observation) -> Checkpoint | None:
     point = next(earlier, None)
     if point is None or change.id <= point.newest_event:
         return None
+    if history.erased and not point.released_or_deployed:
+        return None  # an erasure outlasts that moment, so the events are only newer than the record
     if (change.after, machine.status) == (Status.DEPLOYING, Status.FAILED_DEPLOYMENT):
         # A real failure's event can be late, and 3.6 may log none. Only an old record has the old installation results.
         return point if point.installation_id and point.installation_id == machine.installation_id else None

@@ -3,6 +3,7 @@
 import pytest
 
 import maasflow
+from maasflow.sim.status import Status
 from tests.engine.test_old_reads import pausing
 from tests.engine.test_release import reimage, release
 from tests.engine.test_release_races import interrupted
@@ -32,6 +33,50 @@ def test_a_machine_that_an_administrator_deploys_on_our_claim_is_not_reached():
     lab.once(lambda _: "allocate" in lab.writes(), lambda: lab.person("bob", "deploy", "kvm01", distro_series="jammy"))
 
     assert lab.deploy().machines["kvm01"].reason == "Deployed by somebody else during the run"
+
+
+def test_a_machine_that_an_administrator_deploys_on_an_earlier_claim_of_ours_is_not_reached():
+    lab = Lab(machines=held_rack(1, "Ready"), users={"bob": {"admin": True}})
+    lab.person("admin", "allocate", "kvm01", agent_name="maasflow")
+
+    def deploy():
+        lab.person("bob", "deploy", "kvm01", distro_series="jammy")
+        lab.clock.sleep(15)
+
+    lab.once(lambda request: "agent_name" in request.params, deploy)
+
+    assert lab.deploy().machines["kvm01"].reason == "Deployed by somebody else during the run"
+
+
+@pytest.mark.parametrize("command", [reimage, lambda lab, **keys: lab.run(maasflow.upgrade, all=True, **keys)])
+def test_a_resumed_run_that_may_no_longer_release_a_machine_has_not_reimaged_it(command):
+    lab = Lab(machines=held_rack(1, "Deployed"))
+    interrupted(lab, command, lambda request: request.op == "release")
+    lab.person("admin", "lock", "kvm01")
+
+    assert (outcomes(command(lab))["kvm01"], lab.writes().count("release")) == ("blocked", 0)
+
+
+def unseen_release(lab, then):
+    """The reply to the first release is lost, and `then` happens to the freed machine before it is read again."""
+    lab.sim.set_api(script=[{"op": "release", "fault": "lost"}])
+    lab.once(lambda _: "release" in lab.writes(), lambda: (lab.clock.sleep(900), then()))
+
+
+def test_a_server_that_we_took_down_unseen_keeps_its_slot():
+    lab = Lab(2, machines=held_rack(2, "Deployed"))
+    unseen_release(lab, lambda: lab.person("admin", "rescue_mode", "kvm01"))
+
+    result = reimage(lab, machines=["kvm01", "kvm02"], max_in_flight=1)
+
+    assert (outcomes(result), lab.writes("kvm02")) == ({"kvm01": "blocked", "kvm02": "skipped"}, [])
+
+
+def test_a_machine_that_maas_sets_aside_after_an_unseen_erasure_is_not_erased_again():
+    lab = Lab(machines=held_rack(1, "Deployed"))
+    unseen_release(lab, lambda: lab.sim.site.move(lab.sim.machine("kvm01"), Status.BROKEN))
+
+    assert (outcomes(release(lab, erase=True)), lab.writes()) == ({"kvm01": "blocked"}, ["release"])
 
 
 def test_a_deployment_to_memory_that_replaces_ours_between_two_polls_is_not_reached():

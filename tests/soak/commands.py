@@ -102,6 +102,10 @@ class Command:
         return VERBS[self.verb].call is _upgrade
 
     @property
+    def resumes_as(self):
+        return "deploy" if self.verb == "until-ready" else self.verb
+
+    @property
     def retires(self):
         return self.verb == "retire"
 

@@ -108,6 +108,8 @@ class HookLog:
         """Yields the promises that an upgrade breaks if it now releases this Deployed machine."""
         job, latest = self.job, self._deployment(name)
         never_served = "restore" in self.awaited(name) and not latest.may_serve
+        # Somebody else may have deployed it on our claim, after our drain and before any restore.
+        never_served |= name in self._drains and bool(latest and not latest.ours) and not self.is_cordoned(name)
         if "drain" in job.command.hooks and name not in self.drained and not never_served:
             yield "its drain has not passed"
         if job.command.verb == "upgrade" and promises.is_current(self._machine(name), job.pillar[name], latest):

@@ -102,7 +102,9 @@ class Job:
         for loss in losses:
             self.confirmed[loss.machine] = set(promises.LIFTED_IF_CONFIRMED)
             if machine := self.sim.site.by_hostname.get(loss.machine):
-                self.before.setdefault(loss.machine, (machine.box, machine.box.erasures, machine.box.deployments))
+                # A resumed run also lists one whose deploy, which this job sent, it has yet to find confirmed.
+                deployments = machine.box.deployments - bool(self.landed[loss.machine]["deploy"])
+                self.before.setdefault(loss.machine, (machine.box, machine.box.erasures, deployments))
                 self.oracle.may_lose_data.add(machine.box)
             self.proven.discard(loss.machine)
 
@@ -131,7 +133,7 @@ class Job:
         kind, name, status = write.kind, write.name, write.status
         landed, spent, drives = self.landed[name], self.spent[name], self.command.drives
         # A recipe that a crashed command began is finished, even by a command that could not have begun it.
-        budget = max(self.command.attempts, self.command.verb in self.oracle.left_halfway)
+        budget = max(self.command.attempts, self.command.resumes_as in self.oracle.left_halfway)
         undone = write.box.tries["stale_save"] if write.box else 0  # what MAAS undid is sent again for free
         if drives and status in PAST_READY:
             self.past_ready.add(name)
@@ -139,7 +141,7 @@ class Job:
             self.taken_down[name] = write.box, write.box.deployments
         if kind == "delete" and not self.command.retires:
             self.owed.setdefault(name, write.attributes)
-        free = drives and status == "New" and name not in self.commissioned
+        free = (drives or landed["delete"]) and status == "New" and name not in self.commissioned
         if kind in ("create", "commission"):
             self.commissioned.add(name)
         elif kind == "delete":
@@ -147,7 +149,8 @@ class Job:
         resumed = kind == "mark_fixed" and not landed["mark_broken"]
         if kind == "release" and name in self.confirmed:
             del self.confirmed[name]
-            if name in self.released and name not in self.touched:
+            # With the events of its erasure pruned, only another one can be proved.
+            if name in self.released and name not in self.touched and not (self.command.erase and self.oracle.pruned):
                 yield "it was released twice"
             self.released.add(name)
         elif (name in self.confirmed or self.command.retires) and kind in ("delete", "override_failed_testing"):

@@ -112,7 +112,7 @@ class Oracle:
         command, confirmed = job.command, name in job.confirmed or bool(kind == "release" and undone)
         reimaging = confirmed and command.drives
         retires = command.retires and kind == "delete"
-        if reason := promises.why_protected(machine, self.us, self._lifted(job, kind, name)):
+        if reason := promises.why_protected(machine, self.us, self._lifted(job, kind, name, confirmed)):
             yield reason
         yield from self._by_command(job, kind, params, machine, name)
         fits = {*promises.FITS.get(kind, ()), *(promises.FITS_IF_CONFIRMED.get(kind, ()) if confirmed else ())}
@@ -144,11 +144,13 @@ class Oracle:
         if job.command.upgrades and kind == "release" and machine.status_name == "Deployed":
             yield from job.hooks.before_release(name)
 
-    def _lifted(self, job, kind, name):
+    def _lifted(self, job, kind, name, confirmed):
         if job.command.syncs:
             return promises.LIFTED_IF_CONFIRMED  # settings harm nothing that a machine holds
         if job.command.retires and kind == "delete":
             return ()  # the release comes first
+        if confirmed and name not in job.confirmed:  # MAAS has undone the release of a Broken machine
+            return {promises.MARKED_BROKEN}
         annotates = kind == "annotate" and job.command.hooks
         return {*job.confirmed.get(name, ()), *(promises.LIFTED_FOR_ANNOTATION if annotates else ())}
 
@@ -189,6 +191,9 @@ class Oracle:
         if kind == "allocate" and (name in self.touched or write.box.tries["stale_save"]):
             # A claim is atomic, so one that MAAS turns down does no harm. It goes by id, and cannot see a rename.
             objections = [objection for objection in objections if landed and not RENAMED.search(objection)]
+        if kind == "annotate":
+            # Our own note of a drain is taken off again, whatever the machine is called by then.
+            objections = [each for each in objections if any(request.params.values()) or not RENAMED.search(each)]
         objections += self._out_of_turn(job, kind, name)
         job.note_reply(write, request, status, fault, takes)
         if name not in job.started and not self.left_halfway:
@@ -254,6 +259,8 @@ class Oracle:
         visible = machine and self.us == "admin"  # MAAS hides other people's machines from anybody else
         # One that we deployed can have failed, if the pillar has changed since.
         ours = name in job.deployed or job.landed[name]["deploy"] or (job.command.hooks and job.hooks.awaited(name))
+        # So can one that MAAS made Deployed again by undoing an earlier run's release, which clears its image.
+        ours = ours or (job.found.get(name, ())[:1] == ("Releasing",) and "with another" in reason)
         if machine and machine.status_name == "Failed disk erasing":
             lifted = {*lifted, "it holds data"}  # somebody has asked for that to go
         if outcome == "failed" and visible and not ours and (why := promises.why_protected(machine, self.us, lifted)):
@@ -271,6 +278,7 @@ class Oracle:
     def _kept(self, job, machine, name):
         if machine is None:
             return None
-        zone, *rest, tags = _attributes(machine)
-        had_zone, *_, had_tags = job.owed[name]
-        return had_zone if "zone" in self.pillar[name] else zone, *rest, [tag for tag in tags if tag in had_tags]
+        (*settings, tags), (*had, had_tags) = _attributes(machine), job.owed[name]
+        each = zip(("zone", "pool", "domain", "description"), had, settings, strict=True)
+        kept = (old if key in self.pillar[name] else new for key, old, new in each)
+        return *kept, [tag for tag in tags if tag in had_tags]

@@ -28,7 +28,8 @@ def deployed_by_us(job, name, machine):
 
 
 def as_in_pillar(job, name, machine):
-    if _set_out_to_deploy(job, name, machine):
+    past_its_goal = job.goal(name) == "Ready" and job.found.get(name) == ("Releasing", machine.box.deployments)
+    if _set_out_to_deploy(job, name, machine) and not (past_its_goal and machine.status_name == "Deployed"):
         yield from promises.differences(machine, job.pillar[name], with_image=job.goal(name) == "Deployed")
 
 

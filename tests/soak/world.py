@@ -151,7 +151,7 @@ class World:
 
     def _abandon(self, job):
         self.excused = True
-        self.oracle.left_halfway.add(job.command.verb)
+        self.oracle.left_halfway.add(job.command.resumes_as)
 
     @contextmanager
     def _beside(self, rival):

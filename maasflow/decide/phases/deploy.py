@@ -80,7 +80,8 @@ def _not_ours(context: MachineContext) -> Ask | Done | None:
     # One that was Deploying when the run began may be the formula's, which sets no agent name.
     ours = claim is Claim.OURS or (claim is Claim.NONE and not (history.touched or history.timers.seen_idle))
     # An administrator can deploy a machine that we have claimed, and the claim stays ours.
-    ours_to_send = history.released_or_deployed or history.has_completed(actions.Allocate)
+    claimed = history.has_completed(actions.Allocate) or history.times_in(Status.ALLOCATED)
+    ours_to_send = history.released_or_deployed or claimed
     if ours and (history.has_completed(actions.Deploy) or not ours_to_send):
         return None
     who = "another tool" if claim is Claim.OTHER else "somebody else"

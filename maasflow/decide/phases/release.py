@@ -29,7 +29,9 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     history, confirmed = context.history, safety.release_confirmed(context, machine)
     if context.policy.release and history.released_or_deployed:
         return check_release_result(context, machine)
-    if context.policy.release is None or (history.touched and not confirmed) or upgrade.keeps(context, machine):
+    # A resumed run may have written to a machine that still runs its old system, and may no longer be released.
+    under_way = history.touched and (machine.status is not Status.DEPLOYED or history.has_completed(actions.Allocate))
+    if context.policy.release is None or (under_way and not confirmed) or upgrade.keeps(context, machine):
         return None
     if not safety.is_named(machine, context.spec) or (
         safety.identity_conflict(context) and not has_new_board(context, machine)

@@ -48,7 +48,9 @@ def after_write(context: MachineContext, act: Act) -> MachineContext:
     if isinstance(action, actions.Commission) and not machine.storage.boot_method:
         machine = replace(machine, storage=replace(machine.storage, boot_method="to come"))
     if isinstance(action, actions.Deploy):
-        machine = replace(machine, hwe_kernel=action.hwe_kernel or "")
+        osystem, _, series = (action.distro_series or machine.distro_series).rpartition("/")
+        kernel = action.hwe_kernel or ""
+        machine = replace(machine, osystem=osystem or machine.osystem, distro_series=series, hwe_kernel=kernel)
     if isinstance(action, actions.MarkBroken):
         return _after_read(context, _with_status(machine, Status.BROKEN, context), (safety.our_mark(action, machine),))
     return _after_read(context, _with_next_status(machine, action, context))
