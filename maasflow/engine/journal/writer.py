@@ -15,8 +15,8 @@ from maasflow.model.result import MachineResult, Outcome, Result
 from maasflow.model.text import printable
 
 _Entry = tuple[History, MachineResult]
-#: A large run's results are written this many at a time, since one line is held in memory several times over.
-_RESULTS_AT_ONCE = 500
+#: A line of the log is held in memory several times over, so it has about this many machines at most.
+_MACHINES_IN_A_LINE = 200
 
 
 def enrolment(run: int, hostnames: Mapping[str, str]) -> list[Change]:
@@ -86,6 +86,8 @@ class JournalWriter:
         with self._lock:
             if not self._closed:
                 self._notes[name], self._now = (history, result), max(self._now, now)
+        if len(self._notes) >= _MACHINES_IN_A_LINE:
+            self.flush()
 
     def flush(self) -> None:
         """Put the notes on the disk."""
@@ -100,7 +102,7 @@ class JournalWriter:
             changes = list(self._entries(self._notes))
             for each in result.machines.items():
                 changes.append(self._result(*each))
-                if len(changes) >= _RESULTS_AT_ONCE:
+                if len(changes) >= _MACHINES_IN_A_LINE:
                     self._commit(changes)
                     changes = []
             changes.append(("ended", encode(replace(result, machines={})), self._run))
