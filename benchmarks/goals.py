@@ -99,6 +99,10 @@ _LATE_START = (
     " Some start only when nearly all the others have been created; from 3.5 that is eight at a time,"
     " since each create holds a request slot for its power command."
 )
+_READ_AGAIN = (
+    "Over half of the cost is for the machines that fail: their events and results, and their record and claim again"
+    " before the writes of a recipe. The rules of evidence need those reads."
+)
 
 
 def goals(results: Results) -> Iterator[Goal]:
@@ -115,8 +119,9 @@ def goals(results: Results) -> Iterator[Goal]:
     yield Goal("Another client's longest wait, 24 dead BMCs", wait, "{:.1f} s", "under 5 s", lambda value: value < 5)
     yield Goal("The same, 5% dead BMCs of 1,000", results.longest_wait(MEDIUM, Kind.DEAD), "{:.1f} s")
     for size, times in ((SMALL, 50.0), (LARGE, 100.0)):
-        measure = f"Reads against a GET each 10 s, {size:,}"
-        yield Goal(measure, results.read_saving(size), "1/{:.1f}", f"under 1/{times:.0f}", times.__lt__)
+        measure, limit = f"Reads against a GET each 10 s, {size:,}", f"under 1/{times:.0f}"
+        cause = _READ_AGAIN if size == LARGE else Goal.known_cause
+        yield Goal(measure, results.read_saving(size), "1/{:.1f}", limit, times.__lt__, cause)
     yield Goal("Peak memory, 5,000", results.megabytes, "{:.0f} MB", "under 200 MB", lambda value: value < 200)
     yield _at_most("CPU a machine, 5,000 against 1,000", results.cpu_growth, 1.25)
     yield Goal("Recoverable machines not deployed", results.left, "{:.0f}", "none", lambda value: value == 0)
