@@ -73,7 +73,7 @@ def _cycles(machines: Mapping[str, MachineSpec], matching: Matching) -> Iterator
     graph = _graph(machines, matching)
     while True:
         # Edges point at what is waited for, so that a cycle is reported in that order, from its first machine.
-        sorter = TopologicalSorter[Hashable](dict.fromkeys(machines, ()))
+        sorter: TopologicalSorter[Hashable] = TopologicalSorter(dict.fromkeys(machines, ()))
         for node, targets in graph.items():
             for target in targets:
                 sorter.add(target, node)
