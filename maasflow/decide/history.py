@@ -53,6 +53,8 @@ def on_observed(history: History, observed: Observation, policy: Policy, now: fl
         history = replace(history, remaining_steps=())  # a step failed, or a person stepped in: decide again
     if machine is None:
         return history
+    if status is Status.DEPLOYING and hooks.has_passed(history, Hook.VERIFY):
+        history = hooks.without_passed(history, Hook.VERIFY)  # that was an earlier deployment
     if annotations.may_lose_restore(machine, policy):
         history = hooks.with_restore_due(history)
     if policy.provisions and history.budget is Budget.TO_READY and budget_in(machine.status) is Budget.TO_DEPLOYED:

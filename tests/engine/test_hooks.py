@@ -161,6 +161,20 @@ def test_a_resumed_run_verifies_a_machine_that_it_deploys_again():
     assert verified.count("kvm01") == lab.writes("kvm01").count("deploy") == 2
 
 
+def test_a_verify_does_not_count_for_a_deployment_that_began_while_it_ran():
+    lab, verified = Lab(machines=held_rack(1, "Ready")), []
+
+    def verify(call):
+        verified.append(lab.sim.box("kvm01").deployments)
+        if len(verified) == 1:  # as maasflow on another host would
+            lab.person("admin", "release", "kvm01")
+            lab.clock.sleep(100)
+            lab.person("admin", "allocate", "kvm01", agent_name="maasflow")
+            lab.person("admin", "deploy", "kvm01", distro_series="jammy")
+
+    assert (lab.deploy(verify=verify).ok, verified) == (True, [1, 2])
+
+
 def test_on_failure_gives_a_machine_that_timed_out_no_more_time():
     late = {"deploy": ["mirror", "ok"], "seconds": {"deploy": 1500}}
     lab = Lab(3, machines=held_rack(3, "Ready"), hardware={"kvm01": late})

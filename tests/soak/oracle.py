@@ -129,7 +129,7 @@ class Oracle:
             yield from promises.loses_boot_disk(machine, self.pillar[name])
         if kind == "fio" and not (job.had_faults or self.pruned or name in self.touched):
             yield from promises.fio_cannot_help(machine, self.pillar[name])
-        if (reimaging and kind == "release") or (command.drives and kind == "delete"):
+        if (reimaging and kind == "release") or (command.drives and kind == "delete" and command.goal == "Deployed"):
             yield from promises.cannot_be_deployed(machine, self.pillar[name])
         if machine.hostname != name and (job.landed[name]["create"] or job.landed[name]["allocate"]):
             yield "somebody renamed it after we had taken it"

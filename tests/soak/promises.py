@@ -157,7 +157,7 @@ def too_destructive(write, params, machine, definition, site, confirmed, retires
 
 
 def _lost_with_record(machine, definition, bonded):
-    if "power_parameters" not in definition or not {"pxe_interface_mac", "serial"} & set(definition):
+    if "power_parameters" not in definition or not {"pxe_interface_mac", "serial", "interfaces"} & set(definition):
         yield "the pillar cannot create it again"
     if "power_password" not in definition.get("power_parameters", ()):
         yield "only MAAS has its BMC's password"
