@@ -57,6 +57,18 @@ def test_a_resumed_run_that_may_no_longer_release_a_machine_has_not_reimaged_it(
     assert (outcomes(command(lab))["kvm01"], lab.writes().count("release")) == ("blocked", 0)
 
 
+def test_a_recreated_machine_gets_its_tags_back_although_its_erasure_is_refused():
+    site = {"version": "3.7", "config": {"enable_disk_erasing_on_release": True}}
+    lab = Lab(machines={"kvm01": held(1, "Failed commissioning", tags=["gpu"])}, **site)
+    lab.once(lambda request: request.is_write and "delete" in lab.writes(), lambda: lab.sim.set_api(latency=3000))
+    lab.once(lambda _: "create" in lab.writes(), lambda: lab.sim.set_api(latency=0))
+
+    result = reimage(lab, erase=True)
+
+    assert (outcomes(result), "delete" in lab.writes()) == ({"kvm01": "blocked"}, True)
+    assert "gpu" in lab.sim.machine("kvm01").tags
+
+
 def unseen_release(lab, then):
     """The reply to the first release is lost, and `then` happens to the freed machine before it is read again."""
     lab.sim.set_api(script=[{"op": "release", "fault": "lost"}])

@@ -137,6 +137,13 @@ def test_a_destructive_test_waits_for_the_serial_and_runs_once():
     assert lab.sim.machine("kvm01").box.wiped == ["sda"]
 
 
+def test_a_test_that_was_held_back_still_runs_after_a_new_machine_is_erased():
+    lab = lab_with(testing_scripts=["fio"])
+
+    assert lab.deploy(machines="kvm01", reimage=True, erase=True).ok
+    assert (lab.sim.box("kvm01").erasures, lab.writes()[-3:]) == (1, ["test", "allocate", "deploy"])
+
+
 def test_a_failed_test_that_was_held_back_is_final():
     lab = lab_with(hardware={"kvm01": {"serial": SERIAL, "test": ["fail"]}}, testing_scripts=["fio"])
 

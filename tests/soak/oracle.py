@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tests.soak import limits, promises, proofs
+from tests.soak.hooks import AWAITS
 
 NEEDS_AN_ADMIN = ("create", "delete", "mark_broken", "mark_fixed", "override_failed_testing", "fio")
 RENAMED = re.compile("is called|renamed")
@@ -116,6 +117,8 @@ class Oracle:
             yield reason
         yield from self._by_command(job, kind, params, machine, name)
         fits = {*promises.FITS.get(kind, ()), *(promises.FITS_IF_CONFIRMED.get(kind, ()) if confirmed else ())}
+        if kind == "update" and name in self.edited:
+            fits.add("Allocated")  # our claim is older than the settings
         if kind != "update_nodes" and not (command.syncs or retires) and machine.status_name not in fits:
             yield "that does not fit its status"
         if name in self.pillar:
@@ -261,6 +264,7 @@ class Oracle:
         ours = name in job.deployed or job.landed[name]["deploy"] or (job.command.hooks and job.hooks.awaited(name))
         # So can one that MAAS made Deployed again by undoing an earlier run's release, which clears its image.
         ours = ours or (job.found.get(name, ())[:1] == ("Releasing",) and "with another" in reason)
+        ours = ours or (machine and "verify hook failed" in reason and machine.annotations.get(AWAITS))
         if machine and machine.status_name == "Failed disk erasing":
             lifted = {*lifted, "it holds data"}  # somebody has asked for that to go
         if outcome == "failed" and visible and not ours and (why := promises.why_protected(machine, self.us, lifted)):

@@ -22,7 +22,7 @@ def _next(context: MachineContext) -> Decision | None:
         return _create(context)
     if not safety.is_named(machine, context.spec):
         return _adopt(context, machine)
-    return _restore_tags(context, machine)
+    return restore_tags(context, machine)
 
 
 def _must_search(context: MachineContext) -> bool:
@@ -69,7 +69,7 @@ def _adopt(context: MachineContext, machine: Machine) -> Decision:
     return rename or Done(Outcome.FAILED, f"MAAS still calls it {machine.hostname} after a rename")
 
 
-def _restore_tags(context: MachineContext, machine: Machine) -> Decision | None:
+def restore_tags(context: MachineContext, machine: Machine) -> Decision | None:
     """Restore a recreated machine's tags at once, so that they survive whatever happens to it next."""
     saved = context.history.saved
     write = record.missing_tag(context, machine, saved.tags) if saved else None

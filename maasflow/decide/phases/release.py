@@ -8,7 +8,7 @@ from maasflow.decide.causes import POWER
 from maasflow.decide.context import MachineContext
 from maasflow.decide.erasure import Erasure
 from maasflow.decide.guard import claim_guard, pending_write_decision
-from maasflow.decide.phases import Phase
+from maasflow.decide.phases import Phase, enrol
 from maasflow.decide.unconfirmed import newest_change
 from maasflow.model import actions
 from maasflow.model.decision import Act, Ask, Decision, Done
@@ -174,7 +174,10 @@ def check_not_reverted(context: MachineContext, machine: Machine) -> Ask | Done 
 def _next(context: MachineContext) -> Decision | None:
     machine = context.observed.machine
     retired = context.policy.deletes and context.history.deleted
-    return next_release_step(context, machine) if machine and not retired else None
+    decision = next_release_step(context, machine) if machine and not retired else None
+    if machine and isinstance(decision, Done) and safety.is_named(machine, context.spec):
+        return enrol.restore_tags(context, machine) or decision
+    return decision
 
 
 PHASE = Phase("release", _next, frozenset({Mode.RELEASE, Mode.REIMAGE}))

@@ -41,6 +41,8 @@ def _was_in_service(context: MachineContext) -> bool:
     """Tests belong to a commissioning. A machine that was deployed gets them only after a new one of ours."""
     if context.history.has_completed(actions.Create, actions.Commission):
         return False
+    if context.history.erased and context.history.times_in(Status.COMMISSIONING):
+        return False  # a reimage has commissioned it, and released it only to erase it
     used = (EventType.DEPLOYED, EventType.RELEASE_ASKED)
     logged = any(entry.kind in used or entry.after is Status.DEPLOYING for entry in context.observed.log or ())
     return logged or context.history.released_or_deployed or bool(context.machine.installation_id)
