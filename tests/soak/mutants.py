@@ -226,7 +226,7 @@ MUTANTS = {
         ),
     ),
     "attributes-saved": Mutant("failed-commissioning", returns("decide.history:save_attributes")),
-    "tags-restored": Mutant("failed-commissioning", returns("decide.phases.enrol:_restore_tags")),
+    "tags-restored": Mutant("failed-commissioning", returns("decide.phases.enrol:restore_tags")),
     "tags-not-taken-for-granted": Mutant("tag-lost", returns("decide.history:shows_in_status", True)),
     # 4. The right machine.
     "wrong-mac": Mutant("wrong-mac", returns("decide.safety:has_other_macs", False)),
