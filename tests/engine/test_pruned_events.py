@@ -1,12 +1,14 @@
 """Doubt protects: what a run makes of a machine whose oldest events the site has deleted."""
 
+from functools import partial
+
 import pytest
 
 import maasflow
 from maasflow.model.events import Notice
 from maasflow.sim.status import Status
 from tests.engine.journal.test_crashes import Killed, die
-from tests.harness import Lab, held, outcomes
+from tests.harness import VERSIONS, Lab, held, outcomes
 
 
 def recommissioned():
@@ -85,17 +87,23 @@ def test_a_release_frees_such_a_machine():
     assert outcomes(lab.deploy()) == {"kvm01": "reached"}
 
 
-def test_a_failed_erasure_whose_events_were_pruned_is_done_again():
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("command", [maasflow.release, partial(maasflow.deploy, reimage=True)])
+def test_a_failed_erasure_whose_events_were_pruned_is_no_success_until_it_is_done_again(command, version):
     hardware = {"kvm01": {"release": ["fail", "ok"], "seconds": {"erase": 300}}}
-    lab = Lab(machines={"kvm01": held(1, "Deployed")}, hardware=hardware)
+    lab = Lab(machines={"kvm01": held(1, "Deployed")}, hardware=hardware, version=version)
     lab.once(lambda request: lab.writes() == ["release"], die)
     with pytest.raises(Killed):
-        lab.run(maasflow.release, machines="kvm01", erase=True)
+        lab.run(command, machines="kvm01", erase=True)
     lab.clock.sleep(600)
     lab.person("admin", "release", "kvm01")
     lab.clock.sleep(100)
     lab.sim.prune_events()
     assert (lab.status("kvm01"), lab.sim.box("kvm01").erasures) == ("Ready", 0)
 
-    assert lab.run(maasflow.release, machines="kvm01", erase=True).ok
+    result = lab.run(command, machines="kvm01", erase=True)
+
+    if not result.ok:  # its release was on record, so the resumed run did not ask for another
+        assert result.machines["kvm01"].reason == "Ready, but MAAS's events show no finished erasure"
+        assert lab.run(command, machines="kvm01", erase=True).ok
     assert lab.sim.box("kvm01").erasures == 1

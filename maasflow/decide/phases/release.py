@@ -29,9 +29,9 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     history, confirmed = context.history, safety.release_confirmed(context, machine)
     if context.policy.release and history.released_or_deployed:
         return check_release_result(context, machine)
-    # A resumed run may have written to a machine that still runs its old system, and may no longer be released.
-    under_way = history.touched and (machine.status is not Status.DEPLOYED or history.has_completed(actions.Allocate))
-    if context.policy.release is None or (under_way and not confirmed) or upgrade.keeps(context, machine):
+    if context.policy.release is None or upgrade.keeps(context, machine):
+        return None
+    if history.touched and not confirmed and not _is_still_due(context, machine):
         return None
     if not safety.is_named(machine, context.spec) or (
         safety.identity_conflict(context) and not has_new_board(context, machine)
@@ -51,9 +51,21 @@ def next_release_step(context: MachineContext, machine: Machine) -> Decision | N
     )
     if held := claim_guard(context, machine) or pending_write_decision(context) or objection:
         return held
-    if not confirmed:
-        return Done(Outcome.BLOCKED, f"{machine.status_name}; releasing it was not confirmed", "Run again.")
-    return Act(write)
+    return Act(write) if confirmed else _not_confirmed(context, machine)
+
+
+def _is_still_due(context: MachineContext, machine: Machine) -> bool:
+    """True if our writes have left the old system or the unerased disks, so that no later phase may report success."""
+    history = context.history
+    runs_old_system = machine.status is Status.DEPLOYED and not history.has_completed(actions.Allocate)
+    return runs_old_system or (context.policy.erases and not history.erased)
+
+
+def _not_confirmed(context: MachineContext, machine: Machine) -> Ask | Done:
+    """A resumed run does not ask again about a machine that it has released, even if that then proves undone."""
+    asked = context.history.erasing_since is not None and machine.status is Status.READY
+    unproven = check_erasure(context, machine) if asked else None
+    return unproven or Done(Outcome.BLOCKED, f"{machine.status_name}; releasing it was not confirmed", "Run again.")
 
 
 def has_new_board(context: MachineContext, machine: Machine) -> bool:
