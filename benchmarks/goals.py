@@ -118,9 +118,8 @@ def goals(results: Results) -> Iterator[Goal]:
     wait = results.longest_wait(SMALL, Kind.DEAD_RACK)
     yield Goal("Another client's longest wait, 24 dead BMCs", wait, "{:.1f} s", "under 5 s", lambda value: value < 5)
     yield Goal("The same, 5% dead BMCs of 1,000", results.longest_wait(MEDIUM, Kind.DEAD), "{:.1f} s")
-    for size, times in ((SMALL, 50.0), (LARGE, 100.0)):
+    for size, times, cause in ((SMALL, 50.0, Goal.known_cause), (LARGE, 100.0, _READ_AGAIN)):
         measure, limit = f"Reads against a GET each 10 s, {size:,}", f"under 1/{times:.0f}"
-        cause = _READ_AGAIN if size == LARGE else Goal.known_cause
         yield Goal(measure, results.read_saving(size), "1/{:.1f}", limit, times.__lt__, cause)
     yield Goal("Peak memory, 5,000", results.megabytes, "{:.0f} MB", "under 200 MB", lambda value: value < 200)
     yield _at_most("CPU a machine, 5,000 against 1,000", results.cpu_growth, 1.25)

@@ -61,9 +61,10 @@ def test_a_maas_that_refuses_or_ignores_a_filter_is_still_followed(api):
     assert lab.deploy().ok
 
 
-def test_a_feed_of_events_that_fails_is_done_without_and_then_taken_up_again():
+@pytest.mark.parametrize("version", ["3.4", "3.5", "3.7"])  # on 3.6 each poll also asks for silent failures
+def test_a_feed_of_events_that_fails_is_done_without_and_then_taken_up_again(version):
     failing = {"fault": "500", "path": "events/", "nth": list(range(3, 30))}
-    lab = Lab(api={"script": [failing]}, version="3.7")  # on 3.6 each poll also asks for silent failures
+    lab = Lab(api={"script": [failing]}, version=version)
 
     assert lab.deploy().ok
     assert [request.path for request in lab.sim.log[-6:]].count("events/") >= 4

@@ -103,7 +103,8 @@ def test_a_failed_erasure_whose_events_were_pruned_is_no_success_until_it_is_don
 
     result = lab.run(command, machines="kvm01", erase=True)
 
-    if not result.ok:  # its release was on record, so the resumed run did not ask for another
+    if version == "3.4":  # its release was on record, so the resumed run did not ask for another
         assert result.machines["kvm01"].reason == "Ready, but MAAS's events show no finished erasure"
-        assert lab.run(command, machines="kvm01", erase=True).ok
-    assert lab.sim.box("kvm01").erasures == 1
+        assert not result.ok
+        result = lab.run(command, machines="kvm01", erase=True)
+    assert (result.ok, lab.sim.box("kvm01").erasures) == (True, 1)
